@@ -1,0 +1,285 @@
+"""Everything that can happen in a run. Events hold references and what routing needs; words live in artifacts."""
+
+from typing import Literal
+
+from patchtrail_contracts.base import Blob, Ref, Value, Versioned
+from patchtrail_contracts.code import Findings, Understanding
+from patchtrail_contracts.failure import Failure, FailureClass, StopReason
+from patchtrail_contracts.reasoning import (
+    Analysis,
+    Diagnosis,
+    Draft,
+    Hints,
+    Issue,
+    IssueKind,
+    MemoryKind,
+    Note,
+    Plan,
+    Prompt,
+    Risk,
+)
+from patchtrail_contracts.sandbox import Environment
+from patchtrail_contracts.settings import Delivery, Identity, ModelChoice, Settings, Snapshot
+from patchtrail_contracts.stages import Stage
+from patchtrail_contracts.testing import Selection, ShardRuns, TestReport, TestSetup
+from patchtrail_contracts.verdict import CommitSpec, Gate, GateName, PullRequest, Review, Rollback
+from patchtrail_contracts.workspace import Conflict, FileChange, FileWrite
+
+
+class Event(Versioned):
+    """A fact in the ledger."""
+
+
+# What people do.
+
+
+class Parent(Value):
+    """The run whose results before `stage` a child run inherits."""
+
+    run: str
+    stage: Stage
+    hint: Ref[Note] | None = None
+
+
+class Candidate(Value):
+    """Someone's patch to `check`, and the diagnosis whose tests it must also pass."""
+
+    patch: Blob
+    against: Ref[Diagnosis] | None = None
+
+
+class RunStarted(Event):
+    repo: str
+    snapshot: Snapshot
+    issue: Ref[Issue]
+    settings: Settings
+    environment: Environment
+    delivery: Delivery
+    author: Identity
+    model: ModelChoice | None = None
+    candidate: Candidate | None = None
+    parent: Parent | None = None
+
+
+class CancelRequested(Event):
+    pass
+
+
+class Answered(Event):
+    message: Ref[Note] | None = None
+    #: Whether the words agree to what was asked, which matters for an approval.
+    agreed: bool = True
+    test: str | None = None
+
+
+# What the orchestrator decides.
+
+
+class Requested(Event):
+    stage: Stage
+    #: The plan node or test shard, for a stage that runs once for each.
+    node: str | None = None
+
+
+class WriteRequested(Requested, kw_only=True):
+    """The intent to write to a user's checkout, recorded before any byte is written."""
+
+    purpose: Literal["sync", "restore", "apply", "rollback"]
+    writes: tuple[FileWrite, ...]
+    merge: bool = False
+
+
+class Reopened(Event):
+    """The results of `stages` no longer stand, and whatever was under way is superseded."""
+
+    stages: tuple[Stage, ...]
+    #: Whether this starts a new attempt, which counts against `max_iterations`.
+    new_attempt: bool = True
+
+
+class Asked(Event):
+    """The run waits for a person. With `approval` it asks to go on with those high-risk nodes."""
+
+    failure: Failure
+    approval: tuple[str, ...] = ()
+
+
+class Stopped(Event):
+    """The task's result is decided; only finalization is left."""
+
+    stop_reason: StopReason
+    failure: Failure | None = None
+
+
+# What workers record on the way.
+
+
+class Usage(Value):
+    model_calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cached_tokens: int = 0
+    #: What the calls with a known price cost, and how many had none.
+    cost_usd: float = 0
+    unpriced_calls: int = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(*(getattr(self, field) + getattr(other, field) for field in self.__struct_fields__))
+
+
+class StepRecorded(Event):
+    """One effect of a handler, recorded before its result is used."""
+
+    step: str
+    kind: Literal["model", "tool", "sandbox", "effect"]
+    result: Blob
+    seconds: float
+    usage: Usage | None = None
+    prompt: Ref[Prompt] | None = None
+
+
+# What services answer.
+
+
+class Result(Event, kw_only=True):
+    """The answer to the request that is its cause. With a `failure`, the route does not go on from it."""
+
+    failure: Failure | None = None
+
+
+class StageFailed(Result):
+    """A stage gave no artifact. With a `stop_reason` no other attempt could help, and the run ends."""
+
+    stop_reason: StopReason | None = None
+
+
+class Authorized(Result):
+    pass
+
+
+class Prepared(Result):
+    setup: Ref[TestSetup]
+
+
+class Analyzed(Result):
+    analysis: Ref[Analysis]
+    kind: IssueKind
+
+
+class Recalled(Result):
+    hints: Ref[Hints]
+
+
+class Searched(Result):
+    findings: Ref[Findings]
+
+
+class Understood(Result):
+    understanding: Ref[Understanding]
+
+
+class Diagnosed(Result):
+    diagnosis: Ref[Diagnosis]
+
+
+class NodeOrder(Value):
+    """What the orchestrator must know of a plan node. `after` includes earlier nodes on the same file."""
+
+    id: str
+    after: tuple[str, ...]
+    risk: Risk
+
+
+class Planned(Result):
+    plan: Ref[Plan]
+    nodes: tuple[NodeOrder, ...]
+
+
+class Drafted(Result):
+    draft: Ref[Draft]
+
+
+class PatchApplied(Result):
+    """An entry of the edit ledger."""
+
+    changes: tuple[FileChange, ...]
+    diff: Blob
+
+
+class PatchesReverted(Result):
+    """The patches with these sequence numbers were taken back; `diff` is the audit."""
+
+    patches: tuple[int, ...]
+    changes: tuple[FileChange, ...]
+    diff: Blob
+
+
+class FilesWritten(Result):
+    written: tuple[str, ...]
+    conflicts: tuple[Conflict, ...] = ()
+    #: The audit: each file as it was found and as it was left.
+    changes: tuple[FileChange, ...] = ()
+
+
+class TestsSelected(Result):
+    selection: Ref[Selection]
+    shards: tuple[str, ...]
+
+
+class ShardTested(Result):
+    runs: Ref[ShardRuns]
+
+
+class TestsCompared(Result):
+    report: Ref[TestReport]
+
+
+class Reviewed(Result):
+    review: Ref[Review]
+
+
+class Described(Result):
+    pull_request: Ref[PullRequest]
+    spec: Ref[CommitSpec]
+    commit: str
+    diff: Blob
+
+
+class Evaluated(Result):
+    gates: dict[GateName, Gate]
+
+
+class Published(Result):
+    branch: str | None = None
+    url: str | None = None
+
+
+class Classified(Result):
+    kind: FailureClass
+    #: What failed and why, for the next attempt or for a person.
+    lesson: Ref[Note]
+    #: An unclear failure widens the search first.
+    sure: bool = True
+
+
+class RunEnded(Result):
+    """The one terminal event. Nothing that follows changes the run's status."""
+
+    rollback: Rollback
+    #: What went wrong in finalization without changing the task's result.
+    issues: tuple[str, ...] = ()
+
+
+# A repository's memory, which is a stream of its own.
+
+
+class Remembered(Event):
+    kind: MemoryKind
+    note: Ref[Note]
+    paths: tuple[str, ...] = ()
+    run: str | None = None
+
+
+class Forgotten(Event):
+    #: The sequence number of the entry.
+    entry: int

@@ -1,0 +1,219 @@
+"""The state of a run, as a pure fold of its events. The orchestrator, the workers and every view share it."""
+
+from collections.abc import Iterable
+from typing import Literal, TypeVar, cast
+
+from patchtrail_contracts.base import Ref, Value
+from patchtrail_contracts.events import (
+    Answered,
+    Asked,
+    CancelRequested,
+    Classified,
+    Event,
+    FilesWritten,
+    PatchApplied,
+    PatchesReverted,
+    Reopened,
+    Requested,
+    Result,
+    RunEnded,
+    RunStarted,
+    StepRecorded,
+    Stopped,
+    Usage,
+    WriteRequested,
+)
+from patchtrail_contracts.failure import Failure
+from patchtrail_contracts.reasoning import Note
+from patchtrail_contracts.record import Record
+from patchtrail_contracts.settings import Settings
+from patchtrail_contracts.stages import Stage
+from patchtrail_contracts.workspace import FileWrite, Workspace
+
+Status = Literal["running", "waiting", "completed", "failed", "cancelled"]
+Slot = tuple[Stage, str | None]
+R = TypeVar("R", bound=Result)
+
+
+class Setback(Value):
+    """A failure that was classified, with the stage that met it."""
+
+    stage: Stage
+    failure: Failure
+    classified: Classified
+
+
+class Run(Value):
+    id: str
+    started: RunStarted
+    #: The sequence number of the last event.
+    version: int
+    settings: Settings
+    #: The snapshot plus every patch that has not been taken back.
+    workspace: Workspace
+    #: What the agent has written to the user's checkout, and writes that it began and that may have happened.
+    written: Workspace
+    unconfirmed: tuple[FileWrite, ...] = ()
+    #: Requests that still want an answer, by sequence number.
+    open: dict[int, Requested] = {}
+    #: The results that stand, in the order that they arrived.
+    results: dict[Slot, Record[Result]] = {}
+    patches: tuple[Record[PatchApplied], ...] = ()
+    setbacks: tuple[Setback, ...] = ()
+    #: What people have said to the run, oldest first.
+    guidance: tuple[Ref[Note], ...] = ()
+    attempt: int = 1
+    asked: Asked | None = None
+    answer: Answered | None = None
+    questions: int = 0
+    approved: frozenset[str] = frozenset()
+    cancelled: bool = False
+    stopped: Stopped | None = None
+    ended: RunEnded | None = None
+    usage: Usage = Usage()
+    #: Time spent in model calls, tools and sandboxes, which leaves out waiting and downtime.
+    seconds: float = 0
+
+    @property
+    def status(self) -> Status:
+        if self.ended and self.stopped:
+            endings: dict[str, Status] = {"completed": "completed", "aborted": "cancelled"}
+            return endings.get(self.stopped.stop_reason, "failed")
+        return "waiting" if self.asked and not (self.answer or self.cancelled or self.stopped) else "running"
+
+    @property
+    def branch_name(self) -> str:
+        return f"patchtrail/{self.id}"
+
+    @property
+    def publishing(self) -> bool:
+        """Whether publishing has begun and not failed; from then on a run cannot be cancelled."""
+        published = self.results.get((Stage.PUBLISH, None))
+        if published:
+            return not published.event.failure
+        return any(request.stage is Stage.PUBLISH for request in self.open.values())
+
+    @property
+    def failed(self) -> tuple[Stage, Record[Result]] | None:
+        """The first standing result that carries a failure."""
+        return next(((stage, record) for (stage, _), record in self.results.items() if record.event.failure), None)
+
+    @property
+    def stale_patches(self) -> tuple[Record[PatchApplied], ...]:
+        """Patches of a failed attempt that are still in the workspace."""
+        standing = {record.seq for record in self.results.values()}
+        return tuple(patch for patch in self.patches if patch.seq not in standing)
+
+    def records(self, kind: type[R], stage: Stage | None = None) -> dict[str | None, Record[R]]:
+        """The standing results of one type, by node."""
+        return {
+            node: cast(Record[R], record)
+            for (its_stage, node), record in self.results.items()
+            if isinstance(record.event, kind) and stage in (None, its_stage)
+        }
+
+    def find(self, kind: type[R], stage: Stage | None = None) -> R | None:
+        record = self.records(kind, stage).get(None)
+        return record.event if record else None
+
+    def result(self, kind: type[R], stage: Stage | None = None) -> R:
+        """The standing result of an earlier stage, which the route guarantees."""
+        found = self.find(kind, stage)
+        if found is None:
+            raise LookupError(f"run {self.id} has no {kind.__name__} event that stands")
+        return found
+
+    def wants(self, request: int) -> bool:
+        """Whether a worker should go on with a request. Cancelling stops work at once, but not the clean-up."""
+        return request in self.open and (not self.cancelled or self.stopped is not None)
+
+
+def fold(records: Iterable[Record[Event]]) -> Run:
+    rest = iter(records)
+    first = next(rest)
+    started = first.event
+    if not isinstance(started, RunStarted):
+        raise ValueError(f"{first.stream} is not a run")
+    base = Workspace(started.snapshot.tree)
+    hints = (started.parent.hint,) if started.parent and started.parent.hint else ()
+    run = Run(first.stream, started, first.seq, started.settings, workspace=base, written=base, guidance=hints)
+    for record in rest:
+        run = evolve(run, record)
+    return run
+
+
+def evolve(run: Run, record: Record[Event]) -> Run:
+    run = run.but(version=record.seq)
+    match event := record.event:
+        case StepRecorded():
+            usage = run.usage + event.usage if event.usage else run.usage
+            return run.but(usage=usage, seconds=run.seconds + event.seconds)
+        case WriteRequested():
+            return run.but(open={**run.open, record.seq: event}, unconfirmed=run.unconfirmed + event.writes)
+        case Requested():
+            return run.but(open={**run.open, record.seq: event})
+        case Result() if record.cause in run.open:
+            still_open = dict(run.open)
+            request = still_open.pop(record.cause)
+            return _answered(run.but(open=still_open), request, cast(Record[Result], record))
+        case Reopened():
+            dropped = (*event.stages, Stage.CLASSIFY)
+            results = {
+                slot: result
+                for slot, result in run.results.items()
+                if slot[0] not in dropped and not result.event.failure
+            }
+            approved = frozenset() if Stage.PLAN in dropped else run.approved
+            attempt = run.attempt + event.new_attempt
+            return run.but(
+                results=results, open=_writes(run), asked=None, answer=None, approved=approved, attempt=attempt
+            )
+        case Asked():
+            return run.but(asked=event, answer=None, questions=run.questions + 1, open=_writes(run))
+        case Answered() if run.asked:
+            guidance = (*run.guidance, event.message) if event.message else run.guidance
+            run = run.but(guidance=guidance, settings=run.settings.but(test=event.test or run.settings.test))
+            if run.asked and run.asked.approval and event.agreed:
+                return run.but(asked=None, approved=run.approved.union(run.asked.approval))
+            return run.but(answer=event)
+        case CancelRequested() if not (run.stopped or run.publishing):
+            return run.but(cancelled=True)
+        case Stopped() if not run.stopped:
+            return run.but(stopped=event, open=_writes(run))
+    return run
+
+
+def _writes(run: Run) -> dict[int, Requested]:
+    """A write to a checkout is never superseded: it must be known to be over before the next one starts."""
+    return {seq: request for seq, request in run.open.items() if isinstance(request, WriteRequested)}
+
+
+def _answered(run: Run, request: Requested, record: Record[Result]) -> Run:
+    match event := record.event:
+        case RunEnded() if run.stopped and request.stage is Stage.FINALIZE:
+            return run.but(ended=event)
+        case PatchApplied():
+            patches = (*run.patches, cast(Record[PatchApplied], record))
+            run = run.but(workspace=run.workspace.edited(event.changes), patches=patches)
+        case PatchesReverted():
+            patches = tuple(patch for patch in run.patches if patch.seq not in event.patches)
+            run = run.but(workspace=run.workspace.edited(event.changes), patches=patches)
+        case FilesWritten() if isinstance(request, WriteRequested):
+            run = _confirmed(run, request, event)
+        case Classified() if failed := run.failed:
+            stage, result = failed
+            failure = cast(Failure, result.event.failure).but(kind=event.kind)
+            run = run.but(setbacks=(*run.setbacks, Setback(stage, failure, event)))
+    # A write is filed under its purpose, so that a restore is never mistaken for the sync before it.
+    node = request.purpose if isinstance(request, WriteRequested) else request.node
+    return run.but(results={**run.results, (request.stage, node): record})
+
+
+def _confirmed(run: Run, request: WriteRequested, outcome: FilesWritten) -> Run:
+    done = [write for write in request.writes if write.path in outcome.written]
+    return run.but(
+        written=run.written.edited(write.change for write in done),
+        unconfirmed=tuple(
+            write for write in run.unconfirmed if write not in request.writes and write.path not in outcome.written
+        ),
+    )

@@ -1,0 +1,78 @@
+"""Artifacts of the tester. Every result in them comes from execution."""
+
+from typing import Literal
+
+from patchtrail_contracts.base import Artifact, Blob, Value
+from patchtrail_contracts.sandbox import Environment, Limit
+
+TestStatus = Literal["passed", "failed", "error", "skipped"]
+
+
+class TestSetup(Artifact):
+    """How this project's tests are run."""
+
+    command: str
+    runner: str
+    environment: Environment
+    #: A line for a model or a person on how to name tests to this runner.
+    naming: str = ""
+
+
+class TestCase(Value):
+    id: str
+    status: TestStatus
+    seconds: float = 0
+    message: str = ""
+
+
+class TestRun(Value):
+    """One command in one fresh sandbox."""
+
+    command: str
+    exit_status: int
+    cases: tuple[TestCase, ...]
+    log: Blob
+    seconds: float
+    limit: Limit | None = None
+    refused: str | None = None
+
+
+class Selection(Artifact):
+    """The tests that a patch can affect, split into shards that any tester may take."""
+
+    shards: dict[str, tuple[str, ...]]
+    #: Why each target was chosen.
+    reasons: dict[str, str] = {}
+    #: How many test files were left out.
+    left_out: int = 0
+
+
+class ShardRuns(Artifact):
+    """One shard's runs, by a short label such as `base` or `patched`."""
+
+    runs: dict[str, TestRun]
+
+
+class Hunk(Value):
+    path: str
+    start: int
+    diff: str
+
+
+class TestReport(Artifact):
+    """The patch against the base. All lists hold test ids."""
+
+    ran: tuple[str, ...]
+    fixed: tuple[str, ...]
+    broken: tuple[str, ...]
+    failing_on_base: tuple[str, ...]
+    flaky: tuple[str, ...] = ()
+    #: Frozen or new tests that did not pass on the patch.
+    still_red: tuple[str, ...] = ()
+    #: Existing tests that the patch turns red, and whose new form is red on the base and green on the patch.
+    changed_expectations: tuple[str, ...] = ()
+    #: Hunks that can be undone without any new test noticing.
+    unproven_hunks: tuple[Hunk, ...] = ()
+    test_files_left_out: int = 0
+    #: Every run behind this report, by a label that is safe as a file name.
+    runs: dict[str, TestRun] = {}

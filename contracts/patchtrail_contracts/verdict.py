@@ -1,0 +1,63 @@
+"""Artifacts of the last stages: the review, the pull request and the gates."""
+
+from typing import Literal
+
+from patchtrail_contracts.base import Artifact, Value
+from patchtrail_contracts.settings import Identity
+from patchtrail_contracts.workspace import Conflict
+
+Dimension = Literal["scope", "api_security", "tests_description"]
+GateName = Literal["ROOT", "PATCH", "TEST", "DIFF", "DESC", "ACCEPT"]
+FIX_GATES: tuple[GateName, ...] = ("ROOT", "PATCH", "TEST", "DIFF", "DESC", "ACCEPT")
+CHECK_GATES: tuple[GateName, ...] = ("PATCH", "TEST", "DIFF")
+
+
+class Remark(Value):
+    dimension: Dimension
+    #: The rule's name, or "model".
+    source: str
+    message: str
+    blocking: bool
+    path: str | None = None
+
+
+class Review(Artifact):
+    remarks: tuple[Remark, ...]
+    #: The model's verdict; None where only the rules ran.
+    approved: bool | None = None
+    summary: str = ""
+    risks: tuple[str, ...] = ()
+
+
+class PullRequest(Artifact):
+    title: str
+    body: str
+
+
+class CommitSpec(Artifact):
+    """Everything but the tree that decides a commit's id."""
+
+    parent: str
+    author: Identity
+    timestamp: int
+    message: str
+    signature: str | None = None
+
+
+class Gate(Value):
+    passed: bool
+    evidence: str
+    #: The sequence numbers of the events that it rests on.
+    events: tuple[int, ...] = ()
+
+
+class Rollback(Value):
+    status: Literal["not_required", "completed", "partial", "failed"] = "not_required"
+    restored: tuple[str, ...] = ()
+    conflicts: tuple[Conflict, ...] = ()
+
+    @classmethod
+    def of(cls, restored: tuple[str, ...], conflicts: tuple[Conflict, ...]) -> "Rollback":
+        if conflicts:
+            return cls("partial" if restored else "failed", restored, conflicts)
+        return cls("completed", restored) if restored else cls()

@@ -1,0 +1,1 @@
+"""The ways to run Patchtrail: the command line, the local stack and `serve`."""

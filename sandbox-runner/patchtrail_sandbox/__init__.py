@@ -1,0 +1,1 @@
+"""Builds checkouts from the ledger and runs commands on them in a sandbox."""

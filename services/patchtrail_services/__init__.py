@@ -1,0 +1,1 @@
+"""One package per service on the route, and in `shared` what they have in common."""

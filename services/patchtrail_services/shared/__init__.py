@@ -1,0 +1,1 @@
+"""What services have in common: the worker runtime, the model loop, code intelligence and test runners."""
