@@ -1,0 +1,1 @@
+"""The real servers of the local stack: finding, fetching and running them."""
