@@ -1,0 +1,115 @@
+"""What users are told about a run: the object of `--json` and of `GET /v1/runs/{id}`."""
+
+from datetime import datetime
+
+from patchtrail_contracts.base import Value
+from patchtrail_contracts.events import Described, Evaluated, Published
+from patchtrail_contracts.failure import Failure, StopReason
+from patchtrail_contracts.run import Run, Status
+from patchtrail_contracts.stages import Stage
+from patchtrail_contracts.verdict import CHECK_GATES, FIX_GATES, Gate, GateName, Rollback
+
+
+class Task(Value):
+    status: Status
+    stage: Stage | None
+    attempt: int
+    #: What a waiting run asks.
+    question: str | None
+
+
+class Finalization(Value):
+    rollback: Rollback | None
+    issues: tuple[str, ...]
+
+
+class Spending(Value):
+    model_calls: int
+    input_tokens: int
+    output_tokens: int
+    cached_tokens: int
+    #: None if any call's price is unknown.
+    cost_usd: float | None
+
+
+class TestLists(Value):
+    ran: tuple[str, ...] = ()
+    fixed: tuple[str, ...] = ()
+    broken: tuple[str, ...] = ()
+    failing_on_base: tuple[str, ...] = ()
+    flaky: tuple[str, ...] = ()
+
+
+class RunReport(Value):
+    run_id: str
+    repo: str
+    mode: str
+    parent: str | None
+    branch: str | None
+    commit: str | None
+    pull_request: str | None
+    left_out: tuple[str, ...]
+    stop_reason: StopReason | None
+    task: Task
+    failure: Failure | None
+    finalization: Finalization
+    gates: dict[GateName, Gate]
+    usage: Spending
+    #: These three come from outside the fold: from artifacts and from the first record.
+    title: str | None = None
+    tests: TestLists | None = None
+    started_at: datetime | None = None
+
+
+class RunsQuery(Value):
+    repo: str | None = None
+    status: Status | None = None
+    #: Runs whose id starts with this.
+    prefix: str | None = None
+    #: The id of the last run of the page before.
+    before: str | None = None
+    limit: int = 50
+
+
+def report(run: Run) -> RunReport:
+    described, published, evaluated = run.find(Described), run.find(Published), run.find(Evaluated)
+    asked = run.asked if run.status == "waiting" else None
+    stopped = run.stopped if run.ended else None
+    owner = stopped or asked
+    gates = evaluated.gates if evaluated else {}
+    usage = run.usage
+    return RunReport(
+        run_id=run.id,
+        repo=run.started.repo,
+        mode=run.started.delivery.mode,
+        parent=run.started.parent.run if run.started.parent else None,
+        branch=published.branch if published else None,
+        commit=described.commit if described and published and run.started.delivery.mode != "in_place" else None,
+        pull_request=published.url if published else None,
+        left_out=run.started.snapshot.left_out,
+        stop_reason=stopped.stop_reason if stopped else None,
+        task=Task(
+            status=run.status,
+            stage=next((request.stage for request in run.open.values()), None),
+            attempt=run.attempt,
+            question=asked.failure.reason if asked else None,
+        ),
+        failure=owner.failure if owner else None,
+        finalization=Finalization(run.ended.rollback, run.ended.issues) if run.ended else Finalization(None, ()),
+        gates={name: gates.get(name, Gate(False, "not reached")) for name in required_gates(run)},
+        usage=Spending(
+            usage.model_calls,
+            usage.input_tokens,
+            usage.output_tokens,
+            usage.cached_tokens,
+            None if usage.unpriced_calls else round(usage.cost_usd, 6),
+        ),
+    )
+
+
+def required_gates(run: Run) -> tuple[GateName, ...]:
+    return CHECK_GATES if run.started.candidate else FIX_GATES
+
+
+def unmet_gates(run: Run) -> list[GateName]:
+    return [name for name, gate in report(run).gates.items() if not gate.passed]

@@ -1,0 +1,166 @@
+"""How every other part reads and writes the ledger."""
+
+from collections.abc import Iterable, Sequence
+from datetime import UTC, datetime
+from typing import NamedTuple, TypeVar, cast
+
+import msgspec
+from cachetools import LRUCache
+
+from patchtrail_contracts.base import Artifact, Blob, Ref, decode_artifact, digest, encode_artifact, pack
+from patchtrail_contracts.errors import BadInput, NotFound
+from patchtrail_contracts.events import Event, RunStarted
+from patchtrail_contracts.record import Envelope, Record, Stored, verified
+from patchtrail_contracts.rpc import ledger_pb2 as pb
+from patchtrail_contracts.rpc import ledger_pb2_grpc
+from patchtrail_contracts.run import Run, fold
+from patchtrail_ledger.rpc import Channel, Endpoint
+
+MAX_CONTENT = 64 * 2**20
+_CACHED_BYTES = 48 * 2**20
+
+A = TypeVar("A", bound=Artifact)
+T = TypeVar("T")
+History = list[Record[Event]]
+
+
+class Entry(NamedTuple):
+    """An event to append, with the key that makes a repeat harmless and the service to deliver it to."""
+
+    event: Event
+    key: str
+    to: str = ""
+    cause: int | None = None
+
+
+class Ledger:
+    def __init__(self, endpoint: Endpoint) -> None:
+        self._channel = Channel(endpoint)
+        self._stub = ledger_pb2_grpc.LedgerStub(self._channel.grpc)
+        self._unsent: dict[str, bytes] = {}
+        # Events and contents never change, so what was read once stays true.
+        self._contents: LRUCache[str, bytes] = LRUCache(_CACHED_BYTES, getsizeof=lambda content: len(content) + 200)
+        self._histories: LRUCache[str, History] = LRUCache(256)
+
+    async def close(self) -> None:
+        await self._channel.grpc.close()
+
+    async def append(
+        self,
+        stream: str,
+        entries: Sequence[Entry],
+        *,
+        producer: str,
+        trace: str = "",
+        expected: int | None = None,
+        settles: Iterable[int] = (),
+    ) -> History:
+        """Append, along with all that was kept, and return the whole stream. Raises WriteConflict."""
+        now, known = datetime.now(UTC), self._histories.get(stream, [])
+        events = [
+            pb.NewEvent(
+                key=entry.key,
+                service=entry.to,
+                body=msgspec.json.encode(
+                    Envelope(stream, entry.key, entry.cause, producer, trace, now, pack(entry.event))
+                ),
+            )
+            for entry in entries
+        ]
+        request = pb.AppendRequest(
+            stream=stream, expected=expected, events=events, settles=settles, read_after=len(known)
+        )
+        return self._extended(stream, known, (await self._send(request)).rows)
+
+    async def history(self, stream: str, *, beyond: int | None = None, wait_s: float = 0) -> History:
+        """The whole stream, verified. With `beyond`, wait up to `wait_s` for an event after that one."""
+        known = self._histories.get(stream, [])
+        if beyond is not None and len(known) > beyond:
+            return known
+        reply = await self._channel.call(
+            self._stub.Read, pb.ReadRequest(stream=stream, after=len(known), wait_s=wait_s)
+        )
+        return self._extended(stream, known, reply.rows)
+
+    async def rows(self, stream: str) -> list[Stored]:
+        """The stream as it is stored, not yet verified."""
+        return _stored((await self._channel.call(self._stub.Read, pb.ReadRequest(stream=stream))).rows)
+
+    async def run(self, run_id: str) -> Run:
+        history = await self.history(run_id)
+        if not history or not isinstance(history[0].event, RunStarted):
+            raise NotFound(f"There is no run {run_id}; `patchtrail runs` lists them.")
+        return fold(history)
+
+    async def claim(self, stream: str, seq: int, worker: str, lease_s: float) -> int:
+        """How many workers have taken this request, counting this one; 0 if it is not to be had."""
+        request = pb.ClaimRequest(stream=stream, seq=seq, worker=worker, lease_s=lease_s)
+        return int((await self._channel.call(self._stub.Claim, request)).attempts)
+
+    def keep(self, artifact: A) -> Ref[A]:
+        """Name an artifact now; the next `append` or `flush` stores it."""
+        return Ref(self.keep_bytes(encode_artifact(artifact)).blob)
+
+    def keep_bytes(self, content: bytes) -> Blob:
+        if len(content) > MAX_CONTENT:
+            raise BadInput(
+                f"{len(content)} bytes are more than the {MAX_CONTENT // 2**20} MiB that one artifact holds."
+            )
+        blob = Blob.of(content)
+        if blob.blob not in self._contents:
+            self._unsent[blob.blob] = content
+        return blob
+
+    async def flush(self) -> None:
+        if self._unsent:
+            await self._send(pb.AppendRequest())
+
+    async def load(self, ref: Ref[A]) -> A:
+        return cast(A, decode_artifact(await self.read(Blob(ref.artifact))))
+
+    async def read(self, blob: Blob) -> bytes:
+        name = blob.blob
+        content = self._unsent.get(name, self._contents.get(name))
+        if content is None:
+            content = (await self._channel.call(self._stub.Get, pb.Digests(digests=[name]))).contents.get(name)
+            if content is None:
+                raise NotFound(f"The artifact {name} is not in the ledger; retention may have dropped it.")
+            if digest(content) != name:
+                raise ValueError(f"the stored artifact {name} does not match its hash")
+            self._remember(name, content)
+        return content
+
+    async def put_snapshot(self, snapshot: pb.SnapshotPack) -> None:
+        await self.flush()
+        await self._channel.call(self._stub.PutSnapshot, snapshot)
+
+    async def snapshot_chain(self, *, tree: str = "", repo: str = "") -> list[pb.SnapshotPack]:
+        return list((await self._channel.call(self._stub.FindSnapshot, pb.SnapshotQuery(repo=repo, tree=tree))).packs)
+
+    async def query(self, view: str, arguments: object, answer: type[T]) -> T:
+        request = pb.ViewQuery(view=view, arguments=msgspec.json.encode(arguments))
+        return msgspec.json.decode((await self._channel.call(self._stub.Query, request)).json, type=answer)
+
+    async def _send(self, request: pb.AppendRequest) -> pb.AppendReply:
+        # Contents stay unsent until some append is confirmed, so no event can be stored before what it names.
+        sending = dict(self._unsent)
+        request.contents.extend(sending.values())
+        reply: pb.AppendReply = await self._channel.call(self._stub.Append, request)
+        for name, content in sending.items():
+            self._unsent.pop(name, None)
+            self._remember(name, content)
+        return reply
+
+    def _remember(self, name: str, content: bytes) -> None:
+        if len(content) < _CACHED_BYTES // 16:
+            self._contents[name] = content
+
+    def _extended(self, stream: str, known: History, rows: Iterable[pb.Row]) -> History:
+        history = known + verified(_stored(rows), known[-1] if known else None)
+        if len(history) > len(self._histories.get(stream, ())):
+            self._histories[stream] = history
+        return history
+
+
+def _stored(rows: Iterable[pb.Row]) -> list[Stored]:
+    return [Stored(row.seq, row.previous, row.hash, row.body) for row in rows]

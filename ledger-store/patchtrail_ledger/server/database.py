@@ -1,0 +1,102 @@
+"""The statements of the log, the artifact store and the outbox."""
+
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from typing import Any, LiteralString, NamedTuple
+
+from psycopg.abc import Params
+from psycopg_pool import AsyncConnectionPool
+
+from patchtrail_contracts.record import Stored
+from patchtrail_contracts.rpc import ledger_pb2 as pb
+
+
+class Due(NamedTuple):
+    """An outbox row to publish."""
+
+    stream: str
+    seq: int
+    service: str
+    attempts: int = 0
+
+
+class Database:
+    def __init__(self, pool: AsyncConnectionPool) -> None:
+        self.pool = pool
+
+    async def query(self, statement: LiteralString, parameters: Params = ()) -> list[tuple[Any, ...]]:
+        async with self.pool.connection() as connection:
+            cursor = await connection.execute(statement, parameters, binary=True)
+            return await cursor.fetchall() if cursor.description else []
+
+    async def append(self, request: pb.AppendRequest) -> tuple[list[Stored], list[Due]]:
+        rows = await self.query(
+            "SELECT * FROM append(%s, %s, %b::text[], %b::bytea[], %b::text[], %b::bytea[], %b::bigint[], %s)",
+            [
+                request.stream,
+                request.expected if request.HasField("expected") else None,
+                [event.key for event in request.events],
+                [event.body for event in request.events],
+                [event.service for event in request.events],
+                list(request.contents),
+                list(request.settles),
+                request.read_after if request.HasField("read_after") else None,
+            ],
+        )
+        return [Stored(*row[:4]) for row in rows], [Due(request.stream, row[0], row[4]) for row in rows if row[4]]
+
+    async def read(self, stream: str, after: int = 0) -> list[Stored]:
+        rows = await self.query(
+            "SELECT seq, previous, hash, body FROM events WHERE stream = %s AND seq > %s ORDER BY seq", [stream, after]
+        )
+        return [Stored(*row) for row in rows]
+
+    async def claim(self, stream: str, seq: int, worker: str, lease_s: float) -> int:
+        [(attempts,)] = await self.query("SELECT claim(%s, %s, %s, %s)", [stream, seq, worker, lease_s])
+        return int(attempts)
+
+    async def contents(self, digests: Sequence[str]) -> dict[str, bytes]:
+        wanted = [bytes.fromhex(digest) for digest in digests]
+        rows = await self.query("SELECT digest, content FROM artifacts WHERE digest = ANY(%b::bytea[])", [wanted])
+        return {digest.hex(): content for digest, content in rows}
+
+    async def put_snapshot(self, pack: pb.SnapshotPack) -> None:
+        await self.query(
+            "INSERT INTO snapshots (tree, repo, basis, parts) VALUES (%s, %s, %s, %s) ON CONFLICT DO NOTHING",
+            [pack.tree, pack.repo, pack.basis or None, list(pack.parts)],
+        )
+
+    async def snapshot_chain(self, repo: str, tree: str) -> list[pb.SnapshotPack]:
+        rows = await self.query(
+            """WITH RECURSIVE chain AS (
+                   SELECT *, 0 AS depth FROM snapshots WHERE tree = coalesce(
+                       nullif(%s, ''), (SELECT tree FROM snapshots WHERE repo = %s ORDER BY stored_at DESC LIMIT 1))
+                   UNION ALL SELECT s.*, depth + 1 FROM snapshots s JOIN chain ON s.tree = chain.basis)
+               SELECT repo, tree, basis, parts FROM chain ORDER BY depth DESC""",
+            [tree, repo],
+        )
+        return [pb.SnapshotPack(repo=row[0], tree=row[1], basis=row[2], parts=row[3]) for row in rows]
+
+    async def unattended(self, quiet_s: float) -> list[Due]:
+        """Deliveries that no live worker holds and that were last published more than `quiet_s` ago."""
+        rows = await self.query(
+            """UPDATE outbox SET published_at = now() WHERE (stream, seq) IN (
+                   SELECT stream, seq FROM outbox
+                   WHERE leased_until <= now() AND published_at <= now() - make_interval(secs => %s)
+                   FOR UPDATE SKIP LOCKED)
+               RETURNING stream, seq, service, attempts""",
+            [quiet_s],
+        )
+        return [Due(*row) for row in rows]
+
+    async def drop_leases(self) -> None:
+        await self.query("UPDATE outbox SET leased_until = '-infinity'")
+
+
+@asynccontextmanager
+async def open_database(url: str) -> AsyncIterator[Database]:
+    pool = AsyncConnectionPool(
+        url, min_size=2, max_size=12, timeout=3, reconnect_timeout=2, kwargs={"autocommit": True}, open=False
+    )
+    async with pool:
+        yield Database(pool)

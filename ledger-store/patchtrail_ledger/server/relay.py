@@ -1,0 +1,58 @@
+"""Publishes outbox rows to JetStream, and again whenever the bus or a worker has lost one."""
+
+import asyncio
+import logging
+from collections.abc import Iterable
+from contextlib import suppress
+
+import msgspec
+import nats.errors
+import psycopg
+from nats.aio.client import Client
+from nats.js.errors import NotFoundError
+
+from patchtrail_contracts.record import Pointer
+from patchtrail_contracts.stages import STREAM, subject
+from patchtrail_ledger.bus import ensure_topology
+from patchtrail_ledger.server.database import Database, Due
+
+SWEEP_S = 1.0
+REPUBLISH_AFTER_S = 3.0
+
+log = logging.getLogger(__name__)
+
+
+class Relay:
+    def __init__(self, database: Database, bus: Client) -> None:
+        self._database = database
+        self._bus = bus
+        self._jetstream = bus.jetstream(timeout=2)
+
+    async def publish(self, rows: Iterable[Due]) -> None:
+        """Send without waiting for JetStream's answer: the outbox row stays, so the sweep covers any loss."""
+        if not self._bus.is_connected:
+            return
+        for row in rows:
+            # While a message waits in the queue, JetStream drops copies with its id. A lapsed claim changes the id.
+            headers = {"Nats-Msg-Id": f"{row.stream}:{row.seq}:{row.attempts}"}
+            with suppress(nats.errors.Error):
+                pointer = msgspec.json.encode(Pointer(row.stream, row.seq))
+                await self._bus.publish(subject(row.service), pointer, headers=headers)
+
+    async def start_afresh(self) -> None:
+        """Forget all leases and queued messages, which is right when no earlier worker can be alive."""
+        await self._database.drop_leases()
+        with suppress(NotFoundError):
+            await self._jetstream.delete_stream(STREAM)
+
+    async def sweep(self) -> None:
+        refilling = await ensure_topology(self._jetstream)
+        await self.publish(await self._database.unattended(0 if refilling else REPUBLISH_AFTER_S))
+
+    async def keep_sweeping(self) -> None:
+        while True:
+            await asyncio.sleep(SWEEP_S)
+            try:
+                await self.sweep()
+            except (nats.errors.Error, psycopg.Error, TimeoutError) as error:
+                log.warning("the outbox sweep failed and will be repeated: %r", error)

@@ -1,0 +1,92 @@
+"""The gRPC face of the ledger."""
+
+import asyncio
+from collections.abc import AsyncIterator, Iterable
+from contextlib import asynccontextmanager, suppress
+from weakref import WeakValueDictionary
+
+import grpc
+import nats
+import psycopg
+
+from patchtrail_contracts.record import Stored
+from patchtrail_contracts.rpc import ledger_pb2 as pb
+from patchtrail_contracts.rpc import ledger_pb2_grpc
+from patchtrail_ledger.bus import CONNECT_OPTIONS
+from patchtrail_ledger.rpc import Endpoint, serving
+from patchtrail_ledger.server.database import Database, open_database
+from patchtrail_ledger.server.migrate import migrate
+from patchtrail_ledger.server.relay import Relay
+from patchtrail_ledger.server.views import Views
+
+# The first match wins; a serialization failure is how `append` reports a wrong expected version.
+STATUSES: dict[type[Exception], grpc.StatusCode] = {
+    psycopg.errors.SerializationFailure: grpc.StatusCode.ABORTED,
+    psycopg.OperationalError: grpc.StatusCode.UNAVAILABLE,
+}
+
+
+class LedgerService:
+    def __init__(self, database: Database, relay: Relay, views: Views) -> None:
+        self._database = database
+        self._relay = relay
+        self._views = views
+        self._appended: WeakValueDictionary[str, asyncio.Event] = WeakValueDictionary()
+
+    async def Append(self, request: pb.AppendRequest, _: object) -> pb.AppendReply:
+        rows, due = await self._database.append(request)
+        await self._relay.publish(due)
+        if request.events and (appended := self._appended.pop(request.stream, None)):
+            appended.set()
+        return pb.AppendReply(rows=_rows(rows))
+
+    async def Read(self, request: pb.ReadRequest, _: object) -> pb.Rows:
+        appended = self._appended.setdefault(request.stream, asyncio.Event())
+        rows = await self._database.read(request.stream, request.after)
+        if not rows and request.wait_s:
+            with suppress(TimeoutError):
+                await asyncio.wait_for(appended.wait(), request.wait_s)
+            rows = await self._database.read(request.stream, request.after)
+        return pb.Rows(rows=_rows(rows))
+
+    async def Claim(self, request: pb.ClaimRequest, _: object) -> pb.ClaimReply:
+        attempts = await self._database.claim(request.stream, request.seq, request.worker, request.lease_s)
+        return pb.ClaimReply(attempts=attempts)
+
+    async def Get(self, request: pb.Digests, _: object) -> pb.Contents:
+        return pb.Contents(contents=await self._database.contents(request.digests))
+
+    async def PutSnapshot(self, request: pb.SnapshotPack, _: object) -> pb.Empty:
+        await self._database.put_snapshot(request)
+        return pb.Empty()
+
+    async def FindSnapshot(self, request: pb.SnapshotQuery, _: object) -> pb.SnapshotChain:
+        return pb.SnapshotChain(packs=await self._database.snapshot_chain(request.repo, request.tree))
+
+    async def Query(self, request: pb.ViewQuery, _: object) -> pb.ViewAnswer:
+        return pb.ViewAnswer(json=await self._views.query(request.view, request.arguments))
+
+
+def _rows(rows: Iterable[Stored]) -> list[pb.Row]:
+    return [pb.Row(seq=row.seq, previous=row.previous, hash=row.hash, body=row.body) for row in rows]
+
+
+@asynccontextmanager
+async def serve_ledger(
+    endpoint: Endpoint, database_url: str, nats_url: str, *, alone: bool = False
+) -> AsyncIterator[None]:
+    """Run the ledger-store. `alone` says that every worker is in this process, so all earlier ones are dead."""
+    await migrate(database_url)
+    async with open_database(database_url) as database, await nats.connect(nats_url, **CONNECT_OPTIONS) as bus:
+        relay, views = Relay(database, bus), Views(database)
+        if alone:
+            await relay.start_afresh()
+        await relay.sweep()
+        service = LedgerService(database, relay, views)
+        async with serving(endpoint, ledger_pb2_grpc.add_LedgerServicer_to_server, service, STATUSES):
+            chores = [asyncio.create_task(relay.keep_sweeping()), asyncio.create_task(views.keep_current())]
+            try:
+                yield
+            finally:
+                for chore in chores:
+                    chore.cancel()

@@ -1,0 +1,93 @@
+"""Views of the log. They catch up when they are read and in the background, so appends never wait for them."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable
+
+import msgspec
+import psycopg
+
+from patchtrail_contracts.base import decode_artifact
+from patchtrail_contracts.events import RunStarted
+from patchtrail_contracts.reasoning import Issue
+from patchtrail_contracts.record import verified
+from patchtrail_contracts.report import RunsQuery, report
+from patchtrail_contracts.run import fold
+from patchtrail_ledger.server.database import Database
+
+CATCH_UP_S = 10
+
+log = logging.getLogger(__name__)
+
+
+class Views:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+        self._catching_up = asyncio.Lock()
+        self._views: dict[str, Callable[[bytes], Awaitable[bytes]]] = {
+            "runs": self._runs,
+            "backlog": self._backlog,
+            "rebuild": self._rebuild,
+        }
+
+    async def query(self, view: str, arguments: bytes) -> bytes:
+        return await self._views[view](arguments)
+
+    async def keep_current(self) -> None:
+        while True:
+            await asyncio.sleep(CATCH_UP_S)
+            try:
+                await self._catch_up()
+            except psycopg.Error as error:
+                log.warning("the views are behind: %r", error)
+
+    async def _catch_up(self) -> None:
+        async with self._catching_up:
+            for stream, head in await self._database.query("SELECT id, head FROM streams WHERE stale"):
+                try:
+                    await self._project(stream)
+                except (ValueError, msgspec.MsgspecError):
+                    log.exception("%s cannot be read, and is left out of the views", stream)
+                await self._database.query(
+                    "UPDATE streams SET stale = false WHERE id = %s AND head = %s", [stream, head]
+                )
+
+    async def _project(self, stream: str) -> None:
+        records = verified(await self._database.read(stream))
+        if not isinstance(records[0].event, RunStarted):
+            return
+        run = fold(records)
+        stored = await self._database.contents([run.started.issue.artifact])
+        title = next((issue.title for issue in map(decode_artifact, stored.values()) if isinstance(issue, Issue)), None)
+        summary = report(run).but(title=title, started_at=records[0].at)
+        await self._database.query(
+            """INSERT INTO runs VALUES (%s, %s, %s, %s, %s, %s::json) ON CONFLICT (id) DO UPDATE
+               SET version = excluded.version, status = excluded.status, report = excluded.report
+               WHERE runs.version <= excluded.version""",
+            [run.id, run.version, run.started.repo, run.status, records[0].at, msgspec.json.encode(summary).decode()],
+        )
+
+    async def _runs(self, arguments: bytes) -> bytes:
+        await self._catch_up()
+        rows = await self._database.query(
+            """SELECT report::text FROM runs
+               WHERE (%(repo)s::text IS NULL OR repo = %(repo)s)
+                 AND (%(status)s::text IS NULL OR status = %(status)s)
+                 AND (%(prefix)s::text IS NULL OR starts_with(id, %(prefix)s))
+                 AND (%(before)s::text IS NULL
+                      OR (started_at, id) < (SELECT started_at, id FROM runs WHERE id = %(before)s))
+               ORDER BY started_at DESC, id DESC LIMIT %(limit)s""",
+            msgspec.structs.asdict(msgspec.json.decode(arguments, type=RunsQuery)),
+        )
+        return f"[{','.join(row[0] for row in rows)}]".encode()
+
+    async def _backlog(self, _: bytes) -> bytes:
+        """How many deliveries each service has yet to finish."""
+        rows = await self._database.query("SELECT service, count(*) FROM outbox GROUP BY service")
+        return msgspec.json.encode({service: count for service, count in rows})
+
+    async def _rebuild(self, _: bytes) -> bytes:
+        async with self._catching_up:
+            await self._database.query("WITH emptied AS (DELETE FROM runs) UPDATE streams SET stale = true")
+        await self._catch_up()
+        return b"null"

@@ -1,0 +1,22 @@
+"""Model keys. They live in memory only: the ledger records that a run needs one, never the key."""
+
+from cachetools import LRUCache
+
+
+class Keyring:
+    def __init__(self) -> None:
+        self._by_server: dict[str, str] = {}
+        self._by_run: LRUCache[str, str] = LRUCache(10_000)
+
+    def trust(self, base_url: str, key: str) -> None:
+        """The operator's key, for any run that uses this server."""
+        self._by_server[base_url] = key
+
+    def lend(self, run_id: str, key: str) -> None:
+        self._by_run[run_id] = key
+
+    def key_for(self, run_id: str, base_url: str) -> str | None:
+        return self._by_run.get(run_id) or self._by_server.get(base_url)
+
+    def secrets(self) -> set[str]:
+        return {*self._by_server.values(), *self._by_run.values()}

@@ -1,0 +1,75 @@
+"""Real servers, started once per session and only for the tests that ask for them."""
+
+import tempfile
+from pathlib import Path
+
+import pytest
+
+from patchtrail.servers.nats import Nats
+from patchtrail.servers.postgres import Postgres
+from patchtrail.servers.programs import bubblewrap
+from patchtrail_ledger.client import Ledger
+from patchtrail_ledger.rpc import Endpoint
+from patchtrail_ledger.server.service import serve_ledger
+from patchtrail_ledger.trees import Trees
+from patchtrail_sandbox.client import Sandbox
+
+
+@pytest.fixture(scope="session")
+def postgres(tmp_path_factory):
+    with Postgres(tmp_path_factory.mktemp("postgres")) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def nats_server(tmp_path_factory):
+    with Nats(tmp_path_factory.mktemp("nats")) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def sockets():
+    with tempfile.TemporaryDirectory() as folder:
+        yield Path(folder)
+
+
+@pytest.fixture(scope="session")
+def cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("cache")
+
+
+@pytest.fixture(scope="session")
+async def ledger_endpoint(postgres, nats_server, sockets):
+    endpoint = Endpoint(f"unix:{sockets}/ledger", "test-token")
+    async with serve_ledger(endpoint, postgres.url, nats_server.url):
+        yield endpoint
+
+
+@pytest.fixture(scope="session")
+async def ledger(ledger_endpoint):
+    client = Ledger(ledger_endpoint)
+    yield client
+    await client.close()
+
+
+@pytest.fixture(scope="session")
+def trees(ledger, cache):
+    return Trees(ledger, cache)
+
+
+@pytest.fixture(scope="session")
+async def sandbox(ledger, trees, cache, sockets):
+    from patchtrail_sandbox.service import serve_sandbox
+
+    endpoint = Endpoint(f"unix:{sockets}/sandbox", "test-token")
+    async with serve_sandbox(endpoint, trees, cache, bwrap=bubblewrap()):
+        client = Sandbox(endpoint)
+        yield client
+        await client.close()
+
+
+@pytest.fixture(scope="session")
+def resources(ledger, trees, sandbox, cache):
+    from patchtrail_services.shared.job import Resources
+
+    return Resources(ledger, trees, sandbox, cache)
