@@ -1,9 +1,12 @@
 """Where Patchtrail keeps its files. The CLI imports this on every command, so it stays light."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 from patchtrail_contracts.errors import BadInput
+
+LOG_BYTES = 2_000_000
 
 
 def home_folder() -> Path:
@@ -45,6 +48,17 @@ def write_private(path: Path, text: str) -> None:
     with open(draft, "w", encoding="utf-8", opener=open_private) as file:
         file.write(text)
     draft.replace(path)
+
+
+def cap_log(log: Path) -> None:
+    """Drop the older part of a long log in place, so that whoever has it open for appending can go on."""
+    with suppress(FileNotFoundError), log.open("r+b") as file:
+        if file.seek(0, os.SEEK_END) > LOG_BYTES:
+            file.seek(-LOG_BYTES // 2, os.SEEK_END)
+            newest = file.read()
+            file.seek(0)
+            file.write(newest)
+            file.truncate()
 
 
 def _xdg(variable: str, default: str) -> Path:

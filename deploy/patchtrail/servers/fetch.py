@@ -9,22 +9,27 @@ import shutil
 import sys
 import tarfile
 import urllib.request
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from patchtrail.home import private_folder, programs_folder
 from patchtrail.servers.locks import locked
+from patchtrail.servers.programs import unfinished_marker
 from patchtrail_contracts.errors import BadInput
 
 log = logging.getLogger(__name__)
 
 CONDA_BUILDS = {
-    "postgres": ("postgresql", "18.6.*"),
-    "nats-server": ("nats-server", "2.12.*"),
-    "bwrap": ("bubblewrap", "0.11.1.*"),
+    "postgres": ("postgresql", "18.6"),
+    "nats-server": ("nats-server", "2.15.0"),
+    "bwrap": ("bubblewrap", "0.11.1"),
 }
+UNUSED_FOLDERS = ("include", "man", "share/doc", "share/man", "share/terminfo", "lib/pgxs")
 DEBIAN_NATS = "https://deb.debian.org/debian/pool/main/n/nats-server/nats-server_{build}.deb"
 DEBIAN_NATS_BUILDS = {
     "x86_64": ("2.9.10-1+b3_amd64", "9f69ebb6f612e652382fde175622160dcd81fd97f2356f5da80bb5c3f48513dd"),
+    "aarch64": ("2.9.10-1+b3_arm64", "7748c8906ffbaf4f08018c61eeeb5f5e57b4f7bd5307415a802450141b0ee8cd"),
 }
 
 
@@ -32,44 +37,39 @@ def fetch(name: str, major: int | None = None) -> Path:
     """Give the program's path. Of several processes that ask at once, one fetches and the others wait."""
     package, version = CONDA_BUILDS[name]
     if major and not version.startswith(f"{major}."):
-        version = f"{major}.*"
+        version = str(major)
     folder = private_folder(programs_folder(), cure="set XDG_CACHE_HOME to a folder that you can write to")
-    prefix = folder / f"{package}-{version.removesuffix('.*')}"
-    program = prefix / "bin" / name
-    # A conda prefix cannot be built aside and moved, so a marker tells an unfinished one.
-    unfinished = Path(f"{prefix}.unfinished")
-    with locked(Path(f"{prefix}.lock")):
-        if unfinished.exists() or not program.exists():
-            log.info("Fetching %s into %s", name, folder)
-            unfinished.touch()
+    sources: dict[Path, Callable[[Path], None]] = {
+        folder / f"{package}-{version}": partial(_install_from_conda, f"{package} {version}.*")
+    }
+    if name == "nats-server" and sys.platform == "linux" and platform.machine() in DEBIAN_NATS_BUILDS:
+        build, sha256 = DEBIAN_NATS_BUILDS[platform.machine()]
+        sources[folder / f"{package}-{build}"] = partial(install_from_debian, DEBIAN_NATS.format(build=build), sha256)
+    log.info("Fetching %s into %s (once)", name, folder)
+    with locked(folder / f"{package}.lock"):
+        for prefix in sources:
+            if (prefix / "bin" / name).exists() and not unfinished_marker(prefix).exists():
+                return prefix / "bin" / name
+        for prefix, install in sources.items():
+            unfinished_marker(prefix).touch()
             shutil.rmtree(prefix, ignore_errors=True)
             try:
-                _install(f"{package} {version}", program)
+                install(prefix)
             except Exception as error:
                 cause = " ".join(str(error).split())[:300]
-                raise BadInput(
-                    f"Cannot fetch {name} ({cause}); check the network, or install {package} {version} on PATH."
-                ) from error
-            unfinished.unlink()
-    return program
+            else:
+                unfinished_marker(prefix).unlink()
+                return prefix / "bin" / name
+    wanted = f"{package} {major}" if major else package
+    raise BadInput(f"Cannot fetch {name} ({cause}); check the network, or install {wanted} yourself.")
 
 
-def _install(spec: str, program: Path) -> None:
-    try:
-        asyncio.run(_install_from_conda(spec, program.parent.parent))
-    except Exception as error:
-        if program.name != "nats-server" or sys.platform != "linux" or platform.machine() not in DEBIAN_NATS_BUILDS:
-            raise
-        log.debug("conda-forge gave no nats-server: %s", error)
-        build, sha256 = DEBIAN_NATS_BUILDS[platform.machine()]
-        install_from_debian(DEBIAN_NATS.format(build=build), sha256, program)
-
-
-async def _install_from_conda(spec: str, prefix: Path) -> None:
+def _install_from_conda(spec: str, prefix: Path) -> None:
     import rattler
 
     downloads = Path(f"{prefix}.downloads")
-    try:
+
+    async def install() -> None:
         records = await rattler.solve(
             ["conda-forge"],
             [spec],
@@ -77,12 +77,20 @@ async def _install_from_conda(spec: str, prefix: Path) -> None:
             virtual_packages=rattler.VirtualPackage.detect(),
         )
         await rattler.install(records, prefix, cache_dir=downloads / "packages", show_progress=False)
+
+    try:
+        asyncio.run(install())
     finally:
         shutil.rmtree(downloads, ignore_errors=True)
+    for unused in UNUSED_FOLDERS:
+        shutil.rmtree(prefix / unused, ignore_errors=True)
+    for static_library in prefix.glob("lib/*.a"):
+        static_library.unlink()
 
 
-def install_from_debian(url: str, sha256: str, program: Path) -> None:
-    """Take the one program out of a Debian package."""
+def install_from_debian(url: str, sha256: str, prefix: Path) -> None:
+    """Take nats-server, and nothing else, out of Debian's package."""
+    program = prefix / "bin" / "nats-server"
     with urllib.request.urlopen(url, timeout=60) as response:
         package = response.read()
     if hashlib.sha256(package).hexdigest() != sha256:

@@ -23,10 +23,7 @@ def prctl(option: int, first: int, second: int = 0) -> None:
 
 
 def become(uid: int) -> None:
-    """Leave root, but keep its right to pass through folders such as /root, so that none has to be opened up.
-
-    Where the system withholds that right, the server still works in any folder that the user can reach.
-    """
+    """Leave root, but keep its right to pass through folders such as /root, so that none has to be opened up."""
     if sys.platform == "linux":
         prctl(PR_SET_SECUREBITS, SECBIT_NO_SETUID_FIXUP)
     os.setgroups([])

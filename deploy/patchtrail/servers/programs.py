@@ -1,6 +1,7 @@
 """Find a suitable Postgres, NATS or bubblewrap on this machine, or else fetch one."""
 
 import glob
+import logging
 import os
 import re
 import subprocess
@@ -58,7 +59,8 @@ def bubblewrap() -> Path | None:
         return None
     try:
         return find_bubblewrap() or _fetch("bwrap")
-    except BadInput:
+    except BadInput as error:
+        logging.getLogger(__name__).warning("%s", error)
         return None
 
 
@@ -66,6 +68,11 @@ def version(program: Path) -> tuple[int, ...]:
     """Empty for a program that does not run."""
     found = re.search(r"\d+(\.\d+)*", _ask(program, "--version"))
     return tuple(map(int, found[0].split("."))) if found else ()
+
+
+def unfinished_marker(prefix: Path) -> Path:
+    """A conda prefix cannot be built aside and then moved, so this file exists until the fetch is complete."""
+    return Path(f"{prefix}.unfinished")
 
 
 def _find(name: str, suits: Callable[[Path], bool]) -> Path | None:
@@ -78,7 +85,7 @@ def _folders() -> Iterable[str]:
     yield from filter(os.path.isabs, os.get_exec_path())
     for pattern in (*USUAL_FOLDERS, f"{glob.escape(str(programs_folder()))}/*/bin"):
         for folder in sorted(glob.glob(pattern), reverse=True):
-            if not Path(f"{Path(folder).parent}.unfinished").exists():
+            if not unfinished_marker(Path(folder).parent).exists():
                 yield folder
 
 

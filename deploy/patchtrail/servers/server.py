@@ -9,14 +9,13 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import BinaryIO, ClassVar, Self
 
-from patchtrail.home import open_private, private_folder
+from patchtrail.home import cap_log, open_private, private_folder
 from patchtrail.servers.child import spawn
 from patchtrail.servers.locks import open_lock, try_lock, wait_until
 from patchtrail_contracts.errors import BadInput
 
 START_SECONDS = 120
 STOP_SECONDS = 10
-LOG_BYTES = 1_000_000
 
 
 class Server(ABC):
@@ -73,11 +72,6 @@ class Server(ABC):
                 self._process.wait()
         self._held.close()
 
-    def cap_log(self) -> None:
-        with suppress(FileNotFoundError):
-            if self.log.stat().st_size > LOG_BYTES:
-                self.log.write_bytes(self.log.read_bytes()[-LOG_BYTES // 2 :])
-
     def __enter__(self) -> Self:
         self.start()
         return self
@@ -94,7 +88,7 @@ class Server(ABC):
         self._lock = self._held.enter_context(open_lock(self.folder / "server.lock"))
         if not wait_until(lambda: try_lock(self._lock), 1):
             self._end_orphan(self._lock)
-        self.cap_log()
+        cap_log(self.log)
 
     def _end_orphan(self, lock: BinaryIO) -> None:
         for ending in (self.abort_signal, signal.SIGKILL):

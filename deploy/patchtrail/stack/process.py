@@ -1,0 +1,89 @@
+"""The local stack's process. `patchtrail.stack.client` starts it, and passes the descriptor of its life lock."""
+
+import gc
+import logging
+import os
+import shutil
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+from patchtrail.home import cache_folder, home_folder
+from patchtrail.servers import programs
+from patchtrail.servers.addresses import bind_loopback, socket_folder
+from patchtrail.servers.nats import Nats
+from patchtrail.servers.postgres import Postgres
+from patchtrail.stack.presence import Presence
+from patchtrail_contracts.errors import BadInput
+
+log = logging.getLogger("patchtrail.stack")
+
+
+def run(presence: Presence, cleanup: ExitStack) -> None:
+    idle_limit = _idle_limit()
+    postgres, nats = Postgres(presence.files.postgres), Nats(presence.files.nats)
+    cleanup.callback(postgres.stop)
+    cleanup.callback(nats.stop)
+    with ThreadPoolExecutor() as pool:
+        starts = [pool.submit(postgres.start), pool.submit(nats.start)]
+        bwrap = pool.submit(programs.bubblewrap)
+        # The slow imports overlap the servers' start. What they make lives for good, so collecting is wasted on it.
+        gc.disable()
+        import uvloop
+
+        from patchtrail.stack.supervisor import Supervisor
+        from patchtrail.wiring import local_services
+
+        gc.freeze()
+        gc.enable()
+    for start in starts:
+        start.result()
+
+    sockets = socket_folder(presence.files.home)
+    cleanup.callback(shutil.rmtree, sockets, ignore_errors=True)
+    listener = bind_loopback(presence.state.port)
+    presence.publish(port=listener.getsockname()[1])
+    services = local_services(
+        database_url=postgres.url,
+        nats_url=nats.url,
+        sockets=sockets,
+        cache=cache_folder(),
+        listener=listener,
+        token=presence.state.token,
+        bwrap=bwrap.result(),
+    )
+    # Not `uvloop.run`, whose clean-up would wait for every thread that a stopped service has left.
+    uvloop.new_event_loop().run_until_complete(Supervisor(presence, [postgres, nats], idle_limit).run(services))
+
+
+def _idle_limit() -> float:
+    try:
+        return float(os.environ.get("PATCHTRAIL_IDLE_SECONDS") or 600)
+    except ValueError:
+        raise BadInput("PATCHTRAIL_IDLE_SECONDS is not a number; set it to one, such as 600.") from None
+
+
+def main() -> None:
+    # Leave the command's process tree, so that it has no child to reap or to take down with it.
+    if os.fork():
+        os._exit(0)
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+    logging.getLogger("patchtrail").setLevel(logging.INFO)
+    presence = Presence(home_folder(), life_lock=int(sys.argv[1]))
+    error = None
+    try:
+        with ExitStack() as cleanup:
+            run(presence, cleanup)
+    except BadInput as failure:
+        error = str(failure)
+        log.error("%s", error)
+    except BaseException as failure:
+        cause = " ".join(f"{type(failure).__name__}: {failure}".split())[:300]
+        error = f"The local stack failed ({cause}); see {presence.files.log}."
+        log.exception("The stack failed")
+    presence.publish(status="stopped", pid=None, error=error)
+    os._exit(1 if error else 0)
+
+
+if __name__ == "__main__":
+    main()
