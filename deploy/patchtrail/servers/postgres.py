@@ -11,6 +11,7 @@ from patchtrail.home import write_private
 from patchtrail.servers import programs
 from patchtrail.servers.addresses import socket_folder
 from patchtrail.servers.server import Server
+from patchtrail_contracts.errors import BadInput
 
 NOBODY = 65534
 USER = "patchtrail"
@@ -68,7 +69,13 @@ class Postgres(Server):
         shutil.rmtree(draft, ignore_errors=True)
         draft.mkdir(mode=0o700)
         if self._uid != os.geteuid():
-            os.chown(draft, self._uid, self._uid)
+            try:
+                os.chown(draft, self._uid, self._uid)
+            except OSError as error:
+                raise BadInput(
+                    f"Postgres refuses root, and {draft} cannot be given to `nobody` ({error.strerror}); "
+                    "run as an ordinary user."
+                ) from error
         options = ["--username", USER, "--auth=trust", "--encoding=UTF8", "--locale=C", "--no-instructions"]
         if self._spawn([initdb, "-D", draft.name, *options]).wait() != 0:
             raise self._failure()
