@@ -1,0 +1,42 @@
+"""Files and symbols under consideration, each with named signals and the evidence behind them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from patchtrail_contracts.code import Symbol
+
+_K1, _B = 1.2, 0.75
+
+
+@dataclass(kw_only=True)
+class Scored:
+    signals: dict[str, float] = field(default_factory=dict)
+
+    def score(self, weights: Mapping[str, float]) -> float:
+        return sum(weights.get(name, 0) * value for name, value in self.signals.items())
+
+
+@dataclass
+class Passage(Scored):
+    """A function, or what a class holds besides its methods."""
+
+    symbol: Symbol
+
+
+@dataclass
+class Candidate(Scored):
+    path: str
+    #: A sentence for some of the signals.
+    evidence: dict[str, str] = field(default_factory=dict)
+    passages: list[Passage] = field(default_factory=list)
+
+    def note(self, signal: str, value: float, evidence: str) -> None:
+        """Keeps the strongest sighting of a signal."""
+        if value > self.signals.get(signal, 0):
+            self.signals[signal] = value
+            self.evidence[signal] = evidence
+
+
+def saturated(count: float, relative_length: float) -> float:
+    """BM25's term frequency."""
+    return count * (_K1 + 1) / (count + _K1 * (1 - _B + _B * relative_length))

@@ -1,0 +1,100 @@
+"""One tree's view of the store. Every statistic comes from this tree alone, whatever else is cached."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from functools import cached_property, lru_cache
+from math import log
+
+import msgspec
+
+from patchtrail_services.shared.code import words
+from patchtrail_services.shared.code.extraction import extract
+from patchtrail_services.shared.code.facts import Facts
+from patchtrail_services.shared.code.indexing import MAX_COUNT, SLOT_SHIFT, document_key, index_files
+from patchtrail_services.shared.code.languages import language_of
+from patchtrail_services.shared.code.layout import Layout
+from patchtrail_services.shared.code.listing import blob_id, read_file
+from patchtrail_services.shared.code.roles import is_runnable_test, role_of
+from patchtrail_services.shared.code.store import Store
+
+
+class Corpus:
+    def __init__(self, root: str, store: Store, blob_ids: Mapping[str, str], *, is_live: bool) -> None:
+        self.root = root
+        self.store = store
+        roles = {path: role_of(path) for path in sorted(blob_ids)}
+        keys = {path: document_key(path, role, blob_ids[path]) for path, role in roles.items()}
+        places = store.locate(keys.values())
+        if missing := {key: path for path, key in keys.items() if key not in places}:
+            index_files(root, store, missing, is_live=is_live)
+            places |= store.locate(missing)
+        self._places = {path: places[key] for path, key in keys.items() if key in places and places[key][2]}
+        self._paths: defaultdict[int, dict[int, list[str]]] = defaultdict(dict)
+        for path, (segment, slot, _) in self._places.items():
+            self._paths[segment].setdefault(slot, []).append(path)
+        self._segments = list(self._paths)
+        self.touch()
+        if missing:
+            store.trim()
+
+        self.roles = {path: roles[path] for path in self._places}
+        self.lengths = {path: place[2] for path, place in self._places.items()}
+        self.layout = Layout(self.roles, lru_cache(maxsize=256)(self.read))
+        self.postings = lru_cache(maxsize=2048)(self._postings)
+        self.facts = lru_cache(maxsize=1024)(self._facts)
+
+    def touch(self) -> bool:
+        """Keeps the tree in the cache; false if part of it has been dropped."""
+        return self.store.touch(self._segments)
+
+    def read(self, path: str) -> bytes:
+        return read_file(self.root, path) if path in self.roles else b""
+
+    def mentioning(self, name: str) -> dict[str, int]:
+        return self.postings(words.mention(name))
+
+    def defining(self, name: str) -> dict[str, int]:
+        return self.postings(words.defines(".".join(name.split(".")[-2:])))
+
+    @cached_property
+    def sources(self) -> frozenset[str]:
+        return frozenset(path for path, role in self.roles.items() if role == "source")
+
+    @cached_property
+    def tests(self) -> frozenset[str]:
+        runnable = (path for path, role in self.roles.items() if role == "test" and is_runnable_test(path))
+        return frozenset((*runnable, *self.postings(words.HOLDS_TESTS)))
+
+    @cached_property
+    def path_postings(self) -> dict[str, list[str]]:
+        paths = defaultdict(list)
+        for path in self.roles:
+            for term in set(words.terms(path.rpartition(".")[0] or path)):
+                paths[term].append(path)
+        return paths
+
+    def _postings(self, term: str) -> dict[str, int]:
+        """How often each file holds a term."""
+        counts = {}
+        for segment, data in self.store.postings(self._segments, term):
+            paths = self._paths[segment]
+            for entry in memoryview(data).cast("I"):
+                for path in paths.get(entry >> SLOT_SHIFT, ()):
+                    counts[path] = entry & MAX_COUNT
+        return counts
+
+    def _facts(self, path: str) -> Facts:
+        if path not in self._places or not (language := language_of(path)):
+            return Facts()
+        data = self.store.facts(*self._places[path][:2])
+        if data is None:
+            content = self.read(path)
+            key = f"facts {blob_id(content)} {language.name}"
+            if (data := self.store.recall(key)) is None:
+                self.store.remember(key, data := msgspec.msgpack.encode(extract(path, content)))
+        return msgspec.msgpack.decode(data, type=Facts)
+
+
+def rarity(holders: int, total: int) -> float:
+    """BM25's inverse document frequency."""
+    return log(1 + (max(total - holders, 0) + 0.5) / (holders + 0.5))

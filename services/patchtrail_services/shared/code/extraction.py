@@ -1,0 +1,147 @@
+"""From a file's bytes to its facts."""
+
+import re
+
+from tree_sitter import Node
+
+from patchtrail_contracts.code import Symbol
+from patchtrail_services.shared.code.facts import Definition, Facts, Reference, bare, owner_of, qualify
+from patchtrail_services.shared.code.languages import language_of
+from patchtrail_services.shared.code.languages.language import Language, field_text, text
+from patchtrail_services.shared.code.syntax import expression, line_of, matches
+
+Match = dict[str, list[Node]]
+
+RECEIVERS = ("self", "this", "cls", "Self")
+# In the order in which captures that start together are handled.
+_ROLES = ("class", "function", "constant", "scope", "import", "call", "variable", "field")
+_TYPE_NAME = re.compile(r"(?<![\w'])[^\W\d][\w.]*")
+# Words around a type, and containers whose methods are in effect those of their content.
+_SEE_THROUGH = re.compile(
+    r"(\w+\.)*(Optional|Union|Annotated|Final|ClassVar|[Tt]ype|Awaitable|Promise|Readonly|Option|Result|Box|A?[Rr]c"
+    r"|None|null|undefined|mut|dyn|impl)"
+)
+_ASYNC_RESULT = re.compile(r"\b(Promise|Awaitable|Coroutine|\w*Future|CompletionStage)\b")
+_EXPORTS = re.compile(r"^(module\.)?exports\b\.?|^module$|\.prototype$")
+
+
+def outline(path: str, content: bytes) -> list[Symbol]:
+    return [definition.at(path) for definition in extract(path, content).definitions]
+
+
+def signatures(path: str, content: bytes) -> dict[str, str]:
+    """Each function's parameter list, with its brackets, by qualified name."""
+    return {each.name: each.parameters for each in extract(path, content).definitions if each.parameters}
+
+
+def extract(path: str, content: bytes) -> Facts:
+    language = language_of(path)
+    return _Extraction(language, content).run() if language else Facts()
+
+
+def type_name(annotation: str) -> str:
+    """The type whose members a value of this declared type has."""
+    names = _TYPE_NAME.findall(annotation.replace("::", "."))
+    return next((name for name in names if not _SEE_THROUGH.fullmatch(name)), "?")
+
+
+class _Extraction:
+    def __init__(self, language: Language, content: bytes) -> None:
+        self.language = language
+        self.content = content
+        self.facts = Facts()
+        #: The enclosing definitions: last byte, qualified name and kind.
+        self.open = [(len(content) + 1, "", "module")]
+
+    def run(self) -> Facts:
+        found = []
+        for match in matches(self.language, self.language.query, self.content):
+            for order, role in enumerate(_ROLES):
+                if role in match:
+                    found.append((match[role][0].start_byte, order, len(found), match))
+                    break
+        for start, order, _, match in sorted(found):
+            while self.open[-1][0] <= start:
+                self.open.pop()
+            role = _ROLES[order]
+            node = match[role][0]
+            if role == "call":
+                self.call(node)
+            elif role in ("variable", "field"):
+                self.bind(role, node, match)
+            elif role == "import":
+                self.facts.imports.extend(() if node.has_error and node.parent else self.language.imports(node))
+            else:
+                self.define(role, node, match)
+        return self.facts
+
+    def call(self, node: Node) -> None:
+        callee = expression(self.language, node).removesuffix("()")
+        if not callee.endswith((")", "?")):
+            self.facts.references.append(Reference(callee, line_of(node), self.open[-1][1]))
+
+    def bind(self, role: str, node: Node, match: Match) -> None:
+        receiver, _, name = text(node).rpartition(".")
+        if name in RECEIVERS or (receiver and receiver not in RECEIVERS):
+            return
+        key = qualify(self.enclosing_type() if receiver or role == "field" else self.open[-1][1], name)
+        if "type" in match:
+            self.facts.bindings[key] = type_name(text(match["type"][0]))
+        elif self.facts.bindings.get(key, "?") == "?":
+            value = expression(self.language, match["value"][0]) if "value" in match else "?"
+            # A field's value is written in a method, where a name may be a parameter.
+            head, dot, rest = value.partition(".")
+            known = self.facts.bindings.get(qualify(self.open[-1][1], head)) if receiver else None
+            self.facts.bindings[key] = known + dot + rest if known else value
+
+    def enclosing_type(self) -> str:
+        for _, name, kind in reversed(self.open):
+            if kind in ("class", "scope", "method"):
+                return owner_of(name) if kind == "method" else name
+        return self.open[-1][1]
+
+    def define(self, role: str, node: Node, match: Match) -> None:
+        _, scope, scope_kind = self.open[-1]
+        name = text(match["name"][0])
+        if role == "constant" and scope_kind in ("function", "method"):
+            return
+        if role == "scope":
+            self.open_scope(node, qualify(scope, type_name(name)), match)
+            return
+        is_member = scope_kind in ("class", "scope")
+        if "owner" in match:
+            owner = _EXPORTS.sub("", text(match["owner"][0]))
+            scope = self.enclosing_type() if owner in RECEIVERS else owner and qualify(scope, type_name(owner))
+            is_member = bool(owner)
+            if name == "exports":
+                name = field_text(match["body"][0], "name") or "default"
+        kind = "method" if role == "function" and is_member else role
+        definition = Definition(qualify(scope, name), self.first_line(node), node.end_point[0] + 1, kind)
+        self.facts.definitions.append(self.described(definition, match.get("body", [node])[0]))
+        if role != "constant":
+            self.open.append((node.end_byte, definition.name, kind))
+
+    def open_scope(self, node: Node, name: str, match: Match) -> None:
+        self.open.append((node.end_byte, name, "scope"))
+        if "base" in match:
+            base = type_name(text(match["base"][0]))
+            self.facts.bindings[qualify(name, f"super:{bare(base)}")] = base
+
+    def first_line(self, node: Node) -> int:
+        """Decorators belong to what they decorate."""
+        before = node.prev_named_sibling
+        while before and before.type in ("decorator", "attribute_item"):
+            node, before = before, before.prev_named_sibling
+        return line_of(node)
+
+    def described(self, plain: Definition, node: Node) -> Definition:
+        place = (plain.name, plain.start, plain.end, plain.kind)
+        if plain.kind == "class":
+            return Definition(*place, bases=tuple(type_name(text(base)) for base in self.language.bases(node)))
+        parameters = node.child_by_field_name("parameters") or node.child_by_field_name("parameter")
+        if plain.kind == "constant" or parameters is None:
+            return plain
+        returns = field_text(node, self.language.returns_field).lstrip(": ")
+        header = self.content[node.start_byte : parameters.start_byte].split()
+        is_async = b"async" in header or bool(_ASYNC_RESULT.search(returns))
+        return Definition(*place, " ".join(text(parameters).split()), returns, is_async)

@@ -1,0 +1,110 @@
+"""Indexes file contents into segments, in worker processes when there are many."""
+
+import gc
+import os
+import subprocess
+import sys
+from array import array
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
+from pathlib import Path
+
+import msgspec
+
+from patchtrail_services.shared.code import words
+from patchtrail_services.shared.code.extraction import extract
+from patchtrail_services.shared.code.facts import Facts, bare
+from patchtrail_services.shared.code.languages import language_of
+from patchtrail_services.shared.code.listing import blob_id, read_file
+from patchtrail_services.shared.code.roles import Role, is_written_by_hand, role_of
+from patchtrail_services.shared.code.store import Document, Store
+
+#: A posting is a slot in its high 16 bits and a count in the low ones.
+SLOT_SHIFT = 16
+MAX_COUNT = (1 << SLOT_SHIFT) - 1
+_SEGMENT_FILES = 4000
+_FILES_WORTH_A_PROCESS = 150
+_MAX_WORKERS = 4
+_WORKER = f"from {__name__} import work; work()"
+
+
+class Batch(msgspec.Struct):
+    root: str
+    cache: str
+    #: A path for each document key.
+    files: dict[str, str]
+    #: The folder may be edited meanwhile, so content must be checked against its key.
+    is_live: bool
+
+
+def document_key(path: str, role: Role, blob: str) -> str:
+    """The same bytes are indexed differently in another language or role."""
+    language = language_of(path)
+    return f"{blob} {language.name} {role}" if language else blob
+
+
+def index_files(root: str, store: Store, files: Mapping[str, str], *, is_live: bool) -> None:
+    workers = max(1, min(os.cpu_count() or 1, _MAX_WORKERS, len(files) // _FILES_WORTH_A_PROCESS))
+    count = workers * -(-len(files) // (workers * _SEGMENT_FILES))
+    items = list(files.items())
+    batches = [Batch(root, str(store.cache), dict(items[start::count]), is_live) for start in range(count)]
+    if len(files) < 2 * _FILES_WORTH_A_PROCESS:
+        _index_batch(batches[0], store)
+    else:
+        with ThreadPoolExecutor(workers) as pool:
+            list(pool.map(_index_in_worker, batches))
+
+
+def _index_in_worker(batch: Batch) -> None:
+    # A fresh interpreter is safe under threads, and -P keeps the current folder's modules out of it.
+    command = [sys.executable, "-P", "-c", _WORKER]
+    done = subprocess.run(command, input=msgspec.msgpack.encode(batch), capture_output=True, check=False)
+    if done.returncode:
+        raise RuntimeError(f"indexing ended with status {done.returncode}: {done.stderr.decode(errors='replace')}")
+
+
+def work() -> None:
+    gc.disable()
+    batch = msgspec.msgpack.decode(sys.stdin.buffer.read(), type=Batch)
+    _index_batch(batch, Store(Path(batch.cache)))
+
+
+def _index_batch(batch: Batch, store: Store) -> None:
+    documents: list[Document] = []
+    postings: defaultdict[str, list[int]] = defaultdict(list)
+    for key, path in batch.files.items():
+        content = read_file(batch.root, path)
+        if batch.is_live and not key.startswith(blob_id(content)):
+            continue
+        document, counts = _index_file(key, path, content)
+        slot = len(documents) << SLOT_SHIFT
+        documents.append(document)
+        for term, count in counts.items():
+            postings[term].append(slot | count if count < MAX_COUNT else slot | MAX_COUNT)
+    store.add_segment(documents, {term: array("I", entries).tobytes() for term, entries in postings.items()})
+
+
+def _index_file(key: str, path: str, content: bytes) -> tuple[Document, dict[str, int]]:
+    if not is_written_by_hand(content):
+        return Document(key, 0), {}
+    tokens = words.tokens(content)
+    counts = dict(Counter(chain.from_iterable(map(words.terms_of, tokens))))
+    document = Document(key, sum(counts.values()) + 1)
+    if language := language_of(path):
+        counts |= {words.mention(token.decode(errors="replace")): count for token, count in Counter(tokens).items()}
+        # Tests are most of a large project's code, and are parsed only when something asks about them.
+        if role_of(path) == "source":
+            facts = extract(path, content)
+            document.facts = msgspec.msgpack.encode(facts)
+            counts |= _definition_terms(facts)
+            if language.inline_test and language.inline_test in content:
+                counts[words.HOLDS_TESTS] = 1
+    return document, counts
+
+
+def _definition_terms(facts: Facts) -> Counter[str]:
+    names = [bare(definition.name) for definition in facts.definitions]
+    qualified = [".".join(each.name.split(".")[-2:]) for each in facts.definitions if "." in each.name]
+    return Counter(chain(map(words.defines, names + qualified), map(words.in_names, words.terms(" ".join(names)))))

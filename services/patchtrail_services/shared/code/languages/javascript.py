@@ -1,0 +1,156 @@
+import posixpath
+import re
+from collections.abc import Iterator
+
+import tree_sitter_javascript
+from tree_sitter import Node
+
+from patchtrail_services.shared.code.facts import Import
+from patchtrail_services.shared.code.languages.language import Language, field_text, text
+from patchtrail_services.shared.code.layout import Layout
+
+FUNCTION = "[(function_expression) (arrow_function) (generator_function)] @body"
+
+#: What TypeScript's grammar has too.
+SHARED_QUERY = f"""
+(function_declaration name: (_) @name) @function
+(generator_function_declaration name: (_) @name) @function
+(method_definition name: (_) @name) @function
+(class_declaration name: (_) @name) @class
+(class name: (_) @name) @class
+(variable_declarator name: (identifier) @name value: {FUNCTION}) @function
+(pair key: (property_identifier) @name value: {FUNCTION}) @function
+(assignment_expression left: (member_expression object: (_) @owner property: (_) @name) right: {FUNCTION}) @function
+(variable_declarator name: (identifier) @name value: (object)) @scope
+(program (_ (variable_declarator name: (identifier) @name) @constant))
+(export_statement (_ (variable_declarator name: (identifier) @name) @constant))
+[(call_expression) (new_expression)] @call
+(variable_declarator name: (identifier) @variable value: (_) @value)
+(assignment_expression left: (member_expression object: (this)) @variable right: (_) @value)
+[(import_statement) (export_statement)] @import
+(variable_declarator value: (call_expression function: (identifier) @_f (#eq? @_f "require"))) @import
+(variable_declarator value: (member_expression (call_expression function: (identifier) @_f (#eq? @_f "require")))) @import
+(assignment_expression left: (member_expression) @_e (#match? @_e "^(module[.])?exports")) @import
+"""
+
+JSX_QUERY = """
+(jsx_opening_element name: (_) @_n (#match? @_n "^[A-Z]")) @call
+(jsx_self_closing_element name: (_) @_n (#match? @_n "^[A-Z]")) @call
+"""
+
+OWN_QUERY = f"""
+(field_definition property: (_) @name value: {FUNCTION}) @function
+(field_definition property: (_) @field value: (_) @value)
+(formal_parameters (identifier) @variable)
+"""
+
+UNAWAITED = """
+(expression_statement (call_expression) @dropped)
+(if_statement condition: (parenthesized_expression (call_expression) @dropped))
+(ternary_expression condition: (call_expression) @dropped)
+(unary_expression operator: "!" argument: (call_expression) @dropped)
+(binary_expression left: (call_expression) @dropped)
+(variable_declarator name: (identifier) @variable value: (call_expression) @kept)
+(return_statement (call_expression) @returned)
+(arrow_function body: (call_expression) @returned)
+"""
+
+_ENDINGS = [f"{index}.{kind}" for index in ("", "/index") for kind in ("ts", "tsx", "js", "jsx", "mjs", "cjs", "mts")]
+_REQUIRE = re.compile(r"""require\(\s*["'`](.*?)["'`]\s*\)(?:\.(\w+))?""")
+
+
+def imports(node: Node) -> Iterator[Import]:
+    if node.type == "variable_declarator":
+        yield from _required(node)
+    elif node.type == "assignment_expression":
+        yield from _assigned_to_exports(node)
+    else:
+        yield from _declared(node, field_text(node, "source")[1:-1])
+
+
+def _declared(node: Node, module: str) -> Iterator[Import]:
+    for child in node.children:
+        match child.type:
+            case "import_clause" | "named_imports" | "export_clause":
+                yield from _declared(child, module)
+            case "import_specifier" | "export_specifier":
+                yield Import(field_text(child, "alias") or field_text(child, "name"), module, field_text(child, "name"))
+            case "namespace_import" | "namespace_export":
+                yield Import(text(child.children[-1]), module)
+            case "identifier" if module:
+                yield Import(text(child), module, "default")
+            case "*":
+                yield Import("*", module)
+            case "default":
+                yield from _exported("default", node.named_children[-1])
+
+
+def _exported(alias: str, value: Node) -> Iterator[Import]:
+    if value.type == "identifier":
+        yield Import(alias, "", text(value))
+    elif name := field_text(value, "name"):
+        yield Import(alias, "", name)
+    elif required := _REQUIRE.fullmatch(text(value)):
+        yield Import("*" if alias == "default" else alias, required[1], required[2] or "")
+
+
+def _required(node: Node) -> Iterator[Import]:
+    target, required = node.named_children[0], _REQUIRE.match(field_text(node, "value"))
+    if required and target.type == "identifier":
+        yield Import(text(target), required[1], required[2] or "")
+    elif required:
+        for item in target.named_children:
+            yield Import(field_text(item, "value") or text(item), required[1], field_text(item, "key") or text(item))
+
+
+def _assigned_to_exports(node: Node) -> Iterator[Import]:
+    value = node.named_children[-1]
+    yield from _exported(field_text(node, "left").partition("exports.")[2] or "default", value)
+    for pair in value.named_children:
+        if pair.type == "pair":
+            yield from _exported(field_text(pair, "key"), pair.named_children[-1])
+
+
+def resolve(module: str, importer: str, layout: Layout) -> list[str]:
+    stem = re.sub(r"\.[cm]?jsx?$", "", module)
+    if module.startswith("."):
+        folder = posixpath.dirname(importer)
+        return layout.first(*(posixpath.join(folder, name) for name in [module, *(stem + end for end in _ENDINGS)]))
+    # A path alias such as `@/auth/session`, or a package of the same workspace.
+    head, _, rest = stem.partition("/")
+    names = [f"{stem}/src", stem, rest] if rest else [f"{stem}/src"]
+    if head.startswith("@") and len(head) > 1:
+        names.insert(0, f"{rest}/src")
+    return [path for name in names for end in _ENDINGS for path in layout.ending(name + end, importer)][:1]
+
+
+def bases(node: Node) -> Iterator[Node]:
+    for child in node.named_children:
+        if child.type in ("class_heritage", "extends_clause", "implements_clause", "extends_type_clause"):
+            yield from bases(child)
+            yield from (base for base in child.named_children if not base.type.endswith(("_clause", "_arguments")))
+
+
+JAVASCRIPT = Language(
+    name="javascript",
+    extensions=(".js", ".jsx", ".mjs", ".cjs"),
+    grammar=tree_sitter_javascript.language,
+    query=SHARED_QUERY + JSX_QUERY + OWN_QUERY,
+    unawaited=UNAWAITED,
+    imports=imports,
+    resolve=resolve,
+    bases=bases,
+    runnable_test=re.compile(
+        r"([._-](test|spec)|(^|/)test(-[^/]*)?|(^|/)(test|spec)/.*Spec|(^|/)(__tests__|test)/(?!helper|setup|util)[^/]*)"
+        r"(?<!\.d)\.\w+$"
+    ),
+    members={"member_expression": ("object", "property")},
+    calls={
+        "call_expression": "function",
+        "new_expression": "constructor",
+        "jsx_opening_element": "name",
+        "jsx_self_closing_element": "name",
+    },
+    wrappers=frozenset({"await_expression", "parenthesized_expression", "non_null_expression"}),
+    constructor="constructor",
+)

@@ -1,0 +1,38 @@
+from dataclasses import replace
+
+import tree_sitter_typescript
+
+from patchtrail_services.shared.code.languages.javascript import FUNCTION, JAVASCRIPT, JSX_QUERY, SHARED_QUERY
+
+QUERY = f"""
+(abstract_class_declaration name: (_) @name) @class
+(interface_declaration name: (_) @name) @class
+(enum_declaration name: (_) @name) @class
+(type_alias_declaration name: (_) @name) @class
+(interface_body (method_signature name: (_) @name) @function)
+(abstract_method_signature name: (_) @name) @function
+(public_field_definition name: (_) @name value: {FUNCTION}) @function
+(public_field_definition name: (_) @field type: (_) @type)
+(public_field_definition name: (_) @field value: (_) @value)
+(property_signature name: (_) @field type: (_) @type)
+(variable_declarator name: (identifier) @variable type: (_) @type)
+(required_parameter pattern: (identifier) @variable type: (_)? @type)
+(optional_parameter pattern: (identifier) @variable type: (_)? @type)
+(required_parameter [(accessibility_modifier) "readonly"] pattern: (identifier) @field type: (_) @type)
+"""
+
+TYPESCRIPT = replace(
+    JAVASCRIPT,
+    name="typescript",
+    extensions=(".ts", ".mts", ".cts"),
+    grammar=tree_sitter_typescript.language_typescript,
+    query=SHARED_QUERY + QUERY,
+)
+
+TSX = replace(
+    TYPESCRIPT,
+    name="tsx",
+    extensions=(".tsx",),
+    grammar=tree_sitter_typescript.language_tsx,
+    query=TYPESCRIPT.query + JSX_QUERY,
+)

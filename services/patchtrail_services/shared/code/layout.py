@@ -1,0 +1,43 @@
+"""Look-ups in a tree's paths, for turning an import or a path in an issue into files."""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Callable, Collection
+from functools import cached_property
+
+
+class Layout:
+    def __init__(self, paths: Collection[str], read: Callable[[str], bytes]) -> None:
+        self.paths = paths
+        self.read = read
+
+    def named(self, name: str) -> list[str]:
+        return self._by_name.get(name, [])
+
+    def inside(self, folder: str) -> list[str]:
+        return self._by_folder.get(folder, [])
+
+    def ending(self, suffix: str, near: str = "") -> list[str]:
+        """The files whose last components are `suffix`, nearest first."""
+        found = [path for path in self.named(posixpath.basename(suffix)) if f"/{path}".endswith(f"/{suffix}")]
+        return sorted(found, key=lambda path: (-len(posixpath.commonpath([path, near])), len(path)))
+
+    def folders_ending(self, suffix: str) -> list[str]:
+        return [folder for folder in self._by_folder if f"/{folder}".endswith(f"/{suffix}")]
+
+    def first(self, *candidates: str) -> list[str]:
+        return [path for path in map(posixpath.normpath, candidates) if path in self.paths][:1]
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        return self._grouped(2)
+
+    @cached_property
+    def _by_folder(self) -> dict[str, list[str]]:
+        return self._grouped(0)
+
+    def _grouped(self, part: int) -> dict[str, list[str]]:
+        groups = defaultdict(list)
+        for path in self.paths:
+            groups[path.rpartition("/")[part]].append(path)
+        return groups

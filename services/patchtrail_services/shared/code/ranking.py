@@ -1,0 +1,151 @@
+"""Search: three passes gather signals, and fitted weights turn them into one order."""
+
+import re
+from collections.abc import Mapping, Sequence
+from math import exp, log
+from pathlib import Path
+
+import msgspec
+
+from patchtrail_contracts.code import Findings, RankedFile, Symbol
+from patchtrail_services.shared.code.candidates import Candidate
+from patchtrail_services.shared.code.clues import Clues
+from patchtrail_services.shared.code.corpus import Corpus, rarity
+from patchtrail_services.shared.code.graph import Graph
+from patchtrail_services.shared.code.impact import name_likeness
+from patchtrail_services.shared.code.neighbours import connect
+from patchtrail_services.shared.code.passages import read_closely
+from patchtrail_services.shared.code.shortlist import Shortlist
+
+
+class Weights(msgspec.Struct):
+    """Fitted by `tests/benchmarks/locate_tune.py`. Scores are log-odds."""
+
+    shortlist: dict[str, float]
+    files: dict[str, float]
+    symbols: dict[str, float]
+
+
+WEIGHTS = msgspec.json.decode(Path(__file__).with_name("weights.json").read_bytes(), type=Weights)
+#: Set by judgement, because the rows that the rest are fitted on have no memory and no fix outside source files.
+UNFITTED = {"memory": 1.0, "unparsed": -1.5, "prose": -2.5, "named_unparsed": 3.0, "test": -4.0, "meaning": 1.0}
+
+SOURCES_READ = 30
+_OTHERS_READ = 4
+_PROSE = re.compile(r"\.(md|mdx|rst|txt|adoc|pot?|\d)$|(^|/)[^./]*$")
+_ABOUT_PROSE = re.compile(
+    r"(?i)\b(docs?|documentation|readme|typos?|changelog|translations?|tutorial)\b|文档|错别字|翻译"
+)
+
+
+def shortlist(graph: Graph, clues: Clues, hinted_paths: Sequence[str] = ()) -> list[Candidate]:
+    candidates = list(Shortlist(graph, clues, hinted_paths).candidates.values())
+    for candidate in candidates:
+        role, signals = graph.corpus.roles[candidate.path], candidate.signals
+        if role == "test":
+            signals["test"] = 1
+        elif role == "other":
+            is_prose = bool(_PROSE.search(candidate.path))
+            is_wanted = is_prose and bool(_ABOUT_PROSE.search(clues.title))
+            signals |= {"unparsed": not is_wanted, "prose": is_prose and not is_wanted}
+            signals["named_unparsed"] = max(signals.get("path", 0), signals.get("frame", 0), is_wanted / 2)
+            signals["aside"] *= not is_wanted
+    return best_first(candidates, WEIGHTS.shortlist)
+
+
+def examine(
+    graph: Graph, clues: Clues, candidates: Sequence[Candidate], tests: Mapping[str, float], limit: int
+) -> list[Candidate]:
+    """The best of a shortlist, with all their signals."""
+    sources = [each for each in candidates if each.path in graph.corpus.sources][: max(limit, SOURCES_READ)]
+    others = [each for each in candidates if each.path not in graph.corpus.sources]
+    chosen = best_first(sources + others[: max(_OTHERS_READ, SOURCES_READ - len(sources))], WEIGHTS.shortlist)
+    read_closely(graph, clues, chosen)
+    connect(graph, chosen, tests)
+    return chosen
+
+
+def best_first(candidates: Sequence[Candidate], weights: Mapping[str, float]) -> list[Candidate]:
+    weights = {**weights, **UNFITTED}
+    return sorted(candidates, key=lambda candidate: (-candidate.score(weights), candidate.path))
+
+
+def conclude(
+    graph: Graph, clues: Clues, candidates: Sequence[Candidate], tests: Mapping[str, float], limit: int
+) -> Findings:
+    corpus, weights = graph.corpus, WEIGHTS.files | UNFITTED
+    ranked = best_first(candidates, weights)
+    odds = [exp(each.score(weights) - ranked[0].score(weights)) for each in ranked]
+    shares = {each.path: chance / sum(odds) for each, chance in zip(ranked, odds, strict=True)}
+    files = [
+        RankedFile(each.path, round(shares[each.path], 4), _evidence(corpus, clues, each)) for each in ranked[:limit]
+    ]
+    if len(files) < limit:
+        rest = sorted(corpus.roles.keys() - shares.keys(), key=lambda path: (path not in corpus.sources, path))
+        files += [RankedFile(path, 0, ("nothing in the issue points here",)) for path in rest[: limit - len(files)]]
+
+    for candidate in ranked:
+        for passage in candidate.passages:
+            passage.signals["file"] = log(shares[candidate.path] + 1e-9)
+    passages = sorted(
+        (each for file in ranked for each in file.passages), key=lambda each: -each.score(WEIGHTS.symbols)
+    )
+    symbols: dict[tuple[str, str], Symbol] = {}
+    for symbol in (passage.symbol for passage in passages):
+        symbols.setdefault((symbol.path, symbol.name), symbol)
+    for file in files:
+        for symbol in graph.symbols(file.path) if len(symbols) < limit else ():
+            symbols.setdefault((symbol.path, symbol.name), symbol)
+
+    return Findings(
+        files=tuple(files),
+        symbols=tuple(symbols.values())[:limit],
+        tests=_test_candidates(corpus, files[:3], tests)[:limit],
+        uncertain=_doubts(corpus, clues, files),
+    )
+
+
+def _evidence(corpus: Corpus, clues: Clues, candidate: Candidate) -> tuple[str, ...]:
+    weights = WEIGHTS.files | UNFITTED
+    strongest = sorted(candidate.evidence, key=lambda signal: -abs(weights.get(signal, 0)) * candidate.signals[signal])
+    # Several signals may rest on one kind of evidence, which is told once.
+    sentences: dict[str, str] = {}
+    for sentence in filter(None, map(candidate.evidence.get, strongest)):
+        sentences.setdefault(sentence[:8], sentence)
+    shared = {
+        term: (weight + 2 * (term in clues.title_terms)) * rarity(len(holders), len(corpus.roles))
+        for term, weight in clues.terms.items()
+        if candidate.path in (holders := corpus.postings(term))
+    }
+    if shared:
+        spelled = (clues.spellings.get(term, term) for term in sorted(shared, key=lambda term: -shared[term]))
+        sentences["words"] = "words: " + ", ".join(list(dict.fromkeys(spelled))[:5])
+    return tuple(sentences.values()) or ("its path has words of the issue",)
+
+
+def _test_candidates(corpus: Corpus, files: Sequence[RankedFile], matching: Mapping[str, float]) -> tuple[str, ...]:
+    scores = dict.fromkeys(corpus.tests, 0.0) | dict(matching)
+    for rank, file in enumerate(files, 1):
+        for test in corpus.tests:
+            scores[test] += name_likeness(file.path, test) / rank / 2
+    return tuple(sorted(scores, key=lambda test: (-scores[test], test)))
+
+
+def _doubts(corpus: Corpus, clues: Clues, files: Sequence[RankedFile]) -> tuple[str, ...]:
+    doubts = []
+    if not files or not files[0].score:
+        doubts.append("No file shares a word with the issue; name a function, a path or an error message.")
+    elif files[0].score < 0.3:
+        doubts.append("No file stands out; the first several need a closer look.")
+    if files and files[0].score and corpus.roles[files[0].path] == "other":
+        doubts.append(f"{files[0].path} is not in a parsed language, so it was matched by its words alone.")
+    last_parts = {name.rpartition(".")[2] for name, weight in clues.title_names.items() if weight >= 1}
+    if absent := sorted(
+        name for name in last_parts if not corpus.mentioning(name) and not corpus.postings(name.lower())
+    ):
+        doubts.append(f"The code does not mention {', '.join(absent[:5])}: new, renamed or from a dependency.")
+    if clues.has_images:
+        doubts.append("The issue has pictures, which search did not read.")
+    if sum(not term.isascii() for term in clues.terms) > len(clues.terms) / 2:
+        doubts.append("The issue is mostly not in English; its words match only comments and texts in that language.")
+    return tuple(doubts)

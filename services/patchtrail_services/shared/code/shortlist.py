@@ -1,0 +1,157 @@
+"""The first pass of a search: signals that the word index gives for every file, with no file read."""
+
+import heapq
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Collection, Mapping, Sequence
+from math import log
+
+from patchtrail_services.shared.code import words
+from patchtrail_services.shared.code.candidates import Candidate, saturated
+from patchtrail_services.shared.code.clues import Clues
+from patchtrail_services.shared.code.corpus import Corpus, rarity
+from patchtrail_services.shared.code.graph import Graph, module_name
+from patchtrail_services.shared.code.resolution import Defined, Module, Target
+
+_ASIDE = re.compile(
+    r"(^|/)(examples?|samples?|docs?|demos?|tutorials?|bench\w*|scripts|bin|tools|externa?l?s?)/|\.d\.ts$"
+)
+_POOL_PER_SIGNAL = 60
+_MAX_NAMESAKES = 12
+
+
+def word_scores(
+    corpus: Corpus, query: Mapping[str, float], among: Collection[str], field: Callable[[str], str] = str
+) -> dict[str, float]:
+    """BM25, with the statistics of the files in `among`."""
+    lengths = corpus.lengths
+    mean = sum(map(lengths.__getitem__, among)) / max(1, len(among))
+    scores: defaultdict[str, float] = defaultdict(float)
+    for term, weight in query.items():
+        holders = [(path, count) for path, count in corpus.postings(field(term)).items() if path in among]
+        weight *= rarity(len(holders), len(among))
+        for path, count in holders:
+            scores[path] += weight * saturated(count, lengths[path] / mean)
+    return scores
+
+
+def path_scores(corpus: Corpus, query: Mapping[str, float], among: Collection[str]) -> dict[str, float]:
+    scores: defaultdict[str, float] = defaultdict(float)
+    for term, weight in query.items():
+        holders = [path for path in corpus.path_postings.get(term, ()) if path in among]
+        for path in holders:
+            scores[path] += weight * rarity(len(holders), len(among))
+    return scores
+
+
+def files_at(corpus: Corpus, written: str) -> list[str]:
+    """The files that a path from someone else's machine, or from a link, may mean."""
+    parts = written.strip("/").split("/")
+    for start in range(max(0, len(parts) - 12), len(parts)):
+        suffix = "/".join(parts[start:])
+        if found := corpus.layout.ending(suffix):
+            # A bare file name out of a longer path is most often another project's.
+            is_stray = "/" not in suffix and start > 0 and suffix not in found and not written.endswith(".java")
+            return [] if is_stray or len(found) > _MAX_NAMESAKES else [suffix] if start and suffix in found else found
+    return []
+
+
+class Shortlist:
+    def __init__(self, graph: Graph, clues: Clues, hinted_paths: Sequence[str]) -> None:
+        self.graph = graph
+        self.corpus = corpus = graph.corpus
+        self.clues = clues
+        self.candidates: dict[str, Candidate] = {}
+        others = {path for path, role in corpus.roles.items() if role == "other"}
+        self._paths()
+        for hint in hinted_paths:
+            for path in [hint] if hint in corpus.roles else corpus.layout.inside(hint.strip("/"))[:50]:
+                self[path].note("memory", 1, "remembered from an earlier run")
+        for signal, names in (("defines", clues.names), ("defines_title", clues.title_names)):
+            self._definitions(signal, names)
+        self._imports()
+        self._words(corpus.sources)
+        self._words(others)
+        for candidate in self.candidates.values():
+            self._own_name(candidate)
+
+    def __getitem__(self, path: str) -> Candidate:
+        return self.candidates.get(path) or self.candidates.setdefault(path, Candidate(path))
+
+    def _words(self, among: Collection[str]) -> None:
+        corpus, clues = self.corpus, self.clues
+        exact = {part: weight for name, weight in clues.names.items() if weight >= 0.5 for part in name.split(".")}
+        tables = {
+            "words": word_scores(corpus, clues.terms, among),
+            "title_words": word_scores(corpus, clues.title_terms, among),
+            "prose_words": word_scores(corpus, clues.prose_terms, among),
+            "name_words": word_scores(corpus, clues.terms, among, words.in_names),
+            "title_name_words": word_scores(corpus, clues.title_terms, among, words.in_names),
+            "mentions": word_scores(corpus, exact, among, words.mention),
+            "path_words": path_scores(corpus, clues.terms, among),
+            "title_path_words": path_scores(corpus, clues.title_terms, among),
+        }
+        for table in tables.values():
+            for path in heapq.nsmallest(_POOL_PER_SIGNAL, table, key=lambda path: (-table[path], path)):
+                self[path]
+        for signal, table in tables.items():
+            # The constant keeps the best of several poor matches from looking good.
+            best = max(table.values(), default=0) + 2
+            for path in table.keys() & self.candidates.keys():
+                self[path].signals[signal] = table[path] / best
+
+    def _paths(self) -> None:
+        for written in self.clues.paths:
+            for path in (found := files_at(self.corpus, written)):
+                self[path].note("path", 1 / len(found), "its path is in the issue")
+        ours = [(frame, found) for frame in self.clues.frames if (found := files_at(self.corpus, frame.path))]
+        for depth, (frame, found) in enumerate(sorted(ours, key=lambda item: item[0].depth)):
+            for path in found:
+                evidence = f"stack frame in {frame.function}" if frame.function else f"stack frame at line {frame.line}"
+                self[path].note("frame", 1 / len(found), evidence)
+                self[path].note("inner_frame", 1 / (1 + depth) / len(found), evidence)
+
+    def _definitions(self, signal: str, names: Mapping[str, float]) -> None:
+        corpus = self.corpus
+        totals: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        for dotted, weight in names.items():
+            parts = dotted.split(".")
+            for name in dict.fromkeys([*parts, *map(".".join, zip(parts, parts[1:], strict=False))]):
+                if 0 < len(definers := corpus.defining(name)) <= _MAX_NAMESAKES:
+                    users = corpus.mentioning(name.rpartition(".")[2]).keys() & corpus.sources
+                    value = weight * rarity(1 if "." in name else len(users), len(corpus.sources)) / len(definers)
+                    for path in definers:
+                        totals[path][name] = max(totals[path][name], value)  # type: ignore[call-overload]
+        for path, found in totals.items():
+            listed = ", ".join(name for name, _ in found.most_common(3))
+            self[path].note(signal, log(1 + found.total()) / 2, f"defines {listed}")
+            self[path].note(f"{signal}_best", max(found.values()) / 6, f"defines {listed}")
+
+    def _imports(self) -> None:
+        """Dotted names are followed as the code would: through packages, re-exports and base classes."""
+        resolver = self.graph.resolver
+        for dotted, weight in self.clues.names.items():
+            head, *rest = dotted.split(".")
+            starts: list[Target] = [
+                Defined(path, definition)
+                for path in sorted(self.corpus.defining(head) if rest else ())[:3]
+                if (definition := resolver.definitions(path).get(head)) and definition.kind == "class"
+            ]
+            if rest and (package := resolver.module(head, "issue.py")).files:
+                starts.append(package)
+            for target in starts:
+                reached = 0
+                while reached < len(rest) and (member := resolver.member(target, rest[reached])):
+                    target, reached = member, reached + 1
+                paths = target.files if isinstance(target, Module) else [target.path]
+                for path in paths if reached else ():
+                    self[path].note("resolves", min(1, weight), f"{dotted} leads here")
+
+    def _own_name(self, candidate: Candidate) -> None:
+        own = set(words.terms(module_name(candidate.path).replace("_", " ")))
+        own = own - {module_name(candidate.path).lower()} or own
+        for signal, query in (("named", self.clues.terms), ("named_title", self.clues.title_terms)):
+            if share := len(own & query.keys()) / max(1, len(own)):
+                candidate.note(signal, share**2, "its name matches the issue" if share == 1 else "")
+        candidate.signals["size"] = min(log(self.corpus.lengths[candidate.path]), 9.5) / 5
+        candidate.signals["aside"] = float(bool(_ASIDE.search(candidate.path)))
