@@ -38,6 +38,8 @@ class Analysis(Artifact):
     risk_level: Risk
     constraints: tuple[str, ...] = ()
     missing_information: tuple[str, ...] = ()
+    #: The issue's language, as an ISO 639-1 code.
+    language: str = "en"
 
 
 class Hint(Value):

@@ -28,7 +28,8 @@ from patchtrail_contracts.reasoning import Note
 from patchtrail_contracts.record import Record
 from patchtrail_contracts.settings import Settings
 from patchtrail_contracts.stages import Stage
-from patchtrail_contracts.workspace import FileWrite, Workspace
+from patchtrail_contracts.verdict import Rollback
+from patchtrail_contracts.workspace import Conflict, FileWrite, Workspace
 
 Status = Literal["running", "waiting", "completed", "failed", "cancelled"]
 Slot = tuple[Stage, str | None]
@@ -104,6 +105,28 @@ class Run(Value):
         standing = {record.seq for record in self.results.values()}
         return tuple(patch for patch in self.patches if patch.seq not in standing)
 
+    @property
+    def rollback(self) -> Rollback:
+        """What the final rollback comes to. Outside a user's checkout it is only a matter of dropping the edits."""
+        if not self.stopped or self.stopped.stop_reason == "completed" or not self.settings.rollback_on_failure:
+            return Rollback()
+        if self.started.delivery.mode != "in_place":
+            return Rollback.of(self.workspace.paths, ())
+        restore = self.results.get((Stage.WRITE, "restore"))
+        if restore and restore.event.failure:
+            return Rollback.of((), tuple(Conflict(path, restore.event.failure.reason) for path in self.written.paths))
+        if restore and isinstance(restore.event, FilesWritten):
+            return Rollback.of(restore.event.written, restore.event.conflicts)
+        return Rollback()
+
+    def is_for_client(self, request: Requested) -> bool:
+        """Whether the CLI, and no worker, carries out a request, because only it can reach the checkout."""
+        if isinstance(request, WriteRequested) and request.purpose in ("apply", "rollback"):
+            return True
+        delivery = self.started.delivery
+        making_branch = request.stage is Stage.PUBLISH and delivery.mode == "branch"
+        return delivery.by_client and (making_branch or request.stage is Stage.WRITE)
+
     def records(self, kind: type[R], stage: Stage | None = None) -> dict[str | None, Record[R]]:
         """The standing results of one type, by node."""
         return {
@@ -125,7 +148,9 @@ class Run(Value):
 
     def wants(self, request: int) -> bool:
         """Whether a worker should go on with a request. Cancelling stops work at once, but not the clean-up."""
-        return request in self.open and (not self.cancelled or self.stopped is not None)
+        if request not in self.open:
+            return False
+        return not self.cancelled or self.open[request].stage in (Stage.WRITE, Stage.FINALIZE)
 
 
 def fold(records: Iterable[Record[Event]]) -> Run:
@@ -152,6 +177,8 @@ def evolve(run: Run, record: Record[Event]) -> Run:
             return run.but(open={**run.open, record.seq: event}, unconfirmed=run.unconfirmed + event.writes)
         case Requested():
             return run.but(open={**run.open, record.seq: event})
+        case RunEnded() if run.stopped and not run.ended:
+            return run.but(ended=event, open={})
         case Result() if record.cause in run.open:
             still_open = dict(run.open)
             request = still_open.pop(record.cause)
@@ -190,8 +217,6 @@ def _writes(run: Run) -> dict[int, Requested]:
 
 def _answered(run: Run, request: Requested, record: Record[Result]) -> Run:
     match event := record.event:
-        case RunEnded() if run.stopped and request.stage is Stage.FINALIZE:
-            return run.but(ended=event)
         case PatchApplied():
             patches = (*run.patches, cast(Record[PatchApplied], record))
             run = run.but(workspace=run.workspace.edited(event.changes), patches=patches)

@@ -84,7 +84,7 @@ class Views:
     async def _backlog(self, _: bytes) -> bytes:
         """How many deliveries each service has yet to finish."""
         rows = await self._database.query("SELECT service, count(*) FROM outbox GROUP BY service")
-        return msgspec.json.encode({service: count for service, count in rows})
+        return msgspec.json.encode(dict(rows))
 
     async def _rebuild(self, _: bytes) -> bytes:
         async with self._catching_up:

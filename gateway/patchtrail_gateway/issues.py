@@ -1,0 +1,61 @@
+"""Turns what a user wrote into an issue."""
+
+import os
+import re
+import sys
+from pathlib import Path
+
+from patchtrail_contracts.errors import BadInput
+from patchtrail_contracts.reasoning import Issue
+from patchtrail_contracts.redaction import redact, secrets_in
+
+MAX_CHARACTERS = 200_000
+LONGEST_TITLE = 200
+# Code comes first in the pattern, so that a comment quoted in it, which readers do see, stays.
+_CODE_OR_COMMENT = re.compile(
+    r"(^ {0,3}(```|~~~).*?(?:^ {0,3}\2|\Z)|`[^`\n]+`)|<!--.*?(?:-->|\Z)", re.DOTALL | re.MULTILINE
+)
+# NUL, and the Unicode tag characters, which no reader sees and a model does.
+_INVISIBLE = re.compile("[\0\U000e0000-\U000e007f]")
+
+
+def make_issue(title: str, body: str, url: str | None = None) -> Issue:
+    """Without secrets, and without what a person reading the issue would not see."""
+    if len(title) + len(body) > MAX_CHARACTERS:
+        raise BadInput(f"The issue is longer than {MAX_CHARACTERS} characters; trim its logs.")
+    title, body = _visible(title), _visible(body)
+    if not title:
+        first, _, rest = body.partition("\n")
+        heading = re.sub(r"^#+\s+", "", first)
+        title, body = (heading, rest.strip("\n")) if len(heading) <= LONGEST_TITLE else (heading[:LONGEST_TITLE], body)
+    if not title:
+        raise BadInput("The issue is empty; say in it what is wrong or wanted.")
+    return Issue(" ".join(title.split()), body, url)
+
+
+def read_issue(source: str) -> Issue:
+    """Read a file, or standard input for `-`. The first line is the title."""
+    return make_issue("", read_text(source, "issue file"))
+
+
+def read_bytes(source: str, what: str, limit: int) -> bytes:
+    try:
+        with open(sys.stdin.fileno(), "rb", closefd=False) if source == "-" else Path(source).open("rb") as file:
+            content = file.read(limit + 1)
+    except OSError as error:
+        raise BadInput(f"Cannot read the {what} {source} ({error.strerror}); check the path.") from None
+    if len(content) > limit:
+        raise BadInput(f"The {what} {source} is larger than {limit} bytes; make it smaller.")
+    return content
+
+
+def read_text(source: str, what: str) -> str:
+    try:
+        return read_bytes(source, what, 4 * MAX_CHARACTERS).decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise BadInput(f"The {what} {source} is not UTF-8 (at byte {error.start}); save it as UTF-8.") from None
+
+
+def _visible(text: str) -> str:
+    text = _INVISIBLE.sub("", re.sub(r"\r\n?", "\n", text))
+    return redact(_CODE_OR_COMMENT.sub(lambda found: found[1] or "", text), secrets_in(os.environ)).strip()

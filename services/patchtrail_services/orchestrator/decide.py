@@ -1,0 +1,166 @@
+"""What happens next in a run: a pure function of its state."""
+
+from collections.abc import Sequence
+
+from patchtrail_contracts import events as e
+from patchtrail_contracts.failure import Failure, FailureClass
+from patchtrail_contracts.report import unmet_gates
+from patchtrail_contracts.run import Run
+from patchtrail_contracts.stages import ORCHESTRATOR, Stage
+from patchtrail_contracts.writes import writes_towards
+from patchtrail_services.orchestrator.route import OFF_ROUTE, UNCLEAR, WAYS_OUT, Leg, route_of, stages_of
+
+Decision = Sequence[e.Event]
+
+
+def decide(run: Run) -> Decision:
+    """The next events. Deciding again after they are applied gives the ones after that, until there are none."""
+    if run.ended:
+        return []
+    if run.stopped:
+        return _finish(run, run.stopped)
+    if run.cancelled:
+        return [e.Stopped("aborted")]
+    if fatal := _fatal(run):
+        return [fatal]
+    if run.asked:
+        return [_resume(run, run.asked, run.answer)] if run.answer else []
+    if run.failed:
+        return _recover(run, run.failed[0], run.failed[1].event)
+    if run.stale_patches:
+        return _request(run, Stage.REVERT)
+    if _is_open(run, Stage.WRITE):
+        return []
+    if run.started.delivery.mode == "in_place" and (writes := writes_towards(run, run.workspace)):
+        return [e.WriteRequested(Stage.WRITE, purpose="sync", writes=writes)]
+    return _advance(run)
+
+
+def _advance(run: Run) -> Decision:
+    for leg in route_of(run):
+        pieces = leg.pieces(run)
+        unfinished = {piece: stage for piece in pieces if (stage := _next_stage(run, leg, piece))}
+        if not unfinished:
+            continue
+        if Stage.CODE in leg.gives and (question := _approval(run)):
+            return [question]
+        if Stage.PUBLISH in leg.gives and unmet_gates(run):
+            break
+        ready = {piece: stage for piece, stage in unfinished.items() if not unfinished.keys() & set(pieces[piece])}
+        if not ready:
+            return [_broken("planner", "The plan's nodes wait for each other.")]
+        return [request for piece, stage in ready.items() for request in _request(run, stage, piece)]
+    if unmet := unmet_gates(run):
+        return [_broken("evaluator", f"These gates have not passed: {', '.join(unmet)}.")]
+    return [e.Stopped("completed")]
+
+
+def _next_stage(run: Run, leg: Leg, piece: str | None) -> Stage | None:
+    return next((stage for stage in leg.gives if (stage, piece) not in run.results), None)
+
+
+def _approval(run: Run) -> e.Asked | None:
+    nodes = run.result(e.Planned).nodes
+    risky = tuple(node.id for node in nodes if node.risk == "high" and node.id not in run.approved)
+    if not risky:
+        return None
+    question = f"The plan has high-risk steps ({', '.join(risky)}). Go ahead? Answer yes, or say what to do instead."
+    return e.Asked(Failure("planner", question, FailureClass.PERMISSION), approval=risky)
+
+
+def _fatal(run: Run) -> e.Stopped | None:
+    """A result after which no other attempt could help."""
+    expected = stages_of(run) | OFF_ROUTE
+    for (stage, _), record in run.results.items():
+        match result := record.event:
+            case e.StageFailed() if result.stop_reason:
+                return e.Stopped("error" if result.stop_reason == "completed" else result.stop_reason, result.failure)
+            case e.Result() if result.failure and stage in OFF_ROUTE:
+                return e.Stopped("error", result.failure.but(kind=result.failure.kind or FailureClass.ENVIRONMENT))
+            case e.FilesWritten() if result.conflicts:
+                paths = ", ".join(conflict.path for conflict in result.conflicts)
+                reason = f"{paths} changed in the working tree during the run, and was left as it is."
+                return e.Stopped("error", Failure(stage.service, reason, FailureClass.ENVIRONMENT))
+            case e.Planned(nodes=()) | e.TestsSelected(shards=()) if not result.failure:
+                return _broken(stage.service, f"The {stage} stage left nothing for the next one to do.")
+            case _ if not (result.failure or isinstance(result, expected[stage])):
+                return _broken(stage.service, f"The {stage} stage answered with {type(result).__name__}.")
+    return None
+
+
+def _recover(run: Run, stage: Stage, result: e.Result) -> Decision:
+    """Nothing is retried before it is classified."""
+    failure = result.failure or Failure(ORCHESTRATOR, "")
+    if run.started.candidate:
+        # Nobody can mend someone else's patch: the gates say what held, and the run ends.
+        if (Stage.EVALUATE, None) not in run.results:
+            return _request(run, Stage.EVALUATE)
+        return [e.Stopped("error", failure.but(kind=failure.kind or FailureClass.IMPLEMENTATION))]
+    classified = run.find(e.Classified)
+    if not classified:
+        return _request(run, Stage.CLASSIFY)
+    failure = failure.but(kind=classified.kind)
+    way = WAYS_OUT[classified.kind] if classified.sure else UNCLEAR
+    if way.ask_first:
+        return [e.Asked(failure.but(reason=f"{failure.reason} {_QUESTIONS[classified.kind]}"))]
+    if run.attempt >= run.settings.max_iterations:
+        return [e.Stopped("max_iterations", failure)]
+    return [_reopen(run, stage, way.restart)]
+
+
+_QUESTIONS = {
+    FailureClass.ENVIRONMENT: "Can you supply what is missing, and then resume the run?",
+    FailureClass.PERMISSION: "Can you allow it, or say how to do without it?",
+    FailureClass.REPEATED: "It keeps failing this way. What should the next attempt do differently?",
+}
+
+
+def _resume(run: Run, asked: e.Asked, answer: e.Answered) -> e.Reopened:
+    """A person's answer always buys one more try."""
+    if not run.failed:
+        return _reopen(run, Stage.PLAN).but(new_attempt=False)
+    restart = WAYS_OUT[asked.failure.kind or FailureClass.ENVIRONMENT].restart
+    reopened = _reopen(run, run.failed[0], restart, Stage.SELECT if answer.test else None)
+    if run.failed[0] is not Stage.PUBLISH:
+        # The person may have changed the test command or installed something.
+        reopened = reopened.but(stages=tuple(dict.fromkeys((Stage.PREPARE, *reopened.stages))))
+    return reopened.but(new_attempt=restart is not None)
+
+
+def _reopen(run: Run, *candidates: Stage | None) -> e.Reopened:
+    """Drop every result from the earliest of `candidates` on."""
+    order = list(stages_of(run))
+    first = min(order.index(stage) for stage in candidates if stage)
+    if order[first] in (Stage.TEST, Stage.COMPARE):
+        first = order.index(Stage.SELECT)  # A verdict is never built on the runs that it failed on.
+    return e.Reopened(tuple(order[first:]))
+
+
+def _finish(run: Run, stopped: e.Stopped) -> Decision:
+    """The one exit: put the user's files back if that is due, then finalize."""
+    if run.open:
+        return []
+    if finalized := run.results.get((Stage.FINALIZE, None)):
+        # The finalizer itself failed. The task's result stands, and the run must still end.
+        failure = finalized.event.failure
+        issue = failure.reason if failure else "The finalizer gave no result."
+        return [e.RunEnded(run.rollback, (issue,))]
+    must_restore = stopped.stop_reason != "completed" and run.settings.rollback_on_failure
+    if must_restore and (Stage.WRITE, "restore") not in run.results:
+        writes = writes_towards(run, run.workspace.base)
+        if writes:
+            return [e.WriteRequested(Stage.WRITE, purpose="restore", writes=writes)]
+    return [e.Requested(Stage.FINALIZE)]
+
+
+def _request(run: Run, stage: Stage, node: str | None = None) -> Decision:
+    request = e.Requested(stage, node)
+    return [] if request in run.open.values() else [request]
+
+
+def _is_open(run: Run, stage: Stage) -> bool:
+    return any(request.stage is stage for request in run.open.values())
+
+
+def _broken(service: str, reason: str) -> e.Stopped:
+    return e.Stopped("error", Failure(service, reason, FailureClass.IMPLEMENTATION))

@@ -1,0 +1,3 @@
+from patchtrail_ledger.memory import entries
+
+__all__ = ["entries"]
