@@ -119,7 +119,7 @@ class Usage(Value):
     input_tokens: int = 0
     output_tokens: int = 0
     cached_tokens: int = 0
-    #: What the calls with a known price cost, and how many had none.
+    #: What the calls count against a budget, and for how many of them the price had to be assumed.
     cost_usd: float = 0
     unpriced_calls: int = 0
 

@@ -1,0 +1,41 @@
+"""A coder makes one plan node's edits, in a context of its own and on that node's files alone."""
+
+from patchtrail_contracts.events import Drafted, Planned
+from patchtrail_contracts.reasoning import Draft
+from patchtrail_contracts.stages import Stage
+from patchtrail_services.shared.job import Handler, Job
+from patchtrail_services.shared.model.briefing import brief, diff_text, failed_attempt, frozen_tests, section
+from patchtrail_services.shared.model.loop import Goal, converse
+from patchtrail_services.shared.model.schemas import SubmitPatch
+from patchtrail_services.shared.model.tools import Rejected, Toolbox
+
+
+async def code(job: Job) -> Drafted:
+    plan = await job.ledger.load(job.run.result(Planned).plan)
+    [node] = [node for node in plan.nodes if node.id == job.request.node]
+    frozen = frozen_tests(job)
+
+    def may_touch(path: str) -> str | None:
+        if path in frozen.paths:
+            return "it holds frozen tests"
+        return None if path in node.files else f"your node may change only {', '.join(node.files)}; else give_up"
+
+    toolbox = Toolbox(job, may_touch)
+
+    async def accept(submitted: SubmitPatch, _: str) -> Draft:
+        if not toolbox.drafts.changes:
+            raise Rejected("you have changed nothing")
+        return Draft(submitted.summary, toolbox.drafts.changes)
+
+    others = [f"- {other.output}" for other in plan.nodes if other is not node]
+    briefing = await brief(
+        job,
+        await failed_attempt(job),
+        section("Other nodes, not yours (skip test if the frozen tests need their work)", *others),
+        section("Already applied", await diff_text(job, frozen, job.run.workspace) if others else ""),
+        section("Your node", node.output, f"Files: {', '.join(node.files)}", f"Done when: {node.success_criteria[0]}"),
+    )
+    return Drafted(job.ledger.keep(await converse(job, briefing, toolbox, Goal(SubmitPatch, accept))))
+
+
+HANDLERS: dict[Stage, Handler] = {Stage.CODE: code}

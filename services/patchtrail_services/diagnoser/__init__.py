@@ -1,0 +1,88 @@
+"""The diagnoser names the cause and proves it: checks that are really run, and tests that are red on the base."""
+
+import asyncio
+import re
+
+from patchtrail_contracts.events import Analyzed, Diagnosed, Prepared, Searched
+from patchtrail_contracts.reasoning import Diagnosis, Hypothesis
+from patchtrail_contracts.stages import Stage
+from patchtrail_services.shared.code import is_test_path
+from patchtrail_services.shared.job import Handler, Job
+from patchtrail_services.shared.model.briefing import brief, section
+from patchtrail_services.shared.model.handover import example_test
+from patchtrail_services.shared.model.loop import Goal, converse
+from patchtrail_services.shared.model.reading import NoSuchPlace, Reader
+from patchtrail_services.shared.model.schemas import Guess, SubmitDiagnosis
+from patchtrail_services.shared.model.tools import Rejected, Toolbox, describe_outcome
+from patchtrail_services.shared.testing import describe_run, is_test_config, reproduce
+
+MOST_HYPOTHESES = 6
+_CANNOT_FAIL = re.compile(r"(^|;|\|\|)\s*(true|:|exit 0|echo\b[^|;&'\"]*)\s*$")
+
+
+async def diagnose(job: Job) -> Diagnosed:
+    toolbox = Toolbox(job, _only_tests)
+    issue = await job.ledger.load(job.run.started.issue)
+    findings = await job.ledger.load(job.run.result(Searched).findings)
+    example = section("Existing tests", await example_test(toolbox.reader, findings, issue.text))
+
+    async def accept(submitted: SubmitDiagnosis, step: str) -> Diagnosis:
+        outcomes = await asyncio.gather(
+            _checked(job, toolbox, submitted.hypotheses, step),
+            _reproduced(job, toolbox, submitted.tests, step),
+            return_exceptions=True,
+        )
+        hypotheses, diagnosis = outcomes
+        if isinstance(hypotheses, tuple) and isinstance(diagnosis, Diagnosis):
+            return diagnosis.but(hypotheses=hypotheses)
+        errors = [outcome for outcome in outcomes if isinstance(outcome, BaseException)]
+        # Both refusals are told at once, which saves a call.
+        refusal = Rejected("\n".join([*map(str, errors), "Your edits are kept."]))
+        raise next((error for error in errors if not isinstance(error, Rejected)), refusal)
+
+    diagnosis = await converse(job, await brief(job, example), toolbox, Goal(SubmitDiagnosis, accept))
+    return Diagnosed(job.ledger.keep(diagnosis))
+
+
+def _only_tests(path: str) -> str | None:
+    if is_test_config(path):
+        return "it configures the tests, and is always judged as the base has it"
+    return None if is_test_path(path) else "this stage may change only test files"
+
+
+async def _checked(job: Job, toolbox: Toolbox, guesses: tuple[Guess, ...], step: str) -> tuple[Hypothesis, ...]:
+    if not 0 < len(guesses) <= MOST_HYPOTHESES:
+        raise Rejected(f"give from 1 to {MOST_HYPOTHESES} hypotheses")
+    base = job.run.workspace.base
+    reader = Reader(job.trees, base)
+    hypotheses, reports = [], []
+    for number, guess in enumerate(guesses, 1):
+        if not guess.evidence or _CANNOT_FAIL.search(guess.check):
+            raise Rejected(f"hypothesis {number} needs evidence in the code, and a check that can fail")
+        try:
+            evidence = tuple([await reader.locate(place) for place in guess.evidence])
+        except NoSuchPlace as error:
+            raise Rejected(f"the evidence of hypothesis {number} is not in the base: {error}") from None
+        outcome = await toolbox.run(f"{step}/check-{number}", guess.check, base)
+        reports.append(describe_outcome(outcome))
+        output = job.ledger.keep_bytes(reports[-1].encode())
+        hypotheses.append(Hypothesis(guess.claim, evidence, guess.check, outcome.exit_status == 0, output))
+    if not any(hypothesis.confirmed for hypothesis in hypotheses):
+        raise Rejected("no check exited 0 on the base, so no hypothesis is confirmed:\n" + "\n".join(reports))
+    return tuple(hypotheses)
+
+
+async def _reproduced(job: Job, toolbox: Toolbox, targets: tuple[str, ...], step: str) -> Diagnosis:
+    changes = toolbox.drafts.changes
+    if job.run.result(Analyzed).kind in ("docs", "refactor") and not (changes or targets):
+        return Diagnosis(())
+    if not targets:
+        raise Rejected("name tests that are red on the base; if there can be none, give_up with needs_person")
+    setup = await job.ledger.load(job.run.result(Prepared).setup)
+    found = await reproduce(job, f"{step}/reproduce", setup, toolbox.drafts.workspace, targets)
+    if found.problem:
+        raise Rejected(f"{found.problem}\n{await describe_run(job, found.run)}")
+    return Diagnosis((), changes, targets, found.run, found.must_pass)
+
+
+HANDLERS: dict[Stage, Handler] = {Stage.DIAGNOSE: diagnose}

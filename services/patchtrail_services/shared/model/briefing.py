@@ -1,0 +1,127 @@
+"""Builds prompts so that a provider's cache serves all but the tail.
+
+The prefix is the same bytes on every call of a run. The task then grows in the route's order (issue, analysis, code,
+diagnosis), and ends with what only this stage is told.
+"""
+
+import functools
+from pathlib import Path
+from typing import NamedTuple
+
+from patchtrail_contracts.events import Analyzed, Diagnosed, PatchApplied, Prepared, Recalled, Searched, Understood
+from patchtrail_contracts.reasoning import Analysis, Span
+from patchtrail_contracts.stages import Stage
+from patchtrail_contracts.workspace import Workspace
+from patchtrail_services.shared.editing import display
+from patchtrail_services.shared.job import Job
+from patchtrail_services.shared.model import handover
+from patchtrail_services.shared.model.reading import Reader, covered, shortened
+
+LONGEST_ISSUE = 30_000
+LONGEST_DIFF = 60_000
+MOST_CITED_LINES = 120
+
+
+class Briefing(NamedTuple):
+    prefix: str
+    task: str
+
+
+@functools.cache
+def prompt(name: str) -> str:
+    return Path(__file__).with_name("prompts").joinpath(f"{name}.md").read_text(encoding="utf-8").strip()
+
+
+def section(title: str, *parts: str) -> str:
+    body = "\n".join(part for part in parts if part)
+    return f"# {title}\n{body}" if body else ""
+
+
+async def brief(job: Job, *own: str) -> Briefing:
+    """All that the run knows so far, then the stage's `own` sections and its instruction."""
+    reader = Reader(job.trees, job.run.workspace.base)
+    issue = await job.ledger.load(job.run.started.issue)
+    sections = [f"<issue>\n{shortened(issue.text, LONGEST_ISSUE)}\n</issue>"]
+    if analyzed := job.run.find(Analyzed):
+        sections.append(_analysis(await job.ledger.load(analyzed.analysis)))
+    if job.run.find(Understood):
+        code, shown = await _code(job, reader)
+        sections += [await _hints(job), code]
+        if job.run.find(Diagnosed):
+            sections.append(await _diagnosis(job, reader, shown))
+    sections += [await _so_far(job), *own, section("Your stage", prompt(job.request.stage))]
+    return Briefing(await _prefix(job, reader), "\n\n".join(part for part in sections if part))
+
+
+async def diff_text(job: Job, old: Workspace, new: Workspace, context: int = 3) -> str:
+    lines = display(await job.trees.diff(old, new, context)).splitlines()
+    return shortened("\n".join(line for line in lines if not line.startswith(("diff --git ", "index "))), LONGEST_DIFF)
+
+
+def frozen_tests(job: Job) -> Workspace:
+    """The base with the reproduction, and no patch."""
+    frozen = job.run.find(PatchApplied, Stage.FREEZE)
+    return job.run.workspace.base.edited(frozen.changes if frozen else ())
+
+
+async def failed_attempt(job: Job) -> str:
+    """The patch that was last rolled back, and what it met. Never for the diagnoser, who must not see a patch."""
+    if not job.run.setbacks:
+        return ""
+    standing = {patch.seq for patch in job.run.patches}
+    gone = [r.event for r in job.history if isinstance(r.event, PatchApplied) and r.seq not in standing]
+    diff = display(await job.ledger.read(gone[-1].diff)) if gone else ""
+    detail = job.run.setbacks[-1].failure.detail
+    met = display(await job.ledger.read(detail)) if detail else ""
+    return section("The last attempt, now rolled back", shortened(diff, 4000), shortened(met, 3000))
+
+
+async def _prefix(job: Job, reader: Reader) -> str:
+    setup = await job.ledger.load(job.run.result(Prepared).setup)
+    folders = [name for name in await reader.listing("") if name.endswith("/") and not name.startswith(".")]
+    facts = [f"Folders: {' '.join(folders[:30])}", f"Tests run with: {setup.command}", setup.naming]
+    return f"{prompt('rules')}\n\n{section('Project', *facts, await handover.guide(reader))}"
+
+
+def _analysis(analysis: Analysis) -> str:
+    criteria = [f"{number}. {text}" for number, text in enumerate(analysis.success_criteria, 1)]
+    return section(f"Success criteria ({analysis.kind})", *criteria, *(f"Keep: {c}" for c in analysis.constraints))
+
+
+async def _hints(job: Job) -> str:
+    hints = await job.ledger.load(job.run.result(Recalled).hints)
+    rows = [f"- {hint.kind}: {hint.text}" for hint in hints.entries]
+    return section("Hints from earlier runs (not evidence; the code may have changed)", *rows)
+
+
+async def _code(job: Job, reader: Reader) -> tuple[str, list[Span]]:
+    findings = await job.ledger.load(job.run.result(Searched).findings)
+    understanding = await job.ledger.load(job.run.result(Understood).understanding)
+    shown = await handover.likely_code(reader, findings, understanding)
+    guide = await handover.nearest_guide(reader, findings.files[0].path) if findings.files else ""
+    leads = handover.leads(findings, understanding, shown)
+    return section("Code found by search, before any edit", *shown.values(), leads, guide), list(shown)
+
+
+async def _diagnosis(job: Job, reader: Reader, shown: list[Span]) -> str:
+    diagnosis = await job.ledger.load(job.run.result(Diagnosed).diagnosis)
+    rows = []
+    for hypothesis in diagnosis.hypotheses:
+        rows.append(f"{'Confirmed' if hypothesis.confirmed else 'Refuted'}: {hypothesis.claim}")
+        for span in hypothesis.evidence if hypothesis.confirmed else ():
+            if not covered(span, shown):
+                shown.append(span)
+                rows.append(await reader.show(span.but(end=min(span.end, span.start + MOST_CITED_LINES))))
+    tests = await diff_text(job, job.run.workspace.base, frozen_tests(job), context=1) if diagnosis.changes else ""
+    return "\n\n".join([section("Diagnosis", *rows), section("Frozen tests, red on the base", tests)]).strip()
+
+
+async def _so_far(job: Job) -> str:
+    """Each new attempt is told what failed and why, and what people have said."""
+    rows = []
+    for setback in job.run.setbacks:
+        lesson = (await job.ledger.load(setback.classified.lesson)).text
+        more = f" {lesson}" if lesson != setback.failure.reason else ""
+        rows.append(f"- Failed at {setback.stage} ({setback.classified.kind}): {setback.failure.reason}{more}")
+    rows += [f"- The user says: {(await job.ledger.load(note)).text}" for note in job.run.guidance]
+    return section("So far", *rows)

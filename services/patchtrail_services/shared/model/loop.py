@@ -1,0 +1,99 @@
+"""The loop: call the model, run its tools, and stop at a result that the stage accepts."""
+
+from collections.abc import Awaitable, Callable
+from typing import Generic, NamedTuple, TypeVar
+
+import msgspec
+
+from patchtrail_contracts.base import Value
+from patchtrail_contracts.failure import FailureClass
+from patchtrail_services.shared.job import Job, StageFailure
+from patchtrail_services.shared.model.briefing import Briefing
+from patchtrail_services.shared.model.calls import call_model
+from patchtrail_services.shared.model.replies import Message, ToolCall
+from patchtrail_services.shared.model.schemas import SCHEMAS, TOOLS, GiveUp, name_of
+from patchtrail_services.shared.model.tools import Rejected, Toolbox
+
+MAX_TURNS = 40
+#: Replies in a row that do nothing: prose alone, broken calls, or the same calls again.
+MAX_WASTED = 3
+MAX_REJECTIONS = 5
+TRIMMED = "(Output dropped to fit the context. Ask again if you need it.)"
+
+Submission = TypeVar("Submission", bound=Value)
+Accepted = TypeVar("Accepted")
+
+
+class Goal(NamedTuple, Generic[Submission, Accepted]):
+    """The tool that ends a stage, and the check that its arguments must pass. `accept` raises Rejected."""
+
+    tool: type[Submission]
+    accept: Callable[[Submission, str], Awaitable[Accepted]]
+
+
+async def converse(job: Job, briefing: Briefing, toolbox: Toolbox, goal: Goal[Submission, Accepted]) -> Accepted:
+    messages: list[Message] = [
+        {"role": "system", "content": job.redact(briefing.prefix)},
+        {"role": "user", "content": job.redact(briefing.task)},
+    ]
+    finish = name_of(goal.tool)
+    wasted = rejections = 0
+    earlier: list[tuple[str, str]] = []
+    for turn in range(1, MAX_TURNS + 1):
+        reply = await call_model(job, turn, messages, SCHEMAS)
+        if reply.too_long:
+            _trim(messages)
+            continue
+        messages.append(reply.message)
+        calls = [(call.name, call.arguments) for call in reply.calls]
+        useful, failed, problem = False, False, "it answered without calling a tool"
+        for number, call in enumerate(reply.calls):
+            step = f"{turn}.{number}-{call.name[:30]}"
+            try:
+                arguments = _arguments(call, finish)
+                useful = True
+                if isinstance(arguments, GiveUp):
+                    raise StageFailure(arguments.reason, FailureClass.ENVIRONMENT if arguments.needs_person else None)
+                if not isinstance(arguments, goal.tool):
+                    output = await toolbox.use(arguments, step)
+                elif failed:
+                    output = "Not submitted, because a call before it failed."
+                else:
+                    rejections += 1
+                    return await goal.accept(arguments, step)
+            except Rejected as refusal:
+                failed, output = True, f"Failed: {refusal}"
+                problem = str(refusal)
+            messages.append({"role": "tool", "tool_call_id": call.id, "content": job.redact(output)})
+        if not calls:
+            messages.append({"role": "user", "content": f"Only tool calls count. End this stage with {finish}."})
+        elif useful and calls == earlier and not failed:
+            problem = "it made the same call again and again"
+        wasted = 0 if useful and calls != earlier else wasted + 1
+        earlier = calls
+        if wasted >= MAX_WASTED or rejections >= MAX_REJECTIONS:
+            reason = f"The model gave no usable result for the {job.request.stage} stage: {problem}"
+            raise StageFailure(reason, FailureClass.IMPLEMENTATION, stop_reason="error")
+    reason = f"The model did not finish the {job.request.stage} stage in {MAX_TURNS} calls."
+    raise StageFailure(reason, FailureClass.REPEATED, stop_reason="max_iterations")
+
+
+def _arguments(call: ToolCall, finish: str) -> Value:
+    if call.name not in TOOLS:
+        raise Rejected(f"there is no tool named {call.name}")
+    if call.name.startswith("submit_") and call.name != finish:
+        raise Rejected(f"{call.name} belongs to another stage; this one ends with {finish}")
+    try:
+        return msgspec.json.decode(call.arguments, type=TOOLS[call.name], strict=False)
+    except msgspec.DecodeError as error:
+        raise Rejected(f"the arguments of {call.name} are not valid ({error})") from None
+
+
+def _trim(messages: list[Message]) -> None:
+    """Drop the older half of the tool output. The calls stay, so the history remains valid."""
+    outputs = [message for message in messages if message["role"] == "tool" and len(message["content"]) > len(TRIMMED)]
+    if not outputs:
+        reason = "The prompt does not fit the model's context even with no tool output; use a model with a longer one."
+        raise StageFailure(reason, FailureClass.ENVIRONMENT, stop_reason="error")
+    for message in outputs[: (len(outputs) + 1) // 2]:
+        message["content"] = TRIMMED

@@ -1,0 +1,86 @@
+"""Shows a model pieces of a workspace."""
+
+import asyncio
+import posixpath
+import re
+from collections.abc import Iterable
+
+from patchtrail_contracts.code import Symbol
+from patchtrail_contracts.reasoning import Span
+from patchtrail_contracts.workspace import Workspace
+from patchtrail_ledger.trees import Trees
+from patchtrail_services.shared.code import outline
+from patchtrail_services.shared.editing import display
+
+LONGEST_LINE = 500
+_PLACE = re.compile(r"(?P<path>.*?)(?:::(?P<name>.+)|:(?P<start>\d+)(?:-(?P<end>\d+))?)?", re.DOTALL)
+
+
+class NoSuchPlace(Exception):
+    pass
+
+
+class Reader:
+    def __init__(self, trees: Trees, workspace: Workspace) -> None:
+        self._trees = trees
+        self._workspace = workspace
+
+    async def content(self, path: str) -> bytes:
+        file = await self._trees.read(self._workspace, path)
+        if file is None:
+            name = posixpath.basename(path)
+            alike = [other for other in await self._trees.modes(self._workspace) if other.endswith(name)][:5]
+            raise NoSuchPlace(f"there is no file {path}" + (f"; did you mean {', '.join(alike)}?" if alike else ""))
+        return file.content
+
+    async def lines(self, path: str) -> list[str]:
+        content = await self.content(path)
+        return ["(binary file)"] if b"\0" in content else display(content).removesuffix("\n").split("\n")
+
+    async def outline(self, path: str) -> list[Symbol]:
+        return await asyncio.to_thread(outline, path, await self.content(path))
+
+    async def locate(self, place: str) -> Span:
+        """`place` is `path`, `path:10-40`, `path:10` or `path::Class.method`."""
+        parts = _PLACE.fullmatch(place.strip())
+        assert parts, "every string matches"
+        path = posixpath.normpath(parts["path"])
+        length = len(await self.lines(path))
+        if name := parts["name"]:
+            name, symbols = name.replace("::", "."), await self.outline(path)
+            found = [s for s in symbols if s.name == name] or [s for s in symbols if s.name.endswith(f".{name}")]
+            if not found:
+                raise NoSuchPlace(f"{path} defines no {name}; it has {', '.join(s.name for s in symbols[:60])}")
+            return Span(path, found[0].start, found[-1].end if found[-1].name == found[0].name else found[0].end)
+        start = max(1, int(parts["start"] or 1))
+        end = min(length, int(parts["end"] or parts["start"] or length))
+        if start > end:
+            raise NoSuchPlace(f"{path} has {length} lines")
+        return Span(path, start, end)
+
+    async def show(self, span: Span, label: str = "") -> str:
+        """Lines carry no numbers, so that any piece can be copied into an edit."""
+        lines = await self.lines(span.path)
+        shown = [_clipped(line) for line in lines[span.start - 1 : span.end]]
+        heading = f"--- {span.path}:{span.start}-{min(span.end, len(lines))} of {len(lines)} {label}"
+        return "\n".join([heading.rstrip(), *shown])
+
+    async def listing(self, folder: str) -> list[str]:
+        prefix = "" if folder in ("", ".", "/") else posixpath.normpath(folder) + "/"
+        inside = (path[len(prefix) :] for path in await self._trees.modes(self._workspace) if path.startswith(prefix))
+        return sorted({"".join(path.partition("/")[:2]) for path in inside})
+
+
+def covered(span: Span, shown: Iterable[Span]) -> bool:
+    return any(other.path == span.path and other.start <= span.start and span.end <= other.end for other in shown)
+
+
+def shortened(text: str, limit: int) -> str:
+    """The head and the tail, where errors and summaries are."""
+    if len(text) <= limit:
+        return text
+    return f"{text[: limit // 2]}\n[… {len(text) - limit} characters left out …]\n{text[-(limit // 2) :]}"
+
+
+def _clipped(line: str) -> str:
+    return line if len(line) <= LONGEST_LINE else line[:LONGEST_LINE] + "[…]"
