@@ -252,6 +252,9 @@ class Evaluated(Result):
 class Published(Result):
     branch: str | None = None
     url: str | None = None
+    #: The commit as delivered. A signature, made where the user's key is, gives it another id than the described one.
+    commit: str | None = None
+    signature: str | None = None
 
 
 class Classified(Result):

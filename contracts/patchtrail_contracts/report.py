@@ -78,13 +78,14 @@ def report(run: Run) -> RunReport:
     owner = stopped or asked
     gates = evaluated.gates if evaluated else {}
     usage = run.usage
+    committed = run.started.delivery.mode != "in_place"
     return RunReport(
         run_id=run.id,
         repo=run.started.repo,
         mode=run.started.delivery.mode,
         parent=run.started.parent.run if run.started.parent else None,
         branch=published.branch if published else None,
-        commit=described.commit if described and published and run.started.delivery.mode != "in_place" else None,
+        commit=(published.commit or described.commit) if described and published and committed else None,
         pull_request=published.url if published else None,
         left_out=run.started.snapshot.left_out,
         stop_reason=stopped.stop_reason if stopped else None,

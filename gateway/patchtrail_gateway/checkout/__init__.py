@@ -1,0 +1,65 @@
+"""The one module that touches a user's checkout. Everything here blocks, and it is quick to import."""
+
+from pathlib import Path
+from typing import Self
+
+from patchtrail_contracts.errands import Errand, ErrandOutcome, MakeBranch
+from patchtrail_contracts.errors import BadInput
+from patchtrail_contracts.settings import Identity, Snapshot
+from patchtrail_gateway.checkout import branch, snapshot, writing
+from patchtrail_gateway.checkout.repository import Repository
+from patchtrail_ledger.git import GitError
+
+__all__ = ["Checkout", "carry_out"]
+
+
+class Checkout:
+    def __init__(self, path: str | Path) -> None:
+        self._repository = Repository(Path(path))
+        self.root = self._repository.root
+
+    def snapshot(self, in_place: bool) -> Snapshot:
+        """HEAD, or with `in_place` the working tree, whose tree can be packed until this checkout is closed."""
+        try:
+            return snapshot.take(self._repository, in_place)
+        except GitError as error:
+            raise BadInput(f"Git cannot read {self.root}: {error}") from None
+
+    def pack(self, tree: str, basis: str | None) -> tuple[bytes, str | None]:
+        """The objects of `tree`, less those of `basis` if this repository has it, and the basis that was used."""
+        return snapshot.pack(self._repository, tree, basis)
+
+    def author(self) -> Identity:
+        return self._repository.author()
+
+    def carry_out(self, errand: Errand) -> ErrandOutcome:
+        """Doing an errand again, after a crash at any point, finishes it and does nothing twice."""
+        try:
+            with self._repository.locked():
+                if isinstance(errand, MakeBranch):
+                    return branch.make(self._repository, errand)
+                return writing.write_files(self._repository, errand)
+        except BadInput as error:
+            return ErrandOutcome(str(error))
+        except (GitError, OSError) as error:
+            return ErrandOutcome(f"Writing to {self.root} failed: {error}")
+
+    def close(self) -> None:
+        self._repository.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def carry_out(repo: str, errand: Errand) -> ErrandOutcome:
+    try:
+        with Checkout(repo) as checkout:
+            # Were its .git gone, a repository further up would be found, and the errand is not for that one.
+            if checkout.root != Path(repo).resolve():
+                return ErrandOutcome(f"{repo} is no longer the root of a git repository.")
+            return checkout.carry_out(errand)
+    except BadInput as error:
+        return ErrandOutcome(str(error))

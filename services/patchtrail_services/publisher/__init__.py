@@ -1,0 +1,38 @@
+"""The publisher is the only service that acts on the world outside: it writes to checkouts and delivers commits."""
+
+import asyncio
+from collections.abc import Callable
+
+from patchtrail_contracts.errands import Errand, ErrandOutcome
+from patchtrail_contracts.errors import Refused
+from patchtrail_contracts.events import Published, Result
+from patchtrail_contracts.failure import FailureClass
+from patchtrail_contracts.stages import Stage
+from patchtrail_ledger.errands import errand_for, require_gates, result_of
+from patchtrail_services.shared.job import Handler, Job, StageFailure
+
+CarryOut = Callable[[str, Errand], ErrandOutcome]
+
+
+def handlers(carry_out: CarryOut) -> dict[Stage, Handler]:
+    """`carry_out` blocks while it does an errand in the checkout at the given path."""
+
+    async def run_errand(job: Job) -> Result:
+        # The request is the recorded intent, and an errand looks before it acts, so a redelivery is harmless.
+        errand = await errand_for(job.ledger, job.trees, job.run, job.request)
+        outcome = await asyncio.to_thread(carry_out, job.run.started.repo, errand)
+        return await result_of(job.ledger, job.trees, job.run, job.request, outcome)
+
+    async def publish(job: Job) -> Result:
+        try:
+            require_gates(job.run)
+        except Refused as error:
+            raise StageFailure(str(error), FailureClass.IMPLEMENTATION, stop_reason="error") from None
+        mode = job.run.started.delivery.mode
+        if mode in ("in_place", "none"):
+            return Published()
+        if mode == "branch":
+            return await run_errand(job)
+        raise StageFailure(f"This publisher cannot deliver a {mode}.", FailureClass.ENVIRONMENT, stop_reason="error")
+
+    return {Stage.WRITE: run_errand, Stage.PUBLISH: publish}
