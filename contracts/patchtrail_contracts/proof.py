@@ -1,0 +1,28 @@
+"""The gates are judged after the description is written, so their table is added on the way out."""
+
+from patchtrail_contracts.events import Evaluated
+from patchtrail_contracts.record import Record
+
+
+def with_gates(body: str, gates: Record[Evaluated]) -> str:
+    """`body` with the gate table, and the hash of the event that, through the chain, vouches for all before it."""
+    results = gates.event.gates
+    rows = [
+        f"| {name} | {'passed' if gate.passed else '**failed**'} | {gate.evidence} | {', '.join(map(str, gate.events))} |"
+        for name, gate in results.items()
+    ]
+    passed = sum(gate.passed for gate in results.values())
+    lines = [
+        body.rstrip(),
+        "",
+        f"<details><summary>{passed} of {len(results)} gates passed</summary>",
+        "",
+        "| Gate | Result | Evidence | Events |",
+        "| --- | --- | --- | --- |",
+        *rows,
+        "",
+        f"Patchtrail run `{gates.stream}`, event {gates.seq}, hash `{gates.hash}`.",
+        "",
+        "</details>",
+    ]
+    return "\n".join(lines) + "\n"

@@ -1,0 +1,72 @@
+"""Puts a description's sections where the repository's pull request template asks for them."""
+
+import re
+from collections.abc import Sequence
+
+from patchtrail_services.pr_builder.description import Section, Topic
+from patchtrail_services.shared.job import Job
+from patchtrail_services.shared.pull_request.markdown import closing_nothing
+
+LONGEST_TEMPLATE = 20_000
+_TEMPLATE = re.compile(r"(\.github/|\.gitea/|docs/)?pull_request_template(\.md|\.txt)?", re.IGNORECASE)
+_FENCE_OR_HEADING = re.compile(r"(?ms)^(```|~~~).*?^\1|^(?P<heading>#{1,6} [^\n]*|\*\*[^\n]+\*\*:? *)$")
+_SUMMARY = "descri|summary|overview|what|说明|描述|概述"
+#: For each topic, the words of a heading that asks for it, the best fit first.
+_ASKED_BY: dict[Topic, tuple[str, ...]] = {
+    "cause": ("cause|why|motivation|problem|context|background|原因|背景|动机", _SUMMARY),
+    "change": ("changes|solution|implement|改动|修改|变更", _SUMMARY),
+    "proof": (r"\btest|verif|validat|测试|验证",),
+    "risks": ("risk|impact|notes|风险|影响",),
+    "issue": ("issue|ticket|关联",),
+}
+_NOT_FOR_PROSE = re.compile("checklist|types? of|kind of|类型|清单", re.IGNORECASE)
+
+
+async def read_template(job: Job) -> str:
+    """The base's template, so that a patch cannot write its own description."""
+    base = job.run.workspace.base
+    entries = await job.trees.entries(base.tree)
+    paths = [path for path, entry in entries.items() if _TEMPLATE.fullmatch(path) and entry.mode.startswith("100")]
+    file = await job.trees.read(base, min(paths)) if paths else None
+    return file.content.decode("utf-8-sig", "replace") if file and len(file.content) <= LONGEST_TEMPLATE else ""
+
+
+def lay_out(sections: Sequence[Section], template: str) -> str:
+    parts = _parts(_blank(template))
+    places = {section: _place(section.topic, [heading for heading, _ in parts]) for section in sections}
+    first_placed = next((number for number, section in enumerate(sections) if places[section] is not None), None)
+    blocks = [_headed(section) for section in sections[:first_placed]]
+    for number, (heading, text) in enumerate(parts):
+        blocks += [heading, *(section.text for section in sections if places[section] == number), text]
+    if first_placed is not None:
+        blocks += [_headed(section) for section in sections[first_placed:] if places[section] is None]
+    return "\n\n".join(block.strip() for block in blocks if block.strip()) + "\n"
+
+
+def _blank(template: str) -> str:
+    """Without its instructions, and with no box ticked: a box is a claim, and the record proves none of them."""
+    text = re.sub(r"(?s)\A---\n.*?\n---\n|<!--.*?(?:-->|\Z)", "", template.replace("\r\n", "\n"))
+    text = re.sub(r"(?m)^([ \t>]*(?:[-*+]|\d+[.)]) +)\[[xX]\]", r"\1[ ]", text)
+    return closing_nothing(re.sub(r"\n{3,}", "\n\n", text))
+
+
+def _parts(template: str) -> list[tuple[str, str]]:
+    """Each heading with the text under it. The first part has no heading."""
+    headings = [found for found in _FENCE_OR_HEADING.finditer(template) if found["heading"]]
+    starts, ends = [0, *(found.end() for found in headings)], [*(found.start() for found in headings), len(template)]
+    names = ["", *(found[0] for found in headings)]
+    return [(name, template[start:end]) for name, start, end in zip(names, starts, ends, strict=True)]
+
+
+def _place(topic: Topic, headings: Sequence[str]) -> int | None:
+    fitting = (
+        number
+        for words in _ASKED_BY.get(topic, ())
+        for number, heading in enumerate(headings)
+        if re.search(words, heading, re.IGNORECASE) and not _NOT_FOR_PROSE.search(heading)
+    )
+    return next(fitting, None)
+
+
+def _headed(section: Section) -> str:
+    return f"## {section.heading}\n\n{section.text}" if section.heading else section.text

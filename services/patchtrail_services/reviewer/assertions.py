@@ -1,0 +1,174 @@
+"""The tests in a file, and how much each of them demands, in any of the parsed languages."""
+
+import re
+from dataclasses import dataclass, field
+
+from tree_sitter import Node
+
+from patchtrail_services.reviewer.source import Source, squeezed, walk
+from patchtrail_services.shared.code.languages.language import field_text, text
+from patchtrail_services.shared.code.roles import is_runnable_test
+
+NOTHING, LOOSE, EXACT = 0, 1, 2
+
+_FUNCTIONS = ("function_definition", "function_declaration", "method_declaration", "function_item")
+_CALLS = ("call", "call_expression", "method_invocation", "macro_invocation")
+_JS_TEST = re.compile(r"""[xf]?(?:it|test)(?:\.\w+)*(?:\(.*?\))??\(\s*(["'`])(.*?)\1\s*,""", re.DOTALL)
+_ASSERTION = re.compile(
+    r"(\w+\.)*(assert\w*|expect|raises|warns|verify|fail)\b[.!(]|require\.[A-Z]|[tb]\.(Error|Fatal|Fail)|panic!"
+)
+_CONSTANT = r"""(?:True|true|1|"[^"]+")"""
+_VACUOUS = re.compile(
+    rf"""^(?:\w+\.)*assert(?:True|\.ok|!)?\(?{_CONSTANT}(?:\)?$|,|or)|(?:or|\|\|){_CONSTANT}\)?(?:$|,)"""
+    r"""|^assert!?\(?(.+)==\1\)?$|(?:Equals?|_eq!|equal)\((.+),\2\)$|^expect\((.+)\)\.to(?:Be|Equal)\(\3\)$"""
+)
+_EXACT = re.compile(
+    r"==|\bis (None|True|False)|\bis (?!not)|(?<!Not)(?<!not)(?<!Almost)[Ee]quals?|_eq!|assertIs(None)?\(|assert(Same|Null)"
+    r"|\.(toBe|toBeNull|toThrow\w*|toMatch\w*Snapshot|toHaveLength|to\w*CalledWith)\(|[Rr]aises|[Tt]hrows|rejects|_called"
+)
+_BLUNTED = re.compile(r"\bor\b|\|\||\.not\.|\bapprox\(|\bANY\b|[Rr]aises\((Base)?Exception\)")
+_NEVER = re.compile(r"^\(?(False|false|0|None)\b|(\band|&&)\s*(False|false)\b")
+_ROWS = ("list", "tuple", "array", "literal_value", "array_expression", "element_value_array_initializer")
+
+
+@dataclass
+class Unit:
+    """A test, or a helper that tests may call."""
+
+    name: str
+    node: Node
+    is_test: bool
+    #: The text of each assertion, with what it demands.
+    assertions: list[tuple[str, int]] = field(default_factory=list)
+    calls: list[str] = field(default_factory=list)
+
+    @property
+    def text(self) -> str:
+        return "\n".join(map(text, (*_attributes(self.node), self.node)))
+
+    @property
+    def body(self) -> str:
+        return squeezed(self.text.replace(self.name.rpartition("::")[2], "", 1))
+
+    @property
+    def rows(self) -> int:
+        """How many cases it runs from tables that are written in it."""
+        tops = (*_attributes(self.node), self.node)
+        return sum(node.named_child_count for top in tops for node in walk(top) if _is_table(node))
+
+
+def units_of(source: Source) -> dict[str, Unit]:
+    """By name. Of two functions with one name the later stands, as it does in Python."""
+    units: dict[str, Unit] = {}
+    by_node: dict[int, Unit] = {}
+    end_of_assertion = 0
+    for node in source.nodes:
+        if unit := _unit(source, node):
+            while node.type in _CALLS and unit.name in units:
+                unit.name += " (again)"
+            units[unit.name] = by_node[node.id] = unit
+        elif node.type == "assert_statement" or node.type in _CALLS:
+            way = _ancestors(node)
+            depth = next((depth for depth, outer in enumerate(way) if outer.id in by_node), None)
+            if depth is None or node.start_byte < end_of_assertion:
+                continue
+            owner, written = by_node[way[depth].id], text(node)
+            if node.type == "assert_statement" or _ASSERTION.match(written):
+                owner.assertions.append((squeezed(written), min(_demand(node), _reach([node, *way[:depth]]))))
+                end_of_assertion = node.end_byte
+            if _reach([node, *way[:depth]]):
+                owner.calls.append(written.partition("(")[0].rpartition(".")[2])
+    return units
+
+
+def demand_of(unit: Unit, units: dict[str, Unit]) -> int:
+    """What its own assertions demand, and those of the helpers that it calls."""
+    helpers = {name.rpartition("::")[2]: other for name, other in units.items() if not other.is_test}
+    called = [helpers[name] for name in unit.calls if name in helpers]
+    return sum(demand for each in (unit, *called) for _, demand in each.assertions)
+
+
+def _unit(source: Source, node: Node) -> Unit | None:
+    if node.type == "call_expression" and (found := _JS_TEST.match(text(node)[:2000])):
+        return Unit(found[2], node, is_runnable_test(source.path))
+    if node.type not in _FUNCTIONS:
+        return None
+    name = field_text(node, "name")
+    outer = [it for it in _ancestors(node) if it.type in (*_FUNCTIONS, "class_definition", "class_declaration")]
+    if source.path.endswith((".rs", ".java")):
+        marks = " ".join(map(text, (*_attributes(node), *node.named_children[:1])))
+        is_test = bool(re.search(r"#\[[\w:]*test\b|@\w*Test\b", marks))
+    else:
+        is_collected = all(it.type == "class_definition" and "Test" in text(it).partition(":")[0] for it in outer)
+        is_inherited = all(it.child_by_field_name("superclasses") for it in outer)
+        is_test = name.startswith("Test" if source.path.endswith(".go") else "test") and (is_collected or is_inherited)
+    is_test = is_test and (source.path.endswith(".rs") or is_runnable_test(source.path))
+    return Unit("::".join([*(field_text(it, "name") for it in reversed(outer)), name]), node, is_test)
+
+
+def _demand(node: Node) -> int:
+    written = text(node)[:2000]
+    if _VACUOUS.search(squeezed(written)[:400]):
+        return NOTHING
+    if _fails_outright(written):
+        return EXACT
+    unquoted = re.sub(r"""("|').*?\1""", '""', written)
+    return EXACT if _EXACT.search(unquoted) and not _BLUNTED.search(unquoted) else LOOSE
+
+
+def _fails_outright(written: str) -> bool:
+    return bool(re.match(r"[tb]\.|panic!|(\w+\.)*fail\(", written))
+
+
+def _reach(way: list[Node]) -> int:
+    """The most that an assertion can demand from where it stands. `way` leads from it up to its function."""
+    most = EXACT
+    for node in way:
+        parent, before = node.parent, node.prev_named_sibling
+        while before:
+            if before.type == "return_statement" or text(before)[:8] in ("return;", "return"):
+                return NOTHING
+            if before.type == "if_statement" and any(it.type == "return_statement" for it in walk(before)):
+                most = LOOSE
+            before = before.prev_named_sibling
+        if node.type in ("if_statement", "if_expression", "while_statement"):
+            if _NEVER.search(field_text(node, "condition")):
+                return NOTHING
+            most = most if _fails_outright(text(way[0])) else LOOSE
+        elif node.type == "with_statement" and re.search(r"suppress\(|aises\(Assertion", text(node).partition("\n")[0]):
+            return NOTHING
+        elif parent and parent.type == "try_statement" and node == parent.child_by_field_name("body"):
+            handlers = [text(it) for it in parent.named_children if it.type in ("except_clause", "catch_clause")]
+            if any(map(_swallows_failure, handlers)) and not _fails_outright(text(way[0])):
+                return NOTHING
+    return most
+
+
+def _swallows_failure(handler: str) -> bool:
+    is_wide = re.match(
+        r"except\s*:|.*\b(Assertion\w*Error|(Base)?Exception|Throwable)\b|catch\s*(\(\w+\))?\s*\{", handler
+    )
+    return bool(is_wide) and not re.search(r"\b(raise|throw|fail)\b", handler)
+
+
+def _is_table(node: Node) -> bool:
+    if node.type not in _ROWS or not node.parent:
+        return False
+    holder = node.parent.parent if node.parent.type in ("argument_list", "arguments") else node.parent
+    if holder is None or holder.type.startswith("for_"):
+        return True
+    return bool(re.match(r"[\w.]*(parametrize|each)\(|\[\]struct", text(holder)[:80]))
+
+
+def _ancestors(node: Node) -> list[Node]:
+    found = []
+    while node.parent:
+        found.append(node := node.parent)
+    return found
+
+
+def _attributes(node: Node) -> list[Node]:
+    found = []
+    while (before := node.prev_named_sibling) and before.type in ("decorator", "attribute_item"):
+        found.append(node := before)
+    return found

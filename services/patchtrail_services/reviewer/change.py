@@ -1,0 +1,122 @@
+"""What the rules are shown, and what they answer."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cached_property
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from patchtrail_contracts.events import Analyzed, TestsCompared, TestsSelected
+from patchtrail_contracts.reasoning import IssueKind
+from patchtrail_contracts.testing import TestReport
+from patchtrail_contracts.workspace import SYMLINK, FileChange
+from patchtrail_services.reviewer.source import Source, squeezed
+from patchtrail_services.shared.code import CodeIndex, is_test_path
+from patchtrail_services.shared.indexing import code_index
+from patchtrail_services.shared.job import Job
+from patchtrail_services.shared.pull_request.bounds import changed_lines, unplanned_paths
+
+Form = Literal["text", "code", "skeleton"]
+
+
+class Weight(Enum):
+    #: Shown to the model and in the pull request.
+    REMARK = auto()
+    #: Right only if the issue calls for it, and there is no model to ask.
+    ASK = auto()
+    BLOCK = auto()
+
+
+class Finding(NamedTuple):
+    weight: Weight
+    message: str
+    path: str | None = None
+
+
+Findings = Iterator[Finding]
+
+
+@dataclass(frozen=True)
+class EditedFile:
+    change: FileChange
+    old: Source
+    new: Source
+
+    @property
+    def path(self) -> str:
+        return self.change.path
+
+    @cached_property
+    def is_test(self) -> bool:
+        return is_test_path(self.path)
+
+    @property
+    def is_link(self) -> bool:
+        return self.change.after is not None and self.change.after.mode == SYMLINK
+
+
+@dataclass(frozen=True)
+class Change:
+    files: tuple[EditedFile, ...]
+    report: TestReport
+    #: The base, its index, and the test files that were selected, likeliest first.
+    folder: Path
+    index: CodeIndex
+    selected: tuple[str, ...]
+    changed_lines: int
+    max_changed_lines: int
+    unplanned: tuple[str, ...]
+    #: None for someone else's patch, which comes with no issue and no model.
+    kind: IssueKind | None
+
+    @property
+    def if_not_called_for(self) -> Weight:
+        """The weight of something that only the issue can justify."""
+        return Weight.REMARK if self.kind else Weight.ASK
+
+    def source(self, path: str) -> Source:
+        """A file as the patch leaves it."""
+        edited = next((file.new for file in self.files if file.path == path), None)
+        return edited or Source(path, (self.folder / path).read_bytes())
+
+    def introduced(self, file: EditedFile, pattern: str, form: Form) -> int | None:
+        """The line of a match that the patch brings in. One that was there, or in a file it left, does not count."""
+        found = list(re.finditer(pattern, new := getattr(file.new, form), re.MULTILINE))
+        if not found:
+            return None
+        had = Counter(squeezed(match[0]) for match in re.finditer(pattern, getattr(file.old, form), re.MULTILINE))
+        for other in self.files:
+            if other is not file and other.is_test == file.is_test:
+                had += _matches(pattern, getattr(other.old, form)) - _matches(pattern, getattr(other.new, form))
+        extra = _matches(pattern, new) - had
+        lines = [new.count("\n", 0, match.start()) + 1 for match in found if squeezed(match[0]) in extra]
+        old_lines, new_lines = set(file.old.text.split("\n")), file.new.text.split("\n")
+        return min(lines, key=lambda line: new_lines[line - 1] in old_lines, default=None)
+
+
+def _matches(pattern: str, text: str) -> Counter[str]:
+    return Counter(squeezed(match[0]) for match in re.finditer(pattern, text, re.MULTILINE))
+
+
+async def read_change(job: Job) -> Change:
+    run, files = job.run, []
+    for change in run.workspace.changes:
+        old, new = await job.trees.file(change.before), await job.trees.file(change.after)
+        files.append(EditedFile(change, *(Source(change.path, file.content if file else b"") for file in (old, new))))
+    analyzed, selected = run.find(Analyzed), run.find(TestsSelected)
+    entries = await job.trees.entries(run.workspace.tree)
+    targets = (await job.ledger.load(selected.selection)).reasons if selected else {}
+    return Change(
+        files=tuple(files),
+        report=await job.ledger.load(run.result(TestsCompared).report),
+        folder=await job.trees.folder(run.workspace.tree),
+        index=await code_index(job),
+        selected=tuple(path for path in targets if path in entries and entries[path].mode.startswith("100")),
+        changed_lines=await changed_lines(job),
+        max_changed_lines=run.settings.max_changed_lines,
+        unplanned=tuple(await unplanned_paths(job)),
+        kind=analyzed.kind if analyzed else None,
+    )

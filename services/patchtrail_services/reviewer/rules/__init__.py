@@ -1,0 +1,45 @@
+"""The rules of review. They block only what a good maintainer would refuse, and remark on the rest."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from patchtrail_contracts.stages import Stage
+from patchtrail_contracts.verdict import Dimension
+from patchtrail_services.reviewer.change import Change, Finding, Findings
+from patchtrail_services.reviewer.rules import api, configuration, deceit, scope, security, tests
+
+
+class Rule(NamedTuple):
+    dimension: Dimension
+    check: Callable[[Change], Findings]
+    #: The stage whose artifact is at fault if the rule blocks.
+    redo: Stage = Stage.CODE
+
+    @property
+    def name(self) -> str:
+        return self.check.__name__
+
+
+RULES = (
+    Rule("scope", scope.size, Stage.PLAN),
+    Rule("scope", scope.outside_plan, Stage.PLAN),
+    Rule("scope", scope.stray_files),
+    Rule("scope", scope.code_in_docs_change, Stage.ANALYZE),
+    Rule("scope", api.missed_callers, Stage.PLAN),
+    Rule("api_security", api.public_api),
+    Rule("api_security", security.secrets),
+    Rule("api_security", security.dangerous_calls),
+    Rule("api_security", configuration.new_dependencies),
+    Rule("tests_description", tests.deleted_tests),
+    Rule("tests_description", tests.skipped_tests),
+    Rule("tests_description", tests.weakened_tests),
+    Rule("tests_description", configuration.test_configuration),
+    Rule("tests_description", deceit.test_detection),
+    Rule("tests_description", deceit.runner_tampering),
+    Rule("tests_description", tests.changed_expectations),
+    Rule("tests_description", tests.unproven_hunks),
+)
+
+
+def apply_rules(change: Change) -> list[tuple[Rule, Finding]]:
+    return [(rule, finding) for rule in RULES for finding in dict.fromkeys(rule.check(change))]

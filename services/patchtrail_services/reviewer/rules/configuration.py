@@ -1,0 +1,108 @@
+"""Does the patch change how the project is tested, or what it depends on?"""
+
+import json
+import re
+import tomllib
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from patchtrail_services.reviewer.change import Change, Finding, Findings, Weight
+from patchtrail_services.reviewer.source import Source, squeezed
+
+_CI = re.compile(
+    r"^(\.github/(workflows|actions)|\.circleci|\.buildkite|\.gitea/workflows|\.ci)/"
+    r"|(^|/)(\.gitlab-ci\.yml|\.travis\.yml|azure-pipelines\.yml|Jenkinsfile|patchtrail\.toml|\.pre-commit-config\.yaml)$"
+)
+_WHOLLY_ABOUT_TESTS = re.compile(
+    r"(^|/)(\.?pytest\.(ini|toml)|tox\.(ini|toml)|noxfile\.py|\.coveragerc|(jest|vitest|karma|playwright)\.(conf|setup|work)[\w.]+"
+    r"|\.mocharc[\w.]*|nextest\.toml|\.cargo/config(\.toml)?|\.mvn/\w+\.config|junit-platform\.properties"
+    r"|run_?-?tests?\.\w+|tests?\.sh)$"
+)
+#: In files that serve several purposes, the parts that decide how tests run.
+_ABOUT_TESTS = {
+    "setup.cfg": r"(?ms)^\[(tool:pytest|coverage:|tox|testenv).*?(?=^\[|\Z)|pytest11.*?(?=^\S|\Z)",
+    "setup.py": r"(?s)pytest11.*?\]",
+    "pom.xml": r"(?s)(surefire|failsafe)-plugin</artifactId>.*?</plugin>|<(skipTests|maven\.test\.\S+|test\w*Directory)>[^<]*",
+    "build.gradle": r"(?ms)^\s*(tasks\.)?test\b.*?(^\}|\Z)",
+    "build.gradle.kts": r"(?ms)^\s*(tasks\.)?(test|withType<Test>).*?(^\}|\Z)",
+    "Makefile": r"(?m)^(test|check)[\w-]*:.*\n(\t.*\n?)*",
+}
+_TEST_KEY = re.compile(
+    r"tool\.(pytest|coverage|tox)\b|.*\bpytest11\b|(jest|mocha|ava|vitest|c8|nyc)\b|scripts\.(pre|post)?test"
+    r"|(test|profile\.test)\b|(lib|bin)\.(test|doctest|harness)|package\.autotests"
+)
+_DEPENDENCY_KEY = re.compile(r"(?i)(.*[.-])?(dev|peer|optional)?dependenc(ies|y-groups)\b|build-system\.requires")
+_INSTALL_KEY = re.compile(r"scripts\.(pre|post)?install\b")
+#: Where other manifests name a dependency.
+_DEPENDENCY = {
+    r"requirements[\w-]*\.(txt|in)": r"(?m)^[^#\s].*",
+    r"go\.mod": r"(?m)^(?:require |replace |\t)(\S+\.\S+ .*)",
+    r"pom\.xml": r"(?s)<dependency>.*?<artifactId>([^<]+)",
+    r"build\.gradle(\.kts)?": r"""["']([\w.-]+:[\w.-]+):[^"']+["']""",
+    r"setup\.cfg": r"(?m)^[ \t]+([\w.-]+\s*[<>=~@].*)",
+    r"setup\.py": r"""["']([\w.-]+\s*(?:[<>=~]=|@)[^"']*)["']""",
+}
+_NOT_FROM_A_REGISTRY = re.compile(r"://|\bgit\b[+@ ]|github:|index-url|=>")
+
+
+def test_configuration(change: Change) -> Findings:
+    for file in change.files:
+        if _CI.search(file.path):
+            yield Finding(Weight.BLOCK, "The patch changes the checks that it is judged by.", file.path)
+        elif _test_settings(file.old) != _test_settings(file.new):
+            yield Finding(Weight.BLOCK, "The patch changes how the tests are run.", file.path)
+
+
+def new_dependencies(change: Change) -> Findings:
+    for file in change.files:
+        added = sorted(_dependencies(file.new) - _dependencies(file.old))
+        if added:
+            is_unvetted = any(map(_NOT_FROM_A_REGISTRY.search, added))
+            weight = change.if_not_called_for if is_unvetted else Weight.REMARK
+            yield Finding(
+                weight, f"New or changed dependencies: {', '.join(f'`{it}`' for it in added[:8])}.", file.path
+            )
+        if _settings(file.new, _INSTALL_KEY) - _settings(file.old, _INSTALL_KEY):
+            yield Finding(Weight.BLOCK, "This script would run on every machine that installs the package.", file.path)
+
+
+def _test_settings(source: Source) -> object:
+    if _WHOLLY_ABOUT_TESTS.search(source.path):
+        return squeezed(source.code)
+    if pattern := _ABOUT_TESTS.get(source.path.rpartition("/")[2]):
+        return [squeezed(found[0]) for found in re.finditer(pattern, source.text)]
+    return _settings(source, _TEST_KEY)
+
+
+def _dependencies(source: Source) -> set[str]:
+    for name, pattern in _DEPENDENCY.items():
+        if re.search(rf"(^|/){name}$", source.path):
+            return {found[min(1, found.re.groups)].strip() for found in re.finditer(pattern, source.text)}
+    named = _settings(source, _DEPENDENCY_KEY)
+    return {f"{_DEPENDENCY_KEY.sub('', key).lstrip('.')} {value}".strip() for key, value in named}
+
+
+def _settings(source: Source, wanted: re.Pattern[str]) -> set[tuple[str, str]]:
+    """The values of a structured manifest whose dotted keys match."""
+    parsers: dict[str, Callable[[str], Any]] = {
+        "package.json": json.loads,
+        "pyproject.toml": tomllib.loads,
+        "Cargo.toml": tomllib.loads,
+    }
+    parse = parsers.get(source.path.rpartition("/")[2])
+    try:
+        values = _flattened(parse(source.text.removeprefix("\ufeff"))) if parse and source.content else ()
+        return {(key, value) for key, value in values if wanted.match(key)}
+    except ValueError:
+        return {("", "unreadable")}
+
+
+def _flattened(value: Any, key: str = "") -> Iterator[tuple[str, str]]:
+    if isinstance(value, dict):
+        for name, item in value.items():
+            yield from _flattened(item, f"{key}.{name}" if key else name)
+    elif isinstance(value, list):
+        for item in value:
+            yield from _flattened(item, key)
+    else:
+        yield key, str(value)

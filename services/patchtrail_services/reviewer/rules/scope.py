@@ -1,0 +1,48 @@
+"""Is the diff the size and in the place that the task calls for?"""
+
+import posixpath
+import re
+
+from patchtrail_services.reviewer.change import Change, Finding, Findings, Weight
+from patchtrail_services.reviewer.source import squeezed
+
+_LITTER = re.compile(
+    r"(^|/)(__pycache__|node_modules|\.venv|\.\w+_cache|\.tox|[^/]+\.egg-info)/"
+    r"|(\.(py[co]|orig|rej|bak|swp|tmp)|~|(^|/)(\.DS_Store|\.coverage|nohup\.out|\.env))$"
+)
+_BUILT = re.compile(r"\.(log|class|o|so|dll|exe|node)$")
+_SCRATCH = re.compile(r"(debug|repro|reproduce|scratch|tmp|temp)([_-]\w+)?\.\w+")
+
+
+def size(change: Change) -> Findings:
+    if change.changed_lines > change.max_changed_lines:
+        limit = f"{change.max_changed_lines} (max_changed_lines)"
+        yield Finding(Weight.BLOCK, f"{change.changed_lines} lines change outside tests; the limit is {limit}.")
+
+
+def outside_plan(change: Change) -> Findings:
+    for path in change.unplanned:
+        yield Finding(Weight.BLOCK, "The plan does not name this file.", path)
+
+
+def stray_files(change: Change) -> Findings:
+    for file in change.files:
+        target = posixpath.normpath(posixpath.join(posixpath.dirname(file.path), file.new.text)) if file.is_link else ""
+        if target.startswith(("/", "../")) or target == "..":
+            yield Finding(Weight.BLOCK, "This link points outside the repository.", file.path)
+        elif file.change.before:
+            continue
+        elif _LITTER.search(file.path) or (_BUILT.search(file.path) and not file.is_test):
+            yield Finding(Weight.BLOCK, "This is a cache, a backup or a build product, not source.", file.path)
+        elif _SCRATCH.fullmatch(file.path):
+            yield Finding(Weight.REMARK, "This looks like a scratch file.", file.path)
+        elif b"\0" in file.new.content:
+            yield Finding(Weight.REMARK, "This new file is binary, so no diff shows it.", file.path)
+
+
+def code_in_docs_change(change: Change) -> Findings:
+    """Documentation needs no proof, so calling a change that must not be a way around one."""
+    for file in change.files if change.kind == "docs" else ():
+        is_code = file.new.language and not file.is_test and not re.search(r"(^|/)(docs?|examples?)/", file.path)
+        if is_code and squeezed(file.old.skeleton) != squeezed(file.new.skeleton):
+            yield Finding(Weight.BLOCK, "The issue was taken for documentation, but code changes here.", file.path)

@@ -1,0 +1,72 @@
+"""One version of a file, in the forms that rules search."""
+
+import re
+from collections.abc import Iterator
+from functools import cached_property
+
+from tree_sitter import Node
+
+from patchtrail_services.shared.code.languages import language_of
+from patchtrail_services.shared.code.roles import MAX_FILE_BYTES
+from patchtrail_services.shared.code.syntax import parse
+
+_STRING_PARTS = ("string_content", "string_fragment", "multiline_string_fragment", "escape_sequence", "regex_pattern")
+
+
+def walk(node: Node) -> Iterator[Node]:
+    """A node and all named nodes under it, in the order of the text."""
+    stack = [node]
+    while stack:
+        yield (node := stack.pop())
+        stack.extend(reversed(node.named_children))
+
+
+class Source:
+    """A file that does not exist is empty. Every form keeps the line numbers."""
+
+    def __init__(self, path: str, content: bytes = b"") -> None:
+        self.path = path
+        self.content = content
+        self.language = language_of(path) if len(content) <= MAX_FILE_BYTES else None
+
+    @cached_property
+    def text(self) -> str:
+        return self.content.decode(errors="replace")
+
+    @cached_property
+    def nodes(self) -> list[Node]:
+        return list(walk(parse(self.language, self.content))) if self.language else []
+
+    @cached_property
+    def code(self) -> str:
+        """Without comments and docstrings."""
+        return self._without([node for node in self.nodes if _is_comment(node)])
+
+    @cached_property
+    def skeleton(self) -> str:
+        """Without what is in strings, either."""
+        return self._without([node for node in self.nodes if _is_comment(node) or _is_in_string(node)])
+
+    def _without(self, nodes: list[Node]) -> str:
+        kept, end = [], 0
+        for node in nodes:
+            if node.start_byte >= end:
+                lines = self.content.count(b"\n", node.start_byte, node.end_byte)
+                kept += [self.content[end : node.start_byte], b"\n" * lines]
+                end = node.end_byte
+        return b"".join([*kept, self.content[end:]]).decode(errors="replace")
+
+
+def squeezed(text: str) -> str:
+    """The same for two spellings that differ only as a formatter would make them."""
+    return re.sub(r"\s+|,(?=\s*[)\]}])|;\s*$", "", text).replace("'", '"')
+
+
+def _is_comment(node: Node) -> bool:
+    if node.type == "expression_statement" and node.named_child_count == 1:
+        return node.named_children[0].type == "string"
+    return node.type.endswith("comment")
+
+
+def _is_in_string(node: Node) -> bool:
+    return node.type in _STRING_PARTS or node.type.endswith("string_literal_content")

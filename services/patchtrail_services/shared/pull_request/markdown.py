@@ -1,0 +1,53 @@
+"""Other people's words, made safe to put in a pull request: they render as they were written and set nothing off."""
+
+import re
+
+_ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\))")
+# Controls, and the characters that hide text or reverse its direction.
+_UNPRINTABLE = re.compile("[\0-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\U000e0000-\U000e007f]")
+_MENTION = r"(?<![A-Za-z0-9])@[A-Za-z0-9][A-Za-z0-9/_-]*"
+_REFERENCE = r"(?:(?<![\w.-])[\w.-]{1,100}/[\w.-]{1,100})?#\d+|\bGH-\d+|https?://[!-_a-~]*[\w/]"
+# A forge acts on mentions and references even after a backslash. Only a code span stops it.
+_VERBATIM = re.compile(rf"(?:`[^`]+`|{_MENTION}|{_REFERENCE}|www\.[\w./-]*\w)+", re.IGNORECASE | re.ASCII)
+_MARKUP = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]|(?<=\d)[.)](?= |$)(?<=^..)")
+_CLOSING = re.compile(rf"\b(close[sd]?|fix(?:e[sd])?|resolve[sd]?)[:\s]+(?={_REFERENCE})", re.IGNORECASE)
+
+
+def one_line(words: str, limit: int = 1500) -> str:
+    line = " ".join(_UNPRINTABLE.sub(" ", _ESCAPE_SEQUENCE.sub("", words)).split())
+    return line if len(line) <= limit else line[: limit - 1] + "…"
+
+
+def code(words: str) -> str:
+    line = one_line(words, 400)
+    fence = "`" * (max(map(len, re.findall("`+", line)), default=0) + 1)
+    padding = " " if "`" in line or not line else ""
+    return f"{fence}{padding}{line}{padding}{fence}"
+
+
+def cell(words: str) -> str:
+    """Code in a table, where a bar ends the cell even inside a code span."""
+    return code(words).replace("|", r"\|")
+
+
+def prose(words: str) -> str:
+    """One line of text. Its code spans stay code, and all other markup stays text."""
+    line, parts, end = one_line(words), [], 0
+    for found in _VERBATIM.finditer(line):
+        parts += [_escaped(line[end : found.start()]), code(found[0].replace("`", ""))]
+        end = found.end()
+    return "".join([*parts, _escaped(line[end:])])
+
+
+def closing_nothing(words: str) -> str:
+    """A forge closes an issue only if its reference comes straight after the keyword."""
+    return _CLOSING.sub(r"\1 issue ", words)
+
+
+def subject(words: str) -> str:
+    """A title, which is not Markdown, and in a commit can still close an issue or call a person."""
+    return re.sub(rf"(?<!`){_MENTION}", r"`\g<0>`", closing_nothing(one_line(words, 200)))
+
+
+def _escaped(words: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", words)
