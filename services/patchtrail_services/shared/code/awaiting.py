@@ -38,7 +38,7 @@ class Awaiting:
         if "kept" not in use:
             return "dropped" in use
         lines = self.graph.corpus.read(call.caller.path).split(b"\n")
-        rest = b"\n".join(lines[call.line : None if call.caller.kind == "module" else call.caller.end])
+        rest = b"\n".join(lines[call.line - 1 : None if call.caller.kind == "module" else call.caller.end])
         name = re.escape(use["kept"])
         waited = rf"\b(await|return|yield)\s+{name}\b|\b{name}\s*\.(then|catch|finally|await|join|get\(\)|when)"
         handed_on = rf"(\w(?<!\bif)(?<!\bwhile)\(|[\[,=:{{])\s*{name}\s*[,;)\]}}\n]"

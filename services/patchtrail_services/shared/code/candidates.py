@@ -8,7 +8,7 @@ from patchtrail_contracts.code import Symbol
 _K1, _B = 1.2, 0.75
 
 
-@dataclass(kw_only=True)
+@dataclass(kw_only=True, eq=False)
 class Scored:
     signals: dict[str, float] = field(default_factory=dict)
 
@@ -16,14 +16,14 @@ class Scored:
         return sum(weights.get(name, 0) * value for name, value in self.signals.items())
 
 
-@dataclass
+@dataclass(eq=False)
 class Passage(Scored):
     """A function, or what a class holds besides its methods."""
 
     symbol: Symbol
 
 
-@dataclass
+@dataclass(eq=False)
 class Candidate(Scored):
     path: str
     #: A sentence for some of the signals.

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from math import log
 from typing import NamedTuple
 
@@ -17,12 +18,25 @@ _MAX_PHRASES = 120
 _PHRASE_WORDS = 4
 
 _COMMENT = re.compile(r"<!--.{0,2000}?-->", re.DOTALL)
+# What an issue template adds: headings, check boxes, and lists of installed versions.
+_FORM = re.compile(
+    r"^(#{2,6} .*|(\*\*|__)[^*_\n]{1,80}(\*\*|__):? *|[-*] \[[ xX]\].*|[-* ]{0,12}[\w .-]{1,30}(: {1,20}|==| {2,30})(v?\d+\.\d\S{0,30}|None) *)$",
+    re.MULTILINE,
+)
+_ISSUE_SPEAK = frozenset(
+    words.terms(
+        """actual behavior behaviour bug currently describe description doesn don example expected fix following get
+        happen hi incorrect instead isn issue like look please problem proper properly reproduce seem see steps thanks
+        think traceback try use used using uses want work wrong"""
+    )
+)
 _IMAGE = re.compile(r"!\[[^\]\n]{0,200}\]\([^)\s]{0,500}\)|<img\b[^>]{0,500}>")
 _URL = re.compile(r"https?://[^\s)>\]]+")
 _FENCE = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 _CODE_LINE = re.compile(r"^(\t| {2,}|>>>|\.\.\.|In \[|\$ |(from|import) \w|[\w.]+ ?[=(]).*", re.MULTILINE)
 _QUOTED = re.compile(r"`([^`\n]{1,200})`")
 _NAME = re.compile(r"(?<![A-Za-z0-9_])[A-Za-z_]\w*(?:(?:\.|::|#)[A-Za-z_]\w*)*\(?", re.ASCII)
+_TWO_WORDS = re.compile(r"\b([A-Za-z]{3,20})[ -](?=([A-Za-z]{3,20})\b)")
 _CODE_LIKE = re.compile(r"[_.(]|.[A-Z]")
 _PATH = re.compile(r"(?<![\w./@-])[\w./@-]{1,300}\.[A-Za-z]\w{0,5}\b(?:#L(\d{1,7}))?", re.ASCII)
 _IMPORT = re.compile(r"\bfrom ([\w.]{1,200}) import \(?([\w, ]{1,300})")
@@ -64,6 +78,8 @@ class Clues:
     frames: list[Frame]
     #: Runs of words that may be copied from the code: messages and source lines.
     phrases: list[tuple[bytes, ...]]
+    #: Terms that stand side by side, weighted.
+    pairs: dict[tuple[str, str], float]
     has_images: bool
     #: A word of the issue for each term.
     spellings: dict[str, str]
@@ -73,7 +89,8 @@ def read_clues(issue: str, extra_terms: Sequence[str] = ()) -> Clues:
     if len(issue) > MAX_CHARACTERS:
         issue = f"{issue[: MAX_CHARACTERS // 2]}\n{issue[-MAX_CHARACTERS // 2 :]}"
     shown = _COMMENT.sub("", issue.replace("\r", "").replace("\\", "/")).strip()
-    linked = "\n".join([_IMAGE.sub("", shown), *extra_terms])
+    first, _, body = _IMAGE.sub("", shown).partition("\n")
+    linked = "\n".join([first, _FORM.sub(lambda line: " ".join(_QUOTED.findall(line[0])), body), *extra_terms])
     text = _URL.sub(lambda url: " ".join(url[0].split("/")[3:][-2:]), linked)
     title = " ".join([text.partition("\n")[0][:300], *extra_terms])
     prose = _CODE_LINE.sub("", _FENCE.sub("", text))
@@ -90,13 +107,20 @@ def read_clues(issue: str, extra_terms: Sequence[str] = ()) -> Clues:
         paths={path: line for path, line in paths.items() if path not in framed},
         frames=frames,
         phrases=list(dict.fromkeys(_phrases(text)))[:_MAX_PHRASES],
+        pairs=dict.fromkeys(pairwise(words.terms(text)), 0.3)
+        | dict.fromkeys(pairwise(words.terms(prose)), 0.6)
+        | dict.fromkeys(pairwise(words.terms(title)), 2.0),
         has_images=bool(_IMAGE.search(shown)),
         spellings={term: word for word in reversed(re.findall(r"\w+", text, re.ASCII)) for term in words.terms(word)},
     )
 
 
 def _weighted(text: str) -> dict[str, float]:
-    return {term: 1 + log(count) for term, count in words.count_terms(text).most_common(_MAX_TERMS)}
+    counts = words.count_terms(text).most_common(_MAX_TERMS)
+    weights = {term: (1 + log(count)) * (0.2 if term in _ISSUE_SPEAK else 1) for term, count in counts}
+    # People write "foreign key" for ForeignKey.
+    joined = Counter(words.stem((first + second).lower()) for first, second in _TWO_WORDS.findall(text))
+    return {term: (1 + log(count)) * 0.7 for term, count in joined.most_common(_MAX_TERMS // 3)} | weights
 
 
 def _names(text: str, prose: str) -> dict[str, float]:
@@ -112,6 +136,8 @@ def _names(text: str, prose: str) -> dict[str, float]:
             weight = 0.4 if name[0].isupper() else 0.2
         if name.lower() not in words.STOP_WORDS and len(name) > 1:
             names[name] += 1
+            if weight == 1 and name[0].isupper() and name.endswith("s"):
+                weights.setdefault(name[:-1], weight)
             weights[name] = max(weight, weights.get(name, 0))
     for module, imported in _IMPORT.findall(text):
         weights |= {f"{module}.{name.split()[0]}": 0.5 for name in imported.split(",") if name.strip()}

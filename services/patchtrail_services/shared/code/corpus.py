@@ -48,7 +48,7 @@ class Corpus:
         return self.store.touch(self._segments)
 
     def read(self, path: str) -> bytes:
-        return read_file(self.root, path) if path in self.roles else b""
+        return (read_file(self.root, path) or b"") if path in self.roles else b""
 
     def mentioning(self, name: str) -> dict[str, int]:
         return self.postings(words.mention(name))

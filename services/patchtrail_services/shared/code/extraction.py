@@ -30,8 +30,12 @@ def outline(path: str, content: bytes) -> list[Symbol]:
 
 
 def signatures(path: str, content: bytes) -> dict[str, str]:
-    """Each function's parameter list, with its brackets, by qualified name."""
-    return {each.name: each.parameters for each in extract(path, content).definitions if each.parameters}
+    """Each function's parameter list, with its brackets, by qualified name. Overloads are joined by ` | `."""
+    lists: dict[str, list[str]] = {}
+    for definition in extract(path, content).definitions:
+        if definition.parameters:
+            lists.setdefault(definition.name, []).append(definition.parameters)
+    return {name: " | ".join(overloads) for name, overloads in lists.items()}
 
 
 def extract(path: str, content: bytes) -> Facts:
@@ -54,7 +58,7 @@ class _Extraction:
         self.open = [(len(content) + 1, "", "module")]
 
     def run(self) -> Facts:
-        found = []
+        found: list[tuple[int, int, int, Match]] = []
         for match in matches(self.language, self.language.query, self.content):
             for order, role in enumerate(_ROLES):
                 if role in match:
@@ -144,4 +148,10 @@ class _Extraction:
         returns = field_text(node, self.language.returns_field).lstrip(": ")
         header = self.content[node.start_byte : parameters.start_byte].split()
         is_async = b"async" in header or bool(_ASYNC_RESULT.search(returns))
-        return Definition(*place, " ".join(text(parameters).split()), returns, is_async)
+        listed = ", ".join(" ".join(text(each).split()) for each in _items(parameters))
+        return Definition(*place, f"({listed})", returns, is_async, node.child_by_field_name("body") is None)
+
+
+def _items(parameters: Node) -> list[Node]:
+    """An arrow function's one parameter may stand with no list around it."""
+    return [each for each in parameters.named_children if not each.is_extra] if parameters.child_count else [parameters]

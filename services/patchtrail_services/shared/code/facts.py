@@ -17,6 +17,7 @@ class Definition(msgspec.Struct, array_like=True, frozen=True, gc=False):
     parameters: str = ""
     returns: str = ""
     is_async: bool = False
+    is_abstract: bool = False
     bases: tuple[str, ...] = ()
 
     def at(self, path: str) -> Symbol:

@@ -121,7 +121,7 @@ class Graph:
             return False
         base = (other.path, owner_of(other.definition.name))
         language = language_of(symbol.path)
-        if language and language.open_types and other.definition.start == other.definition.end:
+        if language and language.open_types and other.definition.is_abstract:
             return True  # A method with no body belongs to an interface, which a type may meet without naming it.
         owner = self.resolver.owner(symbol.path, symbol.name)
         return bool(owner and any((each.path, each.definition.name) == base for each in self.resolver.lineage(owner)))

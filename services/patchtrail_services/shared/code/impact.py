@@ -28,11 +28,7 @@ Changes = Mapping[str, Sequence[tuple[int, int]]]
 
 @lru_cache(maxsize=1 << 14)
 def _path_terms(path: str) -> tuple[frozenset[str], frozenset[str]]:
-    whole = frozenset(words.terms(path.rpartition(".")[0].replace("_", " "))) - _GENERIC
-    name = module_name(path)
-    return frozenset(words.terms(name.replace("_", " "))) - _GENERIC - {name.lower()} or frozenset(
-        words.terms(name)
-    ) - _GENERIC, whole
+    return words.parts(module_name(path)) - _GENERIC, words.parts(path.rpartition(".")[0]) - _GENERIC
 
 
 def name_likeness(source: str, test: str) -> float:

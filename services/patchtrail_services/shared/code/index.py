@@ -10,8 +10,9 @@ from typing import ClassVar
 import msgspec
 
 from patchtrail_contracts.code import Call, Findings, Symbol, Understanding
-from patchtrail_contracts.errors import BadInput
-from patchtrail_services.shared.code import impact, ranking, report
+from patchtrail_contracts.errors import BadInput, Unavailable
+from patchtrail_services.shared.code import impact, meaning, ranking, report
+from patchtrail_services.shared.code.candidates import Candidate
 from patchtrail_services.shared.code.clues import read_clues
 from patchtrail_services.shared.code.corpus import Corpus
 from patchtrail_services.shared.code.graph import Graph
@@ -65,7 +66,18 @@ class CodeIndex:
         candidates = ranking.examine(
             self.graph, clues, ranking.shortlist(self.graph, clues, hinted_paths), tests, limit
         )
-        return ranking.conclude(self.graph, clues, candidates, tests, limit)
+        doubts = self._compare_meaning(issue_text, candidates)
+        findings = ranking.conclude(self.graph, clues, candidates, tests, limit)
+        return findings.but(uncertain=findings.uncertain + doubts)
+
+    def _compare_meaning(self, issue_text: str, candidates: Sequence[Candidate]) -> tuple[str, ...]:
+        corpus = self.graph.corpus
+        if endpoint := meaning.Endpoint.from_environment(corpus.store):
+            try:
+                meaning.compare(corpus, issue_text, ranking.best_first(candidates, ranking.WEIGHTS.files), endpoint)
+            except Unavailable as error:
+                return (f"The embeddings endpoint failed ({error}), so the ranking is made without it.",)
+        return ()
 
     def understand(self, issue_text: str, findings: Findings) -> Understanding:
         return report.understand(self.graph, read_clues(issue_text), findings)

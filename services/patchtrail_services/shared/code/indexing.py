@@ -76,14 +76,15 @@ def _index_batch(batch: Batch, store: Store) -> None:
     postings: defaultdict[str, list[int]] = defaultdict(list)
     for key, path in batch.files.items():
         content = read_file(batch.root, path)
-        if batch.is_live and not key.startswith(blob_id(content)):
+        if content is None or (batch.is_live and not key.startswith(blob_id(content))):
             continue
         document, counts = _index_file(key, path, content)
         slot = len(documents) << SLOT_SHIFT
         documents.append(document)
         for term, count in counts.items():
             postings[term].append(slot | count if count < MAX_COUNT else slot | MAX_COUNT)
-    store.add_segment(documents, {term: array("I", entries).tobytes() for term, entries in postings.items()})
+    if documents:
+        store.add_segment(documents, {term: array("I", entries).tobytes() for term, entries in postings.items()})
 
 
 def _index_file(key: str, path: str, content: bytes) -> tuple[Document, dict[str, int]]:

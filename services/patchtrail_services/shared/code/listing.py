@@ -22,17 +22,17 @@ def blob_id(content: bytes) -> str:
     return hashlib.sha1(b"blob %d\0%b" % (len(content), content), usedforsecurity=False).hexdigest()
 
 
-def read_file(root: str, path: str) -> bytes:
-    """Empty for a link, which may lead out of the tree, and for whatever is gone, unreadable or too large."""
+def read_file(root: str, path: str) -> bytes | None:
+    """None for a link, which may lead out of the tree, and for whatever is gone, unreadable or too large."""
     full = f"{root}/{path}"
     try:
         status = os.lstat(full)
         if not stat.S_ISREG(status.st_mode) or status.st_size > MAX_FILE_BYTES:
-            return b""
+            return None
         with open(full, "rb", buffering=0) as file:
             return file.readall()
     except OSError:
-        return b""
+        return None
 
 
 def scan(root: str, known: Stamps) -> Stamps:
@@ -47,8 +47,8 @@ def scan(root: str, known: Stamps) -> Stamps:
         stamp = (status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino)
         if (old := known.get(path)) and old[:4] == stamp:
             stamps[path] = old
-        else:
-            stamps[path] = (*(stamp if status.st_ctime_ns < settled else (0, 0, 0, 0)), blob_id(read_file(root, path)))
+        elif (content := read_file(root, path)) is not None:
+            stamps[path] = (*(stamp if status.st_ctime_ns < settled else (0, 0, 0, 0)), blob_id(content))
     return stamps
 
 

@@ -2,17 +2,16 @@
 
 import heapq
 from collections.abc import Mapping, Sequence
-from math import log
 
 from patchtrail_services.shared.code.candidates import Candidate
 from patchtrail_services.shared.code.clues import Clues
-from patchtrail_services.shared.code.graph import Graph, module_name
+from patchtrail_services.shared.code.graph import Graph
 from patchtrail_services.shared.code.impact import name_likeness
+from patchtrail_services.shared.code.passages import PROMISE
 from patchtrail_services.shared.code.shortlist import path_scores, word_scores
 
 _LEADERS = 5
-_CALLING_PASSAGES = 8
-_PASSAGE_WEIGHTS = {"words": 2, "title_words": 1, "named": 0.5, "named_title": 0.5, "both_named": 0.5, "frame": 0.5}
+_CALLING_PASSAGES = 12
 
 
 def matching_tests(graph: Graph, clues: Clues) -> dict[str, float]:
@@ -34,21 +33,27 @@ def connect(graph: Graph, candidates: Sequence[Candidate], tests: Mapping[str, f
     """`candidates` come best first."""
     by_path = {candidate.path: candidate for candidate in candidates}
     for rank, leader in enumerate(candidates[:_LEADERS], 1):
-        for path in graph.imported_files(leader.path) & by_path.keys():
+        imported = graph.imported_files(leader.path)
+        for path in imported & by_path.keys():
             by_path[path].note("imported", 1 / rank, f"imported by {leader.path}")
+            signals = by_path[path].signals
+            signals["imported_sum"] = signals.get("imported_sum", 0) + 1 / rank**0.5 / 2
+        for other in candidates:
+            if other is not leader and other.path.rpartition("/")[0] == leader.path.rpartition("/")[0]:
+                other.note("sibling", rank**-0.5, "")
 
     passages = [passage for candidate in candidates for passage in candidate.passages]
     by_symbol = {passage.symbol: passage for passage in passages}
-    callers = heapq.nlargest(_CALLING_PASSAGES, passages, key=lambda passage: passage.score(_PASSAGE_WEIGHTS))
+    callers = heapq.nlargest(_CALLING_PASSAGES, passages, key=lambda passage: passage.score(PROMISE))
     for rank, caller in enumerate(callers, 1):
-        for call in graph.callees(caller.symbol) if caller.symbol.kind != "class" else ():
+        symbol = caller.symbol
+        for call in graph.callees(symbol) if symbol.kind != "class" else ():
             if callee := by_symbol.get(call.callee):
                 callee.signals.setdefault("called", rank**-0.5)
-                if call.callee.path != caller.symbol.path:
-                    by_path[call.callee.path].note("called", rank**-0.5, f"called by {caller.symbol.name}")
+                if call.callee.path != symbol.path:
+                    by_path[call.callee.path].note("called", rank**-0.5, f"called by {symbol.name}")
 
     for candidate in candidates:
-        importers = len(graph.corpus.mentioning(module_name(candidate.path)))
-        candidate.signals["known"] = log(1 + importers) / 5
         for rank, test in enumerate(list(tests)[:8], 1):
-            candidate.note("tested", name_likeness(candidate.path, test) / rank**0.5, f"matching test {test}")
+            if (likeness := name_likeness(candidate.path, test)) > 0.25:
+                candidate.note("tested", likeness / rank**0.5, f"matching test {test}")

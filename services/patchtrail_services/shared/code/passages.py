@@ -1,9 +1,11 @@
 """The second pass of a search: reads the shortlisted files, and scores each function in them."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from itertools import chain
-from math import log
+from itertools import chain, pairwise
+from math import fsum, log
+from typing import NamedTuple
 
 from patchtrail_contracts.code import Symbol
 from patchtrail_services.shared.code import words
@@ -14,8 +16,18 @@ from patchtrail_services.shared.code.facts import bare, owner_of
 from patchtrail_services.shared.code.graph import Graph
 from patchtrail_services.shared.code.shortlist import files_at
 
+#: How promising a passage looks before the files are ranked.
+PROMISE = {
+    **dict.fromkeys(("words", "code_words", "cover"), 1.0),
+    **dict.fromkeys(
+        ("name_words", "title_name_words", "owner_words", "inner_frame", "branches", "both_named", "quoted"), 0.4
+    ),
+}
+
 _TYPICAL_TERMS = 120
 _LOOSE_LINES = 60
+_BRANCH = re.compile(rb"\n[ \t}]*(?:if|elif|else|for|while|case|match|except|catch)\b")
+_COMMENT = re.compile(rb'""".*?"""|/\*.*?\*/|(?:#|//) [^\n]*', re.DOTALL)
 
 
 def split(symbols: Sequence[Symbol], lines: list[bytes]) -> Iterator[tuple[Symbol | None, bytes]]:
@@ -36,50 +48,92 @@ def split(symbols: Sequence[Symbol], lines: list[bytes]) -> Iterator[tuple[Symbo
         yield None, b"\n".join(left[start : start + _LOOSE_LINES])
 
 
-def read_closely(graph: Graph, clues: Clues, candidates: Sequence[Candidate]) -> None:
-    corpus = graph.corpus
-    rare = {
-        term: rarity(len(corpus.postings(term).keys() & corpus.sources), len(corpus.sources))
-        for term in {*clues.terms, *clues.title_terms}
-    }
-    wanted = set(chain.from_iterable(map(shingles, clues.phrases)))
-    pieces: list[tuple[Candidate, Passage, Counter[str], set[tuple[bytes, ...]]]] = []
+class _Piece(NamedTuple):
+    candidate: Candidate
+    passage: Passage
+    counts: Counter[str]
+    #: The issue's pairs of terms, and its longer runs of words, that the text has too.
+    pairs: set[tuple[str, str]]
+    copied: set[tuple[bytes, ...]]
+    code: set[str]
+
+
+def _pieces(graph: Graph, clues: Clues, candidates: Sequence[Candidate]) -> Iterator[_Piece]:
+    runs, pairs = set(chain.from_iterable(map(shingles, clues.phrases))), set(clues.pairs)
     for candidate in candidates:
-        for symbol, text in split(graph.symbols(candidate.path), corpus.read(candidate.path).split(b"\n")):
+        branches = 0
+        for symbol, text in split(graph.symbols(candidate.path), graph.corpus.read(candidate.path).split(b"\n")):
+            tokens = words.tokens(text)
+            terms = list(chain.from_iterable(map(words.terms_of, tokens)))
             passage = Passage(symbol or Symbol(candidate.path, "", 0, 0))
+            own_branches = len(_BRANCH.findall(text))
+            branches += own_branches
+            passage.signals = {"size": log(1 + len(terms)) / 5, "branches": log(1 + own_branches) / 3}
             if symbol:
                 candidate.passages.append(passage)
-            tokens = words.tokens(text)
-            counts = Counter(chain.from_iterable(map(words.terms_of, tokens)))
-            pieces.append((candidate, passage, counts, wanted.intersection(shingles(tokens))))
+            code = set(words.terms(_COMMENT.sub(b"", text)))
+            yield _Piece(
+                candidate,
+                passage,
+                Counter(terms),
+                pairs.intersection(pairwise(terms)),
+                runs.intersection(shingles(tokens)),
+                code,
+            )
+        candidate.signals["branches"] = log(1 + branches) / 5
+        candidate.signals["calls"] = log(1 + len(graph.corpus.facts(candidate.path).references)) / 5
 
-    copies = Counter(shingle for *_, copied in pieces for shingle in copied)
-    holders = Counter(term for _, _, counts, _ in pieces for term in counts.keys() & rare.keys())
-    weights = {term: (rare[term] + rarity(holders[term], len(pieces))) / 2 for term in rare}
-    for candidate, passage, counts, copied in pieces:
+
+def read_closely(graph: Graph, clues: Clues, candidates: Sequence[Candidate]) -> None:
+    corpus = graph.corpus
+    pieces = list(_pieces(graph, clues, candidates))
+    query = {*clues.terms, *clues.title_terms}
+    holders = Counter(term for piece in pieces for term in piece.counts.keys() & query)
+    weights = {
+        term: rarity(len(corpus.postings(term).keys() & corpus.sources), len(corpus.sources)) / 2
+        + rarity(holders[term], len(pieces)) / 2
+        for term in query
+    }
+    copies = Counter(run for piece in pieces for run in piece.copied)
+    paired: defaultdict[str, set[tuple[str, str]]] = defaultdict(set)
+    for piece in pieces:
+        paired[piece.candidate.path] |= piece.pairs
+    pair_holders = Counter(chain.from_iterable(paired.values()))
+    pair_weights = {pair: clues.pairs[pair] * rarity(count, len(candidates)) for pair, count in pair_holders.items()}
+    best = max((fsum(map(pair_weights.__getitem__, each)) for each in paired.values()), default=0) + 2
+    for candidate in candidates:
+        candidate.signals["pairs"] = fsum(map(pair_weights.__getitem__, paired[candidate.path])) / best
+
+    queries = {"words": clues.terms, "title_words": clues.title_terms, "prose_words": clues.prose_terms}
+    for candidate, passage, counts, pairs, copied, code in pieces:
         length = counts.total() / _TYPICAL_TERMS
-        matched = {
-            term: weights[term] * saturated(counts[term], length) for term in sorted(counts.keys() & rare.keys())
-        }
-        for signal, query in (
-            ("words", clues.terms),
-            ("title_words", clues.title_terms),
-            ("prose_words", clues.prose_terms),
-        ):
-            passage.signals[signal] = sum(value * query.get(term, 0) for term, value in matched.items())
-        passage.signals["size"] = log(1 + counts.total()) / 5
+        matched = {term: weights[term] * saturated(counts[term], length) for term in counts.keys() & query}
+        for signal, terms in queries.items():
+            passage.signals[signal] = fsum(value * terms.get(term, 0) for term, value in matched.items())
+        passage.signals["code_words"] = fsum(v * clues.terms.get(t, 0) for t, v in matched.items() if t in code)
+        passage.signals["code_title"] = fsum(v * clues.title_terms.get(t, 0) for t, v in matched.items() if t in code)
+        context = set(words.terms(f"{candidate.path} {passage.symbol.name}"))
+        passage.signals["cover"] = fsum(
+            weights[t] * w for t, w in clues.title_terms.items() if t in counts or t in context
+        )
+        passage.signals["pairs"] = fsum(map(pair_weights.__getitem__, pairs))
         if copied:
-            passage.signals["quoted"] = strength = log(1 + sum(1 / copies[shingle] for shingle in copied))
-            quote = b" ".join(min(copied, key=lambda shingle: (copies[shingle], -sum(map(len, shingle)), shingle)))
-            candidate.note("quoted", strength, f"holds the issue's text “{quote.decode(errors='replace')}”")
+            passage.signals["quoted"] = strength = log(1 + fsum(1 / copies[run] for run in copied))
+            quote = b" ".join(min(copied, key=lambda run: (copies[run], -sum(map(len, run)), run)))
+            if strength > 0.4:
+                candidate.note("quoted", strength, f"holds the issue's text “{quote.decode(errors='replace')}”")
 
-    for signal in ("words", "title_words", "prose_words"):
-        best = max((passage.signals[signal] for _, passage, _, _ in pieces), default=0) + 2
-        for candidate, passage, _, _ in pieces:
+    for signal in (*queries, "pairs", "code_words", "code_title", "cover"):
+        best = max((piece.passage.signals[signal] for piece in pieces), default=0) + 2
+        for candidate, passage, *_ in pieces:
             passage.signals[signal] /= best
             name = passage.symbol.name
             candidate.note(f"passage_{signal}", passage.signals[signal], f"closest passage: {name}" if name else "")
     _name_signals(graph, clues, candidates, weights)
+    for candidate in candidates:
+        best3 = sorted((p.signals["code_words"] + p.signals["cover"] for p in candidate.passages), reverse=True)[:3]
+        candidate.signals["top3"] = sum(best3) / 4
+        candidate.signals["passage_joint"] = max((p.score(PROMISE) for p in candidate.passages), default=0) / 4
 
 
 def _name_signals(graph: Graph, clues: Clues, candidates: Sequence[Candidate], weights: Mapping[str, float]) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 import msgspec
 
 from patchtrail_contracts.code import Findings, RankedFile, Symbol
+from patchtrail_services.shared.code import words
 from patchtrail_services.shared.code.candidates import Candidate
 from patchtrail_services.shared.code.clues import Clues
 from patchtrail_services.shared.code.corpus import Corpus, rarity
@@ -21,21 +22,35 @@ from patchtrail_services.shared.code.shortlist import Shortlist
 class Weights(msgspec.Struct):
     """Fitted by `tests/benchmarks/locate_tune.py`. Scores are log-odds."""
 
-    shortlist: dict[str, float]
     files: dict[str, float]
     symbols: dict[str, float]
 
 
 WEIGHTS = msgspec.json.decode(Path(__file__).with_name("weights.json").read_bytes(), type=Weights)
 #: Set by judgement, because the rows that the rest are fitted on have no memory and no fix outside source files.
-UNFITTED = {"memory": 1.0, "unparsed": -1.5, "prose": -2.5, "named_unparsed": 3.0, "test": -4.0, "meaning": 1.0}
+UNFITTED = {
+    "memory": 1.0,
+    "unparsed": -2.0,
+    "prose": -3.0,
+    "named_unparsed": 3.0,
+    "test": -4.0,
+    "declarations": -3.0,
+    "meaning": 0.3,
+}
+#: The first pass only has to keep the right file among those that are read, so round numbers do.
+_FIRST_PASS = {
+    **dict.fromkeys(("words", "prose_words", "title_words", "size"), 2.0),
+    **dict.fromkeys(("name_words", "title_name_words", "path_words", "title_path_words", "whole_name"), 1.0),
+    **dict.fromkeys(("path", "defines", "defines_title", "resolves", "frame", "inner_frame"), 1.0),
+    "aside": -2.0,
+}
+_SECOND_PASS = {"passage_cover": 3.0, "passage_code_words": 2.0, "pairs": 2.0, "quoted": 2.0}
 
-SOURCES_READ = 30
+SOURCES_READ = 32
+_IMPORTS_READ = 6
 _OTHERS_READ = 4
 _PROSE = re.compile(r"\.(md|mdx|rst|txt|adoc|pot?|\d)$|(^|/)[^./]*$")
-_ABOUT_PROSE = re.compile(
-    r"(?i)\b(docs?|documentation|readme|typos?|changelog|translations?|tutorial)\b|文档|错别字|翻译"
-)
+_ABOUT_PROSE = re.compile(r"(?i)\b(docs?|documentation|readme|typos?|changelog|tutorial)\b|文档|错别字")
 
 
 def shortlist(graph: Graph, clues: Clues, hinted_paths: Sequence[str] = ()) -> list[Candidate]:
@@ -47,10 +62,10 @@ def shortlist(graph: Graph, clues: Clues, hinted_paths: Sequence[str] = ()) -> l
         elif role == "other":
             is_prose = bool(_PROSE.search(candidate.path))
             is_wanted = is_prose and bool(_ABOUT_PROSE.search(clues.title))
-            signals |= {"unparsed": not is_wanted, "prose": is_prose and not is_wanted}
-            signals["named_unparsed"] = max(signals.get("path", 0), signals.get("frame", 0), is_wanted / 2)
+            signals |= {"unparsed": 1, "prose": is_prose and not is_wanted}
+            signals["named_unparsed"] = max(signals.get("path", 0) / 2, signals.get("frame", 0))
             signals["aside"] *= not is_wanted
-    return best_first(candidates, WEIGHTS.shortlist)
+    return best_first(candidates, _FIRST_PASS)
 
 
 def examine(
@@ -59,9 +74,13 @@ def examine(
     """The best of a shortlist, with all their signals."""
     sources = [each for each in candidates if each.path in graph.corpus.sources][: max(limit, SOURCES_READ)]
     others = [each for each in candidates if each.path not in graph.corpus.sources]
-    chosen = best_first(sources + others[: max(_OTHERS_READ, SOURCES_READ - len(sources))], WEIGHTS.shortlist)
+    chosen = best_first(sources + others[: max(_OTHERS_READ, SOURCES_READ - len(sources))], _FIRST_PASS)
+    if sources:
+        # What the leaders import is often where the cause lies, though the issue has few of its words.
+        near = frozenset().union(*(graph.imported_files(each.path) for each in sources[:2])) & graph.corpus.sources
+        chosen += [each for each in candidates if each.path in near and each not in chosen][:_IMPORTS_READ]
     read_closely(graph, clues, chosen)
-    connect(graph, chosen, tests)
+    connect(graph, best_first(chosen, _FIRST_PASS | _SECOND_PASS), tests)
     return chosen
 
 
@@ -70,13 +89,24 @@ def best_first(candidates: Sequence[Candidate], weights: Mapping[str, float]) ->
     return sorted(candidates, key=lambda candidate: (-candidate.score(weights), candidate.path))
 
 
+def share_out(ranked: Sequence[Candidate], weights: Mapping[str, float]) -> dict[str, float]:
+    """Each file's chance of being the right one, which becomes a signal of its passages."""
+    scores = [candidate.score({**weights, **UNFITTED}) for candidate in ranked]
+    odds = [exp(score - scores[0]) for score in scores]
+    shares = {candidate.path: chance / sum(odds) for candidate, chance in zip(ranked, odds, strict=True)}
+    for candidate in ranked:
+        for passage in candidate.passages:
+            passage.signals["file"] = log(shares[candidate.path] + 1e-9)
+            passage.signals["rivals"] = log(len(candidate.passages))
+    return shares
+
+
 def conclude(
     graph: Graph, clues: Clues, candidates: Sequence[Candidate], tests: Mapping[str, float], limit: int
 ) -> Findings:
-    corpus, weights = graph.corpus, WEIGHTS.files | UNFITTED
-    ranked = best_first(candidates, weights)
-    odds = [exp(each.score(weights) - ranked[0].score(weights)) for each in ranked]
-    shares = {each.path: chance / sum(odds) for each, chance in zip(ranked, odds, strict=True)}
+    corpus = graph.corpus
+    ranked = best_first(candidates, WEIGHTS.files)
+    shares = share_out(ranked, WEIGHTS.files)
     files = [
         RankedFile(each.path, round(shares[each.path], 4), _evidence(corpus, clues, each)) for each in ranked[:limit]
     ]
@@ -84,9 +114,6 @@ def conclude(
         rest = sorted(corpus.roles.keys() - shares.keys(), key=lambda path: (path not in corpus.sources, path))
         files += [RankedFile(path, 0, ("nothing in the issue points here",)) for path in rest[: limit - len(files)]]
 
-    for candidate in ranked:
-        for passage in candidate.passages:
-            passage.signals["file"] = log(shares[candidate.path] + 1e-9)
     passages = sorted(
         (each for file in ranked for each in file.passages), key=lambda each: -each.score(WEIGHTS.symbols)
     )
@@ -141,11 +168,11 @@ def _doubts(corpus: Corpus, clues: Clues, files: Sequence[RankedFile]) -> tuple[
         doubts.append(f"{files[0].path} is not in a parsed language, so it was matched by its words alone.")
     last_parts = {name.rpartition(".")[2] for name, weight in clues.title_names.items() if weight >= 1}
     if absent := sorted(
-        name for name in last_parts if not corpus.mentioning(name) and not corpus.postings(name.lower())
+        name for name in last_parts if not corpus.mentioning(name) and not corpus.postings(words.whole(name))
     ):
         doubts.append(f"The code does not mention {', '.join(absent[:5])}: new, renamed or from a dependency.")
     if clues.has_images:
         doubts.append("The issue has pictures, which search did not read.")
-    if sum(not term.isascii() for term in clues.terms) > len(clues.terms) / 2:
+    if sum(not term.isascii() for term in clues.title_terms) > len(clues.title_terms) / 2:
         doubts.append("The issue is mostly not in English; its words match only comments and texts in that language.")
     return tuple(doubts)

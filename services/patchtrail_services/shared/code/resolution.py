@@ -39,6 +39,7 @@ class Resolver:
         self.corpus = corpus
         self.definitions = lru_cache(maxsize=1024)(self._definitions)
         self.module = lru_cache(maxsize=8192)(self._module)
+        self._stars = lru_cache(maxsize=1024)(self._starred)
         self._imports = lru_cache(maxsize=1024)(self._imports_by_alias)
 
     def evaluate(self, expression: str, path: str, scope: str, trail: Trail = ()) -> Target | None:
@@ -122,7 +123,10 @@ class Resolver:
             holder = self.definitions(path).get(inner)
             sees_names = inner == scope or (holder and holder.kind != "class") or language.implicit_receiver
             if sees_names and self._declares(qualify(inner, name), path) and bare(inner) != name:
-                return self._declared(qualify(inner, name), path, trail) or self._via_import(name, path, trail)
+                local = self._declared(qualify(inner, name), path, trail)
+                # `const x = require(...)` in a function is both a variable and an import.
+                is_required = self.corpus.facts(path).bindings.get(qualify(inner, name), "").startswith("require()")
+                return self._via_import(name, path, trail) if is_required else local
             inner = owner_of(inner)
         if language.implicit_receiver and name[:1].islower() and (owner := self.owner(path, scope, trail)):
             return self.member(owner, name, trail) or self._top_level(name, path, trail)
@@ -132,35 +136,53 @@ class Resolver:
         return found
 
     def _top_level(self, name: str, path: str, trail: Trail) -> Target | None:
-        if (step := (path, f"{name}:top")) in trail or len(trail) > _MAX_TRAIL:
-            return None
-        trail = (*trail, step)
+        if found := self._bound(name, path, trail):
+            return found
+        for module, holder in self._stars(path):
+            files = self._holding(module, name)
+            if found := _first(self._bound(qualify(holder, name), file, trail) for file in files if file != path):
+                return found
+        return None
+
+    def _bound(self, name: str, path: str, trail: Trail) -> Target | None:
+        """What a file itself defines, imports by name or assigns."""
         own = self.definitions(path).get(name)
         if own and own.kind != "constant":
             return Defined(path, own)
-        return (
-            self._via_import(name, path, trail)
-            or self._declared(name, path, trail)
-            or self._via_star(name, path, trail)
-        )
+        if (step := (path, f"{name}:import")) in trail or len(trail) > _MAX_TRAIL:
+            return None
+        return self._via_import(name, path, (*trail, step)) or self._declared(name, path, trail)
 
     def _via_import(self, name: str, path: str, trail: Trail) -> Target | None:
         found = list(filter(None, (self.imported(item, path, trail) for item in self._imports(path).get(name, ()))))
         return next((each for each in found if isinstance(each, Defined) or each.files), found[0] if found else None)
 
-    def _via_star(self, name: str, path: str, trail: Trail) -> Target | None:
-        stars = (self.imported(item, path, trail) for item in self._imports(path).get("*", ()))
-        return _first(self.member(star, name, trail) for star in stars if star and star[2] != ())
+    def _starred(self, path: str) -> list[tuple[Module, str]]:
+        """Every module whose names a file takes wholesale, directly or not, and the class that holds them if any."""
+        found, queue = [], [path]
+        for file in queue:
+            for item in self._imports(file).get("*", ()):
+                module = self.module(item.module, file)
+                if len(module.files) > 1 and file == path:
+                    found.append((module, item.name))
+                elif len(module.files) == 1 and module.files[0] not in queue:
+                    found.append((module, item.name))
+                    queue.append(module.files[0])
+        return found
+
+    def _holding(self, module: Module, name: str) -> list[str]:
+        """The files of a module that may bind a name, so that the others need not be read."""
+        holders, definers = self.corpus.mentioning(name), self.corpus.defining(name)
+        files = [path for path in module.files if path in holders]
+        if len(module.files) == 1:
+            return files
+        return [path for path in files if path in definers] or [p for p in files if p not in self.corpus.sources]
 
     def _exported(self, module: Module, name: str, trail: Trail) -> Target | None:
         if not module.files:
             return _OUTSIDE
         if len(module.files) > 1:
-            holders = self.corpus.mentioning(name)
-            files = [path for path in module.files if path in holders]
-            sources = self.corpus.defining(name)
-            files = [path for path in files if path in sources] or [p for p in files if p not in self.corpus.sources]
-            return _first(self._declared(name, path, trail) for path in files)
+            return _first(self._declared(name, path, trail) for path in self._holding(module, name))
         if found := self._top_level(name, module.files[0], trail):
             return found
         language = language_of(module.importer)
@@ -169,7 +191,7 @@ class Resolver:
             return inner if inner.files else None
         if name == "default":
             return module
-        default = self._top_level("default", module.files[0], trail)
+        default = self._bound("default", module.files[0], trail)
         return self.member(default, name, trail) if isinstance(default, Defined) else None
 
     def _declares(self, name: str, path: str) -> bool:
@@ -182,7 +204,7 @@ class Resolver:
             found = self.evaluate(value, path, owner_of(name), (*trail, (path, name)))
             if found:
                 return _inferred(found)
-        return definition and Defined(path, definition)
+        return Defined(path, definition) if definition else None
 
     def _result(self, target: Target, trail: Trail) -> Target | None:
         if isinstance(target, Module):

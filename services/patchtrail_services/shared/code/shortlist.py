@@ -2,8 +2,9 @@
 
 import heapq
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
+from itertools import pairwise
 from math import log
 
 from patchtrail_services.shared.code import words
@@ -13,9 +14,7 @@ from patchtrail_services.shared.code.corpus import Corpus, rarity
 from patchtrail_services.shared.code.graph import Graph, module_name
 from patchtrail_services.shared.code.resolution import Defined, Module, Target
 
-_ASIDE = re.compile(
-    r"(^|/)(examples?|samples?|docs?|demos?|tutorials?|bench\w*|scripts|bin|tools|externa?l?s?)/|\.d\.ts$"
-)
+_ASIDE = re.compile(r"(^|/)(examples?|samples?|docs?|demos?|tutorials?|bench\w*|scripts|bin|tools|externa?l?s?)/")
 _POOL_PER_SIGNAL = 60
 _MAX_NAMESAKES = 12
 
@@ -88,6 +87,9 @@ class Shortlist:
             "name_words": word_scores(corpus, clues.terms, among, words.in_names),
             "title_name_words": word_scores(corpus, clues.title_terms, among, words.in_names),
             "mentions": word_scores(corpus, exact, among, words.mention),
+            "title_mentions": word_scores(
+                corpus, {p: w for n, w in clues.title_names.items() for p in n.split(".")}, among, words.mention
+            ),
             "path_words": path_scores(corpus, clues.terms, among),
             "title_path_words": path_scores(corpus, clues.title_terms, among),
         }
@@ -103,7 +105,7 @@ class Shortlist:
     def _paths(self) -> None:
         for written in self.clues.paths:
             for path in (found := files_at(self.corpus, written)):
-                self[path].note("path", 1 / len(found), "its path is in the issue")
+                self[path].note("path", 2 / len(found), "its path is in the issue")
         ours = [(frame, found) for frame in self.clues.frames if (found := files_at(self.corpus, frame.path))]
         for depth, (frame, found) in enumerate(sorted(ours, key=lambda item: item[0].depth)):
             for path in found:
@@ -113,18 +115,18 @@ class Shortlist:
 
     def _definitions(self, signal: str, names: Mapping[str, float]) -> None:
         corpus = self.corpus
-        totals: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        totals: defaultdict[str, dict[str, float]] = defaultdict(dict)
         for dotted, weight in names.items():
             parts = dotted.split(".")
-            for name in dict.fromkeys([*parts, *map(".".join, zip(parts, parts[1:], strict=False))]):
+            for name in dict.fromkeys([*parts, *map(".".join, pairwise(parts))]):
                 if 0 < len(definers := corpus.defining(name)) <= _MAX_NAMESAKES:
                     users = corpus.mentioning(name.rpartition(".")[2]).keys() & corpus.sources
                     value = weight * rarity(1 if "." in name else len(users), len(corpus.sources)) / len(definers)
                     for path in definers:
-                        totals[path][name] = max(totals[path][name], value)  # type: ignore[call-overload]
+                        totals[path][name] = max(totals[path].get(name, 0), value)
         for path, found in totals.items():
-            listed = ", ".join(name for name, _ in found.most_common(3))
-            self[path].note(signal, log(1 + found.total()) / 2, f"defines {listed}")
+            listed = ", ".join(sorted(found, key=lambda name: -found[name])[:3])
+            self[path].note(signal, log(1 + sum(found.values())) / 2, f"defines {listed}")
             self[path].note(f"{signal}_best", max(found.values()) / 6, f"defines {listed}")
 
     def _imports(self) -> None:
@@ -148,10 +150,13 @@ class Shortlist:
                     self[path].note("resolves", min(1, weight), f"{dotted} leads here")
 
     def _own_name(self, candidate: Candidate) -> None:
-        own = set(words.terms(module_name(candidate.path).replace("_", " ")))
-        own = own - {module_name(candidate.path).lower()} or own
-        for signal, query in (("named", self.clues.terms), ("named_title", self.clues.title_terms)):
-            if share := len(own & query.keys()) / max(1, len(own)):
-                candidate.note(signal, share**2, "its name matches the issue" if share == 1 else "")
+        name, corpus = module_name(candidate.path), self.corpus
+        own = words.parts(name)
+        candidate.signals["named_title"] = (len(own & self.clues.title_terms.keys()) / max(1, len(own))) ** 2
+        if (whole := words.whole(name)) in self.clues.terms:
+            telling = rarity(len(corpus.postings(whole).keys() & corpus.sources), len(corpus.sources)) / 4
+            candidate.note("whole_name", telling, "its name is in the issue")
+            candidate.note("whole_name_title", telling * (whole in self.clues.title_terms), "its name is in the title")
         candidate.signals["size"] = min(log(self.corpus.lengths[candidate.path]), 9.5) / 5
+        candidate.signals["declarations"] = float(candidate.path.endswith((".d.ts", ".pyi")))
         candidate.signals["aside"] = float(bool(_ASIDE.search(candidate.path)))

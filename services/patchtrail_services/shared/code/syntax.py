@@ -53,7 +53,11 @@ def expression(language: Language, node: Node | None, depth: int = 12) -> str:
 def syntax_error(path: str, content: bytes) -> str | None:
     """The first place where a file does not parse; None if it does, or if its language is unknown."""
     language = language_of(path)
-    if language is None or not (node := parse(language, content)).has_error:
+    return language.second_opinion(content, _complaint(parse(language, content))) if language else None
+
+
+def _complaint(node: Node) -> str | None:
+    if not node.has_error:
         return None
     while faulty := next((child for child in node.children if child.has_error or child.is_missing), None):
         node = faulty

@@ -11,7 +11,8 @@ _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"[{_UNSPACED}]+|[^\W{_UNSPACED}]+")
 _PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _SUFFIX = re.compile(
-    r"(?<=...)(?:i[sz]ations?|i[sz](?:e[ds]?|ers?|ing)|ations?|at(?:e[ds]?|ing|ors?)|ions?|ings?|ers?|ed|ly|ies|ied|es|(?<!s)s|e|y)$"
+    r"(?<=...)(?:i[sz]ations?|i[sz](?:e[ds]?|ers?|ing)|ations?|at(?:e[ds]?|ing|ors?)|ions?|ors?|"
+    r"ings?|ers?|ed|ly|ies|ied|es|(?<!s)s|e|ys?)$"
 )
 _STOP_TEXT = """a about after all also am an and any are as at be because been being but by can could did do does doing
 for from had has have he here how i if in into is it its just may me might my no not of on or our should so some such
@@ -40,11 +41,13 @@ def terms_of(token: bytes) -> tuple[str, ...]:
     word = token.decode(errors="replace")
     if not word.isascii():
         return tuple(_foreign_terms(word))
-    if len(word) > 80 or word[0].isdigit():
+    if len(word) > 80 or word[:1].isdigit():
         return ()
     parts = _PART.findall(word)
     terms = tuple(chain.from_iterable(map(_part_terms, parts)))
-    return terms if parts == [word] else (*terms, word.lower())
+    return (
+        terms if parts == [word] else (*terms, stem(word.lower().replace("_", "")) if len(parts) > 1 else word.lower())
+    )
 
 
 def _foreign_terms(run: str) -> Iterator[str]:
@@ -60,6 +63,16 @@ def _foreign_terms(run: str) -> Iterator[str]:
 def terms(content: bytes | str) -> Iterator[str]:
     data = content.encode(errors="replace") if isinstance(content, str) else content
     return chain.from_iterable(map(terms_of, tokens(data)))
+
+
+def whole(name: str) -> str:
+    """The term of a name as one word."""
+    return "".join(terms_of(name.encode(errors="replace"))[-1:])
+
+
+def parts(name: str) -> frozenset[str]:
+    """The terms of the words that make up a name or a path."""
+    return frozenset(terms(" ".join(_PART.findall(name))))
 
 
 def count_terms(content: bytes | str) -> Counter[str]:

@@ -29,7 +29,8 @@ SHARED_QUERY = f"""
 (assignment_expression left: (member_expression object: (this)) @variable right: (_) @value)
 [(import_statement) (export_statement)] @import
 (variable_declarator value: (call_expression function: (identifier) @_f (#eq? @_f "require"))) @import
-(variable_declarator value: (member_expression (call_expression function: (identifier) @_f (#eq? @_f "require")))) @import
+(variable_declarator
+  value: (member_expression (call_expression function: (identifier) @_f (#eq? @_f "require")))) @import
 (assignment_expression left: (member_expression) @_e (#match? @_e "^(module[.])?exports")) @import
 """
 

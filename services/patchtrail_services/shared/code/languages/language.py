@@ -15,7 +15,7 @@ class Language:
     """A grammar, two queries over it, and the language's rules for imports.
 
     Captures of `query`:
-      @function, @class, @constant   a definition, with its @name and perhaps an @owner and a @body that holds its parameters
+      @function, @class, @constant   a definition, with its @name, any @owner, and any @body that has its parameters
       @scope                         a block that qualifies what it holds with @name, and perhaps gives it a @base
       @call                          a call
       @variable, @field              a binding, with its declared @type, its @value or neither
@@ -44,6 +44,8 @@ class Language:
     wrappers: frozenset[str] = frozenset()
     bases: Callable[[Node], Iterable[Node]] = field(default=lambda _: ())
     returns_field: str = "return_type"
+    #: Given a file and the grammar's complaint about it, if any, the final word on its syntax.
+    second_opinion: Callable[[bytes, str | None], str | None] = field(default=lambda _, complaint: complaint)
     unawaited: str = ""
     constructor: str = ""
     #: Found in a source file that holds its own tests.

@@ -1,3 +1,4 @@
+import ast
 import posixpath
 import re
 from collections.abc import Iterator
@@ -67,6 +68,18 @@ def bases(node: Node) -> list[Node]:
     return [base for base in listed.named_children if base.type != "keyword_argument"] if listed else []
 
 
+def second_opinion(content: bytes, complaint: str | None) -> str | None:
+    """The grammar overlooks bad indentation, and this interpreter may be older than the project's."""
+    try:
+        ast.parse(content)
+    except SyntaxError as error:
+        is_sure = complaint or isinstance(error, IndentationError)
+        return f"line {error.lineno}: {error.msg}" if is_sure and error.lineno else complaint
+    except (ValueError, RecursionError, MemoryError):
+        return complaint
+    return None
+
+
 PYTHON = Language(
     name="python",
     extensions=(".py", ".pyi"),
@@ -76,6 +89,7 @@ PYTHON = Language(
     imports=imports,
     resolve=resolve,
     bases=bases,
+    second_opinion=second_opinion,
     runnable_test=re.compile(r"(^|/)(test_[^/]*|[^/]*_tests?|tests|unittest_[^/]*)\.py$"),
     members={"attribute": ("object", "attribute")},
     calls={"call": "function"},

@@ -13,7 +13,8 @@ QUERY = """
 (function_item name: (_) @name) @function
 (function_signature_item name: (_) @name) @function
 (macro_definition name: (_) @name) @function
-[(struct_item name: (_) @name) (enum_item name: (_) @name) (trait_item name: (_) @name) (type_item name: (_) @name)] @class
+[(struct_item name: (_) @name) (enum_item name: (_) @name)] @class
+[(trait_item name: (_) @name) (type_item name: (_) @name)] @class
 [(const_item name: (_) @name) (static_item name: (_) @name)] @constant
 (impl_item trait: (_)? @base type: (_) @name) @scope
 (call_expression) @call
