@@ -13,6 +13,7 @@ from patchtrail_ledger.rpc import Endpoint
 from patchtrail_ledger.server.service import serve_ledger
 from patchtrail_ledger.trees import Trees
 from patchtrail_sandbox.client import Sandbox
+from tests.support.cli import Cli
 
 
 @pytest.fixture(scope="session")
@@ -49,7 +50,7 @@ async def ledger_endpoint(postgres, nats_server, sockets):
 async def ledger(ledger_endpoint):
     client = Ledger(ledger_endpoint)
     yield client
-    await client.close()
+    await client.aclose()
 
 
 @pytest.fixture(scope="session")
@@ -65,7 +66,7 @@ async def sandbox(ledger, trees, cache, sockets):
     async with serve_sandbox(endpoint, trees, cache, bwrap=bubblewrap()):
         client = Sandbox(endpoint)
         yield client
-        await client.close()
+        await client.aclose()
 
 
 @pytest.fixture(scope="session")
@@ -73,3 +74,10 @@ def resources(ledger, trees, sandbox, cache):
     from patchtrail_services.shared.job import Resources
 
     return Resources(ledger, trees, sandbox, cache)
+
+
+@pytest.fixture(scope="session")
+def cli(tmp_path_factory):
+    command = Cli(tmp_path_factory.mktemp("home"))
+    yield command
+    command("down")

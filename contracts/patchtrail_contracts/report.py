@@ -42,6 +42,8 @@ class TestLists(Value):
 
 class RunReport(Value):
     run_id: str
+    #: The sequence number of its last event.
+    version: int
     repo: str
     mode: str
     parent: str | None
@@ -81,6 +83,7 @@ def report(run: Run) -> RunReport:
     committed = run.started.delivery.mode != "in_place"
     return RunReport(
         run_id=run.id,
+        version=run.version,
         repo=run.started.repo,
         mode=run.started.delivery.mode,
         parent=run.started.parent.run if run.started.parent else None,

@@ -42,7 +42,7 @@ class Ledger:
         self._contents: LRUCache[str, bytes] = LRUCache(_CACHED_BYTES, getsizeof=lambda content: len(content) + 200)
         self._histories: LRUCache[str, History] = LRUCache(256)
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         await self._channel.grpc.close()
 
     async def append(

@@ -13,7 +13,7 @@ class Sandbox:
         self._channel = Channel(endpoint)
         self._stub = sandbox_pb2_grpc.SandboxStub(self._channel.grpc)
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         await self._channel.grpc.close()
 
     async def probe(self) -> str:

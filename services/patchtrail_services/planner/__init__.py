@@ -1,4 +1,4 @@
-"""The planner turns a diagnosis into a graph of edits. Testing and review are the route's, and no plan can drop them."""
+"""The planner turns a diagnosis into a graph of edits. Testing and review belong to the route, not the plan."""
 
 import posixpath
 

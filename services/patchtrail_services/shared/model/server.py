@@ -6,6 +6,7 @@ import itertools
 import re
 import time
 from email.utils import parsedate_to_datetime
+from urllib.parse import urlsplit
 
 import openai
 
@@ -18,6 +19,7 @@ TIMEOUT_S = 1800
 BACKOFF_S = (0.5, 1, 2, 4, 8)
 #: How long a rate limit is waited out, in all.
 RATE_LIMIT_S = 600
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
 _TOO_LONG = re.compile(r"context.(length|window|size)|too (long|large)|too many tokens|maximum.{0,20}tokens", re.I)
 
 
@@ -29,7 +31,12 @@ class PromptTooLong(Exception):
 def _client(base_url: str) -> openai.AsyncOpenAI:
     # The library would retry a time-out, and would not wait out a long Retry-After.
     return openai.AsyncOpenAI(
-        base_url=base_url, api_key="none", max_retries=0, timeout=openai.Timeout(TIMEOUT_S, connect=5)
+        base_url=base_url,
+        api_key="none",
+        max_retries=0,
+        timeout=openai.Timeout(TIMEOUT_S, connect=5),
+        # A proxy cannot reach this machine's loopback.
+        http_client=openai.DefaultAsyncHttpxClient(trust_env=urlsplit(base_url).hostname not in _LOOPBACK),
     )
 
 

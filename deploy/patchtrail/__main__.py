@@ -1,0 +1,3 @@
+from patchtrail.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,34 @@
+"""The entry point. A command is the module of its name in `commands`, imported only when it runs."""
+
+import importlib
+import json
+import os
+import sys
+from collections.abc import Sequence
+
+from patchtrail.parser import build_parser
+from patchtrail.terminal import plain
+from patchtrail_contracts.errors import BadInput, Unavailable
+
+BAD_INPUT = 2
+INTERRUPTED = 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    words = list(sys.argv[1:] if argv is None else argv)
+    try:
+        arguments = build_parser().parse_args(words)
+        status: int = importlib.import_module(f"patchtrail.commands.{arguments.command}").run(arguments)
+        sys.stdout.flush()
+        return status
+    except (BadInput, Unavailable) as error:
+        if "--json" in words:
+            print(json.dumps({"error": str(error)}))
+        print(f"patchtrail: {plain(str(error))}", file=sys.stderr)
+        return BAD_INPUT
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    except BrokenPipeError:
+        # The reader, such as `head`, has had enough. Python would complain again when it flushes at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1

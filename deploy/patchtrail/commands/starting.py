@@ -1,0 +1,34 @@
+"""What `fix`, `check` and `demo` share: describing a checkout to the gateway, and seeing the run through."""
+
+import argparse
+import os
+import sys
+from typing import Any
+
+from patchtrail.commands.common import conclude
+from patchtrail.following import Follower
+from patchtrail_gateway.checkout import Checkout
+from patchtrail_gateway.client import Gateway
+
+
+def source(gateway: Gateway, checkout: Checkout, *, in_place: bool = False) -> dict[str, Any]:
+    """The local stack reads the checkout itself; any other gateway is sent what it lacks of it."""
+    repo = str(checkout.root)
+    fields: dict[str, Any] = {"repo": repo, "search_path": os.environ.get("PATH")}
+    if not gateway.local:
+        snapshot = checkout.snapshot(in_place)
+        found = gateway.get(f"/snapshots/{snapshot.tree}", dict[str, Any], repo=repo)
+        if not found["stored"]:
+            pack, basis = checkout.pack(snapshot.tree, found["basis"])
+            gateway.send("PUT", f"/snapshots/{snapshot.tree}", bytes, pack, query={"repo": repo, "basis": basis})
+        fields["uploaded"] = {"snapshot": snapshot, "author": checkout.author()}
+    return fields
+
+
+def start_and_follow(gateway: Gateway, path: str, body: dict[str, Any], arguments: argparse.Namespace) -> int:
+    follower = Follower(gateway, key=body.get("key"))
+    with follower.cancelling_on_interrupt():
+        run_id = gateway.send("POST", path, dict[str, str], body)["run_id"]
+        print(f"Run {run_id}", file=sys.stderr, flush=True)
+        report = follower.follow(run_id)
+    return conclude(follower.gateway, report, arguments)

@@ -1,0 +1,25 @@
+"""The demo: a small project with an asynchronous bug, its issue, and a model's recorded replies."""
+
+import shutil
+import tomllib
+from pathlib import Path
+
+from patchtrail.demo.scripted import Script
+from patchtrail_ledger.git import NO_CONFIG, git
+
+ISSUE = Path(__file__).with_name("issue.md")
+
+
+def recorded_replies() -> Script:
+    return tomllib.loads(Path(__file__).with_name("replies.toml").read_text(encoding="utf-8"))
+
+
+def create_repository(folder: Path) -> Path:
+    project = Path(__file__).with_name("project")
+    shutil.copytree(project, folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns("__pycache__"))
+    git("init", "-q", "-b", "main", "--template=", cwd=folder, env=NO_CONFIG)
+    with (folder / ".git/config").open("a") as config:
+        config.write("[user]\nname = Patchtrail demo\nemail = demo@patchtrail.invalid\n[commit]\ngpgsign = false\n")
+    git("add", "-A", cwd=folder, env=NO_CONFIG)
+    git("commit", "-qm", "Keep users signed in across page loads", cwd=folder, env=NO_CONFIG)
+    return folder

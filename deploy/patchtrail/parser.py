@@ -1,0 +1,87 @@
+"""The command line's grammar. It imports nothing of the product, so `--help` is instant."""
+
+import argparse
+import math
+from typing import NoReturn
+
+from patchtrail_contracts.errors import BadInput
+
+EPILOG = "exit status: 0 success, 1 failed, 2 bad input or set-up, 3 waiting for a person, 130 cancelled"
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise BadInput(f"{message}; see `{self.prog} --help`.")
+
+
+def dollars(text: str) -> float:
+    amount = float(text.removeprefix("$"))
+    if not 0 < amount < math.inf:
+        raise ValueError(text)
+    return amount
+
+
+_OPTIONS: dict[str, dict[str, object]] = {
+    "--repo": {"metavar": "DIR", "default": ".", "help": "the repository (default: this folder)"},
+    "--test": {"metavar": "CMD", "help": "the test command (default: found from the project)"},
+    "--out": {"metavar": "DIR", "help": "write patch.diff, pr.md, tests/ and evaluation.json there"},
+    "run": {"metavar": "RUN", "help": "a run's id, or the start of it"},
+}
+
+
+def build_parser() -> argparse.ArgumentParser:
+    description = "An issue goes in, and a pull request comes out with its own proof."
+    parser = _Parser(prog="patchtrail", description=description, epilog=EPILOG)
+    parser.add_argument("--version", action="version", version="patchtrail 0.1.0")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def command(name: str, summary: str, *shared: str) -> argparse.ArgumentParser:
+        added = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
+        for option in shared:
+            added.add_argument(option, **_OPTIONS[option])  # type: ignore[arg-type]
+        added.add_argument("--json", action="store_true", help="print JSON alone on standard output")
+        return added
+
+    command("demo", "fix a bundled buggy project, with recorded model replies and no key", "--out")
+
+    fix = command("fix", "fix an issue, and deliver only if the evidence holds", "--repo", "--test", "--out")
+    fix.add_argument("issue", metavar="ISSUE", help="a file, a URL, or - for standard input")
+    fix.add_argument("--budget", metavar="USD", type=dollars, help="make no model call once this much is spent")
+    delivery = fix.add_mutually_exclusive_group()
+    delivery.add_argument("--in-place", action="store_true", help="edit the working tree, and make no branch")
+
+    locate = command("locate", "rank the files and symbols that issues are about, with no model", "--repo")
+    locate.add_argument("issues", metavar="ISSUE", nargs="+", help="files, or - for standard input")
+
+    check = command("check", "put anyone's patch through the tests and review rules, with no model", "--repo", "--test")
+    check.add_argument("patch", metavar="PATCH", help="a diff against HEAD, or - for standard input")
+    check.add_argument("--against", metavar="RUN", help="also require the frozen tests of this run")
+
+    runs = command("runs", "list runs, newest first")
+    runs.add_argument("--repo", metavar="DIR", help="only this repository's")
+    runs.add_argument("--limit", metavar="N", type=int, default=20, help="how many (default: 20)")
+    command("show", "show a run", "run", "--out")
+    command("cancel", "stop a run, and roll back its edits", "run")
+    resume = command("resume", "answer a waiting run, or follow a running one", "run", "--test", "--out")
+    resume.add_argument("--message", metavar="TEXT", help="your answer")
+
+    apply = command("apply", "put a completed run's edits into the working tree", "run")
+    rollback = command("rollback", "take a run's edits out of the working tree", "run")
+    rollback.add_argument("--merge", action="store_true", help="also from files that you have changed since")
+    for writer in (apply, rollback):
+        writer.add_argument("--repo", metavar="DIR", help="the checkout (default: the run's own)")
+
+    command("replay", "check a run's events and rebuild its commit, with no model", "run", "--out")
+
+    memory = command("memory", "list, add or forget what is remembered about a repository", "--repo")
+    memory.add_argument("action", nargs="?", choices=["list", "add", "forget"], default="list")
+    memory.add_argument("text", metavar="TEXT_OR_ID", nargs="?", help="what to add, or which entry to forget")
+    kinds = ["preference", "test_command", "module_path", "past_fix", "failure_pattern"]
+    memory.add_argument("--kind", choices=kinds, default="preference", help="of the entry to add")
+
+    command("doctor", "check the set-up, and name the cure for what is missing")
+    command("up", "start the local stack and keep it running")
+    command("down", "stop the local stack")
+    completion = command("completion", "print a shell's completion script")
+    completion.add_argument("shell", choices=["bash", "zsh", "tcsh"])
+    return parser

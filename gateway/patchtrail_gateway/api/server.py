@@ -1,0 +1,32 @@
+"""Serves the application inside a process that also runs other things."""
+
+import asyncio
+import socket
+from collections.abc import AsyncIterator
+from contextlib import AbstractContextManager, asynccontextmanager, nullcontext
+
+import uvicorn
+from starlette.types import ASGIApp
+
+
+class _Server(uvicorn.Server):
+    def capture_signals(self) -> AbstractContextManager[None]:  # type: ignore[override]
+        """Signals are the process's business."""
+        return nullcontext()
+
+
+@asynccontextmanager
+async def serve_http(app: ASGIApp, listener: socket.socket) -> AsyncIterator[None]:
+    # Event streams never end by themselves, so shutting down does not wait for them.
+    config = uvicorn.Config(
+        app, log_config=None, access_log=False, lifespan="off", ws="none", timeout_graceful_shutdown=0
+    )
+    server = _Server(config)
+    serving = asyncio.create_task(server.serve([listener]))
+    while not (server.started or serving.done()):
+        await asyncio.sleep(0.005)
+    try:
+        yield
+    finally:
+        server.should_exit = True
+        await serving

@@ -1,0 +1,45 @@
+"""What a run gives its user: the report, and the files of `--out`."""
+
+import re
+
+import msgspec
+
+from patchtrail_contracts.events import Described, Diagnosed, Evaluated, Planned, TestsCompared
+from patchtrail_contracts.proof import with_gates
+from patchtrail_contracts.report import RunReport, TestLists, report
+from patchtrail_contracts.run import Run
+from patchtrail_ledger.client import Ledger
+from patchtrail_ledger.trees import Trees
+
+
+async def full_report(ledger: Ledger, run: Run) -> RunReport:
+    """The report, with what only artifacts know."""
+    first = (await ledger.history(run.id, beyond=0))[0]
+    summary = report(run).but(title=(await ledger.load(run.started.issue)).title, started_at=first.at)
+    if compared := run.find(TestsCompared):
+        tests = msgspec.convert(await ledger.load(compared.report), TestLists, from_attributes=True)
+        summary = summary.but(tests=tests)
+    elif run.started.candidate and run.ended:
+        summary = summary.but(tests=TestLists())
+    if summary.task.question and run.asked and run.asked.approval:
+        plan = await ledger.load(run.result(Planned).plan)
+        steps = [f"{n.id}: {n.output} ({', '.join(n.files)})" for n in plan.nodes if n.id in run.asked.approval]
+        summary = summary.but(task=summary.task.but(question="\n".join([summary.task.question, *steps])))
+    return summary
+
+
+async def output_files(ledger: Ledger, trees: Trees, run: Run) -> dict[str, bytes]:
+    """Only a completed run has a patch and a description; any run has its evaluation and its logs."""
+    files = {"evaluation.json": msgspec.json.format(msgspec.json.encode(await full_report(ledger, run))) + b"\n"}
+    compared, diagnosed = run.find(TestsCompared), run.find(Diagnosed)
+    runs = (await ledger.load(compared.report)).runs if compared else {}
+    if not runs and diagnosed and (red := (await ledger.load(diagnosed.diagnosis)).red):
+        runs = {"reproduction": red}
+    for label, test_run in runs.items():
+        files[f"tests/{re.sub(r'[^A-Za-z0-9_-]', '-', label)}.log"] = await ledger.read(test_run.log)
+    if run.status == "completed" and (described := run.find(Described)):
+        pull_request = await ledger.load(described.pull_request)
+        body = with_gates(pull_request.body, run.records(Evaluated)[None])
+        files["patch.diff"] = await trees.diff(run.workspace.base, run.workspace)
+        files["pr.md"] = f"# {pull_request.title}\n\n{body.rstrip()}\n".encode()
+    return files

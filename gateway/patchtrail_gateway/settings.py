@@ -1,0 +1,77 @@
+"""Reads settings: flags, then the environment, then the repository's `patchtrail.toml`."""
+
+import difflib
+import tomllib
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import urlsplit
+
+import msgspec
+
+from patchtrail_contracts.errors import BadInput
+from patchtrail_contracts.settings import ModelChoice, Price, Settings
+from patchtrail_contracts.stages import MODEL_SERVICES
+
+FILE = "patchtrail.toml"
+OPENAI = "https://api.openai.com/v1"
+_NAMES = Settings.__struct_fields__
+
+
+def settings_from(file: bytes | None, overrides: Mapping[str, Any]) -> Settings:
+    try:
+        in_file = tomllib.loads((file or b"").decode("utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise BadInput(f"{FILE} is not valid UTF-8 TOML ({error}); correct it and commit it.") from None
+    return msgspec.convert(_checked(in_file, FILE) | _checked(overrides, "the request"), Settings)
+
+
+def overrides_in(variables: Mapping[str, str]) -> dict[str, Any]:
+    """Each setting has a variable: `test` has PATCHTRAIL_TEST."""
+    found: dict[str, Any] = {name: value for name in _NAMES if (value := variables.get(f"PATCHTRAIL_{name.upper()}"))}
+    if "protected" in found:
+        found["protected"] = [glob.strip() for glob in found["protected"].split(",")]
+    return _checked(found, "the PATCHTRAIL_ variables")
+
+
+def model_in(variables: Mapping[str, str]) -> ModelChoice | None:
+    name = variables.get("PATCHTRAIL_MODEL", "").strip()
+    if not name:
+        return None
+    base_url = (variables.get("OPENAI_BASE_URL", "").strip() or OPENAI).rstrip("/")
+    parts = urlsplit(base_url)
+    if parts.scheme not in ("http", "https") or not parts.hostname or parts.username or parts.query:
+        raise BadInput(
+            "OPENAI_BASE_URL must be a plain http(s) URL such as http://localhost:8000/v1, with no key in it."
+        )
+    if base_url == OPENAI and not key_in(variables):
+        raise BadInput("No model key is set; set OPENAI_API_KEY, or point OPENAI_BASE_URL at a server that needs none.")
+    named = {service: variables.get(f"PATCHTRAIL_MODEL_{service.upper()}") for service in MODEL_SERVICES}
+    by_service = {service: model for service, model in named.items() if model}
+    price = variables.get("PATCHTRAIL_PRICE")
+    return ModelChoice(base_url, name, by_service, {name: _price(price)} if price else {}, bool(key_in(variables)))
+
+
+def key_in(variables: Mapping[str, str]) -> str | None:
+    key = variables.get("OPENAI_API_KEY", "").strip()
+    if not (key.isascii() and key.isprintable()):
+        raise BadInput("OPENAI_API_KEY holds a character that no key has; set it again.")
+    return key or None
+
+
+def _price(text: str) -> Price:
+    try:
+        return msgspec.convert(dict(zip(Price.__struct_fields__, map(float, text.split(",")), strict=False)), Price)
+    except ValueError:
+        raise BadInput("PATCHTRAIL_PRICE must be dollars per million input and output tokens, such as 3,15.") from None
+
+
+def _checked(values: Mapping[str, Any], source: str) -> dict[str, Any]:
+    for name in values:
+        if name not in _NAMES:
+            nearest = difflib.get_close_matches(name.lower(), _NAMES, n=1, cutoff=0)[0]
+            raise BadInput(f"There is no setting `{name}` (in {source}); the nearest is `{nearest}`.")
+    try:
+        settings = msgspec.convert(dict(values), Settings, strict=False)
+    except msgspec.ValidationError as error:
+        raise BadInput(f"A setting in {source} has a wrong value ({error}); correct it.") from None
+    return {name: getattr(settings, name) for name in values}

@@ -1,0 +1,102 @@
+"""What people do to a run once it has started. Each act is an event, appended at the version that was seen."""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Literal
+
+from patchtrail_contracts.errands import Errand, ErrandOutcome
+from patchtrail_contracts.errors import NotFound, Refused
+from patchtrail_contracts.events import Answered, CancelRequested, Event, Requested, Result, WriteRequested
+from patchtrail_contracts.reasoning import Note
+from patchtrail_contracts.redaction import redact
+from patchtrail_contracts.run import Run, fold
+from patchtrail_contracts.stages import ORCHESTRATOR, Stage
+from patchtrail_contracts.writes import writes_to_apply, writes_towards
+from patchtrail_gateway.desk import PRODUCER, Desk
+from patchtrail_ledger.client import Entry
+from patchtrail_ledger.errands import errand_for, result_of
+from patchtrail_ledger.rpc import WriteConflict
+
+_YES = re.compile(
+    r"\W*(y|yes|ok|okay|sure|approved?|go ahead|go on|proceed|continue|lgtm|do it)\b|\W*(是|好|同意|批准)", re.I
+)
+
+
+async def act(desk: Desk, run_id: str, choose: Callable[[Run], Event | None]) -> Run:
+    """Append the event that `choose` picks for the run as it stands. It raises Refused if there can be none."""
+    while True:
+        history = await desk.ledger.history(run_id)
+        run = fold(history)
+        event = choose(run)
+        if event is None:
+            return run
+        entry = Entry(event, f"person/{run.version + 1}", "" if run.ended else ORCHESTRATOR)
+        with suppress(WriteConflict):
+            trace = history[0].trace
+            return fold(await desk.ledger.append(run_id, [entry], producer=PRODUCER, trace=trace, expected=run.version))
+
+
+async def cancel(desk: Desk, run_id: str) -> Run:
+    def choose(run: Run) -> Event | None:
+        if run.cancelled:
+            return None
+        if run.stopped:
+            raise Refused(f"Run {run.id} has already ended, so there is nothing to cancel.")
+        if run.publishing:
+            raise Refused(f"Run {run.id} is being published and can no longer be cancelled; let it finish.")
+        return CancelRequested()
+
+    return await act(desk, run_id, choose)
+
+
+async def resume(desk: Desk, run_id: str, message: str | None, test: str | None = None) -> Run:
+    """Answer a waiting run. For an approval, no message or one that starts with a yes agrees."""
+    message = (message or "").strip()
+
+    def choose(run: Run) -> Event | None:
+        if run.status == "waiting":
+            note = desk.ledger.keep(Note(redact(message))) if message else None
+            return Answered(note, agreed=not message or bool(_YES.match(message)), test=test)
+        if message or test:
+            raise Refused(f"Run {run.id} is {run.status} and has asked nothing; resume it without an answer.")
+        return None
+
+    return await act(desk, run_id, choose)
+
+
+async def request_writes(desk: Desk, run_id: str, purpose: Literal["apply", "rollback"], merge: bool) -> Run:
+    """Record the intent to put a run's edits into a checkout, or to take them out. The caller's side writes."""
+
+    def choose(run: Run) -> Event:
+        if not run.ended:
+            raise Refused(f"Run {run.id} is still {run.status}; let it finish or cancel it first.")
+        if purpose == "apply" and run.status != "completed":
+            raise Refused(f"Run {run.id} did not pass its gates, so it has nothing to apply.")
+        writes = writes_to_apply(run) if purpose == "apply" else writes_towards(run, run.workspace.base)
+        return WriteRequested(Stage.WRITE, purpose=purpose, writes=writes, merge=merge)
+
+    return await act(desk, run_id, choose)
+
+
+def client_requests(run: Run) -> dict[int, Requested]:
+    return {seq: request for seq, request in run.open.items() if run.is_for_client(request)}
+
+
+async def errand(desk: Desk, run: Run, seq: int) -> Errand:
+    return await errand_for(desk.ledger, desk.trees, run, _client_request(run, seq))
+
+
+async def close_errand(desk: Desk, run: Run, seq: int, outcome: ErrandOutcome) -> Result:
+    result = await result_of(desk.ledger, desk.trees, run, _client_request(run, seq), outcome)
+    trace = (await desk.ledger.history(run.id))[seq - 1].trace
+    entry = Entry(result, f"{seq}/result", "" if run.ended else ORCHESTRATOR, seq)
+    await desk.ledger.append(run.id, [entry], producer=PRODUCER, trace=trace)
+    return result
+
+
+def _client_request(run: Run, seq: int) -> Requested:
+    request = client_requests(run).get(seq)
+    if request is None:
+        raise NotFound(f"Run {run.id} has no open errand {seq}.")
+    return request
