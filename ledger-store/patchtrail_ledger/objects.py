@@ -81,7 +81,7 @@ class ObjectStore:
             return self.git("write-tree", GIT_INDEX_FILE=index).decode().strip()
 
     def changed_files(self, old: str, new: str) -> dict[str, File | None]:
-        fields = self.git("diff-tree", "-rz", "--no-renames", old, new).split(b"\0")[:-1]
+        fields = self.git("diff-tree", "-r", "-z", "--no-renames", old, new).split(b"\0")[:-1]
         files: dict[str, File | None] = {}
         for facts, path in zip(fields[::2], fields[1::2], strict=True):
             old_mode, mode, _, object_id, status = facts.decode().lstrip(":").split()
