@@ -37,6 +37,7 @@ class Place:
         self._spare = f".patchtrail-{digest(self._name.encode())[:12]}"
 
     def read(self) -> Content | None:
+        """As for git, what lies beyond a link is not there."""
         try:
             with self._folder() as folder:
                 return _read(folder, self._name)
@@ -124,7 +125,7 @@ class Place:
                     with suppress(FileExistsError):
                         os.mkdir(name, dir_fd=folder)
                 if stat.S_ISLNK(os.lstat(name, dir_fd=folder).st_mode):
-                    raise InTheWay(f"its folder {name} is a symbolic link")
+                    raise NotADirectoryError(errno.ENOTDIR, f"its folder {name} is a symbolic link")
                 parent, folder = folder, os.open(name, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW, dir_fd=folder)
                 os.close(parent)
             yield folder

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from patchtrail_contracts.base import Blob, digest
 from patchtrail_contracts.errands import ErrandOutcome, WriteFiles
 from patchtrail_contracts.paths import path_problem
-from patchtrail_contracts.workspace import SYMLINK, Conflict, FileChange, FileVersion, FileWrite
+from patchtrail_contracts.workspace import SYMLINK, Conflict, FileChange, FileVersion, FileWrite, Mode
 from patchtrail_gateway.checkout.files import CHANGED, Content, InTheWay, Place
 from patchtrail_gateway.checkout.repository import Repository
 from patchtrail_ledger.git import GitError
@@ -25,6 +25,12 @@ class Forms(NamedTuple):
 
     expected: list[Content | None]
     to: Content | None
+
+    def with_mode(self, mode: Mode) -> "Forms":
+        def changed(content: Content | None) -> Content | None:
+            return content._replace(mode=mode) if content and content.mode != SYMLINK else content
+
+        return Forms([changed(content) for content in self.expected], changed(self.to))
 
 
 def write_files(repository: Repository, errand: WriteFiles) -> ErrandOutcome:
@@ -76,18 +82,14 @@ def _plan(repository: Repository, errand: WriteFiles, write: FileWrite) -> Step:
     place, forms = Place(repository.root, write.path), _forms(repository, errand, write)
     place.tidy([content for form in forms for content in (*form.expected, form.to) if content])
     found = place.read()
-
-    def is_found(content: Content | None) -> bool:
-        if found and content and SYMLINK not in (found.mode, content.mode):
-            return found == content or (found.data == content.data and not repository.enabled("core.filemode", True))
-        return found == content
-
-    if any(is_found(form.to) for form in forms):
+    if found and found.mode != SYMLINK and not repository.enabled("core.filemode", True):
+        forms = [form.with_mode(found.mode) for form in forms]
+    if any(found == form.to for form in forms):
         if found is None:
             place.prune()
         return Step(write.path, place, found, found)
     for form in forms:
-        if any(map(is_found, form.expected)):
+        if found in form.expected:
             return Step(write.path, place, found, form.to)
     if found is None:
         raise InTheWay("it is missing from the working tree")

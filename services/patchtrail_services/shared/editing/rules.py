@@ -1,7 +1,7 @@
 """What an edit may touch and what it may leave behind. Pure, so a draft and the patcher always agree."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import NamedTuple
@@ -67,19 +67,18 @@ class Policy:
 def check_edits(edits: Sequence[Edit], modes: Mapping[str, str], policy: Policy) -> None:
     """Raise EditRefused unless `edits` may be made to a workspace whose paths have `modes`."""
     removed = {edit.path: edit.before for edit in edits if edit.before and not edit.after}
-    paths = (modes.keys() - removed.keys()) | {edit.path for edit in edits if edit.after}
     for edit in edits:
         check_path(edit.path, modes, policy)
         for file in filter(None, (edit.before, edit.after)):
             check_kind(edit.path, file, policy)
-        if edit.after and not edit.before:
-            _check_room(edit.path, paths)
         if edit.after and edit.after.mode != SYMLINK:
             # A new file may be a renamed one, and is not to blame for what that already held.
             origins = [edit.before] if edit.before else list(removed.values())
             if policy.by_model:
                 _check_words(edit.path, edit.after, origins)
             _check_syntax(edit.path, edit.after, origins)
+    if created := [edit.path for edit in edits if edit.after and not edit.before]:
+        _check_room(created, modes.keys() - removed.keys())
 
 
 def check_path(path: str, modes: Mapping[str, str], policy: Policy) -> None:
@@ -117,12 +116,17 @@ def _covers(glob: str, path: str) -> bool:
     return any(fnmatchcase(place, form) for place in places for form in forms)
 
 
-def _check_room(path: str, paths: set[str]) -> None:
-    if blocker := next((folder for folder in _folders(path) if folder in paths), None):
-        raise EditRefused(f"{path} cannot be made, because {blocker} is a file.")
-    inside = f"{path}/"
-    if any(other.startswith(inside) for other in paths):
-        raise EditRefused(f"{path} is a folder.")
+def _check_room(created: Sequence[str], existing: Set[str]) -> None:
+    files = {path.casefold(): path for path in existing}
+    parents = {path.rpartition("/")[0] for path in (*existing, *created)}
+    folders = {folder for parent in parents for folder in _folders(f"{parent}/")}
+    for path in created:
+        if path in folders:
+            raise EditRefused(f"{path} is a folder.")
+        if blocker := next((folder for folder in _folders(path) if folder in existing), None):
+            raise EditRefused(f"{path} cannot be made, because {blocker} is a file.")
+        if (twin := files.setdefault(path.casefold(), path)) != path:
+            raise EditRefused(f"{path} differs from {twin} only in case, which some file systems cannot tell apart.")
 
 
 def _check_words(path: str, file: File, origins: Sequence[File]) -> None:
