@@ -78,7 +78,8 @@ class Activity:
             self._last_busy = time.monotonic()
 
     async def idle_seconds(self) -> float:
-        if self._requests or await self._ledger.query("backlog", None, dict[str, int]):
+        backlog = await self._ledger.query("backlog", None, dict[str, int])
+        if self._requests or backlog:
             self._last_busy = time.monotonic()
         return time.monotonic() - self._last_busy
 

@@ -46,18 +46,25 @@ class Order:
     against: str | None = None
 
 
+def new_run_id(idempotency_key: str | None) -> str:
+    return digest(idempotency_key.encode() if idempotency_key else secrets.token_bytes())[:RUN_ID_LENGTH]
+
+
+def new_trace() -> str:
+    return f"00-{secrets.token_hex(16)}-{secrets.token_hex(8)}-01"
+
+
 async def start(desk: Desk, order: Order, idempotency_key: str | None = None) -> str:
     """The id of the new run, or of the run that the same key started before."""
-    run_id = digest(idempotency_key.encode() if idempotency_key else secrets.token_bytes())[:RUN_ID_LENGTH]
+    run_id = new_run_id(idempotency_key)
     issue = desk.ledger.keep(order.issue)
     history = await desk.ledger.history(run_id) if idempotency_key else []
     if not history:
         started = await _opening(desk, order)
         if order.key:
             desk.need_local("choose the model").lend_key(run_id, order.key)
-        trace = f"00-{secrets.token_hex(16)}-{secrets.token_hex(8)}-01"
         entry = Entry(started, "started", ORCHESTRATOR)
-        history = await desk.ledger.append(run_id, [entry], producer=PRODUCER, trace=trace)
+        history = await desk.ledger.append(run_id, [entry], producer=PRODUCER, trace=new_trace())
     if not (isinstance(first := history[0].event, RunStarted) and first.issue == issue):
         raise Refused("This Idempotency-Key was used for another issue; send a new key.")
     return run_id

@@ -20,12 +20,11 @@ def stream_of(repo: str) -> str:
 async def entries(ledger: Ledger, repo: str) -> list[Hint]:
     """What is remembered and not forgotten, newest first. Entries that say the same count as one."""
     live: dict[Remembered, int] = {}
-    history = await ledger.history(stream_of(repo))
-    for record in history:
+    for record in await ledger.history(stream_of(repo)):
         if isinstance(record.event, Remembered):
             live[record.event.but(run=None)] = record.seq
         elif isinstance(record.event, Forgotten):
-            live.pop(history[record.event.entry - 1].event.but(run=None), None)  # type: ignore[arg-type]
+            live = {entry: seq for entry, seq in live.items() if seq != record.event.entry}
     by_kind: dict[str, list[Remembered]] = {}
     for entry in sorted(live, key=live.__getitem__, reverse=True):
         by_kind.setdefault(entry.kind, []).append(entry)

@@ -1,0 +1,51 @@
+"""A fork, a send-back and a follow-up are one mechanism: a child run that inherits the results before some stage."""
+
+from typing import Any
+
+from patchtrail_contracts.errors import Refused
+from patchtrail_contracts.events import Parent, Requested
+from patchtrail_contracts.reasoning import Note
+from patchtrail_contracts.redaction import redact
+from patchtrail_contracts.run import Run
+from patchtrail_contracts.stages import ORCHESTRATOR, Stage
+from patchtrail_gateway.desk import PRODUCER, Desk
+from patchtrail_gateway.intake import new_run_id, new_trace
+from patchtrail_ledger.client import Entry
+
+_ORDER = list(Stage)
+#: Where a child can start. Earlier stages check the present (a token, an environment), so every child redoes them.
+FORK_POINTS = tuple(_ORDER[_ORDER.index(Stage.ANALYZE) : _ORDER.index(Stage.PUBLISH)])
+
+
+async def fork(
+    desk: Desk,
+    parent: Run,
+    stage: Stage,
+    *,
+    hint: str | None = None,
+    key: str | None = None,
+    idempotency_key: str | None = None,
+    **replaced: Any,
+) -> str:
+    """Start the child and give its id. `replaced` are fields of RunStarted, such as `model`."""
+    if parent.started.candidate or stage not in FORK_POINTS:
+        raise Refused(f"Only a fix can be forked, and only at {', '.join(FORK_POINTS)}.")
+    # Plan nodes are coded and patched in turn, so the two stages are redone together.
+    stage = Stage.CODE if stage is Stage.PATCH else stage
+    earlier = FORK_POINTS[: FORK_POINTS.index(stage)]
+    inherited = {slot: r for slot, r in parent.results.items() if slot[0] in earlier and not r.event.failure}
+    if missing := [one for one in earlier if one not in {slot[0] for slot in inherited}]:
+        raise Refused(f"Run {parent.id} has no result of its {missing[0]} stage to inherit; fork at {missing[0]}.")
+
+    note = desk.ledger.keep(Note(redact(hint))) if hint and hint.strip() else None
+    started = parent.started.but(parent=Parent(parent.id, stage, note), settings=parent.settings).but(**replaced)
+    entries = [Entry(started, "started", ORCHESTRATOR)]
+    for (its_stage, node), record in inherited.items():
+        entries.append(Entry(Requested(its_stage, node), f"inherited/{record.cause}"))
+        entries.append(Entry(record.event, f"inherited/{record.seq}", cause=len(entries)))
+    run_id = new_run_id(idempotency_key)
+    if key:
+        desk.need_local("supply a model key").lend_key(run_id, key)
+    if not await desk.ledger.history(run_id):
+        await desk.ledger.append(run_id, entries, producer=PRODUCER, trace=new_trace())
+    return run_id
