@@ -286,3 +286,18 @@ class Remembered(Event):
 class Forgotten(Event):
     #: The sequence number of the entry.
     entry: int
+
+
+# What the tester keeps between runs, in streams of its own.
+
+
+class BaseTested(Event):
+    """A run of these test files on a base, in the environment that the stream stands for."""
+
+    files: tuple[str, ...]
+    runs: Ref[ShardRuns]
+
+
+class TestsTimed(Event):
+    #: By test file.
+    seconds: dict[str, float]

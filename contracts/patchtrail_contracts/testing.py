@@ -16,6 +16,12 @@ class TestSetup(Artifact):
     environment: Environment
     #: A line for a model or a person on how to name tests to this runner.
     naming: str = ""
+    #: Whether the command takes the selected tests. If not, it runs as written.
+    selects: bool = True
+    #: Stands for the toolchain and the installed packages. Results are reused only while it stays the same.
+    fingerprint: str = ""
+    #: A monorepo's other suites, by folder. A test belongs to the nearest one that can run it.
+    nested: "dict[str, TestSetup]" = {}
 
 
 class TestCase(Value):
@@ -35,6 +41,8 @@ class TestRun(Value):
     seconds: float
     limit: Limit | None = None
     refused: str | None = None
+    #: The command failed before any test reported, so each target is listed as an error.
+    aborted: bool = False
 
 
 class Selection(Artifact):
@@ -45,6 +53,8 @@ class Selection(Artifact):
     reasons: dict[str, str] = {}
     #: How many test files were left out.
     left_out: int = 0
+    #: The linter on the patch and, if that failed, on the base.
+    lint: dict[str, TestRun] = {}
 
 
 class ShardRuns(Artifact):
@@ -74,5 +84,7 @@ class TestReport(Artifact):
     #: Hunks that can be undone without any new test noticing.
     unproven_hunks: tuple[Hunk, ...] = ()
     test_files_left_out: int = 0
+    #: Hunks that the time budget left untried.
+    hunks_not_tried: int = 0
     #: Every run behind this report, by a label that is safe as a file name.
     runs: dict[str, TestRun] = {}
