@@ -72,6 +72,18 @@ class Answered(Event):
     test: str | None = None
 
 
+class PullRequestClosed(Event):
+    """What the forge says became of the run's pull request. It follows the run's end."""
+
+    merged: bool
+
+
+class IssueClosed(Event):
+    """The forge says that the run's issue was closed, as done or not. It follows the run's end."""
+
+    resolved: bool
+
+
 # What the orchestrator decides.
 
 
