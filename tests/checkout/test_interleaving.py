@@ -62,6 +62,8 @@ class Story:
         self.latest = {path: self.version(BASE[path]) if path in BASE else None for path in PATHS}
         self.restless = self.random.choice([0, 0, 0.02, 0.1])
         self.calls_left = None
+        # A version may end up beside its file only if one write meets two saves, or a save and a crash.
+        self.upsets, self.most_upsets = 0, 0
         started = RunStarted(
             "", Snapshot("", ""), Ref(""), Settings(), Environment(), Delivery("in_place"), Identity("", "")
         )
@@ -84,7 +86,12 @@ class Story:
         if self.calls_left:
             self.calls_left -= 1
         if self.random.random() < self.restless:
+            self.upset()
             self.user_edits()
+
+    def upset(self):
+        self.upsets += 1
+        self.most_upsets = max(self.most_upsets, self.upsets)
 
     def user_edits(self):
         path, line = self.random.choice(PATHS), b"user %d\n" % self.random.getrandbits(40)
@@ -117,12 +124,14 @@ class Story:
 
     def write(self, purpose, writes, merge=False, may_crash=True):
         request = self.append(WriteRequested(Stage.WRITE, purpose=purpose, writes=writes, merge=merge))
+        self.upsets = 0
         errand = WriteFiles(writes, self.contents, purpose != "rollback", merge=merge)
         while may_crash and self.random.random() < 0.35:
             self.calls_left = self.random.randint(1, 60)
             try:
                 self.checkout.carry_out(errand)  # Even if it gets to its end, its outcome is lost.
             except Killed:
+                self.upset()
                 self.seen["crashes"] += 1
             self.calls_left = None
             if self.random.random() < 0.4:
@@ -146,6 +155,7 @@ class Story:
     def check_users_lines(self):
         disk = self.on_disk()
         set_aside = b"".join(content for path, content in disk.items() if path not in PATHS)
+        assert self.most_upsets > 1 or b"user" not in set_aside
         for line, path in self.users_lines.items():
             assert line in disk.get(path, b"") + set_aside
 
