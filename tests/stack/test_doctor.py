@@ -49,9 +49,9 @@ def test_a_complete_set_up_passes(capsys):
     [
         ("PATCHTRAIL_MODEL", "", "set PATCHTRAIL_MODEL"),
         ("OPENAI_API_KEY", "wrong-secret", "set OPENAI_API_KEY"),
-        ("OPENAI_API_KEY", "secret\n", "OPENAI_API_KEY holds a line break"),
-        ("OPENAI_BASE_URL", "secret", "OPENAI_BASE_URL is not a plain address"),
-        ("OPENAI_BASE_URL", "http://[secret", "OPENAI_BASE_URL is not a plain address"),
+        ("OPENAI_API_KEY", "secret\nmore", "OPENAI_API_KEY"),
+        ("OPENAI_BASE_URL", "secret", "OPENAI_BASE_URL .* plain"),
+        ("OPENAI_BASE_URL", "http://me:secret@127.0.0.1", "OPENAI_BASE_URL .* plain"),
     ],
 )
 def test_a_model_problem_names_its_cure_and_no_secret(monkeypatch, variable, value, cure):

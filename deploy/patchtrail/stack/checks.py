@@ -16,8 +16,8 @@ from patchtrail.servers.postgres import wanted_program
 from patchtrail.stack.client import running
 from patchtrail.stack.files import StackFiles
 from patchtrail_contracts.errors import BadInput
+from patchtrail_gateway.settings import key_in, model_in
 
-DEFAULT_MODEL_SERVER = "https://api.openai.com/v1"
 ANSWER_SECONDS = 10
 
 
@@ -56,24 +56,20 @@ def sandbox() -> str:
 
 
 def model() -> str:
-    name = os.environ.get("PATCHTRAIL_MODEL")
-    if not name:
+    choice = model_in(os.environ)
+    if choice is None:
         raise BadInput(
             "No model is set, so `demo` works but `fix` does not; set PATCHTRAIL_MODEL, "
             "with OPENAI_BASE_URL and OPENAI_API_KEY as your server needs them."
         )
-    server, key = os.environ.get("OPENAI_BASE_URL"), os.environ.get("OPENAI_API_KEY")
-    if not server and not key:
-        raise BadInput("No model server is set; set OPENAI_API_KEY for OpenAI, or OPENAI_BASE_URL for another server.")
-    server = server or DEFAULT_MODEL_SERVER
-    status = _status(server, "/models", key, variables=("OPENAI_BASE_URL", "OPENAI_API_KEY"))
+    status = _status(choice.base_url, "/models", key_in(os.environ), variables=("OPENAI_BASE_URL", "OPENAI_API_KEY"))
     # Some servers complete chats without listing their models.
     doubt = "" if status == 200 else f", but lists no models (HTTP {status}); most addresses end in /v1"
-    return f"{name}; {_shown(server)} answers{doubt}"
+    return f"{choice.name}; {_shown(choice.base_url)} answers{doubt}"
 
 
 def gateway() -> str:
-    url, token = os.environ["PATCHTRAIL_URL"], os.environ.get("PATCHTRAIL_TOKEN")
+    url, token = os.environ["PATCHTRAIL_URL"].strip(), os.environ.get("PATCHTRAIL_TOKEN", "").strip()
     status = _status(url, "/v1/runs", token, variables=("PATCHTRAIL_URL", "PATCHTRAIL_TOKEN"))
     if status != 200:
         raise BadInput(f"{_shown(url)} does not answer as a gateway does (HTTP {status}); check PATCHTRAIL_URL.")
