@@ -1,0 +1,1 @@
+"""Where a command's toolchain and dependencies come from."""

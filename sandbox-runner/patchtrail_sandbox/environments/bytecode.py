@@ -1,0 +1,53 @@
+"""Python byte-code for a snapshot, compiled in the background and laid under later commands' workspaces."""
+
+import asyncio
+import logging
+import shlex
+from pathlib import Path
+
+from patchtrail_contracts.sandbox import WORKSPACE
+from patchtrail_sandbox.executor import Executor
+from patchtrail_sandbox.plan import Backend, Mount, Plan, View
+from patchtrail_sandbox.shelf import Shelf
+
+#: A smaller project compiles faster than a sandbox starts.
+FEWEST_MODULES = 50
+_NEW, _OLD = "/bytecode/new", "/bytecode/old"
+_PROGRAM = shlex.quote(Path(__file__).with_name("compile_snapshot.py").read_text())
+# With -I and -S, no code of the project or of its dependencies runs while the cache can be written.
+_SCRIPT = f'"$(command -v python || command -v python3)" -I -S -c {_PROGRAM} {_NEW} {_OLD}'
+_TIMEOUT_S = 900
+
+
+class Bytecode:
+    def __init__(self, backend: Backend, folder: Path) -> None:
+        self._executor, self._shelf = Executor(backend, 1), Shelf(folder)
+        self._compiling: dict[str, asyncio.Task[None]] = {}
+
+    def layer(self, environment: str, tree: str, view: View) -> View:
+        """The snapshot's byte-code if it is ready. If not, this starts on it and does not wait."""
+        key = f"{environment}-{tree}"
+        if folder := self._shelf.get(key):
+            return View((Mount(folder / "files", WORKSPACE, "layer"),))
+        if key not in self._compiling:
+            self._compiling[key] = asyncio.create_task(self._compile(key, environment, view))
+        return View()
+
+    async def aclose(self) -> None:
+        for task in self._compiling.values():
+            task.cancel()
+        await asyncio.gather(*self._compiling.values(), return_exceptions=True)
+        await self._executor.aclose()
+
+    async def _compile(self, key: str, environment: str, view: View) -> None:
+        try:
+            async with self._shelf.building(key) as draft:
+                (draft / "files").mkdir()
+                earlier = [Mount(folder / "files", _OLD) for folder in self._shelf.recent(environment)[:1]]
+                view += View((Mount(draft / "files", _NEW, "write"), *earlier))
+                # Whatever came of it is kept, so a Python that cannot do this is asked only once.
+                await self._executor.run(Plan(view, _SCRIPT, _TIMEOUT_S))
+        except Exception:
+            logging.getLogger(__name__).warning("Byte-code for %s was not compiled", key, exc_info=True)
+        else:
+            del self._compiling[key]

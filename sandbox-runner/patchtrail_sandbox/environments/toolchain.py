@@ -1,0 +1,112 @@
+"""The tools on a PATH, as the few folders that they need. These often lie in a home, beside its credentials."""
+
+import os
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from patchtrail_sandbox.plan import HOME, RUN, Mount, View
+from patchtrail_sandbox.system import is_system
+
+_PROGRAM_FOLDERS = ("bin", "sbin", "shims", "condabin")
+_LIBRARIES = ("bin", "lib", "lib64", "include")
+# What marks the parent of a folder of programs as an installation, and the parts that it needs besides _LIBRARIES.
+_INSTALLATIONS = {
+    "pyvenv.cfg": ("pyvenv.cfg",),
+    "conda-meta": ("conda-meta", "libexec", "share", "ssl", "go", "*-conda-linux-*"),
+    "lib/python*/os.py": (),
+    "lib/pypy*": (),
+    "lib/ruby": (),
+    "lib/rustlib": ("libexec",),
+    "include/node": (),
+    "pkg/tool": ("pkg", "src", "api", "misc", "go.env", "VERSION"),
+    "lib/modules": ("conf", "jmods", "release"),
+    "boot/plexus-classworlds*": ("boot", "conf/logging"),
+    "lib/gradle-*": (),
+    "Cellar": ("Cellar", "opt"),
+    # pyenv and its kin, then asdf and mise.
+    "libexec/*env": ("libexec", "shims", "versions", "version", "plugins", "*env.d"),
+    "installs": ("shims", "installs", "plugins"),
+}
+# A project's manifest, and the downloaded packages under a home that it is built from.
+_PACKAGE_CACHES = {
+    "Cargo.toml": (("CARGO_HOME", ".cargo", "registry"), ("CARGO_HOME", ".cargo", "git")),
+    "go.mod": (("GOPATH", "go", "pkg/mod"),),
+    "pom.xml": (("", ".m2", "repository"),),
+}
+_MOST_LINKS = 16
+
+
+def toolchain(search_path: Iterable[str]) -> View:
+    folders = [Path(os.path.normpath(entry)) for entry in search_path if os.path.isabs(entry) and os.path.isdir(entry)]
+    view = View(path=tuple(map(str, folders)))
+    for folder in dict.fromkeys(folders):
+        if folder.name in _PROGRAM_FOLDERS:
+            view += shown(_installation(folder)) + linked_from(folder) + _rustup(folder)
+    return view
+
+
+def linked_from(folder: Path) -> View:
+    """The installations that a folder's programs are links into, such as a virtual environment's interpreter."""
+    if folder.resolve() in (Path("/usr/bin"), Path("/usr/sbin")):
+        programs = [folder / name for name in ("python3", "node", "go", "java", "mvn")]
+    else:
+        programs = list(folder.glob("*"))
+    steps = {step for program in programs for step in _links(program)}
+    parents = {step.parent for step in steps if step.parent.name in _PROGRAM_FOLDERS} - {folder}
+    # An interpreter that was copied into its environment still needs the library of its first home.
+    return shown(part for parent in parents | set(_base_interpreter(folder.parent)) for part in _installation(parent))
+
+
+def package_caches(manifests: Iterable[str]) -> View:
+    mounts = []
+    for manifest in sorted(_PACKAGE_CACHES.keys() & set(manifests)):
+        for variable, usual, part in _PACKAGE_CACHES[manifest]:
+            source = Path(os.environ.get(variable) or Path.home() / usual, part)
+            if source.is_dir():
+                mounts.append(Mount(source, f"{HOME}/{usual}/{part}", "cache"))
+    return View(tuple(mounts))
+
+
+def shown(paths: Iterable[Path]) -> View:
+    """Each where it is named and, if a link leads there, where it really is."""
+    places = {place for path in paths if path.exists() for place in (path, path.resolve())}
+    safe = (place for place in places if not is_system(place) and not Path.home().is_relative_to(place.resolve()))
+    return View(tuple(Mount(place, str(place)) for place in sorted(safe)))
+
+
+def _installation(programs: Path) -> Iterator[Path]:
+    yield programs
+    for prefix in {folder.parent for folder in (programs, programs.resolve()) if not is_system(folder.resolve())}:
+        for marker, parts in _INSTALLATIONS.items():
+            if any(prefix.glob(marker)):
+                yield from (path for part in (*_LIBRARIES, *parts) for path in prefix.glob(part))
+                for base in _base_interpreter(prefix) if marker == "pyvenv.cfg" else ():
+                    yield from _installation(base)
+
+
+def _base_interpreter(prefix: Path) -> Iterator[Path]:
+    if (settings := prefix / "pyvenv.cfg").is_file():
+        for line in settings.read_text(errors="replace").splitlines():
+            name, _, value = (part.strip() for part in line.partition("="))
+            home = Path(value)
+            if name == "home" and home.is_absolute() and home.name == "bin" and not (home / "../pyvenv.cfg").exists():
+                yield home
+
+
+def _links(program: Path) -> Iterator[Path]:
+    for _ in range(_MOST_LINKS):
+        if not program.is_symlink():
+            return
+        program = Path(os.path.normpath(program.parent / os.readlink(program)))
+        yield program
+
+
+def _rustup(folder: Path) -> View:
+    home = Path(os.environ.get("RUSTUP_HOME") or folder.parent.parent / ".rustup")
+    if not home.is_dir():
+        home = Path.home() / ".rustup"
+    if not ((folder / "rustup").exists() and home.is_dir()):
+        return View()
+    # rustup makes folders in its home on every start, so that has to be a writable one.
+    mounts = tuple(Mount(home / part, f"{RUN}/rustup/{part}") for part in ("toolchains", "settings.toml"))
+    return View(mounts, variables={"RUSTUP_HOME": f"{RUN}/rustup"})

@@ -1,0 +1,102 @@
+"""From a command to its outcome: the workspace, the environment, and a turn in the sandbox."""
+
+import asyncio
+import io
+import os
+import tarfile
+from collections.abc import Mapping
+from pathlib import Path
+
+from cachetools import TTLCache
+
+from patchtrail_contracts.errors import BadInput
+from patchtrail_contracts.sandbox import SCRATCH, WORKSPACE, Command, Environment, Outcome
+from patchtrail_contracts.workspace import EXECUTABLE, SYMLINK
+from patchtrail_ledger.objects import File
+from patchtrail_ledger.trees import Trees
+from patchtrail_sandbox.backends import granted
+from patchtrail_sandbox.environments import lending
+from patchtrail_sandbox.environments.bytecode import FEWEST_MODULES, Bytecode
+from patchtrail_sandbox.environments.setup import Setups, network_settings
+from patchtrail_sandbox.executor import Executor
+from patchtrail_sandbox.plan import Backend, Mount, Plan, View
+from patchtrail_sandbox.policy import Policy
+from patchtrail_sandbox.shelf import key_of
+
+# Long enough to serve a burst of commands, and short enough to notice what a user installs before resuming.
+_LOOK_AGAIN_S = 5
+
+
+class Runner:
+    def __init__(self, backend: Backend, policy: Policy, trees: Trees, cache: Path) -> None:
+        self.backend, self._policy, self._trees = backend, policy, trees
+        self._executor = Executor(backend, policy.commands)
+        self._setups = Setups(self._executor, policy, cache / "environments")
+        self._bytecode = Bytecode(backend, cache / "bytecode")
+        self._views: TTLCache[tuple[str, Environment], tuple[View, str | None]] = TTLCache(64, _LOOK_AGAIN_S)
+
+    async def aclose(self) -> None:
+        await self._bytecode.aclose()
+        await self._executor.aclose()
+
+    async def run(self, command: Command) -> Outcome:
+        _check(command)
+        tree, changes = command.workspace.tree, command.workspace.changes
+        if not (known := self._views.get((tree, command.environment))):
+            known = self._views[tree, command.environment] = await self._view(tree, command.environment)
+        view, python = known
+        if python:
+            view = self._bytecode.layer(python, tree, view) + view
+        if self._policy.network:
+            view += network_settings(self._policy.but(setup_variables=()))
+        else:
+            view += View(variables={"CARGO_NET_OFFLINE": "true"})
+        files = {f"{SCRATCH}/{name}": File(content) for name, content in command.files.items()}
+        for change in changes:
+            if file := await self._trees.file(change.after):
+                files[f"{WORKSPACE}/{change.path}"] = file
+        deleted = tuple(change.path for change in changes if not change.after)
+        archive = await asyncio.to_thread(_archive, files) if files else b""
+        plan = Plan(view, command.script, command.timeout_s, deleted, archive, command.collect, self._policy.network)
+        return await self._executor.run(plan)
+
+    async def _view(self, tree: str, environment: Environment) -> tuple[View, str | None]:
+        """What a snapshot's commands see and, if byte-code is worth keeping for it, a name for the environment."""
+        base, entries = await self._trees.folder(tree), await self._trees.entries(tree)
+        view = granted(self._policy)
+        if self.backend.runs_host_programs:
+            search_path = environment.search_path or os.environ.get("PATH", "")
+            view += await asyncio.to_thread(
+                lending.from_host, base, entries, environment.checkout, search_path, dependencies=not environment.setup
+            )
+        origin = [self.backend.name, self._policy.image, environment.checkout, view.path]
+        if environment.setup:
+            built = await self._setups.built(environment.setup, base, entries, view, origin)
+            view = await asyncio.to_thread(lending.from_setup, built, base, entries) + view
+            origin.append(built.name)
+        view += View((Mount(base, WORKSPACE, "layer"),))
+        is_large = sum(path.endswith(".py") for path in entries) >= FEWEST_MODULES
+        return view, key_of(origin) if is_large else None
+
+
+def _check(command: Command) -> None:
+    for name in (*command.files, *command.workspace.paths):
+        if {"", ".", ".."} & set(name.split("/")) or "\0" in name:
+            raise BadInput(f"{name!r} cannot be a file in the sandbox; give a plain relative path.")
+    for pattern in command.collect:
+        if not pattern.startswith((f"{WORKSPACE}/", f"{SCRATCH}/")):
+            raise BadInput(f"{pattern!r} cannot be collected; give a pattern under {WORKSPACE} or {SCRATCH}.")
+
+
+def _archive(files: Mapping[str, File]) -> bytes:
+    """Unpacked inside the sandbox, where no path or link can lead to the host."""
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode="w", format=tarfile.GNU_FORMAT) as archive:
+        for path, file in files.items():
+            member = tarfile.TarInfo(path.removeprefix("/"))
+            if file.mode == SYMLINK:
+                member.type, member.linkname = tarfile.SYMTYPE, os.fsdecode(file.content)
+            else:
+                member.size, member.mode = len(file.content), 0o755 if file.mode == EXECUTABLE else 0o644
+            archive.addfile(member, io.BytesIO(file.content))
+    return buffer.getvalue()

@@ -1,0 +1,49 @@
+from pathlib import Path
+
+import pytest
+
+from patchtrail_contracts.errors import BadInput
+from patchtrail_contracts.sandbox import Command, Environment
+from patchtrail_contracts.workspace import Workspace
+from patchtrail_ledger.rpc import Endpoint
+from patchtrail_sandbox.backends import choose
+from patchtrail_sandbox.client import Sandbox
+from patchtrail_sandbox.policy import Policy, read_policy
+from patchtrail_sandbox.service import serve_sandbox
+
+
+async def test_the_sandbox_in_use_is_named(box, policy):
+    assert await box.client.probe() == {"bwrap": "bubblewrap", "docker": "docker"}[policy.backend]
+
+
+@pytest.mark.parametrize("policy", ["docker"], indirect=True)
+async def test_docker_serves_where_bubblewrap_does_not_start(policy):
+    assert (await choose(Path("/bin/false"), policy.but(backend=None))).name == "docker"
+    with pytest.raises(BadInput, match="no image absent; pull it"):
+        await choose(None, policy.but(image="absent"))
+
+
+async def test_with_no_sandbox_the_service_starts_and_says_why(trees, tmp_path, sockets, monkeypatch):
+    monkeypatch.setenv("DOCKER_HOST", f"unix://{tmp_path}/none")
+    blocked = tmp_path / "bwrap"
+    blocked.write_text("#!/bin/sh\necho 'bwrap: setting up uid map: Permission denied' >&2; exit 1")
+    blocked.chmod(0o755)
+    endpoint = Endpoint(f"unix:{sockets}/no-sandbox")
+    async with serve_sandbox(endpoint, trees, tmp_path, bwrap=blocked, policy=Policy()):
+        client = Sandbox(endpoint)
+        for call in (client.probe(), client.run(Command(Workspace("0" * 40), Environment(), "true"))):
+            with pytest.raises(BadInput, match=r"uid map: Permission denied.*user namespaces.*No Docker engine"):
+                await call
+        await client.aclose()
+
+
+def test_the_policy_comes_from_the_operators_variables():
+    variables = {"": "docker", "_MEMORY_MB": "512", "_NETWORK": "1", "_READ_ONLY": "/a:/b c", "_IMAGE": "node:22"}
+    policy = read_policy({f"PATCHTRAIL_SANDBOX{name}": value for name, value in variables.items()})
+    assert policy == Policy("docker", "node:22", memory_mb=512, network=True, read_only=("/a", "/b c"))
+
+
+@pytest.mark.parametrize(("name", "value"), [("", "none"), ("_DISK_MB", "0"), ("_READ_ONLY", "relative")])
+def test_a_bad_variable_is_named(name, value):
+    with pytest.raises(BadInput, match=f"PATCHTRAIL_SANDBOX{name} cannot be '{value}'"):
+        read_policy({f"PATCHTRAIL_SANDBOX{name}": value})

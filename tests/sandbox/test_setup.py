@@ -1,0 +1,99 @@
+import asyncio
+import os
+import sys
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+
+from patchtrail.servers.programs import find_postgres
+from patchtrail_contracts.errors import BadInput
+from patchtrail_ledger.objects import File
+from patchtrail_sandbox.shelf import IN_USE_S, KEPT, Shelf
+
+PYTHON = f"{Path(sys.base_prefix, 'bin')}:/usr/bin"
+FETCH = """python3 -c 'import os, urllib.request as web
+print(web.build_opener(web.ProxyHandler({})).open(os.environ["PIP_INDEX_URL"]).read().decode())'"""
+
+
+@pytest.fixture
+def downloads(monkeypatch):
+    """The requests that a package index gets."""
+    requests = []
+
+    class Index(BaseHTTPRequestHandler):
+        def do_GET(self):
+            requests.append(self.path)
+            self.wfile.write(f"HTTP/1.0 200 OK\r\n\r\nVERSION = {len(requests)}".encode())
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Index) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        monkeypatch.setenv("PIP_INDEX_URL", f"http://user:canary@127.0.0.1:{server.server_port}/")
+        yield requests
+        server.shutdown()
+
+
+async def test_an_environment_is_built_once_for_each_state_of_the_lock_files(box, project, edit, downloads):
+    setup = f"python3 -m venv --without-pip .venv && {FETCH} > $(echo .venv/lib/*/site-packages)/dependency.py"
+    _, first = await project({"uv.lock": "1", "first.py": ""})
+    _, same_lock = await project({"uv.lock": "1", "second.py": ""}, "second")
+    _, new_lock = await project({"uv.lock": "2"}, "third")
+
+    async def run(workspace):
+        script = "ls; python -c 'import dependency; print(dependency.VERSION)'"
+        return (await box.run(script, workspace, setup=setup, path=PYTHON)).output.split()
+
+    patched = await edit(first, {"uv.lock": File(b"patched")})
+    assert await asyncio.gather(run(first), run(patched)) == [["first.py", "uv.lock", "1"]] * 2
+    assert await run(same_lock) == ["second.py", "uv.lock", "1"]
+    assert await run(new_lock) == ["uv.lock", "2"]
+    fetch_again = f"PIP_INDEX_URL={os.environ['PIP_INDEX_URL'].replace('user:canary@', '')} {FETCH}"
+    assert "Connection refused" in (await box.run(fetch_again, first, setup=setup, path=PYTHON)).output
+    assert len(downloads) == 2
+
+
+async def test_setup_gets_no_secret_and_cannot_borrow_the_hosts_files(box, downloads, monkeypatch, tmp_path):
+    monkeypatch.setenv("GITHUB_TOKEN", "canary")
+    (tmp_path / "key").write_text("canary")
+    setup = f"env > ~/seen; cat {tmp_path}/key >> ~/seen; ln -s {tmp_path} node_modules"
+    outcome = await box.run("cat ~/seen node_modules/key", setup=setup)
+    assert "PIP_INDEX_URL=http://127.0.0.1" in outcome.output
+    assert "canary" not in outcome.output
+
+
+async def test_a_failed_setup_shows_the_end_of_its_log_and_is_not_kept(box):
+    before = set(box.cache.glob("environments/*"))
+    with pytest.raises(BadInput, match=r"(?s)exited with 7.*没有 such package$"):
+        await box.run("true", setup="yes 错误 | head -50000; echo 没有 such package; exit 7")
+    assert set(box.cache.glob("environments/*")) == before
+
+
+async def test_setup_is_held_to_the_limits(serve):
+    async with serve(disk_mb=4) as box:
+        with pytest.raises(BadInput, match="limit on disk"):
+            await box.run("true", setup="head -c 8M /dev/zero > ~/big; sleep 20")
+
+
+async def test_a_database_that_setup_prepares_starts_fresh_for_each_command(box):
+    if not (postgres := find_postgres()):
+        pytest.skip("Postgres is not installed.")
+    setup = """initdb --no-sync ~/db && echo 'pg_ctl -sw -D ~/db -o "-F -k /tmp" -l /tmp/log start' > ~/.profile"""
+    script = "psql -h localhost postgres -qAt -c 'create table t as select 42' -c 'table t'"
+    for _ in range(2):
+        assert (await box.run(script, setup=setup, path=str(postgres.parent))).output == "42\n"
+
+
+async def test_the_cache_drops_the_longest_unused_but_nothing_in_use(tmp_path):
+    shelf = Shelf(tmp_path)
+    for number in range(KEPT + 2):
+        async with shelf.building(f"k{number}"):
+            pass
+    assert len(shelf.recent()) == KEPT + 2
+    for number in range(KEPT + 2):
+        os.utime(tmp_path / f"k{number}", (0, time.time() - 2 * IN_USE_S + number))
+    shelf.get("k0")
+    async with shelf.building("new"):
+        pass
+    assert {folder.name for folder in tmp_path.iterdir()} == {"new", "k0", *(f"k{n}" for n in range(4, KEPT + 2))}
