@@ -1,11 +1,11 @@
 """Measures what a small local embedding model adds to search, and what it costs.
 
-    uv run --with numpy,onnxruntime,tokenizers,huggingface_hub python tests/benchmarks/locate_semantic.py ROWS TREES WORK
+    uv run --with numpy,onnxruntime,tokenizers,huggingface_hub \\
+        python tests/benchmarks/locate_semantic.py ROWS TREES WORK
 
 WORK is the folder that `locate_tune.py` uses. Every figure holds each project out of the fitting.
 """
 
-import json
 import time
 from pathlib import Path
 
@@ -16,20 +16,20 @@ from locate_tune import fit_files, load
 from patchtrail_services.shared.code import CodeIndex, meaning, ranking
 
 
-def local_model(name, file, scratch):
+def local_model(name, file):
     import onnxruntime
     from huggingface_hub import hf_hub_download
-    from tokenizers import Tokenizer
+    from tokenizers import Tokenizer, Truncation
 
-    settings = json.loads(Path(hf_hub_download(name, "tokenizer.json")).read_bytes())
-    Path(scratch, "tokenizer.json").write_text(json.dumps(settings | {"truncation": None, "padding": None}))
-    tokenizer = Tokenizer.from_file(str(Path(scratch, "tokenizer.json")))
+    tokenizer = Tokenizer.from_file(hf_hub_download(name, "tokenizer.json"))
+    tokenizer.truncation, tokenizer.padding = Truncation(max_length=256), None
+    encode = tokenizer.compile().encode
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     session = onnxruntime.InferenceSession(hf_hub_download(name, file), options)
 
     def embed(text):
-        ids = np.array([tokenizer.encode(text).ids[:256]])
+        ids = np.array([encode(text).ids], dtype=np.int64)
         feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         return session.run(None, feed)[0][0].mean(axis=0).tolist()
 
@@ -47,7 +47,7 @@ def main():
     weights = {name: fit_files([row for row in rows if row["package"] != name], gathered) for name in projects}
 
     started = time.process_time()
-    embed = local_model(arguments.model, arguments.file, arguments.work)
+    embed = local_model(arguments.model, arguments.file)
     print(f"loading the model: {time.process_time() - started:.2f} s of CPU")
     spent, ranked = 0, {}
     for tree, own in rows_by_tree(arguments).items():

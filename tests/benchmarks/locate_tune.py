@@ -17,7 +17,7 @@ from patchtrail_services.shared.code import CodeIndex, ranking
 from patchtrail_services.shared.code.clues import read_clues
 from patchtrail_services.shared.code.neighbours import matching_tests
 
-PENALTY = 5
+FILE_PENALTY, SYMBOL_PENALTY = 5, 1
 
 
 def gather(trees, cache):
@@ -33,15 +33,16 @@ def gather(trees, cache):
     return gathered
 
 
-def fit(examples, penalty=PENALTY):
+def fit(examples, penalty, fixed):
     """Newton's method on a softmax over each row's items. Large projects count for less a row."""
-    names = sorted({name for _, items, _ in examples for signals in items for name in signals} - set(ranking.UNFITTED))
+    names = sorted({name for _, items, _ in examples for signals in items for name in signals} - set(fixed))
     sizes = Counter(project for project, _, _ in examples)
     scale = len(examples) / sum(size**0.7 for size in sizes.values())
     tables = [
         (
             scale * sizes[project] ** -0.3,
             np.array([[signals.get(name, 0) for name in names] for signals in items]),
+            np.array([sum(signals.get(name, 0) * weight for name, weight in fixed.items()) for signals in items]),
             gold,
         )
         for project, items, gold in examples
@@ -50,8 +51,8 @@ def fit(examples, penalty=PENALTY):
     weights = np.zeros(len(names))
     for _ in range(14):
         gradient, curvature = penalty * weights, penalty * np.eye(len(names))
-        for share, table, gold in tables:
-            scores = table @ weights
+        for share, table, offsets, gold in tables:
+            scores = table @ weights + offsets
             chances = np.exp(scores - scores.max())
             chances /= chances.sum()
             mean = chances @ table
@@ -66,13 +67,13 @@ def label(passage):
     return f"{passage.symbol.path}::{passage.symbol.name}"
 
 
-def fit_files(rows, gathered, penalty=PENALTY):
+def fit_files(rows, gathered):
     examples = []
     for row in rows:
         sources = [each for each, is_source in gathered[row["id"]] if is_source]
         gold = [at for at, each in enumerate(sources) if each.path in row["gold_files"]]
         examples.append((row["package"], [each.signals for each in sources], gold))
-    return fit(examples, penalty)
+    return fit(examples, FILE_PENALTY, ranking.UNFITTED)
 
 
 def fit_symbols(rows, gathered, file_weights):
@@ -83,7 +84,7 @@ def fit_symbols(rows, gathered, file_weights):
         passages = [passage for each in ranked[:10] for passage in each.passages]
         gold = [at for at, passage in enumerate(passages) if label(passage) in row["gold_symbols"]]
         examples.append((row["package"], [passage.signals for passage in passages], gold))
-    return fit([example for example in examples if example[2]], penalty=1)
+    return fit([example for example in examples if example[2]], SYMBOL_PENALTY, {})
 
 
 def held_out(rows, gathered):

@@ -1,11 +1,16 @@
 """Files and symbols under consideration, each with named signals and the evidence behind them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from patchtrail_contracts.code import Symbol
 
 _K1, _B = 1.2, 0.75
+_PROMISE = {
+    **dict.fromkeys(("words", "code_words", "cover"), 1.0),
+    **dict.fromkeys(("name_words", "title_name_words", "owner_words", "both_named"), 0.4),
+    **dict.fromkeys(("inner_frame", "branches", "quoted"), 0.4),
+}
 
 
 @dataclass(kw_only=True, eq=False)
@@ -22,6 +27,11 @@ class Passage(Scored):
 
     symbol: Symbol
 
+    @property
+    def promise(self) -> float:
+        """How good the passage looks before the files are ranked."""
+        return self.score(_PROMISE)
+
 
 @dataclass(eq=False)
 class Candidate(Scored):
@@ -35,6 +45,11 @@ class Candidate(Scored):
         if value > self.signals.get(signal, 0):
             self.signals[signal] = value
             self.evidence[signal] = evidence
+
+
+def yardstick(scores: Iterable[float]) -> float:
+    """What to divide scores by. It exceeds the best, so that the best of several poor matches does not look good."""
+    return max(scores, default=0) + 2
 
 
 def saturated(count: float, relative_length: float) -> float:

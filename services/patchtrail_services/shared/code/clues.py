@@ -20,7 +20,8 @@ _PHRASE_WORDS = 4
 _COMMENT = re.compile(r"<!--.{0,2000}?-->", re.DOTALL)
 # What an issue template adds: headings, check boxes, and lists of installed versions.
 _FORM = re.compile(
-    r"^(#{2,6} .*|(\*\*|__)[^*_\n]{1,80}(\*\*|__):? *|[-*] \[[ xX]\].*|[-* ]{0,12}[\w .-]{1,30}(: {1,20}|==| {2,30})(v?\d+\.\d\S{0,30}|None) *)$",
+    r"^(#{2,6} .*|(\*\*|__)[^*_\n]{1,80}(\*\*|__):? *|[-*] \[[ xX]\].*"
+    r"|[-* ]{0,12}[\w .-]{1,30}(: {1,20}|==| {2,30})(v?\d+\.\d\S{0,30}|None) *)$",
     re.MULTILINE,
 )
 _ISSUE_SPEAK = frozenset(
@@ -120,7 +121,7 @@ def _weighted(text: str) -> dict[str, float]:
     weights = {term: (1 + log(count)) * (0.2 if term in _ISSUE_SPEAK else 1) for term, count in counts}
     # People write "foreign key" for ForeignKey.
     joined = Counter(words.stem((first + second).lower()) for first, second in _TWO_WORDS.findall(text))
-    return {term: (1 + log(count)) * 0.7 for term, count in joined.most_common(_MAX_TERMS // 3)} | weights
+    return {term: (1 + log(count)) * 0.4 for term, count in joined.most_common(_MAX_TERMS // 3)} | weights
 
 
 def _names(text: str, prose: str) -> dict[str, float]:

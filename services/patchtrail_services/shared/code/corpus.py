@@ -17,6 +17,9 @@ from patchtrail_services.shared.code.listing import blob_id, read_file
 from patchtrail_services.shared.code.roles import is_runnable_test, role_of
 from patchtrail_services.shared.code.store import Store
 
+#: Terms times files: the larger the tree, the fewer terms stay in memory.
+_CACHED_POSTINGS = 100_000_000
+
 
 class Corpus:
     def __init__(self, root: str, store: Store, blob_ids: Mapping[str, str], *, is_live: bool) -> None:
@@ -40,7 +43,7 @@ class Corpus:
         self.roles = {path: roles[path] for path in self._places}
         self.lengths = {path: place[2] for path, place in self._places.items()}
         self.layout = Layout(self.roles, lru_cache(maxsize=256)(self.read))
-        self.postings = lru_cache(maxsize=2048)(self._postings)
+        self.postings = lru_cache(maxsize=min(2048, _CACHED_POSTINGS // (len(self.roles) + 1)))(self._postings)
         self.facts = lru_cache(maxsize=1024)(self._facts)
 
     def touch(self) -> bool:

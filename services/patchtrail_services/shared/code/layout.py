@@ -20,24 +20,33 @@ class Layout:
     def ending(self, suffix: str, near: str = "") -> list[str]:
         """The files whose last components are `suffix`, nearest first."""
         found = [path for path in self.named(posixpath.basename(suffix)) if f"/{path}".endswith(f"/{suffix}")]
-        return sorted(found, key=lambda path: (-len(posixpath.commonpath([path, near])), len(path)))
+        return sorted(found, key=lambda path: (-posixpath.commonprefix([path, near]).count("/"), len(path)))
 
     def folders_ending(self, suffix: str) -> list[str]:
-        return [folder for folder in self._by_folder if f"/{folder}".endswith(f"/{suffix}")]
+        return [
+            folder
+            for folder in self._folders.get(posixpath.basename(suffix), ())
+            if f"/{folder}".endswith(f"/{suffix}")
+        ]
 
     def first(self, *candidates: str) -> list[str]:
         return [path for path in map(posixpath.normpath, candidates) if path in self.paths][:1]
 
     @cached_property
     def _by_name(self) -> dict[str, list[str]]:
-        return self._grouped(2)
+        return _grouped(self.paths, posixpath.basename)
 
     @cached_property
     def _by_folder(self) -> dict[str, list[str]]:
-        return self._grouped(0)
+        return _grouped(self.paths, posixpath.dirname)
 
-    def _grouped(self, part: int) -> dict[str, list[str]]:
-        groups = defaultdict(list)
-        for path in self.paths:
-            groups[path.rpartition("/")[part]].append(path)
-        return groups
+    @cached_property
+    def _folders(self) -> dict[str, list[str]]:
+        return _grouped(self._by_folder, posixpath.basename)
+
+
+def _grouped(paths: Collection[str], key: Callable[[str], str]) -> dict[str, list[str]]:
+    groups = defaultdict(list)
+    for path in paths:
+        groups[key(path)].append(path)
+    return groups

@@ -7,7 +7,6 @@ from patchtrail_services.shared.code.candidates import Candidate
 from patchtrail_services.shared.code.clues import Clues
 from patchtrail_services.shared.code.graph import Graph
 from patchtrail_services.shared.code.impact import name_likeness
-from patchtrail_services.shared.code.passages import PROMISE
 from patchtrail_services.shared.code.shortlist import path_scores, word_scores
 
 _LEADERS = 5
@@ -33,18 +32,20 @@ def connect(graph: Graph, candidates: Sequence[Candidate], tests: Mapping[str, f
     """`candidates` come best first."""
     by_path = {candidate.path: candidate for candidate in candidates}
     for rank, leader in enumerate(candidates[:_LEADERS], 1):
+        # No file is its own neighbour, which alone would cost the leaders their lead.
+        leader.signals["leader"] = 1 / rank
         imported = graph.imported_files(leader.path)
         for path in imported & by_path.keys():
             by_path[path].note("imported", 1 / rank, f"imported by {leader.path}")
             signals = by_path[path].signals
             signals["imported_sum"] = signals.get("imported_sum", 0) + 1 / rank**0.5 / 2
         for other in candidates:
-            if other is not leader and other.path.rpartition("/")[0] == leader.path.rpartition("/")[0]:
-                other.note("sibling", rank**-0.5, "")
+            if other.path.rpartition("/")[0] == leader.path.rpartition("/")[0]:
+                other.signals["folder"] = other.signals.get("folder", 0) + rank**-0.5 / 2
 
     passages = [passage for candidate in candidates for passage in candidate.passages]
     by_symbol = {passage.symbol: passage for passage in passages}
-    callers = heapq.nlargest(_CALLING_PASSAGES, passages, key=lambda passage: passage.score(PROMISE))
+    callers = heapq.nlargest(_CALLING_PASSAGES, passages, key=lambda passage: passage.promise)
     for rank, caller in enumerate(callers, 1):
         symbol = caller.symbol
         for call in graph.callees(symbol) if symbol.kind != "class" else ():

@@ -27,13 +27,16 @@ class Weights(msgspec.Struct):
 
 
 WEIGHTS = msgspec.json.decode(Path(__file__).with_name("weights.json").read_bytes(), type=Weights)
-#: Set by judgement, because the rows that the rest are fitted on have no memory and no fix outside source files.
+#: Set by judgement, because the rows that the rest are fitted on say little or nothing about these.
 UNFITTED = {
     "memory": 1.0,
-    "unparsed": -2.0,
-    "prose": -3.0,
+    "unparsed": -1.5,
+    "prose": -2.5,
     "named_unparsed": 3.0,
     "test": -4.0,
+    "aside": -1.0,
+    "frame": 0.3,
+    "inner_frame": 0.6,
     "declarations": -3.0,
     "meaning": 0.3,
 }
@@ -46,7 +49,7 @@ _FIRST_PASS = {
 }
 _SECOND_PASS = {"passage_cover": 3.0, "passage_code_words": 2.0, "pairs": 2.0, "quoted": 2.0}
 
-SOURCES_READ = 32
+SOURCES_READ = 40
 _IMPORTS_READ = 6
 _OTHERS_READ = 4
 _PROSE = re.compile(r"\.(md|mdx|rst|txt|adoc|pot?|\d)$|(^|/)[^./]*$")
@@ -62,7 +65,7 @@ def shortlist(graph: Graph, clues: Clues, hinted_paths: Sequence[str] = ()) -> l
         elif role == "other":
             is_prose = bool(_PROSE.search(candidate.path))
             is_wanted = is_prose and bool(_ABOUT_PROSE.search(clues.title))
-            signals |= {"unparsed": 1, "prose": is_prose and not is_wanted}
+            signals |= {"unparsed": not is_wanted, "prose": is_prose and not is_wanted}
             signals["named_unparsed"] = max(signals.get("path", 0) / 2, signals.get("frame", 0))
             signals["aside"] *= not is_wanted
     return best_first(candidates, _FIRST_PASS)

@@ -8,7 +8,7 @@ from itertools import pairwise
 from math import log
 
 from patchtrail_services.shared.code import words
-from patchtrail_services.shared.code.candidates import Candidate, saturated
+from patchtrail_services.shared.code.candidates import Candidate, saturated, yardstick
 from patchtrail_services.shared.code.clues import Clues
 from patchtrail_services.shared.code.corpus import Corpus, rarity
 from patchtrail_services.shared.code.graph import Graph, module_name
@@ -97,8 +97,7 @@ class Shortlist:
             for path in heapq.nsmallest(_POOL_PER_SIGNAL, table, key=lambda path: (-table[path], path)):
                 self[path]
         for signal, table in tables.items():
-            # The constant keeps the best of several poor matches from looking good.
-            best = max(table.values(), default=0) + 2
+            best = yardstick(table.values())
             for path in table.keys() & self.candidates.keys():
                 self[path].signals[signal] = table[path] / best
 
@@ -127,7 +126,6 @@ class Shortlist:
         for path, found in totals.items():
             listed = ", ".join(sorted(found, key=lambda name: -found[name])[:3])
             self[path].note(signal, log(1 + sum(found.values())) / 2, f"defines {listed}")
-            self[path].note(f"{signal}_best", max(found.values()) / 6, f"defines {listed}")
 
     def _imports(self) -> None:
         """Dotted names are followed as the code would: through packages, re-exports and base classes."""
@@ -156,7 +154,7 @@ class Shortlist:
         if (whole := words.whole(name)) in self.clues.terms:
             telling = rarity(len(corpus.postings(whole).keys() & corpus.sources), len(corpus.sources)) / 4
             candidate.note("whole_name", telling, "its name is in the issue")
-            candidate.note("whole_name_title", telling * (whole in self.clues.title_terms), "its name is in the title")
+
         candidate.signals["size"] = min(log(self.corpus.lengths[candidate.path]), 9.5) / 5
         candidate.signals["declarations"] = float(candidate.path.endswith((".d.ts", ".pyi")))
         candidate.signals["aside"] = float(bool(_ASIDE.search(candidate.path)))
