@@ -10,13 +10,15 @@ from patchtrail_contracts.sandbox import SCRATCH, WORKSPACE, Outcome
 HOME = "/home/sandbox"
 RUN = "/run"
 WRITABLE = (WORKSPACE, SCRATCH, HOME, RUN, "/tmp", "/var/tmp")
+#: Where test runners write inside node_modules.
+TOOL_CACHES = (".cache", ".vite", ".vite-temp")
 SYSTEM_PATH = ("/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin")
 
 
 class Mount(Value):
     """A host folder at `target`.
 
-    `read` cannot be written. `cache` is the same, but takes throwaway writes where that costs nothing.
+    `read` cannot be written. `cache` is the same, but takes throwaway writes, at least to its TOOL_CACHES.
     `layer` is part of a throwaway copy, in which later layers of one target win. `write` changes the host's folder.
     """
 

@@ -72,12 +72,19 @@ async def test_dependencies_come_first_on_the_path_and_cannot_be_changed(box, pr
 async def test_a_committed_link_borrows_nothing_from_the_host(box, project, trees, tmp_path):
     repo, _ = await project({"README": ""})
     write_files(tmp_path, {"private/key": "canary", "private/pyvenv.cfg": ""})
-    for name in ("node_modules", ".venv"):
+    for name in ("node_modules", ".venv", "bin"):
         (repo / name).symlink_to(tmp_path / "private")
     git(repo, "add", "-A")
     git(repo, "commit", "-m", "Link")
-    outcome = await box.run("cat node_modules/key .venv/key", await store_head(trees, repo), checkout=repo)
-    assert outcome.output.count("No such file") == 2
+    script, base = "cat node_modules/key .venv/key bin/key", await store_head(trees, repo)
+    outcome = await box.run(script, base, checkout=repo, path=f"{repo}/bin")
+    assert outcome.output.count("No such file") == 3
+
+
+async def test_a_fixture_project_does_not_shadow_the_dependency_of_its_name(box, project):
+    repo, base = await project({f"tests/fixture/{path}": text.replace("old", "fake") for path, text in PROJECT.items()})
+    write_files(make_environment(repo / ".venv"), copied(repo))
+    assert (await box.run("report", base, checkout=repo, path=PYTHON)).output == "old\n"
 
 
 async def test_tools_in_a_home_are_lent_without_its_credentials(box, project, tmp_path, monkeypatch):

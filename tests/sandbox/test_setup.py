@@ -63,6 +63,15 @@ async def test_setup_gets_no_secret_and_cannot_borrow_the_hosts_files(box, downl
     assert "canary" not in outcome.output
 
 
+async def test_setup_trusts_the_hosts_certificates_and_leaves_room_for_test_caches(box, project, monkeypatch, tmp_path):
+    (tmp_path / "company.pem").write_text("certificate")
+    monkeypatch.setenv("NODE_EXTRA_CA_CERTS", f"{tmp_path}/company.pem")
+    _, base = await project({"web/package.json": "{}"})
+    setup = "mkdir web/node_modules && cp $NODE_EXTRA_CA_CERTS web/node_modules/seen"
+    script = "cd web/node_modules && mkdir -p .vite-temp && touch .vite-temp/config && cat seen"
+    assert (await box.run(script, base, setup=setup)).output == "certificate"
+
+
 async def test_a_failed_setup_shows_the_end_of_its_log_and_is_not_kept(box):
     before = set(box.cache.glob("environments/*"))
     with pytest.raises(BadInput, match=r"(?s)exited with 7.*没有 such package$"):

@@ -4,6 +4,7 @@ import os
 import sys
 import tempfile
 from contextlib import ExitStack, suppress
+from itertools import product
 from pathlib import Path
 from threading import Event
 from typing import Any
@@ -19,7 +20,7 @@ from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.sandbox import Limit, Outcome
 from patchtrail_sandbox import folders
 from patchtrail_sandbox.backends import common
-from patchtrail_sandbox.plan import RUN, SYSTEM_PATH, WRITABLE, Mount, Plan
+from patchtrail_sandbox.plan import RUN, SYSTEM_PATH, TOOL_CACHES, WRITABLE, Mount, Plan
 from patchtrail_sandbox.policy import MB, Policy
 
 LABEL = "patchtrail.sandbox"
@@ -54,13 +55,12 @@ class Docker:
             private = Path(tempfile.mkdtemp(prefix="patchtrail-")).resolve()
             stack.callback(folders.remove, private)
             mounts = self._lay_out(plan, private)
-            roots = {mount.target: mount.source for mount in mounts if mount.target in WRITABLE}
             try:
-                return self._follow(self._create(plan, mounts, stack), plan, roots, cancelled, stack)
+                return self._follow(self._create(plan, mounts, stack), plan, mounts, cancelled, stack)
             except APIError as error:
                 raise BadInput(
                     f"Docker cannot run the sandbox ({error.explanation}); "
-                    f"use an engine on this machine, and an image that has sh and tar."
+                    "use an engine on this machine, and an image that has sh and tar."
                 ) from None
 
     def _lay_out(self, plan: Plan, private: Path) -> list[Mount]:
@@ -76,6 +76,9 @@ class Docker:
         for path, text in common.accounts(*self._user).items():
             (file := private / Path(path).name).write_text(text)
             bound.append(Mount(file, path))
+        for mount, name in product([mount for mount in bound if mount.access == "cache"], TOOL_CACHES):
+            if (mount.source / name).is_dir() and folders.is_direct(mount.source, name):
+                own.append(Mount(Path(tempfile.mkdtemp(dir=private)), f"{mount.target}/{name}", "write"))
         mounts = own + [mount for mount in bound if mount.source.exists()]
         # A read-only root takes no links, so an alias repeats the mounts of the folder that it stands for.
         for alias, folder in plan.view.aliases.items():
@@ -90,8 +93,8 @@ class Docker:
                 (private / mount.target[1:]).mkdir(parents=True, exist_ok=True)
         if os.getuid() == 0:
             for source in {mount.source for mount in mounts if mount.access == "write"}:
-                for path in (source, *folders.walk(source)):
-                    os.lchown(path, *self._user)
+                for owned in (source, *folders.walk(source)):
+                    os.lchown(owned, *self._user)
         return mounts
 
     def _create(self, plan: Plan, mounts: list[Mount], stack: ExitStack) -> Container:
@@ -122,9 +125,11 @@ class Docker:
         return container
 
     def _follow(
-        self, container: Container, plan: Plan, roots: dict[str, Path], cancelled: Event, stack: ExitStack
+        self, container: Container, plan: Plan, mounts: list[Mount], cancelled: Event, stack: ExitStack
     ) -> Outcome:
-        growth = common.Growth(list(roots.values()))
+        roots = {mount.target: mount.source for mount in mounts if mount.target in WRITABLE}
+        written = (mount for mount in mounts if mount.access == "write" and mount.target not in plan.view.aliases)
+        growth = common.Growth(list({mount.source for mount in written}))
 
         def exceeded(*, now: bool = False) -> Limit | None:
             return "disk" if growth.measure(now=now) > self._policy.disk_mb * MB else None

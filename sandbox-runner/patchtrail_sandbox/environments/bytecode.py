@@ -14,7 +14,7 @@ from patchtrail_sandbox.shelf import Shelf
 FEWEST_MODULES = 50
 _NEW, _OLD = "/bytecode/new", "/bytecode/old"
 _PROGRAM = shlex.quote(Path(__file__).with_name("compile_snapshot.py").read_text())
-# With -I and -S, no code of the project or of its dependencies runs while the cache can be written.
+# With -I and -S, none of the project's modules is imported while the cache can be written.
 _SCRIPT = f'"$(command -v python || command -v python3)" -I -S -c {_PROGRAM} {_NEW} {_OLD}'
 _TIMEOUT_S = 900
 

@@ -21,12 +21,13 @@ def redirected(prefixes: Iterable[Path], base: Path, projects: Iterable[str]) ->
     installed = [found for prefix in prefixes for found in _distributions(prefix)]
     ours = {name: project for project in sorted(projects, key=len, reverse=True) for name in _names(base, project)}
     aliases, python_path = {}, []
-    for name, editable in installed:
+    for name, origin, editable in installed:
         if (project := ours.get(_normal(name))) is None:
             continue
-        if editable:
-            aliases[editable] = str(Path(WORKSPACE, project))
-        else:
+        if origin and editable:
+            aliases[origin] = str(Path(WORKSPACE, project))
+        # A nested project that only shares its name with a download is likely a test's fixture.
+        elif origin or project == ".":
             # The environment holds a copy of the old code, which must not be found first.
             sources = next(folder for folder in _SOURCE_FOLDERS if folder == "." or _holds(base / project / folder))
             python_path.append(str(Path(WORKSPACE, project, sources)))
@@ -34,19 +35,19 @@ def redirected(prefixes: Iterable[Path], base: Path, projects: Iterable[str]) ->
     return View(aliases=aliases, variables=variables)
 
 
-def _distributions(prefix: Path) -> Iterator[tuple[str, str | None]]:
-    """Each one's name, and its project's folder if it is editable."""
+def _distributions(prefix: Path) -> Iterator[tuple[str, str | None, bool]]:
+    """Each one's name, the folder that it was installed from if any, and whether it is editable."""
     for site in prefix.glob("lib/python*/site-packages"):
         for info in site.glob("*-info"):
-            folder = None
-            with suppress(ValueError, LookupError, TypeError):
+            folder, editable = None, False
+            with suppress(ValueError, LookupError, TypeError, AttributeError):
                 origin = json.loads(_text(info / "direct_url.json"))
-                if origin["dir_info"]["editable"]:
-                    folder = str(Path(unquote(urlsplit(origin["url"]).path)))
-            yield info.stem.partition("-")[0], folder
+                editable = bool(origin["dir_info"].get("editable"))
+                folder = str(Path(unquote(urlsplit(origin["url"]).path)))
+            yield info.stem.partition("-")[0], folder, editable
         for link in site.glob("*.egg-link"):
             if len(lines := _text(link).splitlines()) > 1:
-                yield link.stem, str(Path(lines[0], lines[1]).resolve())
+                yield link.stem, str(Path(lines[0], lines[1]).resolve()), True
 
 
 def _names(base: Path, project: str) -> Iterator[str]:

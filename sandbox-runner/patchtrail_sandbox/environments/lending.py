@@ -15,9 +15,11 @@ def from_host(
     base: Path, paths: Collection[str], checkout: str | None, search_path: str, *, dependencies: bool
 ) -> View:
     """The toolchain and, if asked for, the user's dependencies. `paths` are the files of the snapshot `base`."""
-    view = toolchain.toolchain(search_path.split(os.pathsep))
-    prefixes = [Path(folder).parent for folder in view.path if Path(folder).name == "bin"]
     root = Path(checkout) if checkout else None
+    folders = toolchain.folders_on(search_path)
+    hosts = [folder for folder in folders if not (root and _is_committed(folder.parent, root, base))]
+    view = View(path=tuple(map(str, folders))) + toolchain.toolchain(hosts)
+    prefixes = [folder.parent for folder in hosts if folder.name == "bin"]
     if dependencies:
         lent = _dependencies(root, base, paths) if root else View()
         for mount in lent.mounts:
@@ -42,7 +44,7 @@ def from_setup(built: Path, base: Path, paths: Collection[str]) -> View:
     prefixes = [*(mount.source for mount in mounts), built / "home/.local"]
     variables = installed.redirected(prefixes, base, _folders_with(installed.MANIFESTS, paths)).variables
     layers = Mount(built / "workspace", WORKSPACE, "layer"), Mount(built / "home", HOME, "layer")
-    return View(layers + mounts, (*lent.path, f"{HOME}/.local/bin"), variables)
+    return View(layers + mounts, (*lent.path, f"{HOME}/.local/bin"), lent.variables | variables)
 
 
 def _dependencies(root: Path, base: Path, paths: Collection[str]) -> View:
@@ -65,6 +67,8 @@ def _dependencies(root: Path, base: Path, paths: Collection[str]) -> View:
             *(Mount(root / path, f"{WORKSPACE}/{path}", "cache") for path in modules),
         ),
         (*(f"{WORKSPACE}/{path}/bin" for path in environments), *(f"{WORKSPACE}/{path}/.bin" for path in modules)),
+        # For `uv run` and `poetry run`, which would otherwise make or change an environment.
+        {"VIRTUAL_ENV": f"{WORKSPACE}/{environments[0]}", "UV_NO_SYNC": "1"} if environments else {},
     )
 
 
@@ -77,6 +81,10 @@ def _folders_with(names: Iterable[str], paths: Collection[str]) -> list[str]:
 
 def _is_free(base: Path, path: str) -> bool:
     return is_direct(base, path) and not os.path.lexists(base / path)
+
+
+def _is_committed(folder: Path, root: Path, base: Path) -> bool:
+    return folder.is_relative_to(root) and not _is_free(base, str(folder.relative_to(root)))
 
 
 def _settled(view: View, base: Path) -> View:

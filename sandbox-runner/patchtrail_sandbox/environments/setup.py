@@ -13,9 +13,8 @@ from patchtrail_contracts.redaction import redact
 from patchtrail_contracts.sandbox import WORKSPACE
 from patchtrail_ledger.objects import TreeEntry
 from patchtrail_sandbox import folders
-from patchtrail_sandbox.environments.toolchain import shown
 from patchtrail_sandbox.executor import Executor
-from patchtrail_sandbox.plan import HOME, Mount, Plan, View
+from patchtrail_sandbox.plan import HOME, RUN, TOOL_CACHES, Mount, Plan, View
 from patchtrail_sandbox.policy import Policy
 from patchtrail_sandbox.shelf import Shelf, key_of
 
@@ -39,9 +38,14 @@ _LOG_TAIL = 1200
 def network_settings(policy: Policy, host: Mapping[str, str] = os.environ) -> View:
     """How this host reaches package indexes. A password in an address passes only if the operator names it."""
     variables = {name: re.sub(r"[^\s/,]*@", "", value) for name, value in host.items() if _ADDRESSES.fullmatch(name)}
-    variables |= {name: host[name] for name in (*_CERTIFICATES, *policy.setup_variables) if name in host}
-    files = [Path(host[name]) for name in (*_CERTIFICATES, "PIP_FIND_LINKS") if os.path.isabs(host.get(name, ""))]
-    return shown(file for file in files if not folders.is_under(file, "/etc/ssl/certs")) + View(variables=variables)
+    variables |= {name: host[name] for name in policy.setup_variables if name in host}
+    mounts = []
+    for name in (*_CERTIFICATES, "PIP_FIND_LINKS"):
+        if os.path.isabs(path := host.get(name, "")) and os.path.exists(path):
+            # Not at the host's own path, where an image has its own files or none.
+            variables[name] = f"{RUN}/network/{name}"
+            mounts.append(Mount(Path(path).resolve(), variables[name]))
+    return View(tuple(mounts), variables=variables)
 
 
 class Setups:
@@ -78,6 +82,7 @@ class Setups:
             log = redact(outcome.output, [os.environ.get(name, "") for name in self._policy.setup_variables])
             raise BadInput(f"The setup command {how}; mend it so that it works in a fresh checkout:\n{_tail(log)}")
         await asyncio.to_thread(_remove_snapshot, workspace, base)
+        await asyncio.to_thread(_make_tool_caches, workspace, base)
 
 
 def _inputs(script: str, entries: Mapping[str, TreeEntry]) -> list[tuple[str, TreeEntry]]:
@@ -91,6 +96,14 @@ def _inputs(script: str, entries: Mapping[str, TreeEntry]) -> list[tuple[str, Tr
 def _tail(log: str) -> str:
     """Counted in bytes, as it travels in a gRPC header."""
     return log.encode()[-_LOG_TAIL:].decode(errors="ignore").strip()
+
+
+def _make_tool_caches(workspace: Path, base: Path) -> None:
+    for manifest in (entry for entry in folders.walk(base) if entry.name == "package.json"):
+        modules = Path(manifest.path).relative_to(base).with_name("node_modules")
+        for name in TOOL_CACHES if folders.is_direct(workspace, str(modules)) else ():
+            with suppress(OSError):
+                (workspace / modules / name).mkdir()
 
 
 def _remove_snapshot(workspace: Path, base: Path) -> None:

@@ -36,10 +36,14 @@ _PACKAGE_CACHES = {
 _MOST_LINKS = 16
 
 
-def toolchain(search_path: Iterable[str]) -> View:
-    folders = [Path(os.path.normpath(entry)) for entry in search_path if os.path.isabs(entry) and os.path.isdir(entry)]
-    view = View(path=tuple(map(str, folders)))
-    for folder in dict.fromkeys(folders):
+def folders_on(search_path: str) -> list[Path]:
+    entries = dict.fromkeys(map(os.path.normpath, search_path.split(os.pathsep)))
+    return [Path(entry) for entry in entries if os.path.isabs(entry) and os.path.isdir(entry)]
+
+
+def toolchain(folders: Iterable[Path]) -> View:
+    view = View()
+    for folder in folders:
         if folder.name in _PROGRAM_FOLDERS:
             view += shown(_installation(folder)) + linked_from(folder) + _rustup(folder)
     return view
