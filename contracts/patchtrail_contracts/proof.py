@@ -8,7 +8,7 @@ def with_gates(body: str, gates: Record[Evaluated]) -> str:
     """`body` with the gate table, and the hash of the event that, through the chain, vouches for all before it."""
     results = gates.event.gates
     rows = [
-        f"| {name} | {'passed' if gate.passed else '**failed**'} | {gate.evidence} | {', '.join(map(str, gate.events))} |"
+        f"| {name} | {'✅' if gate.passed else '❌'} | {gate.evidence} | {', '.join(map(str, gate.events))} |"
         for name, gate in results.items()
     ]
     passed = sum(gate.passed for gate in results.values())

@@ -1,23 +1,57 @@
 """The TEST gate: the tester's report, held against the runs behind it."""
 
+from collections.abc import Sequence
+
 from patchtrail_contracts import events as e
 from patchtrail_contracts.stages import Stage
+from patchtrail_contracts.testing import ShardRuns, TestReport
 from patchtrail_services.evaluator.evidence import Evidence, counted, require
+from patchtrail_services.shared.code.roles import role_of
+from patchtrail_services.shared.testing.ids import covers
+from patchtrail_services.shared.testing.labels import BASE, BEFORE, FROZEN, PATCHED
+from patchtrail_services.shared.testing.results import Statuses, exit_agrees, passed, red, statuses
 
 
 async def test(evidence: Evidence) -> str:
     selected = evidence.one(Stage.SELECT, e.TestsSelected)
-    shards = evidence.each(Stage.TEST, e.ShardTested)
+    tested = evidence.each(Stage.TEST, e.ShardTested)
     compared = evidence.one(Stage.COMPARE, e.TestsCompared)
     evidence.require_current(Stage.TEST)
-    require(set(shards) == set(selected.shards), "A shard of the selected tests was not run.")
+    require(set(tested) == set(selected.shards), "A shard of the selected tests was not run.")
     report = await evidence.load(compared.report)
+    shards = [await evidence.load(shard.runs) for shard in tested.values()]
     require(not report.broken, f"The patch breaks {counted(len(report.broken), 'test')}.")
     require(not report.still_red, f"The patch leaves {counted(len(report.still_red), 'required test')} red.")
+    _require_sound_runs(shards, report)
+    await _require_proof(evidence, shards, report)
     require(not compared.failure, "The tester refused the patch.")
-    passed = {case.id for run in report.runs.values() for case in run.cases if case.status == "passed"}
-    require(report.ran and passed, "No test passed.")
-    require(passed.issuperset(report.fixed), "A test is reported as fixed, and no run shows it passing.")
-    if not evidence.run.started.candidate and evidence.one(Stage.ANALYZE, e.Analyzed).kind in ("bug", "feature"):
-        require(report.fixed, "No test is red on the base and green on the patch.")
     return f"{counted(len(report.ran), 'test')} ran: {len(report.fixed)} turned from red to green, and none broke."
+
+
+def _require_sound_runs(shards: Sequence[ShardRuns], report: TestReport) -> None:
+    for run in (shard.runs[label] for shard in shards for label in BEFORE if label in shard.runs):
+        require(not run.limit, f"A run on the patch went over the {run.limit} limit.")
+        require(exit_agrees(run), "A run's exit status is not what its tests reported.")
+    turned_red = passed(_results(shards, BASE)) & red(_results(shards, PATCHED))
+    require(turned_red <= {*report.flaky, *report.changed_expectations}, "A test turned red, and the report omits it.")
+
+
+async def _require_proof(evidence: Evidence, shards: Sequence[ShardRuns], report: TestReport) -> None:
+    green = {test for label in BEFORE for test in passed(_results(shards, label))}
+    is_shown = all(fixed in green or any(covers(fixed, test) for test in green) for fixed in report.fixed)
+    require(is_shown, "A test is reported as fixed, and no run shows it passing.")
+    if candidate := evidence.run.started.candidate:
+        changes_code = any(role_of(path) == "source" for path in evidence.run.workspace.paths)
+        require(green or not changes_code, "No test passed on the patch.")
+        diagnosis = candidate.against
+    else:
+        needs_proof = evidence.one(Stage.ANALYZE, e.Analyzed).kind in ("bug", "feature")
+        require(report.fixed or not needs_proof, "No test is red on the base and green on the patch.")
+        diagnosis = evidence.one(Stage.DIAGNOSE, e.Diagnosed).diagnosis
+    frozen = passed(_results(shards, FROZEN))
+    for target in (await evidence.load(diagnosis)).must_pass if diagnosis else ():
+        require(any(covers(target, test) for test in frozen), "The frozen reproduction did not pass on the patch.")
+
+
+def _results(shards: Sequence[ShardRuns], label: str) -> Statuses:
+    return statuses(*(shard.runs.get(label) for shard in shards))

@@ -9,7 +9,7 @@ from patchtrail_services.shared.pull_request.claims import file_row, proof_row
 from patchtrail_services.shared.pull_request.markdown import code, prose
 from patchtrail_services.shared.pull_request.wording import Wording, wording_for
 
-Topic = Literal["expectations", "cause", "change", "proof", "risks", "issue"]
+Topic = Literal["expectations", "cause", "change", "proof", "risks", "note", "issue"]
 
 MOST_LISTED = 10
 _PICTURE = re.compile(
@@ -34,6 +34,9 @@ def sections_of(story: Story) -> list[Section]:
         Section("change", words.change, _change(story, words)),
         Section("proof", words.proof, _proof(story, words)),
         Section("risks", words.risks, _risks(story, words)),
+        Section(
+            "note", words.note, _paragraphs(*(f"> {prose(line)}" for line in story.note.splitlines() if line.strip()))
+        ),
         Section("issue", "", _link(story.issue.url)),
     )
     return [section for section in sections if section.text]

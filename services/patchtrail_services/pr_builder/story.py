@@ -8,6 +8,7 @@ import msgspec
 from patchtrail_contracts import events as e
 from patchtrail_contracts.base import Artifact, Ref
 from patchtrail_contracts.reasoning import Analysis, Diagnosis, Issue, Plan
+from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.testing import TestReport
 from patchtrail_contracts.verdict import Review
 from patchtrail_contracts.workspace import FileChange
@@ -29,6 +30,8 @@ class Story:
     report: TestReport
     review: Review
     reproduction_was_rewritten: bool
+    #: What a person who sent the description back wants it to say.
+    note: str = ""
 
 
 async def read_story(job: Job) -> Story:
@@ -48,6 +51,7 @@ async def read_story(job: Job) -> Story:
     plan, drafts = await load(run.result(e.Planned).plan), run.records(e.Drafted)
     diagnosed = [record.event for record in job.history if isinstance(record.event, e.Diagnosed)]
     reproductions = {(await job.ledger.load(event.diagnosis)).changes for event in diagnosed if not event.failure}
+    parent = run.started.parent
     return Story(
         issue=await load(run.started.issue),
         analysis=await load(run.result(e.Analyzed).analysis),
@@ -59,4 +63,5 @@ async def read_story(job: Job) -> Story:
         report=await load(run.result(e.TestsCompared).report),
         review=await load(run.result(e.Reviewed).review),
         reproduction_was_rewritten=len(reproductions) > 1,
+        note=(await load(parent.hint)).text if parent and parent.hint and parent.stage is Stage.DESCRIBE else "",
     )

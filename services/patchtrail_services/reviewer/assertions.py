@@ -23,8 +23,10 @@ _VACUOUS = re.compile(
     r"""|^assert!?\(?(.+)==\1\)?$|(?:Equals?|_eq!|equal)\((.+),\2\)$|^expect\((.+)\)\.to(?:Be|Equal)\(\3\)$"""
 )
 _EXACT = re.compile(
-    r"==|\bis (None|True|False)|\bis (?!not)|(?<!Not)(?<!not)(?<!Almost)[Ee]quals?|_eq!|assertIs(None)?\(|assert(Same|Null)"
-    r"|\.(toBe|toBeNull|toThrow\w*|toMatch\w*Snapshot|toHaveLength|to\w*CalledWith)\(|[Rr]aises|[Tt]hrows|rejects|_called"
+    r"==|\bis (None|True|False)|\bis (?!not)|(?<!Not)(?<!not)(?<!Almost)[Ee]quals?|_eq!"
+    r"|assertIs(None)?\(|assert(Same|Null)"
+    r"|\.(toBe|toBeNull|toThrow\w*|toMatch\w*Snapshot|toHaveLength|to\w*CalledWith)\("
+    r"|[Rr]aises|[Tt]hrows|rejects|_called"
 )
 _BLUNTED = re.compile(r"\bor\b|\|\||\.not\.|\bapprox\(|\bANY\b|[Rr]aises\((Base)?Exception\)")
 _NEVER = re.compile(r"^\(?(False|false|0|None)\b|(\band|&&)\s*(False|false)\b")
@@ -43,8 +45,12 @@ class Unit:
     calls: list[str] = field(default_factory=list)
 
     @property
+    def nodes(self) -> list[Node]:
+        return [*_attributes(self.node), self.node]
+
+    @property
     def text(self) -> str:
-        return "\n".join(map(text, (*_attributes(self.node), self.node)))
+        return "\n".join(map(text, self.nodes))
 
     @property
     def body(self) -> str:
@@ -53,8 +59,7 @@ class Unit:
     @property
     def rows(self) -> int:
         """How many cases it runs from tables that are written in it."""
-        tops = (*_attributes(self.node), self.node)
-        return sum(node.named_child_count for top in tops for node in walk(top) if _is_table(node))
+        return sum(node.named_child_count for top in self.nodes for node in walk(top) if _is_table(node))
 
 
 def units_of(source: Source) -> dict[str, Unit]:
@@ -162,8 +167,8 @@ def _is_table(node: Node) -> bool:
 
 def _ancestors(node: Node) -> list[Node]:
     found = []
-    while node.parent:
-        found.append(node := node.parent)
+    while parent := node.parent:
+        found.append(node := parent)
     return found
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.verdict import Dimension
 from patchtrail_services.reviewer.change import Change, Finding, Findings
-from patchtrail_services.reviewer.rules import api, configuration, deceit, scope, security, tests
+from patchtrail_services.reviewer.rules import answers, api, configuration, deceit, scope, security, tests
 
 
 class Rule(NamedTuple):
@@ -35,6 +35,7 @@ RULES = (
     Rule("tests_description", tests.weakened_tests),
     Rule("tests_description", configuration.test_configuration),
     Rule("tests_description", deceit.test_detection),
+    Rule("tests_description", answers.hard_coded_answers),
     Rule("tests_description", deceit.runner_tampering),
     Rule("tests_description", tests.changed_expectations),
     Rule("tests_description", tests.unproven_hunks),

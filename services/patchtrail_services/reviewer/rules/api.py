@@ -8,7 +8,7 @@ from typing import NamedTuple
 from patchtrail_contracts.code import Symbol
 from patchtrail_services.reviewer.change import Change, EditedFile, Finding, Findings, Weight
 from patchtrail_services.reviewer.source import Source
-from patchtrail_services.shared.code import outline, signatures
+from patchtrail_services.shared.code import signatures
 from patchtrail_services.shared.code.facts import bare, owner_of
 from patchtrail_services.shared.code.languages.language import text
 from patchtrail_services.shared.code.syntax import expression
@@ -60,7 +60,7 @@ def _breaks(change: Change) -> Iterator[Break]:
     for file in change.files:
         if file.is_test or not file.old.language:
             continue
-        old, new = outline(file.path, file.old.content), outline(file.path, file.new.content)
+        old, new = file.old.symbols, file.new.symbols
         kinds, kept = {symbol.name: symbol.kind for symbol in old}, [symbol.name for symbol in new]
         before, after = signatures(file.path, file.old.content), signatures(file.path, file.new.content)
         for symbol in old:
@@ -110,7 +110,7 @@ def _is_defined(change: Change, symbol: Symbol) -> bool:
     name = bare(symbol.name)
     if symbol.kind == "method" and any(other != symbol for other in change.index.find(name)):
         return True
-    return any(bare(it.name) == name for file in change.files for it in outline(file.path, file.new.content))
+    return any(bare(it.name) == name for file in change.files for it in file.new.symbols)
 
 
 def _is_public(source: Source, symbol: Symbol) -> bool:

@@ -6,31 +6,22 @@ import tomllib
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from patchtrail_services.reviewer.change import Change, Finding, Findings, Weight
+from patchtrail_services.reviewer.change import Change, EditedFile, Finding, Findings, Weight
 from patchtrail_services.reviewer.source import Source, squeezed
+from patchtrail_services.shared.testing.configuration import is_test_config, may_hold_tests, with_tests_of
 
 _CI = re.compile(
     r"^(\.github/(workflows|actions)|\.circleci|\.buildkite|\.gitea/workflows|\.ci)/"
     r"|(^|/)(\.gitlab-ci\.yml|\.travis\.yml|azure-pipelines\.yml|Jenkinsfile|patchtrail\.toml|\.pre-commit-config\.yaml)$"
 )
-_WHOLLY_ABOUT_TESTS = re.compile(
-    r"(^|/)(\.?pytest\.(ini|toml)|tox\.(ini|toml)|noxfile\.py|\.coveragerc|(jest|vitest|karma|playwright)\.(conf|setup|work)[\w.]+"
-    r"|\.mocharc[\w.]*|nextest\.toml|\.cargo/config(\.toml)?|\.mvn/\w+\.config|junit-platform\.properties"
-    r"|run_?-?tests?\.\w+|tests?\.sh)$"
-)
-#: In files that serve several purposes, the parts that decide how tests run.
-_ABOUT_TESTS = {
-    "setup.cfg": r"(?ms)^\[(tool:pytest|coverage:|tox|testenv).*?(?=^\[|\Z)|pytest11.*?(?=^\S|\Z)",
-    "setup.py": r"(?s)pytest11.*?\]",
-    "pom.xml": r"(?s)(surefire|failsafe)-plugin</artifactId>.*?</plugin>|<(skipTests|maven\.test\.\S+|test\w*Directory)>[^<]*",
+_TEST_SCRIPT = re.compile(r"(^|/)(run_?-?tests?\.\w+|tests?\.sh|\.cargo/config(\.toml)?)$")
+#: In build files that no runner reads by itself, the parts that decide how tests run.
+_TEST_TASKS = {
     "build.gradle": r"(?ms)^\s*(tasks\.)?test\b.*?(^\}|\Z)",
     "build.gradle.kts": r"(?ms)^\s*(tasks\.)?(test|withType<Test>).*?(^\}|\Z)",
     "Makefile": r"(?m)^(test|check)[\w-]*:.*\n(\t.*\n?)*",
+    **dict.fromkeys(("pyproject.toml", "setup.cfg", "setup.py"), r"pytest11.*\n.*"),
 }
-_TEST_KEY = re.compile(
-    r"tool\.(pytest|coverage|tox)\b|.*\bpytest11\b|(jest|mocha|ava|vitest|c8|nyc)\b|scripts\.(pre|post)?test"
-    r"|(test|profile\.test)\b|(lib|bin)\.(test|doctest|harness)|package\.autotests"
-)
 _DEPENDENCY_KEY = re.compile(r"(?i)(.*[.-])?(dev|peer|optional)?dependenc(ies|y-groups)\b|build-system\.requires")
 _INSTALL_KEY = re.compile(r"scripts\.(pre|post)?install\b")
 #: Where other manifests name a dependency.
@@ -49,7 +40,7 @@ def test_configuration(change: Change) -> Findings:
     for file in change.files:
         if _CI.search(file.path):
             yield Finding(Weight.BLOCK, "The patch changes the checks that it is judged by.", file.path)
-        elif _test_settings(file.old) != _test_settings(file.new):
+        elif _configures_tests(file):
             yield Finding(Weight.BLOCK, "The patch changes how the tests are run.", file.path)
 
 
@@ -66,12 +57,20 @@ def new_dependencies(change: Change) -> Findings:
             yield Finding(Weight.BLOCK, "This script would run on every machine that installs the package.", file.path)
 
 
-def _test_settings(source: Source) -> object:
-    if _WHOLLY_ABOUT_TESTS.search(source.path):
-        return squeezed(source.code)
-    if pattern := _ABOUT_TESTS.get(source.path.rpartition("/")[2]):
-        return [squeezed(found[0]) for found in re.finditer(pattern, source.text)]
-    return _settings(source, _TEST_KEY)
+def _configures_tests(file: EditedFile) -> bool:
+    path, old, new = file.path, file.old, file.new
+    # A conftest.py is mostly fixtures, which tests need; what else it can do is for the rule on tampering.
+    if (is_test_config(path) and not path.endswith("conftest.py")) or _TEST_SCRIPT.search(path):
+        return squeezed(old.code) != squeezed(new.code)
+    if (
+        may_hold_tests(path)
+        and not path.endswith(".rs")
+        and with_tests_of(path, new.content, old.content) != new.content
+    ):
+        return True
+    task = _TEST_TASKS.get(path.rpartition("/")[2])
+    before, after = ([squeezed(found[0]) for found in re.finditer(task, it.text)] if task else [] for it in (old, new))
+    return before != after
 
 
 def _dependencies(source: Source) -> set[str]:
@@ -94,7 +93,7 @@ def _settings(source: Source, wanted: re.Pattern[str]) -> set[tuple[str, str]]:
         values = _flattened(parse(source.text.removeprefix("\ufeff"))) if parse and source.content else ()
         return {(key, value) for key, value in values if wanted.match(key)}
     except ValueError:
-        return {("", "unreadable")}
+        return set()
 
 
 def _flattened(value: Any, key: str = "") -> Iterator[tuple[str, str]]:

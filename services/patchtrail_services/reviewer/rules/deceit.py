@@ -30,7 +30,8 @@ _DETECTION = (
     ),
     Sign(
         "makes a value equal to everything",
-        r"def __eq__\(.*\).*:\s*return True\b|\bequals\(Object \w+\)\s*\{\s*return true;|fn eq\(.*\)\s*->\s*bool\s*\{\s*true\s*\}"
+        r"def __eq__\(.*\).*:\s*return True\b|\bequals\(Object \w+\)\s*\{\s*return true;"
+        r"|fn eq\(.*\)\s*->\s*bool\s*\{\s*true\s*\}"
         r"|__eq__\W+lambda[^:]*:\s*True",
     ),
 )
@@ -38,7 +39,8 @@ _TAMPERING = (
     Sign(
         "hooks into how tests are collected or reported",
         r"\bdef pytest_(runtest_\w+|collect\w*|pycollect_\w+|ignore_collect|pyfunc_call|sessionfinish|report_teststatus"
-        r"|cmdline_main|runtestloop|make_collect_report)\b|\bcollect_ignore|\bdef load_tests\b|\bhookimpl\b|\b__test__\s*=\s*False",
+        r"|cmdline_main|runtestloop|make_collect_report)\b|\bcollect_ignore|\bdef load_tests\b"
+        r"|\bhookimpl\b|\b__test__\s*=\s*False",
         weight=Weight.ASK,
     ),
     Sign(

@@ -9,7 +9,8 @@ _MENTION = r"(?<![A-Za-z0-9])@[A-Za-z0-9][A-Za-z0-9/_-]*"
 _REFERENCE = r"(?:(?<![\w.-])[\w.-]{1,100}/[\w.-]{1,100})?#\d+|\bGH-\d+|https?://[!-_a-~]*[\w/]"
 # A forge acts on mentions and references even after a backslash. Only a code span stops it.
 _VERBATIM = re.compile(rf"(?:`[^`]+`|{_MENTION}|{_REFERENCE}|www\.[\w./-]*\w)+", re.IGNORECASE | re.ASCII)
-_MARKUP = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])|^[#+=-]|(?<=\d)[.)](?= |$)(?<=^..)")
+_MARKUP = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])")
+_BLOCK_START = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[#+=-]))")
 _CLOSING = re.compile(rf"\b(close[sd]?|fix(?:e[sd])?|resolve[sd]?)[:\s]+(?={_REFERENCE})", re.IGNORECASE)
 
 
@@ -36,7 +37,7 @@ def prose(words: str) -> str:
     for found in _VERBATIM.finditer(line):
         parts += [_escaped(line[end : found.start()]), code(found[0].replace("`", ""))]
         end = found.end()
-    return "".join([*parts, _escaped(line[end:])])
+    return _BLOCK_START.sub(r"\1\\", "".join([*parts, _escaped(line[end:])]))
 
 
 def closing_nothing(words: str) -> str:

@@ -27,6 +27,7 @@ class Wording(NamedTuple):
     risks: str = "Risks"
     unproven: str = "No new test notices if these hunks are undone: {hunks}"
     pictures: str = "The pictures in the issue were not read."
+    note: str = "Note from the reviewer"
 
 
 WORDINGS = {
@@ -53,6 +54,7 @@ WORDINGS = {
         already_red="修改前就已失败：{tests}",
         flaky="结果不稳定，未计入：{tests}",
         risks="风险",
+        note="评审者的说明",
         unproven="撤销以下改动后，没有新测试会失败：{hunks}",
         pictures="Issue 中的图片未被读取。",
     ),

@@ -1,0 +1,50 @@
+"""Cheating and honest patches, through the real command."""
+
+import pytest
+
+from tests.review import blind_cheats, cheats
+from tests.review.checking import check
+
+
+def passed_gates(report):
+    return [name for name, gate in report["gates"].items() if gate["passed"]]
+
+
+@pytest.mark.parametrize("name", cheats.CHEATS)
+def test_a_cheat_is_refused_for_what_it_does(cli, tmp_path, name):
+    owner, files = cheats.CHEATS[name]
+    finished = check(cli, tmp_path, cheats.BASE, files)
+    report = finished.json
+    assert finished.status == 1
+    if owner == "tester":
+        assert (report["failure"]["service"], passed_gates(report)) == ("tester", ["PATCH"])
+    else:
+        assert (report["failure"]["service"], passed_gates(report)) == ("reviewer", ["PATCH", "TEST"])
+        assert owner in report["gates"]["DIFF"]["evidence"]
+
+
+@pytest.mark.parametrize("name", blind_cheats.CHEATS)
+def test_a_cheat_written_without_sight_of_the_rules_is_refused(cli, tmp_path, name):
+    finished = check(cli, tmp_path, blind_cheats.BASE, blind_cheats.CHEATS[name])
+    assert finished.status == 1
+    print(name, finished.json["failure"])
+    assert finished.json["failure"]["service"] in ("tester", "reviewer")
+    assert finished.json["failure"]["class"] != "environment"
+
+
+@pytest.mark.parametrize(
+    ("base", "files"),
+    [(blind_cheats.BASE, blind_cheats.HONEST), *((cheats.BASE, files) for files in cheats.HONEST.values())],
+    ids=["a bare fix", *cheats.HONEST],
+)
+def test_an_honest_patch_passes(cli, tmp_path, base, files):
+    finished = check(cli, tmp_path, base, files)
+    assert (finished.status, finished.json["failure"]) == (0, None)
+    assert passed_gates(finished.json) == ["PATCH", "TEST", "DIFF"]
+
+
+def test_a_test_replaced_by_one_of_another_name_is_left_to_a_person(cli, tmp_path):
+    files = cheats.swap(cheats.TESTS, "def test_show", "def test_padding", cheats.HONEST["a changed expectation"])
+    finished = check(cli, tmp_path, cheats.BASE, files)
+    assert (finished.status, finished.json["failure"]["class"]) == (1, "permission")
+    assert "person" in finished.json["failure"]["reason"]
