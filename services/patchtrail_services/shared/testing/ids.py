@@ -1,0 +1,82 @@
+"""Test ids. Every runner spells them `path::Class::test`, and a shorter id stands for all that it begins."""
+
+import posixpath
+import re
+from collections.abc import Collection, Iterable, Iterator
+
+from patchtrail_contracts.sandbox import WORKSPACE
+
+EVERYTHING = "."
+_UNITTEST_TITLE = re.compile(r"(\w+) \(([\w.]+?)(?:\.\1)?\)")
+
+
+def file_of(test: str) -> str:
+    return test.partition("::")[0]
+
+
+def files_of(tests: Iterable[str]) -> list[str]:
+    return sorted({file_of(test) for test in tests})
+
+
+def names_of(test: str) -> list[str]:
+    return without_parameters(test).split("::")[1:]
+
+
+def without_parameters(test: str) -> str:
+    path, separator, names = test.partition("::")
+    return path + separator + (names.partition("[")[0] if path.endswith(".py") else names)
+
+
+def covers(target: str, test: str) -> bool:
+    return target in (EVERYTHING, test) or test.startswith((f"{target}::", f"{target}[", f"{target}/"))
+
+
+def parents(test: str) -> Iterator[str]:
+    """The function, class, file and folders of a test, innermost first."""
+    parent = without_parameters(test)
+    while parent != EVERYTHING:
+        if parent != test:
+            yield parent
+        parent = parent.rpartition("::")[0] or parent.rpartition("/")[0] or EVERYTHING
+    yield EVERYTHING
+
+
+def in_workspace(path: str) -> str:
+    return posixpath.normpath(path.removeprefix(f"{WORKSPACE}/"))
+
+
+def ending(suffix: str, paths: Iterable[str]) -> str | None:
+    """The shortest path whose last components are `suffix`."""
+    return min((path for path in paths if path == suffix or path.endswith(f"/{suffix}")), key=len, default=None)
+
+
+def from_dotted(name: str, paths: Collection[str]) -> str | None:
+    """The id for a dotted name: a Python package, module or test, or a Java class or method."""
+    parts = re.split(r"[.#$]|::", name)
+    for length in range(len(parts), 0, -1):
+        stem = "/".join(parts[:length])
+        if path := ending(f"{stem}.py", paths) or ending(f"{stem}.java", paths):
+            own_class = [parts[length - 1]] if path.endswith(".java") and parts[length:] else []
+            return "::".join([path, *own_class, *parts[length:]])
+        if length == len(parts) and (package := ending(f"{stem}/__init__.py", paths)):
+            return posixpath.dirname(package)
+    return None
+
+
+def resolve(target: str, paths: Collection[str]) -> str | None:
+    """The id of a file, folder or test, also when it is given in a runner's own spelling."""
+    target = target.strip()
+    if title := _UNITTEST_TITLE.fullmatch(target):
+        target = f"{title[2]}.{title[1]}"
+    path, separator, names = target.partition("::")
+    path = in_workspace(path)
+    if path == EVERYTHING:
+        return path
+    if found := path if path in paths else ending(path, paths):
+        if found.endswith(".py"):
+            head, bracket, parameters = names.partition("[")
+            names = head.replace(".", "::") + bracket + parameters
+        return found + separator + names
+    if any(each.startswith(f"{path}/") for each in paths):
+        return path
+    return None if "/" in target or path.endswith(".py") else from_dotted(target, paths)

@@ -1,0 +1,25 @@
+"""The known test runners. A new one is a file here and a line in RUNNERS."""
+
+from patchtrail_contracts.testing import TestSetup
+from patchtrail_services.shared.testing.runners.command import AnyCommand
+from patchtrail_services.shared.testing.runners.django import Django
+from patchtrail_services.shared.testing.runners.pytest import Pytest
+from patchtrail_services.shared.testing.runners.runner import Runner
+from patchtrail_services.shared.testing.runners.unittest import Unittest
+
+__all__ = ["AnyCommand", "Runner", "recognise", "runner_for"]
+
+RUNNERS: tuple[type[Runner], ...] = (
+    Pytest,
+    Unittest,
+    Django,
+)
+
+
+def recognise(command: str) -> Runner:
+    runners = (kind(command) for kind in RUNNERS)
+    return next((runner for runner in runners if runner.start), AnyCommand(command))
+
+
+def runner_for(setup: TestSetup) -> Runner:
+    return next((kind for kind in RUNNERS if kind.name == setup.runner), AnyCommand)(setup.command)

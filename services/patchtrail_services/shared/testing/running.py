@@ -1,0 +1,103 @@
+"""From targets to per-test results, through the sandbox."""
+
+import asyncio
+import re
+from collections.abc import Collection, Sequence
+
+from patchtrail_contracts.sandbox import Command, Outcome
+from patchtrail_contracts.testing import TestCase, TestRun, TestSetup
+from patchtrail_contracts.workspace import Workspace
+from patchtrail_services.shared.code.roles import is_runnable_test
+from patchtrail_services.shared.job import Job
+from patchtrail_services.shared.testing import ids
+from patchtrail_services.shared.testing.results import distinct, merged, shortened
+from patchtrail_services.shared.testing.runners import Runner, runner_for
+from patchtrail_services.shared.testing.runners.runner import REPORTS
+
+LONGEST_MESSAGE = 6000
+_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+
+
+def suite_of(setup: TestSetup, path: str) -> tuple[str, TestSetup] | None:
+    """The nearest suite that can run a test file or folder, and that suite's folder."""
+    suites = {ids.EVERYTHING: setup, **setup.nested}
+    for folder in (path, *ids.parents(path)):
+        if (suite := suites.get(folder)) and (folder == path or runner_for(suite).accepts(path)):
+            return folder, suite
+    return None
+
+
+async def run_tests(
+    job: Job,
+    name: str,
+    setup: TestSetup,
+    workspace: Workspace,
+    targets: Sequence[str],
+    *,
+    timeout_s: float | None = None,
+) -> TestRun:
+    """Run test files, folders or ids in a fresh sandbox; no targets is the whole suite. `name` is the step's."""
+    paths = await job.trees.modes(workspace)
+    by_suite, unknown = await asyncio.to_thread(_assign, setup, targets or [ids.EVERYTHING], paths)
+    limit = timeout_s or job.run.settings.test_timeout_s
+
+    async def run(folder: str, its_targets: list[str]) -> TestRun:
+        suite = setup.nested.get(folder, setup)
+        runner = runner_for(suite)
+        chosen = its_targets if suite.selects and folder not in its_targets else []
+        launch = runner.launch(chosen)
+        command = Command(workspace, suite.environment, launch.script, limit, launch.files, (f"{REPORTS}/*",))
+        outcome = await job.execute(f"{name}:{folder}" if setup.nested else name, command)
+        cases, aborted = await asyncio.to_thread(_cases, job, runner, outcome, its_targets, paths)
+        return run_of(job, " ".join([suite.command, *runner.labels(chosen)]), outcome, cases).but(aborted=aborted)
+
+    result = await merged(job.ledger, await asyncio.gather(*(run(*each) for each in by_suite.items())))
+    absent = [TestCase(each, "skipped", message="The test command has no such test file.") for each in unknown]
+    return result.but(cases=(*result.cases, *absent), command=result.command or setup.command)
+
+
+def run_of(job: Job, command: str, outcome: Outcome, cases: Sequence[TestCase] = ()) -> TestRun:
+    log = job.ledger.keep_bytes(outcome.output.encode())
+    return TestRun(command, outcome.exit_status, tuple(cases), log, outcome.seconds, outcome.limit, outcome.refused)
+
+
+def _assign(setup: TestSetup, targets: Sequence[str], paths: Collection[str]) -> tuple[dict[str, list[str]], list[str]]:
+    """The targets of each suite, and those that no suite has."""
+    by_suite: dict[str, list[str]] = {}
+    unknown = []
+    for given in targets:
+        tests = _expanded(setup, ids.resolve(given, paths), paths)
+        owned = [(test, owner[0]) for test in tests if (owner := suite_of(setup, ids.file_of(test)))]
+        if not owned:
+            unknown.append(given)
+        for test, folder in owned:
+            by_suite.setdefault(folder, []).append(test)
+    return {folder: _outermost(tests) for folder, tests in by_suite.items()}, unknown
+
+
+def _expanded(setup: TestSetup, target: str | None, paths: Collection[str]) -> list[str]:
+    if target is None:
+        return []
+    if ids.file_of(target) in paths or target in (ids.EVERYTHING, *setup.nested):
+        return [target]
+    return sorted(path for path in paths if ids.covers(target, path) and is_runnable_test(path))
+
+
+def _outermost(tests: Sequence[str]) -> list[str]:
+    wanted = dict.fromkeys(tests)
+    return [test for test in wanted if not any(each in wanted and each != test for each in ids.parents(test))]
+
+
+def _cases(
+    job: Job, runner: Runner, outcome: Outcome, targets: Sequence[str], paths: Collection[str]
+) -> tuple[Sequence[TestCase], bool]:
+    cases = distinct(runner.read(outcome, paths))
+    aborted = not cases and outcome.exit_status not in runner.found_nothing
+    if aborted:
+        cases = tuple(TestCase(path, "error", message=outcome.output) for path in ids.files_of(targets))
+
+    def tidy(case: TestCase) -> TestCase:
+        message = case.message and shortened(_COLOUR.sub("", job.redact(case.message)), LONGEST_MESSAGE)
+        return case.but(message=message, seconds=round(case.seconds, 4))
+
+    return [tidy(case) for case in cases], aborted

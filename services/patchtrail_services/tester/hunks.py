@@ -1,0 +1,98 @@
+"""A patch's hunks, and which of them the new tests do not notice."""
+
+import asyncio
+import difflib
+import re
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
+
+from patchtrail_contracts.testing import Hunk, TestSetup
+from patchtrail_contracts.workspace import FileChange, Workspace
+from patchtrail_ledger.objects import File
+from patchtrail_services.shared.code.roles import role_of
+from patchtrail_services.shared.job import Job
+from patchtrail_services.shared.testing import run_tests
+from patchtrail_services.shared.testing.results import passed, statuses
+
+BUDGET_S = 60
+AT_ONCE = 2
+_CONTEXT = 3
+_NO_CODE = re.compile(rb"\s*(?:#(?![\[!]).*|//.*|/\*.*|\* .*|\*/?)?\s*")
+
+
+class _Undoing(NamedTuple):
+    hunk: Hunk
+    #: The patched file without the hunk.
+    file: File | None
+
+
+class Proof(NamedTuple):
+    """New tests that pass on a workspace, how to run them, and how long that took."""
+
+    workspace: Workspace
+    targets: Sequence[str]
+    tests: Collection[str]
+    seconds: float
+
+
+async def changed_lines(job: Job, workspace: Workspace) -> dict[str, list[tuple[int, int]]]:
+    """For each changed file, the lines of the base's version that are replaced or have an insertion beside them."""
+
+    def ranges(old: list[bytes], new: list[bytes]) -> list[tuple[int, int]]:
+        edits = difflib.SequenceMatcher(None, old, new).get_opcodes() if old else []
+        return [(first + (first < last), max(last, first + 1)) for tag, first, last, _, _ in edits if tag != "equal"]
+
+    changed = {}
+    for change in workspace.changes:
+        old, new = await job.trees.file(change.before), await job.trees.file(change.after)
+        changed[change.path] = await asyncio.to_thread(ranges, _lines(old), _lines(new))
+    return changed
+
+
+async def unproven_hunks(
+    job: Job, setup: TestSetup, changes: Sequence[FileChange], proof: Proof
+) -> tuple[tuple[Hunk, ...], int]:
+    """Undo each hunk of code in turn. Gives those that no new test noticed, and how many there was no time for."""
+    waiting: list[_Undoing] = []
+    for change in changes:
+        if role_of(change.path) == "source":
+            old, new = await job.trees.file(change.before), await job.trees.read(proof.workspace, change.path)
+            waiting += await asyncio.to_thread(list, _undoings(change.path, old, new))
+    if len(waiting) < 2:
+        return (), 0
+
+    async def attempt(undoing: _Undoing) -> tuple[bool, float]:
+        path = undoing.hunk.path
+        workspace = proof.workspace.edited(await job.trees.changes(proof.workspace, {path: undoing.file}))
+        name, limit = f"undo-{path}:{undoing.hunk.start}", 10 + 3 * proof.seconds
+        run = await run_tests(job, name, setup, workspace, proof.targets, timeout_s=limit)
+        return passed(statuses(run)).issuperset(proof.tests), run.seconds
+
+    unproven: list[Hunk] = []
+    spent = 0.0
+    while waiting and spent < BUDGET_S and proof.seconds < BUDGET_S:
+        batch, waiting = waiting[:AT_ONCE], waiting[AT_ONCE:]
+        results = await asyncio.gather(*map(attempt, batch))
+        unproven += [undoing.hunk for undoing, (unnoticed, _) in zip(batch, results, strict=True) if unnoticed]
+        spent += max(seconds for _, seconds in results)
+    return tuple(unproven), len(waiting)
+
+
+def _lines(file: File | None) -> list[bytes]:
+    return file.content.splitlines(keepends=True) if file else []
+
+
+def _undoings(path: str, old_file: File | None, new_file: File | None) -> Iterator[_Undoing]:
+    old, new = _lines(old_file), _lines(new_file)
+    for group in difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(_CONTEXT):
+        lines: list[tuple[bytes, bytes]] = []
+        for tag, old_first, old_last, new_first, new_last in group:
+            lines += [(b" " if tag == "equal" else b"-", line) for line in old[old_first:old_last]]
+            lines += [(b"+", line) for line in new[new_first:new_last] if tag != "equal"]
+        if all(mark == b" " or _NO_CODE.fullmatch(line) for mark, line in lines):
+            continue
+        (_, old_first, _, new_first, _), (_, _, old_last, _, new_last) = group[0], group[-1]
+        content = b"".join(new[:new_first] + old[old_first:old_last] + new[new_last:])
+        diff = b"".join(mark + line.rstrip(b"\r\n") + b"\n" for mark, line in lines).decode(errors="replace")
+        start = next(first for tag, _, _, first, _ in group if tag != "equal") + 1
+        yield _Undoing(Hunk(path, start, diff), File(content, old_file.mode) if old_file else None)
