@@ -72,6 +72,17 @@ class Answered(Event):
     test: str | None = None
 
 
+class Accepted(Event):
+    """A person accepts a completed run's work."""
+
+
+class SentBack(Event):
+    """A person sent one of an ended run's artifacts back, and the run `child` redoes it."""
+
+    artifact: str
+    child: str
+
+
 class PullRequestClosed(Event):
     """What the forge says became of the run's pull request. It follows the run's end."""
 
@@ -121,6 +132,18 @@ class Stopped(Event):
 
     stop_reason: StopReason
     failure: Failure | None = None
+
+
+class StatusChanged(Event):
+    """The intent to bring the status comment on the forge up to date."""
+
+    status: str
+
+
+class StatusPosted(Event):
+    """What came of it. A comment that could not be written never changes the run's result."""
+
+    error: str | None = None
 
 
 # What workers record on the way.
@@ -313,3 +336,16 @@ class BaseTested(Event):
 class TestsTimed(Event):
     #: By test file.
     seconds: dict[str, float]
+
+
+# The runs of one issue or pull request on a forge, which are a stream of their own.
+
+
+class ThreadOpened(Event):
+    pass
+
+
+class RunLinked(Event):
+    """Keyed by the run's id when the run begins, and by a notice's id when that notice went to it."""
+
+    run: str

@@ -5,7 +5,7 @@ from datetime import datetime
 from patchtrail_contracts.base import Value
 from patchtrail_contracts.events import Described, Evaluated, Published
 from patchtrail_contracts.failure import Failure, StopReason
-from patchtrail_contracts.run import Run, Status
+from patchtrail_contracts.run import Run, Status, Verdict
 from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.verdict import CHECK_GATES, FIX_GATES, Gate, GateName, Rollback
 
@@ -57,10 +57,14 @@ class RunReport(Value):
     finalization: Finalization
     gates: dict[GateName, Gate]
     usage: Spending
+    verdict: Verdict | None = None
+    redone_by: str | None = None
     #: These three come from outside the fold: from artifacts and from the first record.
     title: str | None = None
     tests: TestLists | None = None
     started_at: datetime | None = None
+    #: Whether the status comment on the forge has yet to catch up.
+    comment_is_behind: bool = False
 
 
 class RunsQuery(Value):
@@ -91,6 +95,7 @@ def report(run: Run) -> RunReport:
         commit=(published.commit or described.commit) if described and published and committed else None,
         pull_request=published.url if published else None,
         left_out=run.started.snapshot.left_out,
+        comment_is_behind=run.comment_is_behind,
         stop_reason=stopped.stop_reason if stopped else None,
         task=Task(
             status=run.status,
@@ -108,6 +113,8 @@ def report(run: Run) -> RunReport:
             usage.cached_tokens,
             None if usage.unpriced_calls else round(usage.cost_usd, 6),
         ),
+        verdict=run.verdict,
+        redone_by=run.redone_by,
     )
 
 

@@ -5,6 +5,7 @@ from typing import Literal, TypeVar, cast
 
 from patchtrail_contracts.base import Ref, Value
 from patchtrail_contracts.events import (
+    Accepted,
     Answered,
     Asked,
     CancelRequested,
@@ -13,11 +14,15 @@ from patchtrail_contracts.events import (
     FilesWritten,
     PatchApplied,
     PatchesReverted,
+    PullRequestClosed,
     Reopened,
     Requested,
     Result,
     RunEnded,
     RunStarted,
+    SentBack,
+    StatusChanged,
+    StatusPosted,
     StepRecorded,
     Stopped,
     Usage,
@@ -32,6 +37,7 @@ from patchtrail_contracts.verdict import Rollback
 from patchtrail_contracts.workspace import Conflict, FileWrite, Workspace
 
 Status = Literal["running", "waiting", "completed", "failed", "cancelled"]
+Verdict = Literal["accepted", "sent_back", "merged", "closed"]
 Slot = tuple[Stage, str | None]
 R = TypeVar("R", bound=Result)
 
@@ -74,6 +80,12 @@ class Run(Value):
     usage: Usage = Usage()
     #: Time spent in model calls, tools and sandboxes, which leaves out waiting and downtime.
     seconds: float = 0
+    #: The status that the comment on the forge was last to show, and whether it is being written.
+    announced: str | None = None
+    announcing: bool = False
+    #: The latest word of a person or the forge on the ended run, and the child run of the latest send-back.
+    verdict: Verdict | None = None
+    redone_by: str | None = None
 
     @property
     def status(self) -> Status:
@@ -81,6 +93,11 @@ class Run(Value):
             endings: dict[str, Status] = {"completed": "completed", "aborted": "cancelled"}
             return endings.get(self.stopped.stop_reason, "failed")
         return "waiting" if self.asked and not (self.answer or self.cancelled or self.stopped) else "running"
+
+    @property
+    def comment_is_behind(self) -> bool:
+        target = self.started.delivery.target
+        return bool(target and target.thread) and (self.announcing or self.announced != self.status)
 
     @property
     def branch_name(self) -> str:
@@ -196,15 +213,25 @@ def evolve(run: Run, record: Record[Event]) -> Run:
                 results=results, open=_writes(run), asked=None, answer=None, approved=approved, attempt=attempt
             )
         case Asked():
-            return run.but(asked=event, answer=None, questions=run.questions + 1, open=_writes(run))
+            return run.but(asked=event, answer=None, questions=run.questions + 1, open=_writes(run), announced=None)
         case Answered() if run.asked:
             guidance = (*run.guidance, event.message) if event.message else run.guidance
             run = run.but(guidance=guidance, settings=run.settings.but(test=event.test or run.settings.test))
             if run.asked and run.asked.approval and event.agreed:
                 return run.but(asked=None, approved=run.approved.union(run.asked.approval))
             return run.but(answer=event)
+        case StatusChanged():
+            return run.but(announced=event.status, announcing=True)
+        case StatusPosted():
+            return run.but(announcing=False)
         case CancelRequested() if not (run.stopped or run.publishing):
             return run.but(cancelled=True)
+        case Accepted():
+            return run.but(verdict="accepted")
+        case SentBack():
+            return run.but(verdict="sent_back", redone_by=event.child)
+        case PullRequestClosed():
+            return run.but(verdict="merged" if event.merged else "closed")
         case Stopped() if not run.stopped:
             return run.but(stopped=event, open=_writes(run))
     return run

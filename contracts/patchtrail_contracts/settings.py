@@ -6,9 +6,10 @@ import msgspec
 
 from patchtrail_contracts.base import Value
 
-Positive = Annotated[float, msgspec.Meta(gt=0)]
-Count = Annotated[int, msgspec.Meta(gt=0)]
-Dollars = Annotated[float, msgspec.Meta(ge=0)]
+# The upper bounds keep out infinity, which JSON cannot store.
+Positive = Annotated[float, msgspec.Meta(gt=0, le=10**9)]
+Count = Annotated[int, msgspec.Meta(gt=0, le=10**15)]
+Dollars = Annotated[float, msgspec.Meta(ge=0, le=10**9)]
 
 
 class Price(Value):
@@ -64,9 +65,34 @@ class Snapshot(Value):
     left_out: tuple[str, ...] = ()
 
 
+class Site(Value):
+    """A forge: the name of its adapter, and the address of its pages."""
+
+    kind: str
+    url: str
+
+
+class Target(Value):
+    """Where a pull request goes."""
+
+    site: Site
+    project: str
+    #: The branch that the run starts from: the pull request's base or, for a follow-up, its head.
+    branch: str
+    issue: int | None = None
+    #: The pull request that a follow-up adds to.
+    pull: int | None = None
+
+    @property
+    def thread(self) -> int | None:
+        """Which issue or pull request carries the status comment."""
+        return self.issue or self.pull
+
+
 class Delivery(Value):
     """Where a run's result goes."""
 
     mode: Literal["branch", "in_place", "pull_request", "none"]
     #: The checkout is not on the services' host, so the CLI that follows the run does the writing.
     by_client: bool = False
+    target: Target | None = None

@@ -3,10 +3,10 @@
 from contextlib import suppress
 from datetime import UTC, datetime
 
-from patchtrail_contracts.events import Event, Requested
+from patchtrail_contracts.events import Event, Requested, StatusChanged
 from patchtrail_contracts.record import Pointer, Record
 from patchtrail_contracts.run import Run, evolve, fold
-from patchtrail_contracts.stages import ORCHESTRATOR
+from patchtrail_contracts.stages import ORCHESTRATOR, Stage
 from patchtrail_ledger.client import Entry, Ledger
 from patchtrail_ledger.rpc import WriteConflict
 from patchtrail_services.orchestrator.decide import decide
@@ -47,4 +47,6 @@ def next_entries(run: Run, cause: int) -> list[Entry]:
 
 
 def _addressee(run: Run, event: Event) -> str:
+    if isinstance(event, StatusChanged):
+        return Stage.PUBLISH.service
     return event.stage.service if isinstance(event, Requested) and not run.is_for_client(event) else ""

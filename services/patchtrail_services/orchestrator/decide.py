@@ -15,6 +15,8 @@ Decision = Sequence[e.Event]
 
 def decide(run: Run) -> Decision:
     """The next events. Deciding again after they are applied gives the ones after that, until there are none."""
+    if run.comment_is_behind and not run.announcing:
+        return [e.StatusChanged(run.status)]
     if run.ended:
         return []
     if run.stopped:
@@ -74,9 +76,10 @@ def _fatal(run: Run) -> e.Stopped | None:
     for (stage, _), record in run.results.items():
         match result := record.event:
             case e.StageFailed() if result.stop_reason:
-                return e.Stopped("error" if result.stop_reason == "completed" else result.stop_reason, result.failure)
+                spent = result.stop_reason == "max_iterations"
+                return e.Stopped("max_iterations" if spent else "error", _with_class(result.failure, FailureClass.ENVIRONMENT))
             case e.Result() if result.failure and stage in OFF_ROUTE:
-                return e.Stopped("error", result.failure.but(kind=result.failure.kind or FailureClass.ENVIRONMENT))
+                return e.Stopped("error", _with_class(result.failure, FailureClass.ENVIRONMENT))
             case e.FilesWritten() if result.conflicts:
                 paths = ", ".join(conflict.path for conflict in result.conflicts)
                 reason = f"{paths} changed in the working tree during the run, and was left as it is."
@@ -95,7 +98,7 @@ def _recover(run: Run, stage: Stage, result: e.Result) -> Decision:
         # Nobody can mend someone else's patch: the gates say what held, and the run ends.
         if (Stage.EVALUATE, None) not in run.results:
             return _request(run, Stage.EVALUATE)
-        return [e.Stopped("error", failure.but(kind=failure.kind or FailureClass.IMPLEMENTATION))]
+        return [e.Stopped("error", _with_class(failure, FailureClass.IMPLEMENTATION))]
     classified = run.find(e.Classified)
     if not classified:
         return _request(run, Stage.CLASSIFY)
@@ -160,6 +163,10 @@ def _request(run: Run, stage: Stage, node: str | None = None) -> Decision:
 
 def _is_open(run: Run, stage: Stage) -> bool:
     return any(request.stage is stage for request in run.open.values())
+
+
+def _with_class(failure: Failure | None, default: FailureClass) -> Failure | None:
+    return failure and failure.but(kind=failure.kind or default)
 
 
 def _broken(service: str, reason: str) -> e.Stopped:

@@ -1,0 +1,148 @@
+"""The forge port: what Patchtrail needs of GitHub, Gitea and their like."""
+
+from collections.abc import Mapping
+from typing import Protocol
+
+from patchtrail_contracts.base import Value
+from patchtrail_contracts.errors import BadInput
+from patchtrail_contracts.settings import Site, Snapshot
+
+#: Every comment of Patchtrail's starts with this, whichever account it writes from.
+OWN_MARK = "<!-- patchtrail"
+
+
+class ForgeError(BadInput):
+    """A forge or a git server refused, or could not be reached."""
+
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class Account(Value):
+    """How a forge is reached. It lives in memory and is never recorded."""
+
+    site: Site
+    token: str | None = None
+    webhook_secret: str | None = None
+    #: The label and the mention that start a run, and the login whose comments are ignored.
+    handle: str = "patchtrail"
+
+    def __repr__(self) -> str:
+        return f"Account({self.site})"
+
+
+class Comment(Value):
+    id: int
+    author: str
+    body: str
+    hidden: bool = False
+    by_bot: bool = False
+
+
+class Pull(Value):
+    number: int
+    url: str
+    body: str
+    #: None if the head is in another repository.
+    branch: str | None
+    head: str
+    open: bool
+    merged: bool
+
+
+class Labelled(Value):
+    #: The same in every delivery of this notice.
+    id: str
+    issue: int
+    actor: str
+    label: str
+
+
+class Commented(Value):
+    id: str
+    number: int
+    on_pull: bool
+    comment: Comment
+
+
+class ReviewGiven(Value):
+    """A review that does not approve: its summary, and its comments on lines."""
+
+    id: str
+    pull: int
+    comments: tuple[Comment, ...]
+
+
+class CheckFailed(Value):
+    id: str
+    commit: str
+    text: str
+
+
+class Closed(Value):
+    number: int
+    is_pull: bool
+    #: Whether an issue was closed as done; None if the forge does not say.
+    done: bool | None = None
+
+
+Notice = Labelled | Commented | ReviewGiven | CheckFailed | Closed
+
+
+class Forge(Protocol):
+    """One repository on one forge. Any call may raise ForgeError."""
+
+    def __init__(self, account: Account, project: str) -> None: ...
+
+    @staticmethod
+    def signed_project(headers: Mapping[str, str], body: bytes, secret: str) -> str | None:
+        """The repository that a webhook is about, "" if it is about none, or None if its signature is wrong."""
+
+    async def notice(self, headers: Mapping[str, str], body: bytes) -> Notice | None:
+        """What a webhook says, if it is of any interest."""
+
+    async def issue(self, number: int) -> tuple[str, str]:
+        """The title and the body."""
+
+    async def comments(self, number: int) -> list[Comment]:
+        """Those of an issue or a pull request, oldest first."""
+
+    async def own_comment(self, number: int, mark: str) -> Comment | None:
+        """The first comment by this account that starts with `mark`."""
+
+    async def add_comment(self, number: int, body: str) -> None: ...
+
+    async def edit_comment(self, comment: int, body: str) -> None: ...
+
+    async def may_write(self, login: str) -> bool: ...
+
+    async def accepts_pulls(self) -> bool:
+        """False if the forge says that this account cannot push here or open a pull request."""
+
+    async def pull(self, number: int) -> Pull: ...
+
+    async def open_pulls(self) -> list[Pull]: ...
+
+    async def pull_from(self, branch: str, base: str) -> Pull | None:
+        """The pull request of a branch, open or not."""
+
+    async def add_pull(self, branch: str, base: str, title: str, body: str) -> Pull: ...
+
+
+class Forges(Protocol):
+    """The adapters and git, as the gateway sees them."""
+
+    #: The account that this process was given.
+    operator: Account
+
+    def trust(self, account: Account) -> None: ...
+
+    def lend(self, run_id: str, account: Account) -> None: ...
+
+    def adapter(self, site: Site) -> type[Forge]: ...
+
+    async def snapshot(self, url: str, account: Account, branch: str | None = None) -> Snapshot:
+        """Store the tip of a branch, or of the default one, in the ledger."""
+
+    async def default_branch(self, url: str, account: Account) -> str: ...
