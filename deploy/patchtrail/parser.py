@@ -65,6 +65,14 @@ def build_parser() -> argparse.ArgumentParser:
     resume = command("resume", "answer a waiting run, or follow a running one", "run", "--test", "--out")
     resume.add_argument("--message", metavar="TEXT", help="your answer")
 
+    command("accept", "record that you accept a completed run's work", "run")
+    send_back = command("send-back", "have one artifact of a run redone, and all after it", "run", "--out")
+    send_back.add_argument("artifact", choices=["hypothesis", "tests", "plan", "patch", "description"])
+    send_back.add_argument("--reason", metavar="TEXT", required=True, help="what should be different")
+    stats = command("stats", "show the eight project metrics")
+    stats.add_argument("--repo", metavar="DIR", help="only this repository's runs")
+    stats.add_argument("--days", metavar="N", type=int, help="only runs of the last N days")
+
     apply = command("apply", "put a completed run's edits into the working tree", "run")
     rollback = command("rollback", "take a run's edits out of the working tree", "run")
     rollback.add_argument("--merge", action="store_true", help="also from files that you have changed since")
@@ -82,6 +90,8 @@ def build_parser() -> argparse.ArgumentParser:
     command("doctor", "check the set-up, and name the cure for what is missing")
     command("up", "start the local stack and keep it running")
     command("down", "stop the local stack")
+    serve = command("serve", "run services against your own NATS and Postgres, set by PATCHTRAIL_ variables")
+    serve.add_argument("services", metavar="SERVICE", nargs="+", help="such as ledger-store, tester or gateway; or all")
     completion = command("completion", "print a shell's completion script")
     completion.add_argument("shell", choices=["bash", "zsh", "tcsh"])
     return parser

@@ -5,15 +5,18 @@ import importlib
 import os
 import socket
 import time
-from collections.abc import AsyncIterator, Iterable
-from contextlib import AsyncExitStack, aclosing, asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager, nullcontext, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from patchtrail.placement import GATEWAY, LEDGER, PARTS, SANDBOX, Placement
+from patchtrail.tracing import exporting_spans
 from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.settings import ModelChoice
-from patchtrail_contracts.stages import MODEL_SERVICES, ORCHESTRATOR, SERVICES
+from patchtrail_contracts.stages import MODEL_SERVICES, ORCHESTRATOR
 from patchtrail_gateway.api.app import create_app
 from patchtrail_gateway.api.server import serve_http
 from patchtrail_gateway.checkout import carry_out
@@ -37,27 +40,69 @@ MODEL_SLOTS = 8
 SLOTS = 4
 
 
-def consumers(services: Iterable[str], resources: Resources) -> dict[str, Consumer]:
+def consumers(services: Iterable[str], resources: Resources, slots: int | None = None) -> dict[str, Consumer]:
     """A service is the package of its name in `patchtrail_services`, with its `HANDLERS`."""
 
     def consumer(service: str) -> Consumer:
         if service == ORCHESTRATOR:
-            return Consumer(Orchestrator(resources.ledger), SLOTS)
+            return Consumer(Orchestrator(resources.ledger), slots or SLOTS)
         if service == "publisher":
             handlers = publisher.handlers(carry_out)
         else:
             handlers = importlib.import_module(f"patchtrail_services.{service.replace('-', '_')}").HANDLERS
-        return Consumer(Worker(resources, handlers), MODEL_SLOTS if service in MODEL_SERVICES else SLOTS)
+        return Consumer(Worker(resources, handlers), slots or (MODEL_SLOTS if service in MODEL_SERVICES else SLOTS))
 
     return {service: consumer(service) for service in services}
 
 
-def operator_model(keys: Keyring) -> ModelChoice | None:
-    """The model that this process's environment names. Its key goes on the keyring."""
+def operator_model(placement: Placement, keys: Keyring) -> ModelChoice | None:
+    """The model that this process's environment names. Only where model stages run does its key go on the keyring."""
+    if set(placement.parts).isdisjoint(MODEL_SERVICES):
+        named = model_in({**os.environ, "OPENAI_API_KEY": "held by the model stages"})
+        return named and named.but(needs_key=False)
     model = model_in(os.environ)
     if model and (key := key_in(os.environ)):
         keys.trust(model.base_url, key)
     return model
+
+
+class Running(NamedTuple):
+    ledger: Ledger
+    gateway: ASGIApp | None
+    #: By what each is about. A check raises if this process cannot do its work.
+    checks: dict[str, Callable[[], Awaitable[object]]]
+
+
+@asynccontextmanager
+async def running(placement: Placement) -> AsyncIterator[Running]:
+    """Some parts, in this process. Wherever they run, they meet only through the bus and gRPC."""
+    here, cache, nats_url, tls = placement.parts, placement.cache, placement.nats_url, placement.nats_tls
+    keys, model = Keyring(), None
+    # On the local stack, a command that needs the model says what is wrong with its variables.
+    with suppress(BadInput) if placement.local else nullcontext():
+        model = operator_model(placement, keys)
+    async with AsyncExitStack() as stack:
+        enter = stack.enter_async_context
+        await enter(exporting_spans(placement.name))
+        if LEDGER in here:
+            database_url, alone = placement.database_url, placement.local
+            await enter(serve_ledger(placement.ledger, database_url, nats_url, alone=alone, nats_tls=tls))
+        ledger = await enter(aclosing(Ledger(placement.ledger)))
+        trees = await asyncio.to_thread(Trees, ledger, cache)
+        sandbox = await enter(aclosing(Sandbox(placement.sandbox)))
+        parts = Running(ledger, None, {LEDGER: lambda: ledger.query("backlog", None, dict[str, int])})
+        if SANDBOX in here:
+            await enter(serve_sandbox(placement.sandbox, trees, cache, bwrap=placement.bwrap))
+            parts.checks[SANDBOX] = sandbox.probe
+        if placement.services:
+            served = consumers(placement.services, Resources(ledger, trees, sandbox, cache, keys), placement.slots)
+            parts.checks["bus"] = await enter(consuming(nats_url, served, drain_s=placement.drain_s, tls=tls))
+        if GATEWAY in here:
+            desk = Desk(ledger, trees, cache, placement.token, model, allowed=placement.allowed)
+            desk.sandbox = sandbox if SANDBOX in here else None
+            desk.local = LocalPowers(keys.lend, keys.trust, keys.pass_on) if placement.local else None
+            parts = parts._replace(gateway=create_app(desk))
+        yield parts
 
 
 class Activity:
@@ -95,20 +140,13 @@ async def local_services(
     token: str,
     bwrap: Path | None,
 ) -> AsyncIterator[Activity]:
-    """Every service in this process. They still meet only through the bus and gRPC."""
+    """Every part in this process, for one user."""
     ledger_at, sandbox_at = Endpoint(f"unix:{sockets}/ledger", token), Endpoint(f"unix:{sockets}/sandbox", token)
-    keys, model = Keyring(), None
-    with suppress(BadInput):  # A command that needs the model says what is wrong with its variables.
-        model = operator_model(keys)
-    async with AsyncExitStack() as stack:
-        await stack.enter_async_context(serve_ledger(ledger_at, database_url, nats_url, alone=True))
-        ledger = await stack.enter_async_context(aclosing(Ledger(ledger_at)))
-        trees = await asyncio.to_thread(Trees, ledger, cache)
-        await stack.enter_async_context(serve_sandbox(sandbox_at, trees, cache, bwrap=bwrap))
-        sandbox = await stack.enter_async_context(aclosing(Sandbox(sandbox_at)))
-        resources = Resources(ledger, trees, sandbox, cache, keys)
-        await stack.enter_async_context(consuming(nats_url, consumers(SERVICES, resources)))
-        desk = Desk(ledger, trees, cache, token, model, sandbox, LocalPowers(keys.lend, keys.trust))
-        activity = Activity(create_app(desk), ledger)
-        await stack.enter_async_context(serve_http(activity, listener))
-        yield activity
+    placement = Placement(
+        "local-stack", PARTS, ledger_at, sandbox_at, cache, database_url, nats_url, token=token, bwrap=bwrap, local=True
+    )
+    async with running(placement) as parts:
+        assert parts.gateway
+        activity = Activity(parts.gateway, parts.ledger)
+        async with serve_http(activity, listener):
+            yield activity

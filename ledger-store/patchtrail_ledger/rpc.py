@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 import grpc
 
 from patchtrail_contracts.errors import BadInput, Unavailable
+from patchtrail_ledger.telemetry import served, trace_metadata
 
 MAX_MESSAGE = 256 * 2**20
 PATIENCE_S = 30
@@ -23,6 +24,8 @@ _OPTIONS = [
     ("grpc.max_reconnect_backoff_ms", 1000),
     # A proxy in the environment is for the model and the forge, not for our own services.
     ("grpc.enable_http_proxy", 0),
+    # Otherwise two servers would share a port without a word.
+    ("grpc.so_reuseport", 0),
 ]
 
 Reply = TypeVar("Reply")
@@ -55,9 +58,10 @@ class Channel:
     async def call(self, method: Callable[..., Awaitable[Reply]], request: object) -> Reply:
         """Every call is safe to repeat, so a short outage is waited out rather than losing what was paid for."""
         give_up = None
+        metadata = (("authorization", f"Bearer {self._endpoint.token}"), *trace_metadata().items())
         while True:
             try:
-                return await method(request, metadata=(("authorization", f"Bearer {self._endpoint.token}"),))
+                return await method(request, metadata=metadata)
             except grpc.aio.AioRpcError as error:
                 match error.code():
                     case grpc.StatusCode.ABORTED:
@@ -86,10 +90,14 @@ async def serving(
     methods = {name: _guarded(getattr(service, name), endpoint, statuses) for name in dir(service) if name[0].isupper()}
     server = grpc.aio.server(options=_OPTIONS)
     register(SimpleNamespace(**methods), server)
-    if endpoint.key and endpoint.certificate:
-        server.add_secure_port(endpoint.address, grpc.ssl_server_credentials([(endpoint.key, endpoint.certificate)]))
-    else:
-        server.add_insecure_port(endpoint.address)
+    try:
+        if endpoint.key and endpoint.certificate:
+            credentials = grpc.ssl_server_credentials([(endpoint.key, endpoint.certificate)])
+            server.add_secure_port(endpoint.address, credentials)
+        else:
+            server.add_insecure_port(endpoint.address)
+    except RuntimeError:
+        raise BadInput(f"Cannot listen on {endpoint.address}; give a free address of this host.") from None
     await server.start()
     try:
         yield
@@ -101,13 +109,15 @@ def _guarded(method: Callable[..., Awaitable[Reply]], endpoint: Endpoint, status
     expected = f"Bearer {endpoint.token}".encode()
 
     async def handle(request: object, context: Any) -> Reply:
-        offered = dict(context.invocation_metadata()).get("authorization", "")
+        metadata = dict(context.invocation_metadata())
+        offered = metadata.get("authorization", "")
         if endpoint.token and not hmac.compare_digest(offered.encode(), expected):
             await context.abort(
                 grpc.StatusCode.UNAUTHENTICATED, "The service token is wrong; give all services the same."
             )
         try:
-            return await method(request, context)
+            with served(method.__name__, metadata):
+                return await method(request, context)
         except Exception as error:
             status = next((code for kind, code in statuses.items() if isinstance(error, kind)), None)
             if status is None:

@@ -1,6 +1,7 @@
 """The gRPC face of the ledger."""
 
 import asyncio
+import ssl
 from collections.abc import AsyncIterator, Iterable
 from contextlib import asynccontextmanager, suppress
 from weakref import WeakValueDictionary
@@ -73,11 +74,14 @@ def _rows(rows: Iterable[Stored]) -> list[pb.Row]:
 
 @asynccontextmanager
 async def serve_ledger(
-    endpoint: Endpoint, database_url: str, nats_url: str, *, alone: bool = False
+    endpoint: Endpoint, database_url: str, nats_url: str, *, alone: bool = False, nats_tls: ssl.SSLContext | None = None
 ) -> AsyncIterator[None]:
     """Run the ledger-store. `alone` says that every worker is in this process, so all earlier ones are dead."""
     await migrate(database_url)
-    async with open_database(database_url) as database, await nats.connect(nats_url, **CONNECT_OPTIONS) as bus:
+    async with (
+        open_database(database_url) as database,
+        await nats.connect(nats_url, tls=nats_tls, **CONNECT_OPTIONS) as bus,
+    ):
         relay, views = Relay(database, bus), Views(database)
         if alone:
             await relay.start_afresh()

@@ -20,6 +20,7 @@ from patchtrail_contracts.stages import Stage
 from patchtrail_ledger.client import Entry, History, Ledger
 from patchtrail_ledger.trees import Trees
 from patchtrail_sandbox.client import Sandbox
+from patchtrail_services.shared import telemetry
 from patchtrail_services.shared.keyring import Keyring
 
 T = TypeVar("T")
@@ -89,17 +90,19 @@ class Job:
         """
         if name not in self._steps:
             self._check_time()
-            began = time.monotonic()
-            value = await effect()
-            step = StepRecorded(
-                name,
-                kind,
-                self.ledger.keep_bytes(msgspec.json.encode(value)),
-                round(time.monotonic() - began, 4),
-                usage(value) if usage else None,
-                prompt() if prompt else None,
-            )
-            await self.append(Entry(step, f"{self.record.seq}/{name}", cause=self.record.seq))
+            with telemetry.step_span(self.run, self.request.stage.service, name, kind):
+                began = time.monotonic()
+                value = await effect()
+                step = StepRecorded(
+                    name,
+                    kind,
+                    self.ledger.keep_bytes(msgspec.json.encode(value)),
+                    round(time.monotonic() - began, 4),
+                    usage(value) if usage else None,
+                    prompt() if prompt else None,
+                )
+                telemetry.step_done(self.request.stage.service, step)
+                await self.append(Entry(step, f"{self.record.seq}/{name}", cause=self.record.seq))
         return msgspec.json.decode(await self.ledger.read(self._steps[name].result), type=result)
 
     async def execute(self, name: str, command: Command) -> Outcome:

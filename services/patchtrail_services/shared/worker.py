@@ -7,12 +7,15 @@ import time
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 
+from opentelemetry.trace import INVALID_SPAN, use_span
+
 from patchtrail_contracts.errors import BadInput, Unavailable
-from patchtrail_contracts.events import Result, StageFailed
+from patchtrail_contracts.events import Result, RunEnded, StageFailed
 from patchtrail_contracts.failure import FailureClass
 from patchtrail_contracts.record import Pointer
 from patchtrail_contracts.stages import ORCHESTRATOR, Stage
 from patchtrail_ledger.client import Entry
+from patchtrail_services.shared import telemetry
 from patchtrail_services.shared.job import Handler, Job, Resources, StageFailure
 
 LEASE_S = 6.0
@@ -48,27 +51,33 @@ class Worker:
         if not attempts:
             return  # Settled, or in other hands; if those die, the ledger publishes it again.
         job = Job(self._resources, history, pointer.seq)
-        try:
-            result = await self._supervise(job, attempts, stay_alive) if job.latest.wants(pointer.seq) else None
-        except (asyncio.CancelledError, Unavailable):
-            with suppress(Exception):
-                await asyncio.wait_for(claim(0), 1)
-            raise
-        entries = [Entry(result, f"{pointer.seq}/result", ORCHESTRATOR, pointer.seq)] if result else []
-        await job.append(*entries, settles=(pointer.seq,))
+        stage = telemetry.StageTelemetry(job.record, attempts)
+        with stage.span():
+            try:
+                result = await self._supervise(job, attempts, stay_alive) if job.latest.wants(pointer.seq) else None
+            except (asyncio.CancelledError, Unavailable):
+                with suppress(Exception):
+                    await asyncio.wait_for(claim(0), 1)
+                raise
+            entries = [Entry(result, f"{pointer.seq}/result", ORCHESTRATOR, pointer.seq)] if result else []
+            await job.append(*entries, settles=(pointer.seq,))
+            stage.answered(result)
+            if isinstance(result, RunEnded):
+                telemetry.run_ended(job.latest, job.history)
 
     async def _supervise(self, job: Job, attempts: int, stay_alive: Heartbeat) -> Result | None:
         """Run the handler for as long as the run wants its result."""
         work = asyncio.create_task(self._attempt(job, attempts))
         next_beat = time.monotonic() + HEARTBEAT_S
         try:
-            while not (await asyncio.wait([work], timeout=WATCH_S))[0]:
-                job.catch_up(await self._ledger.history(job.run.id))
-                if not job.latest.wants(job.record.seq):
-                    return None
-                if time.monotonic() > next_beat:
-                    await stay_alive()
-                    next_beat = time.monotonic() + HEARTBEAT_S
+            with use_span(INVALID_SPAN):  # Watching is no part of the trace.
+                while not (await asyncio.wait([work], timeout=WATCH_S))[0]:
+                    job.catch_up(await self._ledger.history(job.run.id))
+                    if not job.latest.wants(job.record.seq):
+                        return None
+                    if time.monotonic() > next_beat:
+                        await stay_alive()
+                        next_beat = time.monotonic() + HEARTBEAT_S
             return work.result()
         finally:
             work.cancel()
