@@ -1,6 +1,7 @@
 """From a file's bytes to its facts."""
 
 import re
+import sys
 
 from tree_sitter import Node
 
@@ -55,7 +56,7 @@ class _Extraction:
         self.content = content
         self.facts = Facts()
         #: The enclosing definitions: last byte, qualified name and kind.
-        self.open = [(len(content) + 1, "", "module")]
+        self.open = [(sys.maxsize, "", "module")]
 
     def run(self) -> Facts:
         found: list[tuple[int, int, int, Match]] = []
@@ -146,7 +147,7 @@ class _Extraction:
         if plain.kind == "constant" or parameters is None:
             return plain
         returns = field_text(node, self.language.returns_field).lstrip(": ")
-        header = self.content[node.start_byte : parameters.start_byte].split()
+        header = (node.text or b"")[: parameters.start_byte - node.start_byte].split()
         is_async = b"async" in header or bool(_ASYNC_RESULT.search(returns))
         listed = ", ".join(" ".join(text(each).split()) for each in _items(parameters))
         return Definition(*place, f"({listed})", returns, is_async, node.child_by_field_name("body") is None)

@@ -25,7 +25,9 @@ def parse(language: Language, content: bytes) -> Node:
 
 def matches(language: Language, query: str, content: bytes) -> list[dict[str, list[Node]]]:
     cursor = tree_sitter.QueryCursor(_query(language, query))
-    return [captures for _, captures in cursor.matches(parse(language, content))]
+    # A query's predicates raise on bytes that are not UTF-8.
+    root = parse(language, content.decode(errors="replace").encode())
+    return [captures for _, captures in cursor.matches(root)]
 
 
 def line_of(node: Node) -> int:
