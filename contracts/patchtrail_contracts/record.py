@@ -49,6 +49,11 @@ class Record(Value, Generic[E_co]):
     hash: str
     event: E_co
 
+    @property
+    def inherited(self) -> bool:
+        """Whether a child run copied it from its parent, which did the work."""
+        return self.key.startswith("inherited/")
+
 
 class Pointer(Value):
     """A bus message: it only points at an event, so the bus holds nothing that the ledger does not."""

@@ -18,7 +18,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     try:
         arguments = build_parser().parse_args(words)
-        status: int = importlib.import_module(f"patchtrail.commands.{arguments.command}").run(arguments)
+        command = importlib.import_module(f"patchtrail.commands.{arguments.command.replace('-', '_')}")
+        status: int = command.run(arguments)
         sys.stdout.flush()
         return status
     except (BadInput, Unavailable) as error:

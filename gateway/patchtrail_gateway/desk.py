@@ -26,6 +26,7 @@ class LocalPowers:
 
     lend_key: Callable[[str, str], None]
     trust_key: Callable[[str, str], None]
+    pass_key_on: Callable[[str, str], None]
 
 
 @dataclass

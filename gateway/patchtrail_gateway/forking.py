@@ -46,6 +46,10 @@ async def fork(
     run_id = new_run_id(idempotency_key)
     if key:
         desk.need_local("supply a model key").lend_key(run_id, key)
+    elif (
+        desk.local and started.model and (before := parent.started.model) and before.base_url == started.model.base_url
+    ):
+        desk.local.pass_key_on(parent.id, run_id)
     if not await desk.ledger.history(run_id):
         await desk.ledger.append(run_id, entries, producer=PRODUCER, trace=new_trace())
     return run_id

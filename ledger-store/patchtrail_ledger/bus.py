@@ -27,10 +27,10 @@ async def _log_error(error: Exception) -> None:
 CONNECT_OPTIONS: dict[str, Any] = {"max_reconnect_attempts": -1, "reconnect_time_wait": 0.2, "error_cb": _log_error}
 
 
-async def ensure_topology(jetstream: JetStreamContext) -> bool:
-    """Create the stream and its consumers if any is missing, and say whether one was."""
+async def ensure_topology(jetstream: JetStreamContext, *, update: bool = False) -> bool:
+    """Create the stream and its consumers if any is missing, or `update` their settings. Says whether it did."""
     try:
-        if (await jetstream.stream_info(STREAM)).state.consumer_count >= len(SERVICES):
+        if (await jetstream.stream_info(STREAM)).state.consumer_count >= len(SERVICES) and not update:
             return False
     except NotFoundError:
         await jetstream.add_stream(_STREAM)

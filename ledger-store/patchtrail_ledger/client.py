@@ -1,7 +1,9 @@
 """How every other part reads and writes the ledger."""
 
+import asyncio
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
+from itertools import accumulate
 from typing import NamedTuple, TypeVar, cast
 
 import msgspec
@@ -18,6 +20,8 @@ from patchtrail_ledger.rpc import Channel, Endpoint
 
 MAX_CONTENT = 64 * 2**20
 _CACHED_BYTES = 48 * 2**20
+# Up to this much unsent content rides along with every append. More is sent ahead, once.
+_RIDES_ALONG = 2**17
 
 A = TypeVar("A", bound=Artifact)
 T = TypeVar("T")
@@ -38,6 +42,7 @@ class Ledger:
         self._channel = Channel(endpoint)
         self._stub = ledger_pb2_grpc.LedgerStub(self._channel.grpc)
         self._unsent: dict[str, bytes] = {}
+        self._sending_ahead = asyncio.Lock()
         # Events and contents never change, so what was read once stays true.
         self._contents: LRUCache[str, bytes] = LRUCache(_CACHED_BYTES, getsizeof=lambda content: len(content) + 200)
         self._histories: LRUCache[str, History] = LRUCache(256)
@@ -144,6 +149,14 @@ class Ledger:
     async def _send(self, request: pb.AppendRequest) -> pb.AppendReply:
         # Contents stay unsent until some append is confirmed, so no event can be stored before what it names.
         sending = dict(self._unsent)
+        if sum(map(len, sending.values())) > _RIDES_ALONG:
+            async with self._sending_ahead:
+                while batch := _first_batch({name: sending[name] for name in sending.keys() & self._unsent}):
+                    await self._send_with(pb.AppendRequest(), batch)
+            sending = {}
+        return await self._send_with(request, sending)
+
+    async def _send_with(self, request: pb.AppendRequest, sending: dict[str, bytes]) -> pb.AppendReply:
         request.contents.extend(sending.values())
         reply: pb.AppendReply = await self._channel.call(self._stub.Append, request)
         for name, content in sending.items():
@@ -160,6 +173,12 @@ class Ledger:
         if len(history) > len(self._histories.get(stream, ())):
             self._histories[stream] = history
         return history
+
+
+def _first_batch(contents: dict[str, bytes]) -> dict[str, bytes]:
+    """As many as surely fit in one message."""
+    sizes = accumulate(map(len, contents.values()))
+    return {name: contents[name] for name, size in zip(contents, sizes, strict=True) if size <= 2 * MAX_CONTENT}
 
 
 def _stored(rows: Iterable[pb.Row]) -> list[Stored]:

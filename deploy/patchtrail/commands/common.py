@@ -4,6 +4,8 @@ import argparse
 import os
 import sys
 from pathlib import Path
+from typing import TextIO
+from urllib.parse import quote
 
 import msgspec
 
@@ -35,6 +37,12 @@ def hand_over_model(connection: Connection) -> None:
     """Make this shell's model the one that the local stack's REST runs use."""
     if model := model_in(os.environ):
         Gateway(*connection, local=True).send("PUT", "/model", bytes, {"model": model, "key": key_in(os.environ)})
+
+
+def page_link(gateway: Gateway, run_id: str, stream: TextIO) -> str:
+    """Only a person at a terminal gets the token, and in the fragment, which a browser sends to no server."""
+    signed_in = stream.isatty() and not os.environ.get("CI")
+    return f"{gateway.url}/#/runs/{run_id}" + (f"?token={quote(gateway.token, safe='')}" if signed_in else "")
 
 
 def print_json(value: object) -> None:
@@ -102,4 +110,5 @@ def _facts(report: RunReport) -> list[tuple[str, str]]:
             ("model", f"{usage.model_calls} calls, {usage.input_tokens + usage.output_tokens:,} tokens, {cost}")
         )
     delivered = {"commit": report.commit, "branch": report.branch, "PR": report.pull_request}
+    delivered |= {"verdict": report.verdict, "redone": report.redone_by}
     return facts + [(label, text) for label, text in delivered.items() if text]

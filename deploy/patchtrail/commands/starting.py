@@ -5,7 +5,7 @@ import os
 import sys
 from typing import Any
 
-from patchtrail.commands.common import conclude
+from patchtrail.commands.common import conclude, page_link
 from patchtrail.following import Follower
 from patchtrail_gateway.checkout import Checkout
 from patchtrail_gateway.client import Gateway
@@ -29,6 +29,6 @@ def start_and_follow(gateway: Gateway, path: str, body: dict[str, Any], argument
     follower = Follower(gateway, key=body.get("key"))
     with follower.cancelling_on_interrupt():
         run_id = gateway.send("POST", path, dict[str, str], body)["run_id"]
-        print(f"Run {run_id}", file=sys.stderr, flush=True)
+        print(f"Run {run_id}\n  {page_link(gateway, run_id, sys.stderr)}", file=sys.stderr, flush=True)
         report = follower.follow(run_id)
     return conclude(follower.gateway, report, arguments)

@@ -1,5 +1,6 @@
 """The statements of the log, the artifact store and the outbox."""
 
+from collections import defaultdict
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from typing import Any, LiteralString, NamedTuple
@@ -18,6 +19,13 @@ class Due(NamedTuple):
     seq: int
     service: str
     attempts: int = 0
+
+
+class Queue(NamedTuple):
+    unfinished: int = 0
+    #: Those that no worker holds, and the age of the oldest of them.
+    waiting: int = 0
+    oldest_s: float = 0
 
 
 class Database:
@@ -51,9 +59,11 @@ class Database:
         )
         return [Stored(*row) for row in rows]
 
-    async def claim(self, stream: str, seq: int, worker: str, lease_s: float) -> int:
-        [(attempts,)] = await self.query("SELECT claim(%s, %s, %s, %s)", [stream, seq, worker, lease_s])
-        return int(attempts)
+    async def claim(self, stream: str, seq: int, worker: str, lease_s: float) -> tuple[int, Due | None]:
+        """The count of attempts, and the row if it must go to the back of its queue instead."""
+        statement = "SELECT * FROM claim_in_turn(%s, %s, %s, %s)"
+        [(attempts, service)] = await self.query(statement, [stream, seq, worker, lease_s])
+        return attempts, Due(stream, seq, service) if service else None
 
     async def contents(self, digests: Sequence[str]) -> dict[str, bytes]:
         wanted = [bytes.fromhex(digest) for digest in digests]
@@ -88,6 +98,14 @@ class Database:
             [quiet_s],
         )
         return [Due(*row) for row in rows]
+
+    async def queues(self) -> defaultdict[str, Queue]:
+        rows = await self.query(
+            """SELECT service, count(*), count(since), coalesce(extract(epoch FROM now() - min(since))::float, 0)
+               FROM (SELECT service, CASE WHEN leased_until <= now() THEN queued_at END AS since FROM outbox) deliveries
+               GROUP BY service"""
+        )
+        return defaultdict(Queue, {service: Queue(*rest) for service, *rest in rows})
 
     async def drop_leases(self) -> None:
         await self.query("UPDATE outbox SET leased_until = '-infinity'")

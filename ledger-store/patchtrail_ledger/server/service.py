@@ -51,7 +51,9 @@ class LedgerService:
         return pb.Rows(rows=_rows(rows))
 
     async def Claim(self, request: pb.ClaimRequest, _: object) -> pb.ClaimReply:
-        attempts = await self._database.claim(request.stream, request.seq, request.worker, request.lease_s)
+        attempts, passed = await self._database.claim(request.stream, request.seq, request.worker, request.lease_s)
+        if passed:
+            await self._relay.publish([passed], even_if_seen=True)
         return pb.ClaimReply(attempts=attempts)
 
     async def Get(self, request: pb.Digests, _: object) -> pb.Contents:
@@ -85,7 +87,7 @@ async def serve_ledger(
         relay, views = Relay(database, bus), Views(database)
         if alone:
             await relay.start_afresh()
-        await relay.sweep()
+        await relay.sweep(starting=True)
         service = LedgerService(database, relay, views)
         async with serving(endpoint, ledger_pb2_grpc.add_LedgerServicer_to_server, service, STATUSES):
             chores = [asyncio.create_task(relay.keep_sweeping()), asyncio.create_task(views.keep_current())]

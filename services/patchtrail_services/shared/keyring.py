@@ -15,6 +15,11 @@ class Keyring:
     def lend(self, run_id: str, key: str) -> None:
         self._by_run[run_id] = key
 
+    def pass_on(self, parent: str, child: str) -> None:
+        """A child run that uses its parent's model server may use its key."""
+        if key := self._by_run.get(parent):
+            self._by_run[child] = key
+
     def key_for(self, run_id: str, base_url: str) -> str | None:
         return self._by_run.get(run_id) or self._by_server.get(base_url)
 

@@ -10,3 +10,11 @@ CREATE TABLE runs (
 );
 CREATE INDEX runs_newest ON runs (started_at DESC, id DESC);
 CREATE INDEX runs_of_repo ON runs (repo, started_at DESC, id DESC);
+
+-- Each run's share in the metrics: the fields of a Tally, in order. Apart from `runs`, so that a sum reads few pages.
+CREATE TABLE tallies (
+    id text COLLATE "C" PRIMARY KEY REFERENCES runs ON DELETE CASCADE,
+    repo text NOT NULL,
+    day date NOT NULL,
+    counts double precision[] NOT NULL
+);
