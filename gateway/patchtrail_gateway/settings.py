@@ -1,10 +1,10 @@
 """Reads settings: flags, then the environment, then the repository's `patchtrail.toml`."""
 
 import difflib
+import re
 import tomllib
 from collections.abc import Mapping
 from typing import Any
-from urllib.parse import urlsplit
 
 import msgspec
 
@@ -14,6 +14,7 @@ from patchtrail_contracts.stages import MODEL_SERVICES
 
 FILE = "patchtrail.toml"
 OPENAI = "https://api.openai.com/v1"
+_PLAIN_URL = re.compile(r"https?://([\w.-]+|\[[0-9a-fA-F:]+\])(:\d{1,5})?(/[^\s?#]*)?")
 _NAMES = Settings.__struct_fields__
 
 
@@ -38,8 +39,7 @@ def model_in(variables: Mapping[str, str]) -> ModelChoice | None:
     if not name:
         return None
     base_url = (variables.get("OPENAI_BASE_URL", "").strip() or OPENAI).rstrip("/")
-    parts = urlsplit(base_url)
-    if parts.scheme not in ("http", "https") or not parts.hostname or parts.username or parts.query:
+    if not _PLAIN_URL.fullmatch(base_url):
         raise BadInput(
             "OPENAI_BASE_URL must be a plain http(s) URL such as http://localhost:8000/v1, with no key in it."
         )

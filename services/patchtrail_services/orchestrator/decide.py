@@ -77,7 +77,9 @@ def _fatal(run: Run) -> e.Stopped | None:
         match result := record.event:
             case e.StageFailed() if result.stop_reason:
                 spent = result.stop_reason == "max_iterations"
-                return e.Stopped("max_iterations" if spent else "error", _with_class(result.failure, FailureClass.ENVIRONMENT))
+                return e.Stopped(
+                    "max_iterations" if spent else "error", _with_class(result.failure, FailureClass.ENVIRONMENT)
+                )
             case e.Result() if result.failure and stage in OFF_ROUTE:
                 return e.Stopped("error", _with_class(result.failure, FailureClass.ENVIRONMENT))
             case e.FilesWritten() if result.conflicts:

@@ -1,0 +1,70 @@
+"""Issues and settings as people really save them."""
+
+import pytest
+
+from patchtrail_contracts.errors import BadInput
+from patchtrail_contracts.reasoning import Issue
+from patchtrail_contracts.redaction import redact
+from patchtrail_contracts.settings import Settings
+from patchtrail_gateway.issues import make_issue, read_issue
+from patchtrail_gateway.settings import model_in, overrides_in, settings_from
+
+ISSUE = "# Café is wrong\n\nLine one\nLine two\n"
+SAVED = [
+    lambda text: text.encode(),
+    lambda text: text.encode("utf-8-sig"),
+    lambda text: text.replace("\n", "\r\n").encode("utf-8-sig"),
+    lambda text: f"\n\n{text}".rstrip().encode(),
+]
+
+
+@pytest.mark.parametrize("save", SAVED)
+def test_files_read_the_same_however_they_were_saved(tmp_path, save):
+    (tmp_path / "issue.md").write_bytes(save(ISSUE))
+    assert read_issue(str(tmp_path / "issue.md")) == Issue("Café is wrong", "Line one\nLine two")
+    assert settings_from(save('test = "make é"\nmax_iterations = 2\n'), {}) == Settings("make é", max_iterations=2)
+
+
+def test_another_encoding_or_an_oversized_file_is_named(tmp_path):
+    for content, cause in ((ISSUE.encode("utf-16"), "save it as UTF-8"), (b"x" * 10**6, "larger than")):
+        (tmp_path / "issue.md").write_bytes(content)
+        with pytest.raises(BadInput, match=cause):
+            read_issue(str(tmp_path / "issue.md"))
+
+
+def test_hidden_comments_are_dropped_but_quoted_ones_stay():
+    body = "a<!-- do\nevil -->b `<!-- inline -->`\n```html\n<!-- fenced -->\n```\n<!-- never closed"
+    assert make_issue("T", body).body == "ab `<!-- inline -->`\n```html\n<!-- fenced -->\n```"
+
+
+def test_the_environment_overrides_the_file():
+    overrides = overrides_in(
+        {"PATCHTRAIL_MAX_ITERATIONS": "7", "PATCHTRAIL_PROTECTED": "a/*, b", "PATCHTRAIL_URL": "x"}
+    )
+    assert settings_from(b'max_iterations = 2\ntest = "t"', overrides) == Settings(
+        "t", max_iterations=7, protected=("a/*", "b")
+    )
+
+
+@pytest.mark.parametrize(
+    ("file", "cause"),
+    [
+        (b"max-iterations = 2", "nearest is `max_iterations`"),
+        (b"max_tokens = 0", "max_tokens"),
+        (b"test = pytest", "line 1"),
+    ],
+)
+def test_a_wrong_setting_is_named(file, cause):
+    with pytest.raises(BadInput, match=cause):
+        settings_from(file, {})
+
+
+def test_a_key_in_the_model_url_is_refused_because_the_url_is_recorded():
+    with pytest.raises(BadInput, match="no key in it"):
+        model_in({"PATCHTRAIL_MODEL": "m", "OPENAI_BASE_URL": "https://me:secret@example.com/v1"})
+
+
+def test_redaction_takes_secrets_and_leaves_ordinary_text():
+    ordinary = "task-based-scheduler-for-everything f'postgres://{user}:{password}@host' none"
+    assert redact(ordinary, ["none"]) == ordinary
+    assert redact("https://me:hunter22@host sk-" + "a" * 30) == "https://me:[redacted]@host [redacted]"

@@ -1,0 +1,167 @@
+"""Whatever workers and people answer, and in whatever order, no stage is skipped and every run ends."""
+
+import random
+from collections import Counter
+from datetime import UTC, datetime
+
+from patchtrail_contracts import events as e
+from patchtrail_contracts.base import Blob, Ref
+from patchtrail_contracts.failure import Failure, FailureClass
+from patchtrail_contracts.record import Record
+from patchtrail_contracts.run import evolve, fold
+from patchtrail_contracts.sandbox import Environment
+from patchtrail_contracts.settings import Delivery, Identity, Settings, Snapshot
+from patchtrail_contracts.stages import Stage
+from patchtrail_contracts.verdict import FIX_GATES, Gate
+from patchtrail_contracts.workspace import Conflict, FileChange, FileVersion
+from patchtrail_services.orchestrator import next_entries
+
+REF, BLOB = Ref("0"), Blob("0")
+# Written out, so that a change to the route table has to be made here too.
+STAGES = [
+    "prepare",
+    "analyze",
+    "recall",
+    "search",
+    "understand",
+    "diagnose",
+    "freeze",
+    "plan",
+    "code",
+    "patch",
+    "select",
+    "test",
+    "compare",
+    "review",
+]
+STAGES += ["describe", "evaluate", "publish"]
+
+
+class World:
+    def __init__(self, seed):
+        self.random = random.Random(seed)
+        self.trouble = self.random.choice([0, 0.02, 0.05, 0.2])
+        delivery = Delivery(self.random.choice(["branch", "in_place", "pull_request"]))
+        started = e.RunStarted("repo", Snapshot("c", "t"), REF, Settings(), Environment(), delivery, Identity("", ""))
+        self.records = [self.record(started, 1, None)]
+        self.run = fold(self.records)
+        self.in_flight = []
+
+    @staticmethod
+    def record(event, seq, cause):
+        return Record("run", seq, "", cause, "", "", datetime.now(UTC), "", event)
+
+    def append(self, event, cause=None):
+        self.records.append(self.record(event, len(self.records) + 1, cause))
+        self.run = evolve(self.run, self.records[-1])
+        if isinstance(event, e.Requested):
+            self.in_flight.append(self.records[-1])
+
+    def unlucky(self):
+        return self.random.random() < self.trouble
+
+    def play(self):
+        for _ in range(3000):
+            for entry in next_entries(self.run, self.run.version):
+                self.append(entry.event)
+            if self.run.ended:
+                return
+            if self.run.status == "waiting":
+                patient = self.run.questions < 4
+                self.append(e.Answered(agreed=self.random.random() < 0.7) if patient else e.CancelRequested())
+            elif self.unlucky() and self.random.random() < 0.1:
+                self.append(e.CancelRequested())
+            else:
+                # Superseded requests are answered too, late; and several results may land between two decisions.
+                for _ in range(self.random.randint(1, min(2, len(self.in_flight)))):
+                    request = self.in_flight.pop(self.random.randrange(len(self.in_flight)))
+                    self.append(self.any_result(request.event), request.seq)
+        raise AssertionError("the run did not end")
+
+    def any_result(self, request):
+        if not self.unlucky():
+            return self.right_result(request)
+        failure = Failure(request.stage.service, "It failed.", self.random.choice([None, *FailureClass]))
+        return self.random.choice(
+            [
+                e.StageFailed(failure=failure),
+                e.StageFailed(failure=failure),
+                self.right_result(request).but(failure=failure),
+                self.right_result(request).but(failure=failure),
+                e.StageFailed(self.random.choice(["error", "max_iterations", "completed"]), failure=failure),
+                self.right_result(e.Requested(self.random.choice([s for s in Stage if s is not Stage.WRITE]))),
+            ]
+        )
+
+    def right_result(self, request):
+        pick = self.random
+        if request.stage is Stage.WRITE:
+            paths = tuple(write.path for write in request.writes)
+            return e.FilesWritten((), (Conflict(paths[0], "changed"),)) if self.unlucky() else e.FilesWritten(paths)
+        ids = [f"T{number}" for number in range(0 if self.unlucky() else pick.randint(1, 3))]
+        nodes = [
+            e.NodeOrder(i, tuple(o for o in ids if o < i or self.unlucky()), pick.choice(["low"] * 5 + ["high"]))
+            for i in ids
+        ]
+        change = FileChange(f"file-{pick.random()}", None, FileVersion(BLOB))
+        stale = self.run.stale_patches
+        undone = tuple(change.undone() for patch in stale for change in patch.event.changes)
+        return {
+            Stage.AUTHORIZE: e.Authorized(),
+            Stage.PREPARE: e.Prepared(REF),
+            Stage.ANALYZE: e.Analyzed(REF, "bug"),
+            Stage.RECALL: e.Recalled(REF),
+            Stage.SEARCH: e.Searched(REF),
+            Stage.UNDERSTAND: e.Understood(REF),
+            Stage.DIAGNOSE: e.Diagnosed(REF),
+            Stage.FREEZE: e.PatchApplied((change,), BLOB),
+            Stage.PLAN: e.Planned(REF, tuple(nodes)),
+            Stage.CODE: e.Drafted(REF),
+            Stage.PATCH: e.PatchApplied((change,), BLOB),
+            Stage.SELECT: e.TestsSelected(REF, tuple(ids)),
+            Stage.TEST: e.ShardTested(REF),
+            Stage.COMPARE: e.TestsCompared(REF),
+            Stage.REVIEW: e.Reviewed(REF),
+            Stage.DESCRIBE: e.Described(REF, REF, "commit", BLOB),
+            Stage.EVALUATE: e.Evaluated({g: Gate(not self.unlucky(), "") for g in FIX_GATES if not self.unlucky()}),
+            Stage.PUBLISH: e.Published(),
+            Stage.CLASSIFY: e.Classified(pick.choice(list(FailureClass)), REF, pick.random() < 0.9),
+            Stage.REVERT: e.PatchesReverted(tuple(patch.seq for patch in stale), undone, BLOB),
+            Stage.FINALIZE: e.RunEnded(self.run.rollback),
+        }[request.stage]
+
+
+def assert_proven(run):
+    """Every stage stands with no failure, each asked for after the one before had answered, and all gates passed."""
+    by_stage = {name: [r for (stage, _), r in run.results.items() if stage == name] for name in STAGES[:-1]}
+    assert all(records and not any(r.event.failure for r in records) for records in by_stage.values())
+    # A person's answer has the environment prepared again, and nodes are coded and patched in turn.
+    for earlier, later in zip(STAGES[1:-2], STAGES[2:-1], strict=True):
+        last = min if earlier == "code" else max
+        assert last(r.seq for r in by_stage[earlier]) < min(r.cause for r in by_stage[later])
+    nodes = run.result(e.Planned).nodes
+    assert {node.id for node in nodes} == run.records(e.PatchApplied, Stage.PATCH).keys()
+    assert {node.id for node in nodes if node.risk == "high"} <= run.approved
+    assert [run.result(e.Evaluated).gates[name].passed for name in FIX_GATES] == [True] * 6
+    assert not run.stale_patches
+
+
+def test_no_run_is_published_with_a_stage_skipped_and_every_run_ends():
+    endings = Counter()
+    for seed in range(1500):
+        world = World(seed)
+        world.play()
+        run = world.run
+        endings[run.stopped.stop_reason, run.attempt > 1] += 1
+        for record in world.records:
+            if record.event == e.Requested(Stage.PUBLISH):
+                assert_proven(fold(world.records[: record.seq]))
+        if run.status == "completed":
+            assert run.find(e.Published), seed
+            assert run.started.delivery.mode != "in_place" or run.written == run.workspace
+        elif run.status == "failed":
+            assert run.stopped.failure.service, seed
+            assert run.stopped.failure.kind, seed
+        assert sum(isinstance(record.event, e.Stopped) for record in world.records) == 1
+        assert next_entries(run, run.version) == []
+    assert all(endings[reason, True] for reason in ("completed", "error", "max_iterations", "aborted"))

@@ -1,0 +1,115 @@
+"""Each class of failure goes down its own path, on the real stack."""
+
+from tests.support.repos import git
+from tests.support.scripts import FIX, Pause, call, cause, node, patch, plan, reply, script, with_replan, wrong_patch
+
+
+def after_classifying(project, done):
+    stages = project.stages(done.json["run_id"])
+    return stages[stages.index("classify") + 1 :]
+
+
+def test_an_implementation_failure_rolls_the_patch_back_and_replans(project):
+    done = project.fix(with_replan())
+    assert done.status == 0
+    assert after_classifying(project, done)[:3] == ["revert", "plan", "code"]
+    [reverted] = [event["event"] for event in project.events(done.json["run_id"]) if event["type"] == "PatchesReverted"]
+    assert [change["path"] for change in reverted["changes"]] == ["portal/auth.py"]
+    for told in ("has to finish before the guard looks", "+            pass", "test_a_refresh_after"):
+        assert told in project.prompts("code")[1]
+
+
+def test_a_root_cause_failure_analyses_again_and_hides_the_patch_from_the_diagnoser(project):
+    done = project.fix(script(code_1=patch("            _ = 'first try'"), classify=cause("root_cause")))
+    assert done.status == 0
+    assert after_classifying(project, done)[:2] == ["revert", "analyze"]
+    assert "has to finish" in project.prompts("diagnose")[1]
+    assert "first try" not in project.prompts("diagnose")[1]
+
+
+def test_a_test_selection_failure_widens_the_search_and_rewrites_the_tests(project):
+    rejection = [reply(call("submit_review", verdict="redo_tests", reason="Nothing covers a second refresh."))]
+    done = project.fix(script(review_1=rejection))
+    assert done.status == 0
+    assert after_classifying(project, done)[:4] == ["revert", "search", "understand", "diagnose"]
+    assert "second refresh" in project.prompts("diagnose")[1]
+    assert not project.prompts("classify")
+
+
+def test_an_unclear_failure_widens_the_search_first(project):
+    done = project.fix(script(code_1=wrong_patch(), classify=cause("unclear")))
+    assert after_classifying(project, done)[:2] == ["revert", "search"]
+
+
+def test_an_environment_failure_asks_before_any_model_call_and_resumes_after_a_restart(project):
+    asked = project.fix(script(), "--test", "no-such-runner --all")
+    assert (asked.status, asked.json["task"]["status"]) == (3, "waiting")
+    assert (asked.json["failure"]["service"], asked.json["failure"]["class"]) == ("tester", "environment")
+    assert asked.json["task"]["question"].endswith("?")
+    assert not project.model.requests
+    project.cli("down")
+    assert project.resume(asked.json["run_id"], "--test", "python -m unittest").status == 0
+
+
+def test_a_permission_failure_asks_and_the_answer_reaches_the_next_try(project):
+    def coder(request):
+        stuck = reply(call("give_up", reason="I need the token server, and the sandbox has no network."))
+        return patch()[0] if "No server is needed" in str(request.body) else stuck
+
+    asked = project.fix(script(code=[coder], classify=cause("permission")))
+    assert (asked.status, asked.json["failure"]["class"]) == (3, "permission")
+    assert project.resume(asked.json["run_id"], "--message", "No server is needed.").status == 0
+
+
+def test_a_repeated_failure_asks_a_person_and_is_remembered(project):
+    asked = project.fix(script(code=wrong_patch(), code_4=patch(), classify=cause("implementation")))
+    assert (asked.status, asked.json["failure"]["class"]) == (3, "repeated")
+    [pattern] = project.cli("memory", "--repo", project.repo, "--json").json["entries"]
+    assert pattern["kind"] == "failure_pattern"
+    assert project.resume(asked.json["run_id"], "--message", "Await the refresh.").status == 0
+    assert "The user says: Await the refresh." in project.prompts("code")[-1]
+
+
+def test_a_high_risk_node_waits_and_only_a_yes_approves_it(project):
+    asked = project.fix(script(plan=plan(node("portal/auth.py", risk="high"))))
+    run = asked.json["run_id"]
+    assert asked.status == 3
+    assert "portal/auth.py" in asked.json["task"]["question"]
+    assert project.resume(run, "--message", "No, find a safer way.").status == 3
+    assert "safer way" in project.prompts("plan")[1]
+    assert not project.prompts("code")
+    assert project.resume(run, "--message", "Yes, go ahead.").status == 0
+
+
+def test_nodes_on_separate_files_run_side_by_side_and_one_files_nodes_in_order(project):
+    first = Pause(patch()[0])
+
+    def second(_request):
+        first.wait()
+        first.released.set()
+        return patch("LIFETIME = 15 * 60  # seconds", "portal/tokens.py", "LIFETIME = 15 * 60")[0]
+
+    nodes = plan(node("portal/auth.py"), node("portal/tokens.py"), node("portal/auth.py"))
+    third = patch(f"{FIX}  # before the guard looks", search=FIX)
+    done = project.fix(script(plan=nodes) | {"code/T1": [first], "code/T2": [second], "code/T3": third})
+    assert done.status == 0, done.stderr
+    assert b"# before the guard looks" in git(project.repo, "show", f"{done.json['branch']}:portal/auth.py")
+    assert b"# seconds" in git(project.repo, "show", f"{done.json['branch']}:portal/tokens.py")
+
+
+def test_memory_offers_marked_hints_that_users_can_add_and_forget(project):
+    def memory(*words):
+        return project.cli("memory", *words, "--repo", project.repo, "--json").json["entries"]
+
+    [preference] = memory("add", "Prefer early returns.")
+    assert project.fix(script()).status == 0
+    assert {entry["kind"] for entry in memory()} == {"preference", "test_command", "past_fix", "module_path"}
+    assert "Prefer early returns" in project.prompts("code")[0]
+    assert preference not in memory("forget", preference["id"])
+
+    liar = script(code=wrong_patch(), classify=cause("implementation"))
+    assert project.fix(liar, env={"PATCHTRAIL_MAX_ITERATIONS": "1"}).status == 1
+    [prompt] = project.prompts("diagnose")
+    assert "not evidence" in prompt
+    assert "past_fix" in prompt
+    assert "early returns" not in prompt

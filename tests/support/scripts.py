@@ -1,0 +1,66 @@
+"""Model replies for the demo project, as variations on the demo's own."""
+
+import threading
+
+from patchtrail.demo import recorded_replies
+
+BUG = "            self.refresh_session(session)"
+FIX = "            await self.refresh_session(session)"
+
+
+def call(tool, **arguments):
+    return {"tool": tool, **arguments}
+
+
+def reply(*calls):
+    return {"calls": list(calls)}
+
+
+def script(**stages):
+    """The demo's script with some stages replaced. `code_1` stands for `code@1`, the first attempt."""
+    return recorded_replies() | {name.replace("_", "@"): replies for name, replies in stages.items()}
+
+
+def patch(replacement=FIX, path="portal/auth.py", search=BUG):
+    return [
+        reply(
+            call("edit", path=path, search=search, replace=replacement), call("submit_patch", summary="All tests pass.")
+        )
+    ]
+
+
+def wrong_patch():
+    return patch("            pass")
+
+
+def cause(name, lesson="The refresh has to finish before the guard looks."):
+    return [reply(call("submit_cause", cause=name, lesson=lesson))]
+
+
+def node(*files, risk="low", after=()):
+    return {"change": "Change it.", "files": files, "done_when": "It works.", "risk": risk, "after": after}
+
+
+def plan(*nodes):
+    return [reply(call("submit_plan", title="Await the refresh", nodes=nodes))]
+
+
+def with_replan():
+    return script(code_1=wrong_patch(), classify=cause("implementation"))
+
+
+class Pause:
+    """A reply that is held back until the test lets it go."""
+
+    def __init__(self, then):
+        self.then = then
+        self.reached = threading.Event()
+        self.released = threading.Event()
+
+    def __call__(self, _request):
+        self.reached.set()
+        self.released.wait(120)
+        return self.then
+
+    def wait(self):
+        assert self.reached.wait(120), "the run never got to the paused reply"
