@@ -112,8 +112,8 @@ class Ledger:
                 f"{len(content)} bytes are more than the {MAX_CONTENT // 2**20} MiB that one artifact holds."
             )
         blob = Blob.of(content)
-        if blob.blob not in self._contents:
-            self._unsent[blob.blob] = content
+        # Also if it was stored before: retention may have dropped it since.
+        self._unsent[blob.blob] = content
         return blob
 
     async def flush(self) -> None:

@@ -18,6 +18,7 @@ from patchtrail_contracts.base import Blob, Ref
 from patchtrail_contracts.events import Asked, Event, Reopened, Requested, Result, StepRecorded, Stopped, Usage
 from patchtrail_contracts.record import Record
 from patchtrail_contracts.run import Run
+from patchtrail_contracts.stages import Stage
 from patchtrail_ledger.client import History
 from patchtrail_ledger.telemetry import SECONDS, Attributes, context_of, failed, span, tracer
 
@@ -47,6 +48,11 @@ def expect(service: str, slots: int) -> None:
         metric.labels(service)
     for outcome in ("handled", "retried"):
         _DELIVERIES.labels(service, outcome)
+    for stage in (stage for stage in Stage if stage.service == service):
+        _STAGES.labels(stage, "failed")
+    if service == Stage.FINALIZE.service:
+        for status in ("completed", "failed", "cancelled"):
+            _RUNS.labels(status)
 
 
 @contextmanager
@@ -70,7 +76,8 @@ class StageTelemetry:
         else:
             _WAITS.labels(service).observe(max(0, (datetime.now(UTC) - record.at).total_seconds()))
 
-    def span(self) -> AbstractContextManager[Span]:
+    @contextmanager
+    def span(self) -> Iterator[None]:
         attributes: Attributes = {
             "messaging.system": "nats",
             "patchtrail.run": self._record.stream,
@@ -81,7 +88,9 @@ class StageTelemetry:
         if self._request.node:
             attributes["patchtrail.node"] = self._request.node
         parent = context_of(self._record.trace)
-        return span(f"stage {self._request.stage}", SpanKind.CONSUMER, attributes, parent)
+        with span(f"stage {self._request.stage}", SpanKind.CONSUMER, attributes, parent):
+            log.info("%s: started", self._request.stage)
+            yield
 
     def answered(self, result: Result | None) -> None:
         outcome = "superseded" if result is None else "failed" if result.failure else "ok"

@@ -13,6 +13,7 @@ from patchtrail_services.shared.model.calls import call_model
 from patchtrail_services.shared.model.replies import Message, ToolCall
 from patchtrail_services.shared.model.schemas import SCHEMAS, TOOLS, GiveUp, name_of
 from patchtrail_services.shared.model.tools import Rejected, Toolbox
+from patchtrail_services.shared.telemetry import tool_span
 
 MAX_TURNS = 40
 #: Replies in a row that do nothing: prose alone, broken calls, or the same calls again.
@@ -55,12 +56,14 @@ async def converse(job: Job, briefing: Briefing, toolbox: Toolbox, goal: Goal[Su
                 if isinstance(arguments, GiveUp):
                     raise StageFailure(arguments.reason, FailureClass.ENVIRONMENT if arguments.needs_person else None)
                 if not isinstance(arguments, goal.tool):
-                    output = await toolbox.use(arguments, step)
+                    with tool_span(call.name):
+                        output = await toolbox.use(arguments, step)
                 elif failed:
                     output = "Not submitted, because a call before it failed."
                 else:
                     rejections += 1
-                    return await goal.accept(arguments, step)
+                    with tool_span(call.name):
+                        return await goal.accept(arguments, step)
             except Rejected as refusal:
                 failed, output = True, f"Failed: {refusal}"
                 problem = str(refusal)
