@@ -57,7 +57,9 @@ async def read_story(job: Job) -> Story:
         analysis=await load(run.result(e.Analyzed).analysis),
         diagnosis=await load(run.result(e.Diagnosed).diagnosis),
         plan=plan,
-        summaries=tuple([(await load(drafts[node.id].event.draft)).summary for node in plan.nodes]),
+        summaries=tuple(
+            [(await load(drafts[node.id].event.draft)).summary for node in plan.nodes if node.id in drafts]
+        ),
         changes=run.workspace.changes,
         test_command=(await load(run.result(e.Prepared).setup)).command,
         report=await load(run.result(e.TestsCompared).report),

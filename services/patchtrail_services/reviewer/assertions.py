@@ -57,6 +57,12 @@ class Unit:
         return squeezed(self.text.replace(self.name.rpartition("::")[2], "", 1))
 
     @property
+    def subjects(self) -> set[str]:
+        """The names that it calls, other than those of a test framework."""
+        called = set(re.findall(r"(\w+)!?\(", text(self.node))) - {self.name.rpartition("::")[2], "it", "test"}
+        return {name for name in called if not re.match(r"assert|expect|raises|to[A-Z]|equal|Error|Fatal", name)}
+
+    @property
     def rows(self) -> int:
         """How many cases it runs from tables that are written in it."""
         return sum(node.named_child_count for top in self.nodes for node in walk(top) if _is_table(node))

@@ -37,8 +37,9 @@ def deleted_tests(change: Change) -> Findings:
                 continue
             if any(other.body == unit.body for other, _ in added):
                 continue
-            offered = max((demand_of(other, its.new) for other, its in added), default=0)
-            if not offered or (offered < demand_of(unit, tests.old) and not any(other.rows for other, _ in added)):
+            heirs = [(other, its) for other, its in added if other.subjects & unit.subjects]
+            offered = sum(demand_of(other, its.new) * max(1, other.rows) for other, its in heirs)
+            if not heirs or offered < demand_of(unit, tests.old):
                 yield Finding(Weight.BLOCK, f"The test `{name}` is deleted, or no longer collected.", tests.file.path)
                 continue
             is_red = _is_among(name, (*report.broken, *report.changed_expectations, *report.failing_on_base))

@@ -8,7 +8,9 @@ _UNPRINTABLE = re.compile("[\0-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\ud
 _MENTION = r"(?<![A-Za-z0-9])@[A-Za-z0-9][A-Za-z0-9/_-]*"
 _REFERENCE = r"(?:(?<![\w.-])[\w.-]{1,100}/[\w.-]{1,100})?#\d+|\bGH-\d+|https?://[!-_a-~]*[\w/]"
 # A forge acts on mentions and references even after a backslash. Only a code span stops it.
-_VERBATIM = re.compile(rf"(?:`[^`]+`|{_MENTION}|{_REFERENCE}|www\.[\w./-]*\w)+", re.IGNORECASE | re.ASCII)
+_VERBATIM = re.compile(
+    rf"(?:`[^`]+`|[\w.+]{{0,64}}@[\w./-]*\w|{_REFERENCE}|www\.[\w./-]*\w)+", re.IGNORECASE | re.ASCII
+)
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])")
 _BLOCK_START = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[#+=-]))")
 _CLOSING = re.compile(rf"\b(close[sd]?|fix(?:e[sd])?|resolve[sd]?)[:\s]+(?={_REFERENCE})", re.IGNORECASE)
