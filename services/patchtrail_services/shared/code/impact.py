@@ -12,12 +12,15 @@ from math import log
 
 from patchtrail_contracts.code import Symbol
 from patchtrail_services.shared.code import words
-from patchtrail_services.shared.code.corpus import rarity
+from patchtrail_services.shared.code.candidates import yardstick
+from patchtrail_services.shared.code.corpus import Corpus, rarity
 from patchtrail_services.shared.code.facts import bare, owner_of
 from patchtrail_services.shared.code.graph import Graph, module_name
+from patchtrail_services.shared.code.shortlist import path_scores, word_scores
 
 MAX_TESTS = 200
 _MAX_SYMBOLS = 60
+_FAINT = 0.1
 _MAX_DEPTH = 5
 _FILES_PER_SYMBOL = 40
 _FADE = {"certain": 0.7, "likely": 0.65, "possible": 0.4}
@@ -69,7 +72,11 @@ def spread(graph: Graph, changed: Sequence[Symbol], budget: int) -> Iterator[tup
             continue
         calls = graph.callers(symbol, source_files=_FILES_PER_SYMBOL, test_files=0)
         users = {call.caller: _FADE[call.certainty] for call in reversed(calls)}
-        users |= {each: 0.6 for each in _uses_without_calling(graph, symbol) if each not in users}
+        users |= {
+            each: 0.45 if each.kind == "class" else 0.6
+            for each in _uses_without_calling(graph, symbol)
+            if each not in users
+        }
         for user, fade in users.items():
             if user not in seen:
                 seen.add(user)
@@ -77,9 +84,9 @@ def spread(graph: Graph, changed: Sequence[Symbol], budget: int) -> Iterator[tup
 
 
 def _uses_without_calling(graph: Graph, symbol: Symbol) -> Iterator[Symbol]:
-    """What encloses a nested function, and what names a property, callback or constant in its own file."""
+    """What encloses a symbol, and what names a property, callback or constant in its own file."""
     symbols, name = graph.symbols(symbol.path), bare(symbol.name).encode()
-    yield from (each for each in symbols if each.name == owner_of(symbol.name) and each.kind != "class")
+    yield from (each for each in symbols if each.name == owner_of(symbol.name))
     if name.startswith(b"__"):
         return
     for number, line in enumerate(graph.corpus.read(symbol.path).split(b"\n"), 1):
@@ -103,6 +110,10 @@ def tests_for(graph: Graph, changed: Changes, *, quick: bool = False) -> list[tu
         for test, value, name in _users(graph, symbol):
             credit(test, strength * value, f"uses {name}{through if name == symbol.name else ''}")
 
+    for symbol in symbols[: budget // 5]:
+        for test, value in _alike(corpus, symbol):
+            credit(test, value, f"reads like {symbol.name}")
+
     for path, strength in list(reached.items())[: len(changed) + budget]:
         relation = "" if path in changed else ", which uses the change"
         folder, _, name = path.rpartition("/")
@@ -110,7 +121,7 @@ def tests_for(graph: Graph, changed: Changes, *, quick: bool = False) -> list[tu
             credit(path, 10 * strength, "is changed itself" if path in changed else "uses the change")
         for test in corpus.tests:
             if (likeness := name_likeness(path, test)) > 0.2:
-                credit(test, 1.5 * strength * likeness**2, f"is named like {path}{relation}")
+                credit(test, 0.8 * strength * likeness**2, f"is named like {path}{relation}")
             if path in changed and test.startswith(f"{folder}/" if folder else "") and test != path:
                 if corpus.roles.get(path) == "test" or name == "conftest.py":
                     credit(test, 0.5, f"lies under the folder of {path}")
@@ -149,6 +160,23 @@ def _users(graph: Graph, symbol: Symbol) -> Iterator[tuple[str, float, str]]:
                 telling * surety * min(1.5, 0.7 + log(holders[test]) / 5),
                 symbol.name if word == name else owner,
             )
+
+
+def _alike(corpus: Corpus, symbol: Symbol) -> Iterator[tuple[str, float]]:
+    """Frameworks call much of their code by registry or by a built name, which only shared words reveal."""
+    own = words.count_terms(f"{symbol.name} {bare(symbol.name)} {module_name(symbol.path)}")
+    place = dict.fromkeys(words.terms(symbol.path.rpartition(".")[0]), 0.6) | dict.fromkeys(own, 1.0)
+    body = b"\n".join(corpus.read(symbol.path).split(b"\n")[symbol.start - 1 : symbol.end])
+    said = {term: 0.3 for term, _ in words.count_terms(body).most_common(40)} | place
+    scores: defaultdict[str, float] = defaultdict(float)
+    for share, table in (
+        (0.9, word_scores(corpus, said, corpus.tests)),
+        (0.7, path_scores(corpus, place, corpus.tests)),
+    ):
+        scale = yardstick(table.values())
+        for test, score in table.items():
+            scores[test] += share * (score / scale) ** 2
+    return ((test, score) for test, score in scores.items() if score > _FAINT)
 
 
 def _importers(graph: Graph, path: str) -> Iterator[str]:

@@ -14,6 +14,7 @@ FOREIGN_FOLDERS = ("node_modules", "bower_components", ".venv", "site-packages",
 _VENDORED = re.compile(
     rf"(^|/)({'|'.join(map(re.escape, FOREIGN_FOLDERS))}|_?vendor(ed)?|third[_-]?party|[^/]*\.egg-info)/|^dist/"
 )
+_NOT_UNICODE = re.compile("[\ud800-\udfff]")
 _GENERATED_OR_BINARY = (
     *(".min.js", ".min.css", ".map", ".lock", "-lock.json", "-lock.yaml", "go.sum", ".pb.go", "_pb2.py", "_pb2.pyi"),
     *(".mo", ".pyc", ".png", ".jpg", ".gif", ".svg", ".pdf", ".eps", ".ico", ".gz", ".zip", ".jar", ".ttf", ".woff"),
@@ -24,7 +25,7 @@ _TEST_SUPPORT = re.compile(r"(^|/)(conftest\.py$|(fixtures?|__fixtures__|testdat
 
 
 def is_left_out(path: str) -> bool:
-    return path.endswith(_GENERATED_OR_BINARY) or bool(_VENDORED.search(path))
+    return path.endswith(_GENERATED_OR_BINARY) or bool(_VENDORED.search(path) or _NOT_UNICODE.search(path))
 
 
 def is_written_by_hand(content: bytes) -> bool:
