@@ -4,6 +4,7 @@ import asyncio
 import re
 
 from patchtrail_contracts.base import digest
+from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.events import Prepared
 from patchtrail_contracts.failure import FailureClass
 from patchtrail_contracts.sandbox import Command
@@ -37,9 +38,13 @@ async def prepare(job: Job) -> Prepared:
     setup = _setup(job, main).but(nested={place: _setup(job, runner) for place, runner in runners.items()})
 
     probes = "\n".join(dict.fromkeys(f"({runner.probe()}\n)" for runner in (*runners.values(), main)))
-    probe, trial = await asyncio.gather(
-        job.execute("probe", Command(base, setup.environment, probes)), _try_some(job, project, setup, main)
-    )
+    probing = asyncio.ensure_future(job.execute("probe", Command(base, setup.environment, probes)))
+    try:
+        if setup.environment.setup:
+            await probing  # Side by side, a set-up that fails would run twice.
+        probe, trial = await asyncio.gather(probing, _try_some(job, project, setup, main))
+    except BadInput as error:
+        raise StageFailure(str(error), FailureClass.ENVIRONMENT) from error
     if probe.exit_status and not (trial and passed(statuses(trial))):
         raise _unusable(main, _last_line(probe.output), f"{_INSTALL}, or give --test", probe.output)
     if trial:
@@ -54,7 +59,7 @@ async def _runners(job: Job, project: Project) -> dict[str, Runner]:
 
     async def recall() -> str | None:
         hints = await memory.entries(job.ledger, job.run.started.repo)
-        return next((hint.text for hint in reversed(hints) if hint.kind == "test_command"), None)
+        return next((hint.text for hint in hints if hint.kind == "test_command"), None)
 
     command = command or await job.step("remembered-command", "effect", recall, str | None)  # type: ignore[arg-type]
     if not command:

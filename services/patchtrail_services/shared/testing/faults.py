@@ -18,7 +18,7 @@ class Fault(NamedTuple):
     owner: str = ""
 
 
-_FRAME = re.compile(r'(?m)^(?:E?\s*File "([^"]+)", line \d+|(\S+\.py):\d+: in )')
+_FRAME = re.compile(r'(?m)^(?:E?\s*File "([^"]+)", line \d+|(\S+\.py):\d+: (?:in |\w+$))')
 _EXCEPTION = re.compile(r"(?m)^(?:E +)?([\w.]*(?:Error|Exception)\b.*)")
 _BUILT_IN = "NoneType|str|bytes|int|float|bool|list|tuple|dict|set|coroutine|function|generator"
 
@@ -67,8 +67,9 @@ def fault_in(message: str) -> Fault | None:
     if not frames:
         return _first(_OTHER_LANGUAGES, message)
     path = in_workspace(frames[-1][1] or frames[-1][2])
-    exception = _EXCEPTION.search(message, frames[-1].end())
-    line = exception[1] if exception else ""
+    # In pytest's long form the exception comes before its frame.
+    exceptions = _EXCEPTION.findall(message, frames[-1].end()) or _EXCEPTION.findall(message)[-1:]
+    line = exceptions[0] if exceptions else ""
     is_own = is_test_path(path) and "site-packages/" not in path
     return (_first(_PYTHON, line) if is_own else None) or Fault("project", line)
 

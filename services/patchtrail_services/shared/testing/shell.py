@@ -8,6 +8,7 @@ from dataclasses import dataclass
 
 _WORD = r"""(?:\$\([^()]*\)|[^\s'"\\;&|<>()`#]|\\.|'[^']*'|"(?:[^"\\]|\\.)*+")++"""
 _PLAIN = re.compile(rf"(?:cd +(?P<folder>{_WORD}) *&& *)?(?P<words>{_WORD}(?:[ \t]+{_WORD})*)")
+_SHORT_OPTION = re.compile(r"-[a-ln-z]")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 
 
@@ -39,7 +40,9 @@ class Invocation:
         """The place that follows these consecutive words, of which the first may be given with a folder."""
         plain = self.plain
         for place, word in enumerate(plain):
-            if (posixpath.basename(word), *plain[place + 1 : place + len(names)]) == names:
+            # In `tox -e pytest` the word is an option's value, not a program.
+            is_value = place > 0 and _SHORT_OPTION.fullmatch(plain[place - 1]) and word.isalpha()
+            if (posixpath.basename(word), *plain[place + 1 : place + len(names)]) == names and not is_value:
                 return place + len(names)
         return None
 

@@ -1,11 +1,17 @@
 """The known test runners. A new one is a file here and a line in RUNNERS."""
 
 from patchtrail_contracts.testing import TestSetup
+from patchtrail_services.shared.testing.runners.cargo import Cargo
 from patchtrail_services.shared.testing.runners.command import AnyCommand
 from patchtrail_services.shared.testing.runners.django import Django
+from patchtrail_services.shared.testing.runners.go import GoTest
+from patchtrail_services.shared.testing.runners.jest import Jest
+from patchtrail_services.shared.testing.runners.maven import Maven
+from patchtrail_services.shared.testing.runners.node import NodeTest
 from patchtrail_services.shared.testing.runners.pytest import Pytest
 from patchtrail_services.shared.testing.runners.runner import Runner
 from patchtrail_services.shared.testing.runners.unittest import Unittest
+from patchtrail_services.shared.testing.runners.vitest import Vitest
 
 __all__ = ["AnyCommand", "Runner", "recognise", "runner_for"]
 
@@ -13,6 +19,12 @@ RUNNERS: tuple[type[Runner], ...] = (
     Pytest,
     Unittest,
     Django,
+    NodeTest,
+    Jest,
+    Vitest,
+    GoTest,
+    Cargo,
+    Maven,
 )
 
 

@@ -19,6 +19,7 @@ REPORTS = f"{SCRATCH}/reports"
 REPORT = f"{REPORTS}/report"
 
 T = TypeVar("T")
+Spellings = tuple[tuple[str, ...], ...]
 
 
 class Launch(NamedTuple):
@@ -31,7 +32,7 @@ class Runner(ABC):
 
     name: ClassVar[str]
     #: The ways that the runner is called, each as consecutive words.
-    spellings: ClassVar[tuple[tuple[str, ...], ...]] = ()
+    spellings: ClassVar[Spellings] = ()
     #: Its options whose value may be the next word. Any other bare word names a test.
     valued: ClassVar[Collection[str]] = ()
     suffixes: ClassVar[tuple[str, ...]] = ("",)

@@ -1,0 +1,106 @@
+import shlex
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from patchtrail_services.shared.testing import is_test_config
+from patchtrail_services.shared.testing.configuration import with_tests_of
+from patchtrail_services.shared.testing.ids import resolve
+from patchtrail_services.shared.testing.runners import recognise
+from patchtrail_services.shared.testing.shell import Invocation
+from patchtrail_services.tester.durations import SHARD_S, split
+from patchtrail_services.tester.verdict import regressions
+
+quick = settings(max_examples=60, derandomize=True, deadline=None, database=None)
+
+
+@pytest.mark.parametrize(
+    ("command", "runner", "selects"),
+    [
+        ('PYTHONPATH="$PWD/src" python -m pytest -q -p no:cacheprovider', "pytest", True),
+        ("A=$(pwd) uv run pytest -m 'not slow'", "pytest", True),
+        ("pytest tests/unit", "pytest", False),
+        ("pytest && ruff check", "command", False),
+        ("pytest | tee log", "command", False),
+        ("tox -e pytest", "command", False),
+        ("python -m unittest discover -s tests -t .", "unittest", True),
+        ("python -m unittest discover -p '*_spec.py'", "unittest", False),
+        ('PYTHONPATH="$PWD" python tests/runtests.py --parallel 1', "django", True),
+        ("cd site && ./manage.py test shop", "django", False),
+        ("node --import tsx --test", "node", True),
+        ("node build.js --test", "command", False),
+        ("npx vitest run", "vitest", True),
+        ("go test -race ./...", "go", True),
+        ("go test ./cart", "go", False),
+        ("cargo test --workspace", "cargo", True),
+        ("./mvnw -q verify", "maven", True),
+    ],
+)
+def test_only_a_known_runner_that_names_no_tests_is_given_some(command, runner, selects):
+    assert (recognise(command).name, recognise(command).selects) == (runner, selects)
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    [
+        "tests/shop/test_cart.py::Cart::test_sum",
+        "./tests/shop/test_cart.py::Cart.test_sum",
+        "/workspace/tests/shop/test_cart.py::Cart::test_sum",
+        "shop.test_cart.Cart.test_sum",
+        "test_sum (shop.test_cart.Cart)",
+        "test_sum (shop.test_cart.Cart.test_sum)",
+    ],
+)
+def test_every_spelling_of_a_test_comes_to_one_id(spelling):
+    assert resolve(spelling, {"tests/shop/test_cart.py", "shop.py"}) == "tests/shop/test_cart.py::Cart::test_sum"
+
+
+@quick
+@given(st.lists(st.text(st.characters(codec="utf-8"), max_size=8), max_size=5))
+def test_quoted_words_are_read_back_as_they_were(words):
+    assert Invocation.parse(shlex.join(["run", *words])).plain == ["run", *words]
+
+
+@quick
+@given(st.dictionaries(st.text("abc", min_size=1, max_size=4), st.floats(0, 30)))
+def test_shards_hold_every_file_once_and_are_balanced(seconds):
+    shards = split(list(seconds), seconds)
+    assert sorted(file for shard in shards for file in shard) == sorted(seconds)
+    loads = [sum(seconds[file] for file in shard) for shard in shards]
+    assert max(loads) - min(loads) <= max(seconds.values(), default=0) + 1e-6
+    assert len(shards) == 1 or (all(shards) and sum(loads) >= 2 * SHARD_S - 1e-6)
+
+
+RESULTS = st.dictionaries(
+    st.sampled_from(["a.py::x", "a.py::y", "b.py::x"]), st.sampled_from(["passed", "failed", "skipped"])
+)
+
+
+@quick
+@given(RESULTS, RESULTS)
+def test_whatever_passed_and_no_longer_does_is_a_regression_and_old_failures_never_are(before, after):
+    found = regressions(before, after)
+    assert {test for test in before if before[test] == "passed" and after.get(test) != "passed"} <= found
+    assert not any(before.get(test) == "failed" or after.get(test) == "passed" for test in found)
+
+
+def test_parameters_may_be_renamed_but_not_lost():
+    before = {"a.py::x[0x1]": "passed", "a.py::x[0x2]": "passed"}
+    assert not regressions(before, {"a.py::x[0x3]": "passed", "a.py::x[0x4]": "passed"})
+    assert regressions(before, {"a.py::x[0x1]": "passed"}) == {"a.py::x[0x2]"}
+
+
+@pytest.mark.parametrize(
+    ("path", "base", "harmless", "meddling"),
+    [
+        ("pyproject.toml", b"[project]\n", b"[project]\nname = 'a'\n", b"[tool.pytest]\naddopts = ['-k', 'a']\n"),
+        ("tox.ini", b"[flake8]\n", b"[flake8]\nignore = E1\n", b"[pytest]\naddopts = -k a\n"),
+        ("web/package.json", b"{}", b'{"version": "2"}', b'{"jest": {"testMatch": []}}'),
+        ("pom.xml", b"<project/>", b"<project><name/></project>", b"<project><skipTests>true</skipTests></project>"),
+    ],
+)
+def test_a_shared_file_is_the_bases_only_if_its_test_settings_change(path, base, harmless, meddling):
+    assert not is_test_config(path)
+    assert with_tests_of(path, harmless, base) == harmless
+    assert with_tests_of(path, meddling, base) == base
