@@ -15,6 +15,7 @@ from patchtrail_contracts.errands import Errand
 from patchtrail_contracts.errors import BadInput, Unavailable
 from patchtrail_contracts.report import RunReport
 from patchtrail_gateway.client import Gateway
+from patchtrail_gateway.forges.account import account_in
 from patchtrail_gateway.settings import key_in
 
 RECONNECT_S = 60
@@ -65,6 +66,9 @@ class Follower:
         """The report if the run has come to rest; else None, after the next event that may change that."""
         report = self.gateway.get(f"/runs/{run_id}", RunReport)
         resting = report.task.status != "running"
+        if resting and report.comment_is_behind and self.gateway.local:
+            time.sleep(0.1)  # In a CI job the stack ends with this command, and the comment would stay behind.
+            return None
         if resting and self._seen >= report.version:
             return report
         if not (resting or self.gateway.local):
@@ -81,7 +85,8 @@ class Follower:
         if self.gateway.local:
             self.gateway = open_gateway(local=True)
             with suppress(Unavailable):
-                self.gateway.send("PUT", f"/runs/{run_id}/key", bytes, {"key": self._key or key_in(os.environ)})
+                keys = {"key": self._key or key_in(os.environ), "forge": account_in(os.environ)}
+                self.gateway.send("PUT", f"/runs/{run_id}/key", bytes, keys)
 
     def _cancel(self) -> None:
         if self._run_id:

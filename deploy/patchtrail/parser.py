@@ -44,11 +44,13 @@ def build_parser() -> argparse.ArgumentParser:
 
     command("demo", "fix a bundled buggy project, with recorded model replies and no key", "--out")
 
-    fix = command("fix", "fix an issue, and deliver only if the evidence holds", "--repo", "--test", "--out")
+    fix = command("fix", "fix an issue, and deliver only if the evidence holds", "--test", "--out")
+    fix.add_argument("--repo", metavar="DIR_OR_URL", help="the repository (default: this folder, or the issue's own)")
     fix.add_argument("issue", metavar="ISSUE", help="a file, a URL, or - for standard input")
     fix.add_argument("--budget", metavar="USD", type=dollars, help="make no model call once this much is spent")
     delivery = fix.add_mutually_exclusive_group()
     delivery.add_argument("--in-place", action="store_true", help="edit the working tree, and make no branch")
+    delivery.add_argument("--pr", action="store_true", help="push the commit, and open a pull request")
 
     locate = command("locate", "rank the files and symbols that issues are about, with no model", "--repo")
     locate.add_argument("issues", metavar="ISSUE", nargs="+", help="files, or - for standard input")
@@ -79,7 +81,22 @@ def build_parser() -> argparse.ArgumentParser:
     for writer in (apply, rollback):
         writer.add_argument("--repo", metavar="DIR", help="the checkout (default: the run's own)")
 
-    command("replay", "check a run's events and rebuild its commit, with no model", "run", "--out")
+    replay = command("replay", "check a run's events and rebuild its commit, with no model", "--out")
+    replay.add_argument("run", metavar="RUN_OR_BUNDLE", help="a run's id, or a file from `export`")
+    replay.add_argument("--rerun", action="store_true", help="also run the tests again, and report any difference")
+    replay.add_argument("--repo", metavar="DIR", help="a checkout that lends its dependencies to the rerun")
+    export = command("export", "write a run as one self-contained bundle", "run")
+    export.add_argument("file", metavar="FILE")
+    fork = command("fork", "redo a run from one stage on, reusing all before it", "run", "--out")
+    fork.add_argument("--at", metavar="STAGE", required=True, help="such as diagnose, plan, code or review")
+    fork.add_argument("--hint", "--message", metavar="TEXT", help="what to do differently")
+    fork.add_argument("--model", metavar="NAME", help="instead of PATCHTRAIL_MODEL")
+    why = command("why", "lead from a delivered line to its edit, plan node, hypothesis and issue", "--repo")
+    why.add_argument("place", metavar="PATH:LINE")
+    why.add_argument("--run", metavar="RUN", help="count lines in this run's version of the file")
+    ledger = command("ledger", "rebuild the ledger's views, or drop old runs' transcripts")
+    ledger.add_argument("action", choices=["rebuild", "prune"])
+    ledger.add_argument("--days", metavar="N", type=int, help="prune runs that ended more than N days ago")
 
     memory = command("memory", "list, add or forget what is remembered about a repository", "--repo")
     memory.add_argument("action", nargs="?", choices=["list", "add", "forget"], default="list")

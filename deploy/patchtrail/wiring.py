@@ -15,12 +15,14 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from patchtrail.placement import GATEWAY, LEDGER, PARTS, SANDBOX, Placement
 from patchtrail.tracing import exporting_spans
 from patchtrail_contracts.errors import BadInput
+from patchtrail_contracts.forge import Account
 from patchtrail_contracts.settings import ModelChoice
 from patchtrail_contracts.stages import MODEL_SERVICES, ORCHESTRATOR
 from patchtrail_gateway.api.app import create_app
 from patchtrail_gateway.api.server import serve_http
 from patchtrail_gateway.checkout import carry_out
 from patchtrail_gateway.desk import Desk, LocalPowers
+from patchtrail_gateway.forges.account import GITHUB, account_in
 from patchtrail_gateway.settings import key_in, model_in
 from patchtrail_ledger.client import Ledger
 from patchtrail_ledger.rpc import Endpoint
@@ -30,6 +32,8 @@ from patchtrail_sandbox.client import Sandbox
 from patchtrail_sandbox.service import serve_sandbox
 from patchtrail_services import publisher
 from patchtrail_services.orchestrator import Orchestrator
+from patchtrail_services.publisher.forges import ForgeAccess
+from patchtrail_services.publisher.status_comment import Announcer
 from patchtrail_services.shared.consumers import Consumer, consuming
 from patchtrail_services.shared.job import Resources
 from patchtrail_services.shared.keyring import Keyring
@@ -40,16 +44,18 @@ MODEL_SLOTS = 8
 SLOTS = 4
 
 
-def consumers(services: Iterable[str], resources: Resources, slots: int | None = None) -> dict[str, Consumer]:
+def consumers(
+    services: Iterable[str], resources: Resources, slots: int | None = None, forges: ForgeAccess | None = None
+) -> dict[str, Consumer]:
     """A service is the package of its name in `patchtrail_services`, with its `HANDLERS`."""
 
     def consumer(service: str) -> Consumer:
         if service == ORCHESTRATOR:
             return Consumer(Orchestrator(resources.ledger), slots or SLOTS)
         if service == "publisher":
-            handlers = publisher.handlers(carry_out)
-        else:
-            handlers = importlib.import_module(f"patchtrail_services.{service.replace('-', '_')}").HANDLERS
+            worker = Worker(resources, publisher.handlers(carry_out, forges))
+            return Consumer(Announcer(resources.ledger, forges, worker) if forges else worker, slots or SLOTS)
+        handlers = importlib.import_module(f"patchtrail_services.{service.replace('-', '_')}").HANDLERS
         return Consumer(Worker(resources, handlers), slots or (MODEL_SLOTS if service in MODEL_SERVICES else SLOTS))
 
     return {service: consumer(service) for service in services}
@@ -77,10 +83,12 @@ class Running(NamedTuple):
 async def running(placement: Placement) -> AsyncIterator[Running]:
     """Some parts, in this process. Wherever they run, they meet only through the bus and gRPC."""
     here, cache, nats_url, tls = placement.parts, placement.cache, placement.nats_url, placement.nats_tls
-    keys, model = Keyring(), None
+    keys, model, account = Keyring(), None, Account(GITHUB)
     # On the local stack, a command that needs the model says what is wrong with its variables.
     with suppress(BadInput) if placement.local else nullcontext():
         model = operator_model(placement, keys)
+    with suppress(BadInput) if placement.local else nullcontext():
+        account = account_in(os.environ)
     async with AsyncExitStack() as stack:
         enter = stack.enter_async_context
         await enter(exporting_spans(placement.name))
@@ -89,16 +97,19 @@ async def running(placement: Placement) -> AsyncIterator[Running]:
             await enter(serve_ledger(placement.ledger, database_url, nats_url, alone=alone, nats_tls=tls))
         ledger = await enter(aclosing(Ledger(placement.ledger)))
         trees = await asyncio.to_thread(Trees, ledger, cache)
+        forges = ForgeAccess(keys, trees, account)
         sandbox = await enter(aclosing(Sandbox(placement.sandbox)))
         parts = Running(ledger, None, {LEDGER: lambda: ledger.query("backlog", None, dict[str, int])})
         if SANDBOX in here:
             await enter(serve_sandbox(placement.sandbox, trees, cache, bwrap=placement.bwrap))
             parts.checks[SANDBOX] = sandbox.probe
         if placement.services:
-            served = consumers(placement.services, Resources(ledger, trees, sandbox, cache, keys), placement.slots)
+            served = consumers(
+                placement.services, Resources(ledger, trees, sandbox, cache, keys), placement.slots, forges
+            )
             parts.checks["bus"] = await enter(consuming(nats_url, served, drain_s=placement.drain_s, tls=tls))
         if GATEWAY in here:
-            desk = Desk(ledger, trees, cache, placement.token, model, allowed=placement.allowed)
+            desk = Desk(ledger, trees, cache, placement.token, model, allowed=placement.allowed, forges=forges)
             desk.sandbox = sandbox if SANDBOX in here else None
             desk.local = LocalPowers(keys.lend, keys.trust, keys.pass_on) if placement.local else None
             parts = parts._replace(gateway=create_app(desk))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from patchtrail_contracts.errors import BadInput, NotFound
+from patchtrail_contracts.forge import Forges
 from patchtrail_contracts.report import RunReport, RunsQuery
 from patchtrail_contracts.run import Run
 from patchtrail_contracts.settings import ModelChoice
@@ -42,6 +43,7 @@ class Desk:
     local: LocalPowers | None = None
     #: On a shared gateway, the folders and URL prefixes under which it may read repositories.
     allowed: tuple[str, ...] = ()
+    forges: Forges | None = None
 
     def may_read(self, path: Path) -> bool:
         folders = [Path(place).resolve() for place in self.allowed if place.startswith("/")]

@@ -7,14 +7,11 @@ from patchtrail_contracts.events import Parent, Requested
 from patchtrail_contracts.reasoning import Note
 from patchtrail_contracts.redaction import redact
 from patchtrail_contracts.run import Run
-from patchtrail_contracts.stages import ORCHESTRATOR, Stage
+from patchtrail_contracts.stages import FORK_POINTS, ORCHESTRATOR, Stage
 from patchtrail_gateway.desk import PRODUCER, Desk
+from patchtrail_gateway.forges import threads
 from patchtrail_gateway.intake import new_run_id, new_trace
 from patchtrail_ledger.client import Entry
-
-_ORDER = list(Stage)
-#: Where a child can start. Earlier stages check the present (a token, an environment), so every child redoes them.
-FORK_POINTS = tuple(_ORDER[_ORDER.index(Stage.ANALYZE) : _ORDER.index(Stage.PUBLISH)])
 
 
 async def fork(
@@ -50,6 +47,10 @@ async def fork(
         desk.local and started.model and (before := parent.started.model) and before.base_url == started.model.base_url
     ):
         desk.local.pass_key_on(parent.id, run_id)
+    if (target := started.delivery.target) and desk.forges:
+        desk.forges.pass_on(parent.id, run_id, target.site)
     if not await desk.ledger.history(run_id):
         await desk.ledger.append(run_id, entries, producer=PRODUCER, trace=new_trace())
+    if target and target.thread:
+        await threads.link(desk.ledger, target.project, target.thread, run_id)
     return run_id

@@ -7,9 +7,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+from patchtrail_contracts.addresses import is_url, plain_url
 from patchtrail_contracts.base import digest
 from patchtrail_contracts.errors import BadInput, Refused
 from patchtrail_contracts.events import Candidate, Diagnosed, RunStarted
+from patchtrail_contracts.forge import Account
 from patchtrail_contracts.reasoning import Issue
 from patchtrail_contracts.sandbox import Environment
 from patchtrail_contracts.settings import Delivery, Identity, ModelChoice, Snapshot
@@ -18,7 +20,10 @@ from patchtrail_contracts.workspace import Workspace
 from patchtrail_gateway import settings
 from patchtrail_gateway.checkout import Checkout
 from patchtrail_gateway.desk import PRODUCER, RUN_ID_LENGTH, Desk, Forbidden
+from patchtrail_gateway.forges import reading
 from patchtrail_ledger.client import Entry
+
+_OWN_IDENTITY = Identity("Patchtrail", "patchtrail@localhost")
 
 
 @dataclass(frozen=True)
@@ -44,6 +49,9 @@ class Order:
     #: For `check`: the patch, and the run whose tests it must pass.
     patch: bytes | None = None
     against: str | None = None
+    #: The caller's own forge account, and where a checkout's pull request goes.
+    forge: Account | None = None
+    remote: str | None = None
 
 
 def new_run_id(idempotency_key: str | None) -> str:
@@ -61,13 +69,18 @@ async def start(desk: Desk, order: Order, idempotency_key: str | None = None) ->
     history = await desk.ledger.history(run_id) if idempotency_key else []
     if not history:
         started = await _opening(desk, order)
-        if order.key:
-            desk.need_local("choose the model").lend_key(run_id, order.key)
+        lend_keys(desk, run_id, order)
         entry = Entry(started, "started", ORCHESTRATOR)
         history = await desk.ledger.append(run_id, [entry], producer=PRODUCER, trace=new_trace())
     if not (isinstance(first := history[0].event, RunStarted) and first.issue == issue):
         raise Refused("This Idempotency-Key was used for another issue; send a new key.")
     return run_id
+
+
+def lend_keys(desk: Desk, run_id: str, order: Order) -> None:
+    if order.key:
+        desk.need_local("choose the model").lend_key(run_id, order.key)
+    reading.lend(desk, run_id, order.forge)
 
 
 async def _opening(desk: Desk, order: Order) -> RunStarted:
@@ -90,21 +103,33 @@ async def _opening(desk: Desk, order: Order) -> RunStarted:
         environment=Environment(
             repo if lends_dependencies else None, order.search_path if desk.local else None, chosen.setup
         ),
-        delivery=Delivery(order.mode, by_client=order.uploaded is not None),
+        delivery=await _delivery(desk, order, source.snapshot),
         author=source.author,
         model=model if order.patch is None else None,
         candidate=None if order.patch is None else await _candidate(desk, order.patch, order.against),
     )
 
 
+async def _delivery(desk: Desk, order: Order, start: Snapshot) -> Delivery:
+    if order.mode == "pull_request":
+        target = await reading.target_of(desk, order.remote or order.repo, start, order.issue, order.forge)
+        return Delivery(order.mode, target=target)
+    # A URL has no checkout to make a branch in, so its result stays in the ledger.
+    return Delivery("none" if is_url(order.repo) else order.mode, by_client=order.uploaded is not None)
+
+
 async def _source(desk: Desk, order: Order) -> tuple[str, Uploaded]:
     """The repository's name, and its snapshot, stored in the ledger."""
+    if is_url(order.repo):
+        if order.mode == "in_place":
+            raise BadInput("A URL has no working tree to edit in place; clone it, and name the clone.")
+        return plain_url(order.repo), Uploaded(await reading.clone(desk, order.repo, order.forge), _OWN_IDENTITY)
     if order.uploaded:
         if not await desk.trees.is_stored(order.uploaded.snapshot.tree):
             raise BadInput("The snapshot has not been uploaded; PUT it to /v1/snapshots first.")
         return order.repo, order.uploaded
     if not Path(order.repo).is_absolute():
-        raise BadInput(f"There is no repository {order.repo}; give an absolute path on the gateway's host.")
+        raise BadInput(f"There is no repository {order.repo}; give a URL, or an absolute path on the gateway's host.")
     if not desk.may_read(Path(order.repo)):
         raise Forbidden(f"This gateway may not read {order.repo}; its operator lists what it may in PATCHTRAIL_ALLOW.")
     with await asyncio.to_thread(Checkout, Path(order.repo)) as checkout:

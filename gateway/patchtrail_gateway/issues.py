@@ -23,7 +23,7 @@ def make_issue(title: str, body: str, url: str | None = None) -> Issue:
     """Without secrets, and without what a person reading the issue would not see."""
     if len(title) + len(body) > MAX_CHARACTERS:
         raise BadInput(f"The issue is longer than {MAX_CHARACTERS} characters; trim its logs.")
-    title, body = _visible(title), _visible(body)
+    title, body = visible(title), visible(body)
     if not title:
         first, _, rest = body.partition("\n")
         heading = re.sub(r"^#+\s+", "", first)
@@ -41,10 +41,11 @@ def read_issue(source: str) -> Issue:
 def read_bytes(source: str, what: str, limit: int) -> bytes:
     try:
         with open(sys.stdin.fileno(), "rb", closefd=False) if source == "-" else Path(source).open("rb") as file:
-            content = file.read(limit + 1)
+            too_large = os.fstat(file.fileno()).st_size > limit
+            content = b"" if too_large else file.read(limit + 1)
     except OSError as error:
         raise BadInput(f"Cannot read the {what} {source} ({error.strerror}); check the path.") from None
-    if len(content) > limit:
+    if too_large or len(content) > limit:
         raise BadInput(f"The {what} {source} is larger than {limit} bytes; make it smaller.")
     return content
 
@@ -56,6 +57,6 @@ def read_text(source: str, what: str) -> str:
         raise BadInput(f"The {what} {source} is not UTF-8 (at byte {error.start}); save it as UTF-8.") from None
 
 
-def _visible(text: str) -> str:
+def visible(text: str) -> str:
     text = _INVISIBLE.sub("", re.sub(r"\r\n?", "\n", text))
     return redact(_CODE_OR_COMMENT.sub(lambda found: found[1] or "", text), secrets_in(os.environ)).strip()

@@ -14,6 +14,7 @@ from patchtrail.terminal import plain, styled
 from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.report import RunReport
 from patchtrail_gateway.client import Gateway
+from patchtrail_gateway.forges.account import account_in
 from patchtrail_gateway.settings import key_in, model_in
 
 EXIT_STATUSES = {"completed": 0, "failed": 1, "waiting": 3, "running": 3, "cancelled": 130}
@@ -37,6 +38,12 @@ def hand_over_model(connection: Connection) -> None:
     """Make this shell's model the one that the local stack's REST runs use."""
     if model := model_in(os.environ):
         Gateway(*connection, local=True).send("PUT", "/model", bytes, {"model": model, "key": key_in(os.environ)})
+
+
+def hand_over_forge(connection: Connection) -> None:
+    """Make this shell's forge the one that the local stack's webhooks and REST runs use."""
+    if (account := account_in(os.environ)).token or account.webhook_secret:
+        Gateway(*connection, local=True).send("PUT", "/forge", bytes, {"forge": account})
 
 
 def page_link(gateway: Gateway, run_id: str, stream: TextIO) -> str:

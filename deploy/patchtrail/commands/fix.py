@@ -1,35 +1,70 @@
 import argparse
 import os
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
 from patchtrail.commands.common import is_remote, open_gateway, prepare_out
 from patchtrail.commands.starting import source, start_and_follow
+from patchtrail_contracts.addresses import is_url, plain_url, project_url, split_issue_url
 from patchtrail_contracts.errors import BadInput
 from patchtrail_gateway.checkout import Checkout
+from patchtrail_gateway.forges.account import account_in
 from patchtrail_gateway.issues import read_issue
 from patchtrail_gateway.settings import key_in, model_in, overrides_in
 
 
 def run(arguments: argparse.Namespace) -> int:
-    issue = read_issue(arguments.issue)
+    body = _issue(arguments.issue)
     settings = overrides_in(os.environ) | ({"budget_usd": arguments.budget} if arguments.budget else {})
-    with Checkout(Path(arguments.repo)) as checkout:
-        credentials = _credentials()
+    mode = "pull_request" if arguments.pr else "in_place" if arguments.in_place else "branch"
+    repo = arguments.repo or _usual_repo(body.get("issue_url"))
+    with ExitStack() as stack:
+        checkout = None if is_url(repo) else stack.enter_context(Checkout(Path(repo)))
+        if not checkout:
+            body |= {"repo": plain_url(repo), "search_path": os.environ.get("PATH")}
+        elif arguments.pr:
+            body["remote"] = _origin(checkout)
+        body |= _credentials(for_a_forge=arguments.pr or not checkout or "issue_url" in body)
         prepare_out(arguments)
         gateway = open_gateway()
-        body = source(gateway, checkout, in_place=arguments.in_place) | credentials
-    body |= {"title": issue.title, "body": issue.body, "test": arguments.test, "settings": settings}
+        if checkout:
+            body |= source(gateway, checkout, in_place=arguments.in_place)
     return start_and_follow(
-        gateway, "/issues", body | {"mode": "in_place" if arguments.in_place else "branch"}, arguments
+        gateway, "/issues", body | {"test": arguments.test, "settings": settings, "mode": mode}, arguments
     )
 
 
-def _credentials() -> dict[str, Any]:
-    """A remote gateway uses its operator's model, and is never sent this user's key."""
+def _issue(given: str) -> dict[str, Any]:
+    if is_url(given):
+        project, number = split_issue_url(given)
+        return {"issue_url": f"{project}/issues/{number}"}
+    issue = read_issue(given)
+    return {"title": issue.title, "body": issue.body}
+
+
+def _usual_repo(issue_url: str | None) -> str:
+    """This folder; but for an issue on a forge, only if this is a clone of the issue's repository."""
+    if not issue_url:
+        return "."
+    project, _ = split_issue_url(issue_url)
+    with suppress(BadInput), Checkout(".") as checkout:
+        if _origin(checkout).lower() == project.lower():
+            return "."
+    return project
+
+
+def _origin(checkout: Checkout) -> str:
+    if not is_url(origin := checkout.origin() or ""):
+        raise BadInput(f"{checkout.root} has no remote `origin` on a forge; add one, or give --repo a URL.")
+    return project_url(origin)
+
+
+def _credentials(for_a_forge: bool) -> dict[str, Any]:
+    """A remote gateway uses its operator's model and forge, and is never sent this user's key or token."""
     if is_remote():
         return {}
     model = model_in(os.environ)
     if model is None:
         raise BadInput("No model is set; set PATCHTRAIL_MODEL, with OPENAI_API_KEY or OPENAI_BASE_URL for its server.")
-    return {"model": model, "key": key_in(os.environ)}
+    return {"model": model, "key": key_in(os.environ), "forge": account_in(os.environ) if for_a_forge else None}

@@ -4,6 +4,7 @@ import os
 from patchtrail.commands.common import conclude, open_gateway, prepare_out
 from patchtrail.following import Follower
 from patchtrail_contracts.report import RunReport
+from patchtrail_gateway.forges.account import account_in
 from patchtrail_gateway.settings import key_in
 
 
@@ -14,6 +15,7 @@ def run(arguments: argparse.Namespace) -> int:
         "message": arguments.message,
         "test": arguments.test,
         "key": key_in(os.environ) if gateway.local else None,
+        "forge": account_in(os.environ) if gateway.local else None,
     }
     follower = Follower(gateway)
     with follower.cancelling_on_interrupt():

@@ -3,6 +3,7 @@ from pathlib import Path
 
 from patchtrail.commands.common import open_gateway, print_json
 from patchtrail.terminal import plain
+from patchtrail_contracts.addresses import is_url, plain_url
 from patchtrail_contracts.base import Value
 from patchtrail_contracts.report import RunReport
 from patchtrail_gateway.checkout import Checkout
@@ -37,7 +38,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 def repo_name(given: str) -> str:
     """The name under which runs and memory are filed: a URL as it is, a folder as its repository's root."""
-    if "://" in given:
-        return given
+    if is_url(given):
+        return plain_url(given)
     with Checkout(Path(given)) as checkout:
         return str(checkout.root)

@@ -1,45 +1,43 @@
-"""The application: its routers, and errors as problem+json."""
+"""The application: its routers, behind one guard."""
 
-from http import HTTPStatus
+import functools
+from typing import Any
 
-from fastapi import Depends, FastAPI, Request
-from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
-from starlette.exceptions import HTTPException
+from fastapi import FastAPI, Response
 
-from patchtrail_contracts.errors import BadInput, NotFound, Refused, Unavailable
-from patchtrail_gateway.api import following, starting, steering
-from patchtrail_gateway.api.wire import require_token
-from patchtrail_gateway.desk import Desk, Forbidden
+from patchtrail_gateway import web
+from patchtrail_gateway.api import artifacts, following, history, judging, measuring, metrics, problems, starting, steering
+from patchtrail_gateway.api.description import describe
+from patchtrail_gateway.api.guard import USUAL_RATE, Guard, Rate
+from patchtrail_gateway.api.webhooks import router as webhooks
+from patchtrail_gateway.api.wire import as_json
+from patchtrail_gateway.desk import Desk
 
-ROUTERS = (starting.router, following.router, steering.router)
-# The first match wins.
-STATUSES: dict[type[Exception], int] = {NotFound: 404, Refused: 409, Forbidden: 403, BadInput: 422, Unavailable: 503}
+ROUTERS = (starting.router, following.router, history.router, artifacts.router, steering.router, judging.router, measuring.router)
+SUMMARY = "An issue goes in, and a pull request comes out with its own proof."
 
 
-def create_app(desk: Desk) -> FastAPI:
-    app = FastAPI(title="Patchtrail", version="1", docs_url=None, redoc_url=None)
+def create_app(desk: Desk, rate: Rate = USUAL_RATE) -> FastAPI:
+    app = FastAPI(title="Patchtrail", summary=SUMMARY, version="1", openapi_url=None, redirect_slashes=False)
     app.state.desk = desk
+    app.add_middleware(Guard, token=desk.token, rate=rate)
     for router in ROUTERS:
-        app.include_router(router, prefix="/v1", dependencies=[Depends(require_token)])
-    for kind in (*STATUSES, HTTPException, RequestValidationError):
-        app.add_exception_handler(kind, _problem)
+        app.include_router(router, prefix="/v1")
+    app.include_router(webhooks)
+    app.include_router(metrics.router)
+    app.include_router(web.router)
+    for kind in problems.HANDLED:
+        app.add_exception_handler(kind, problems.answer_error)
+    description = functools.cache(lambda: describe(app))
 
     @app.get("/healthz")
     async def health() -> dict[str, str]:
+        """Answers while the gateway is up."""
         return {"status": "ok"}
 
+    @app.get("/openapi.json", response_model=dict[str, Any])
+    def get_description() -> Response:
+        """The API's description."""
+        return as_json(description())
+
     return app
-
-
-async def _problem(_: Request, error: Exception) -> JSONResponse:
-    headers = None
-    match error:
-        case HTTPException():
-            status, detail, headers = error.status_code, error.detail, error.headers
-        case RequestValidationError():
-            status, detail = 422, "; ".join(f"{'.'.join(map(str, e['loc']))}: {e['msg']}" for e in error.errors())
-        case _:
-            status, detail = next(code for kind, code in STATUSES.items() if isinstance(error, kind)), str(error)
-    problem = {"type": "about:blank", "title": HTTPStatus(status).phrase, "status": status, "detail": detail}
-    return JSONResponse(problem, status, headers, media_type="application/problem+json")

@@ -1,80 +1,101 @@
 """Routes that start runs, and those that bring in what a run starts from."""
 
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
-import msgspec
 from fastapi import APIRouter, Header, Path, Query, Request, Response
-from pydantic import Base64Bytes, BaseModel, ConfigDict, Field
+from pydantic import Field, WithJsonSchema
 
+from patchtrail_contracts.base import Value
 from patchtrail_contracts.errors import BadInput
+from patchtrail_contracts.forge import Account
 from patchtrail_contracts.reasoning import Issue
-from patchtrail_contracts.settings import ModelChoice
-from patchtrail_gateway.api.wire import TheDesk, as_json
+from patchtrail_contracts.settings import ModelChoice, Settings
+from patchtrail_gateway.api.wire import BYTES, Body, Contract, TheDesk, as_json, schema_of
 from patchtrail_gateway.desk import Desk
-from patchtrail_gateway.intake import Order, Uploaded, start
+from patchtrail_gateway.forges.reading import fetch_issue, forges_of
+from patchtrail_gateway.forges.starting import start_once
+from patchtrail_gateway.intake import Order, Uploaded
 from patchtrail_gateway.issues import make_issue
 from patchtrail_ledger.git import GitError
 
 router = APIRouter()
-T = TypeVar("T")
 IdempotencyKey = Annotated[str | None, Header(max_length=255)]
 TREE = r"^[0-9a-f]{40}$"
 
 
-class NewRun(BaseModel):
-    model_config = ConfigDict(extra="forbid")
+class Started(Value):
+    run_id: str
 
-    repo: str = Field(min_length=1, max_length=4096, pattern=r"^[^\x00]*$")
+
+class SnapshotState(Value):
+    stored: bool
+    basis: str | None
+
+
+class NewRun(Body):
+    repo: str = Field(min_length=1, max_length=4096, description="A URL, or a path on the gateway's host.")
     test: str | None = None
-    settings: dict[str, Any] = Field({}, description="Keys of `patchtrail.toml`, which they override.")
-    uploaded: dict[str, Any] | None = Field(None, description="The snapshot and author, if the caller sent the tree.")
+    settings: Annotated[dict[str, Any], WithJsonSchema(schema_of(Settings))] = Field(
+        {}, description="Keys of `patchtrail.toml`, which they override."
+    )
+    uploaded: Contract[Uploaded] | None = Field(
+        None, description="The snapshot and author, if the caller sent the tree."
+    )
     search_path: str | None = Field(None, description="The PATH of the project's toolchain. Local stack only.")
 
     def order(self, issue: Issue, **rest: Any) -> Order:
         overrides = self.settings | ({"test": self.test} if self.test else {})
-        uploaded = _converted(self.uploaded, Uploaded)
-        return Order(self.repo, issue, overrides=overrides, uploaded=uploaded, search_path=self.search_path, **rest)
+        return Order(
+            self.repo, issue, overrides=overrides, uploaded=self.uploaded, search_path=self.search_path, **rest
+        )
 
 
-class Credentials(BaseModel):
-    model: dict[str, Any] | None = Field(None, description="The model server and name. Local stack only.")
+class Credentials(Body):
+    model: Contract[ModelChoice] | None = Field(None, description="The model server and name. Local stack only.")
     key: str | None = None
 
 
 class NewIssue(NewRun, Credentials):
     title: str = ""
     body: str = ""
-    mode: Literal["branch", "in_place", "none"] = "branch"
+    issue_url: str | None = Field(None, description="An issue on a forge, read in place of `title` and `body`.")
+    mode: Literal["branch", "in_place", "pull_request", "none"] = "branch"
+    remote: str | None = Field(None, description="Where the pull request goes, if `repo` is a path.")
+    forge: Contract[Account] | None = Field(None, description="The forge and its token. Local stack only.")
+
+
+class ForgeChoice(Body):
+    forge: Contract[Account]
 
 
 class NewCheck(NewRun):
-    patch: Base64Bytes
+    patch: Contract[bytes]
     name: str = Field("a patch", max_length=4096)
     against: str | None = None
 
 
-@router.post("/issues", status_code=202)
+@router.post("/issues", status_code=202, response_model=Contract[Started])
 async def post_issue(desk: TheDesk, new: NewIssue, idempotency_key: IdempotencyKey = None) -> Response:
     """Start a run that fixes an issue."""
-    model = _converted(new.model, ModelChoice)
-    order = new.order(make_issue(new.title, new.body), mode=new.mode, model=model, key=new.key)
+    issue = await fetch_issue(desk, new.issue_url, new.forge) if new.issue_url else make_issue(new.title, new.body)
+    order = new.order(issue, mode=new.mode, model=new.model, key=new.key, forge=new.forge, remote=new.remote)
     return await _accepted(desk, order, idempotency_key)
 
 
-@router.post("/checks", status_code=202)
+@router.post("/checks", status_code=202, response_model=Contract[Started])
 async def post_check(desk: TheDesk, new: NewCheck, idempotency_key: IdempotencyKey = None) -> Response:
     """Start a run that judges someone's patch, with no model."""
     order = new.order(make_issue(f"Check {new.name}", ""), mode="none", patch=new.patch, against=new.against)
     return await _accepted(desk, order, idempotency_key)
 
 
-@router.get("/snapshots/{tree}")
+@router.get("/snapshots/{tree}", response_model=Contract[SnapshotState])
 async def find_snapshot(desk: TheDesk, tree: Annotated[str, Path(pattern=TREE)], repo: str) -> Response:
     """Whether a git tree is stored, and if not, a stored tree whose objects an upload may leave out."""
-    return as_json({"stored": await desk.trees.is_stored(tree), "basis": await desk.trees.basis(repo)})
+    return as_json(SnapshotState(await desk.trees.is_stored(tree), await desk.trees.basis(repo)))
 
 
-@router.put("/snapshots/{tree}", status_code=204)
+@router.put("/snapshots/{tree}", status_code=204, openapi_extra={"requestBody": BYTES})
 async def put_snapshot(
     desk: TheDesk,
     request: Request,
@@ -93,20 +114,23 @@ async def put_snapshot(
 async def put_model(desk: TheDesk, given: Credentials) -> None:
     """Set the model of runs that name none. Local stack only."""
     powers = desk.need_local("choose the model")
-    desk.model = _converted(given.model, ModelChoice)
+    desk.model = given.model
     if desk.model and given.key:
         powers.trust_key(desk.model.base_url, given.key)
 
 
+@router.put("/forge", status_code=204)
+async def put_forge(desk: TheDesk, given: ForgeChoice) -> None:
+    """Set the forge of webhooks, and of runs that name none. Local stack only."""
+    desk.need_local("choose the forge")
+    forges_of(desk).trust(given.forge)
+
+
 async def _accepted(desk: Desk, order: Order, idempotency_key: str | None) -> Response:
-    run_id = await start(desk, order, idempotency_key)
-    response = as_json({"run_id": run_id}, 202)
+    return started(await start_once(desk, order, idempotency_key))
+
+
+def started(run_id: str) -> Response:
+    response = as_json(Started(run_id), 202)
     response.headers["Location"] = f"/v1/runs/{run_id}"
     return response
-
-
-def _converted(fields: dict[str, Any] | None, kind: type[T]) -> T | None:
-    try:
-        return None if fields is None else msgspec.convert(fields, kind)
-    except msgspec.ValidationError as error:
-        raise BadInput(f"The request is not valid: {error}.") from None

@@ -5,49 +5,65 @@ from typing import Literal
 
 import msgspec
 from fastapi import APIRouter, Request, Response
-from pydantic import BaseModel, Field
+from pydantic import Field
 
-from patchtrail_contracts.errands import ErrandOutcome
+from patchtrail_contracts.base import Value
+from patchtrail_contracts.errands import Errand, ErrandOutcome
 from patchtrail_contracts.errors import BadInput
-from patchtrail_contracts.events import Remembered
-from patchtrail_contracts.reasoning import MemoryKind, Note
+from patchtrail_contracts.events import FilesWritten, Published, Remembered, StageFailed
+from patchtrail_contracts.forge import Account
+from patchtrail_contracts.reasoning import Hint, MemoryKind, Note
 from patchtrail_contracts.redaction import redact
+from patchtrail_contracts.report import RunReport
 from patchtrail_gateway import steering
-from patchtrail_gateway.api.wire import TheDesk, TheRun, as_json
+from patchtrail_gateway.api.wire import Body, Contract, TheDesk, TheRun, as_json, schema_of
 from patchtrail_gateway.desk import PRODUCER
+from patchtrail_gateway.forges.reading import lend
 from patchtrail_gateway.outputs import full_report
 from patchtrail_ledger import memory
 
 router = APIRouter()
+_RESULTS = {"anyOf": [schema_of(kind) for kind in (FilesWritten, Published, StageFailed)]}
 
 
-class Answer(BaseModel):
+class NewErrand(Value):
+    errand: int
+
+
+class Memories(Value):
+    entries: list[Hint]
+
+
+class Answer(Body):
     message: str | None = Field(None, max_length=20_000)
     test: str | None = Field(None, description="Another test command.")
     key: str | None = Field(None, description="The model key, which a restart forgets. Local stack only.")
+    forge: Contract[Account] | None = Field(None, description="The forge token, likewise.")
 
 
-class Writes(BaseModel):
+class Writes(Body):
     purpose: Literal["apply", "rollback"]
     merge: bool = False
 
 
-class NewMemory(BaseModel):
+class NewMemory(Body):
     repo: str
     kind: MemoryKind = "preference"
     text: str = Field(pattern=r"\S", max_length=2000)
 
 
-@router.post("/runs/{run_id}/cancel", status_code=202)
+@router.post("/runs/{run_id}/cancel", status_code=202, response_model=Contract[RunReport])
 async def post_cancel(desk: TheDesk, run: TheRun) -> Response:
+    """Stop a run, and roll back its edits."""
     return as_json(await full_report(desk.ledger, await steering.cancel(desk, run.id)), 202)
 
 
-@router.post("/runs/{run_id}/resume", status_code=202)
+@router.post("/runs/{run_id}/resume", status_code=202, response_model=Contract[RunReport])
 async def post_resume(desk: TheDesk, run: TheRun, answer: Answer) -> Response:
     """Answer a waiting run."""
     if answer.key:
         desk.need_local("supply a model key").lend_key(run.id, answer.key)
+    lend(desk, run.id, answer.forge)
     resumed = await steering.resume(desk, run.id, answer.message, answer.test)
     return as_json(await full_report(desk.ledger, resumed), 202)
 
@@ -56,26 +72,32 @@ async def post_resume(desk: TheDesk, run: TheRun, answer: Answer) -> Response:
 async def put_key(desk: TheDesk, run: TheRun, answer: Answer) -> None:
     """Supply the model key again without answering anything. Local stack only."""
     desk.need_local("supply a model key").lend_key(run.id, answer.key or "")
+    lend(desk, run.id, answer.forge)
 
 
-@router.get("/runs/{run_id}/errands")
+@router.get("/runs/{run_id}/errands", response_model=Contract[list[int]])
 async def list_errands(run: TheRun) -> Response:
     """The numbers of the errands that wait for the side that has the checkout."""
     return as_json([] if run.ended else list(steering.client_requests(run)))
 
 
-@router.post("/runs/{run_id}/errands", status_code=201)
+@router.post("/runs/{run_id}/errands", status_code=201, response_model=Contract[NewErrand])
 async def post_errand(desk: TheDesk, run: TheRun, writes: Writes) -> Response:
     """Record the intent to apply or roll back a finished run's edits."""
-    return as_json({"errand": (await steering.request_writes(desk, run.id, writes.purpose, writes.merge)).version}, 201)
+    return as_json(NewErrand((await steering.request_writes(desk, run.id, writes.purpose, writes.merge)).version), 201)
 
 
-@router.get("/runs/{run_id}/errands/{seq}")
+@router.get("/runs/{run_id}/errands/{seq}", response_model=Contract[Errand])
 async def get_errand(desk: TheDesk, run: TheRun, seq: int) -> Response:
+    """What to write to the checkout, or the branch to make there."""
     return as_json(await steering.errand(desk, run, seq))
 
 
-@router.put("/runs/{run_id}/errands/{seq}")
+@router.put(
+    "/runs/{run_id}/errands/{seq}",
+    openapi_extra={"requestBody": {"content": {"application/json": {"schema": schema_of(ErrandOutcome)}}}},
+    responses={200: {"content": {"application/json": {"schema": _RESULTS}}}},
+)
 async def put_outcome(desk: TheDesk, run: TheRun, seq: int, request: Request) -> Response:
     """Record what came of an errand."""
     try:
@@ -85,19 +107,22 @@ async def put_outcome(desk: TheDesk, run: TheRun, seq: int, request: Request) ->
     return as_json(await steering.close_errand(desk, run, seq, outcome))
 
 
-@router.get("/memory")
+@router.get("/memory", response_model=Contract[Memories])
 async def list_memory(desk: TheDesk, repo: str) -> Response:
-    return as_json({"entries": await memory.entries(desk.ledger, repo)})
+    """What is remembered about a repository."""
+    return as_json(Memories(await memory.entries(desk.ledger, repo)))
 
 
-@router.post("/memory", status_code=201)
+@router.post("/memory", status_code=201, response_model=Contract[Memories])
 async def post_memory(desk: TheDesk, new: NewMemory) -> Response:
+    """Remember something about a repository."""
     entry = Remembered(new.kind, desk.ledger.keep(Note(redact(new.text.strip()))))
     await memory.remember(desk.ledger, new.repo, [entry], key=secrets.token_hex(8), producer=PRODUCER)
-    return as_json({"entries": await memory.entries(desk.ledger, new.repo)}, 201)
+    return as_json(Memories(await memory.entries(desk.ledger, new.repo)), 201)
 
 
-@router.delete("/memory/{entry}")
+@router.delete("/memory/{entry}", response_model=Contract[Memories])
 async def delete_memory(desk: TheDesk, entry: str, repo: str) -> Response:
+    """Forget an entry."""
     await memory.forget(desk.ledger, repo, entry)
-    return as_json({"entries": await memory.entries(desk.ledger, repo)})
+    return as_json(Memories(await memory.entries(desk.ledger, repo)))

@@ -29,8 +29,17 @@ class Checkout:
         """The objects of `tree`, less those of `basis` if this repository has it, and the basis that was used."""
         return snapshot.pack(self._repository, tree, basis)
 
+    def origin(self) -> str | None:
+        """The URL of the remote `origin`, as it is written, with any credentials."""
+        return self._repository.git("config", "--default=", "--get", "remote.origin.url") or None
+
     def author(self) -> Identity:
         return self._repository.author()
+
+    def delivered_runs(self) -> list[str]:
+        """The runs that the newest commits of HEAD name in their trailers, newest first."""
+        trailers = "--format=%(trailers:key=Patchtrail-Run,valueonly)"
+        return self._repository.git("rev-list", "-200", "--grep=^Patchtrail-Run:", "--no-commit-header", trailers, "HEAD").split()[:200]
 
     def carry_out(self, errand: Errand) -> ErrandOutcome:
         """Doing an errand again, after a crash at any point, finishes it and does nothing twice."""

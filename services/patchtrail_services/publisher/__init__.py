@@ -9,12 +9,14 @@ from patchtrail_contracts.events import Published, Result
 from patchtrail_contracts.failure import FailureClass
 from patchtrail_contracts.stages import Stage
 from patchtrail_ledger.errands import errand_for, require_gates, result_of
+from patchtrail_services.publisher.forges import ForgeAccess
+from patchtrail_services.publisher.pull_requests import PullRequestDelivery
 from patchtrail_services.shared.job import Handler, Job, StageFailure
 
 CarryOut = Callable[[str, Errand], ErrandOutcome]
 
 
-def handlers(carry_out: CarryOut) -> dict[Stage, Handler]:
+def handlers(carry_out: CarryOut, forges: ForgeAccess | None = None) -> dict[Stage, Handler]:
     """`carry_out` blocks while it does an errand in the checkout at the given path."""
 
     async def run_errand(job: Job) -> Result:
@@ -33,6 +35,9 @@ def handlers(carry_out: CarryOut) -> dict[Stage, Handler]:
             return Published()
         if mode == "branch":
             return await run_errand(job)
-        raise StageFailure(f"This publisher cannot deliver a {mode}.", FailureClass.ENVIRONMENT, stop_reason="error")
+        return await PullRequestDelivery(job, forges).publish()
 
-    return {Stage.WRITE: run_errand, Stage.PUBLISH: publish}
+    async def authorize(job: Job) -> Result:
+        return await PullRequestDelivery(job, forges).authorize()
+
+    return {Stage.AUTHORIZE: authorize, Stage.WRITE: run_errand, Stage.PUBLISH: publish}

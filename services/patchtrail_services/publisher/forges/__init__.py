@@ -34,6 +34,9 @@ class ForgeAccess:
         if account.token:
             self._keys.lend(f"{run_id} {account.site.url}", account.token)
 
+    def pass_on(self, parent: str, child: str, site: Site) -> None:
+        self._keys.pass_on(f"{parent} {site.url}", f"{child} {site.url}")
+
     def account_for(self, run_id: str, site: Site) -> Account:
         return Account(site, self._keys.key_for(f"{run_id} {site.url}", f"forge {site.url}"))
 

@@ -1,0 +1,52 @@
+"""The forge's way in. It has no token: its signature is its authentication."""
+
+import asyncio
+import logging
+
+from fastapi import APIRouter, HTTPException, Request, Response
+
+from patchtrail_contracts.addresses import project_url
+from patchtrail_contracts.base import Value
+from patchtrail_gateway.api.wire import Contract, TheDesk, as_json
+from patchtrail_gateway.forges.notices import Ignored, Notices
+
+router = APIRouter()
+#: Gitea hangs up after 5 seconds, and GitHub after 10. A longer clone goes on after the answer.
+ANSWER_WITHIN_S = 4
+
+log = logging.getLogger(__name__)
+_unfinished: set[asyncio.Task[str]] = set()
+
+
+class Receipt(Value):
+    """The forge shows this in its list of deliveries."""
+
+    run_id: str | None
+    detail: str
+
+
+@router.post("/webhooks", status_code=202, response_model=Contract[Receipt])
+async def post_webhook(desk: TheDesk, request: Request) -> Response:
+    """Take a forge's webhook, signed with the operator's secret."""
+    body, project = await request.body(), None
+    if desk.forges and (secret := desk.forges.operator.webhook_secret):
+        project = desk.forges.adapter(desk.forges.operator.site).signed_project(request.headers, body, secret)
+    if project is None:
+        raise HTTPException(401, "The signature is missing or wrong; set the same PATCHTRAIL_WEBHOOK_SECRET on both.")
+    if not project:
+        return as_json(Receipt(None, "The event is about no repository."), 202)
+    work = asyncio.create_task(Notices(desk, project_url(project)).receive(request.headers, body))
+    _unfinished.add(work)
+    work.add_done_callback(_finished)
+    await asyncio.wait([work], timeout=ANSWER_WITHIN_S)
+    try:
+        receipt = Receipt(work.result(), "Taken.") if work.done() else Receipt(None, "Still being handled.")
+    except Ignored as reason:
+        receipt = Receipt(None, str(reason))
+    return as_json(receipt, 202)
+
+
+def _finished(work: asyncio.Task[str]) -> None:
+    _unfinished.discard(work)
+    if not work.cancelled() and (error := work.exception()) and not isinstance(error, Ignored):
+        log.warning("a webhook was not handled: %r", error)

@@ -1,0 +1,1 @@
+"""Runs that start on a forge, and what the forge says of them afterwards."""

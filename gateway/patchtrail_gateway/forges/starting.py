@@ -1,0 +1,46 @@
+"""An issue has one run at a time and one open pull request, however often it is asked for."""
+
+from contextlib import suppress
+from dataclasses import replace
+
+from patchtrail_contracts.addresses import is_url, project_url
+from patchtrail_contracts.base import digest
+from patchtrail_contracts.errors import Refused
+from patchtrail_contracts.events import Published
+from patchtrail_contracts.forge import Forge, Pull
+from patchtrail_contracts.run import Run
+from patchtrail_gateway.desk import Desk
+from patchtrail_gateway.forges import threads
+from patchtrail_gateway.forges.reading import issue_number, open_forge
+from patchtrail_gateway.intake import Order, lend_keys, new_run_id, start
+
+
+async def start_once(desk: Desk, order: Order, idempotency_key: str | None) -> str:
+    """Like `start`; but for a pull request, the issue's run is given if it is under way or its result is open."""
+    remote = order.remote or order.repo
+    project = project_url(remote) if order.mode == "pull_request" and is_url(remote) else None
+    if not (project and (number := issue_number(project, order.issue))):
+        return await start(desk, order, idempotency_key)
+    forge, _ = open_forge(desk, project, order.forge)
+    thread = await threads.read(desk.ledger, project, number)
+    notice = f"start/{digest(idempotency_key.encode())}" if idempotency_key else None
+    if notice in thread.handled:
+        return thread.handled[notice]
+    if thread.active:
+        run_id = thread.active.id
+        lend_keys(desk, run_id, order if order.model == thread.active.started.model else replace(order, key=None))
+    elif thread.opener and (pull := await pull_of(forge, thread.opener)) and pull.open:
+        run_id = thread.opener.id
+    else:
+        run_id = new_run_id(thread.next_key)
+        with suppress(Refused):  # Someone who read the issue a moment earlier came first.
+            await start(desk, order, thread.next_key)
+        await desk.ledger.run(run_id)
+    await threads.link(desk.ledger, project, number, run_id, notice)
+    return run_id
+
+
+async def pull_of(forge: Forge, run: Run) -> Pull | None:
+    """The pull request that a run opened."""
+    published, target = run.find(Published), run.started.delivery.target
+    return await forge.pull_from(published.branch, target.branch) if target and published and published.branch else None

@@ -1,0 +1,51 @@
+"""Which runs belong to an issue or a pull request: a stream of the ledger for each."""
+
+from dataclasses import dataclass
+
+from patchtrail_contracts.base import digest
+from patchtrail_contracts.events import RunLinked, ThreadOpened
+from patchtrail_contracts.run import Run
+from patchtrail_gateway.desk import PRODUCER
+from patchtrail_ledger.client import Entry, Ledger
+
+
+@dataclass(frozen=True)
+class Thread:
+    #: Newest first.
+    runs: list[Run]
+    #: The run that each notice went to.
+    handled: dict[str, str]
+    #: The idempotency key of the next run. All who see the thread as it is now start the same one.
+    next_key: str
+
+    @property
+    def active(self) -> Run | None:
+        return self.runs[0] if self.runs and not self.runs[0].ended else None
+
+    @property
+    def opener(self) -> Run | None:
+        """The latest run that is not a follow-up."""
+        return next((run for run in self.runs if (to := run.started.delivery.target) and not to.pull), None)
+
+
+async def read(ledger: Ledger, project: str, number: int) -> Thread:
+    # The first event's hash differs from ledger to ledger, and so do the run ids and branches that derive from it.
+    history = await ledger.append(_stream(project, number), [Entry(ThreadOpened(), "opened")], producer=PRODUCER)
+    handled = {record.key: record.event.run for record in history if isinstance(record.event, RunLinked)}
+    run_ids = [key for key, run_id in handled.items() if key == run_id]
+    runs = [await ledger.run(run_id) for run_id in reversed(run_ids)]
+    return Thread(runs, handled, f"{history[0].hash}/{len(runs)}")
+
+
+async def has_runs(ledger: Ledger, project: str, number: int) -> bool:
+    """Unlike `read`, this stores nothing."""
+    return len(await ledger.history(_stream(project, number))) > 1
+
+
+async def link(ledger: Ledger, project: str, number: int, run_id: str, notice: str | None = None) -> None:
+    links = [Entry(RunLinked(run_id), key) for key in (run_id, notice) if key]
+    await ledger.append(_stream(project, number), [Entry(ThreadOpened(), "opened"), *links], producer=PRODUCER)
+
+
+def _stream(project: str, number: int) -> str:
+    return f"thread-{digest(f'{project.lower()}#{number}'.encode())[:32]}"

@@ -1,0 +1,45 @@
+"""A base that moved during the run is tested again, before the pull request says anything about it."""
+
+from patchtrail_contracts.events import Described, Prepared, TestsCompared
+from patchtrail_contracts.failure import FailureClass
+from patchtrail_contracts.settings import Snapshot
+from patchtrail_contracts.workspace import Workspace
+from patchtrail_ledger.git import GitError
+from patchtrail_services.shared.code.roles import is_runnable_test
+from patchtrail_services.shared.job import Job, StageFailure
+from patchtrail_services.shared.pull_request.markdown import code
+from patchtrail_services.shared.testing import ids, run_tests
+from patchtrail_services.shared.testing.results import exit_agrees, passed, red, statuses
+
+
+async def try_on(job: Job, moved: Snapshot) -> str:
+    """Run the run's tests, and those that the move changed, on the patch as it would merge. Gives the PR's note."""
+    run, base = job.run, Workspace(moved.tree)
+
+    def refusal(what: str) -> StageFailure:
+        reason = f"{moved.branch} moved to {moved.commit[:12]} during the run, and {what}; start again from there."
+        return StageFailure(reason, FailureClass.ENVIRONMENT, stop_reason="error")
+
+    try:
+        merged = base.edited(await job.trees.changes_in_patch(base, await job.ledger.read(run.result(Described).diff)))
+    except GitError:
+        raise refusal("the patch no longer applies") from None
+    setup = await job.ledger.load(run.result(Prepared).setup)
+    report = await job.ledger.load(run.result(TestsCompared).report)
+    old, new = await job.trees.entries(run.workspace.tree), await job.trees.entries(moved.tree)
+    changed = [path for path, entry in new.items() if old.get(path) != entry and is_runnable_test(path)]
+    files = sorted({*ids.files_of(report.ran), *changed})
+
+    outcome = await run_tests(job, f"merged/{moved.commit}", setup, merged, files)
+    after = statuses(outcome)
+    if outcome.limit or not exit_agrees(outcome) or not passed(after):
+        raise refusal("the tests do not run to their end there")
+    failing = red(after) - set(report.flaky)
+    if failing:
+        failing -= red(statuses(await run_tests(job, f"moved/{moved.commit}", setup, base, files)))
+    if blamed := sorted(failing | (set(report.fixed) - passed(after))):
+        raise refusal(f"with the patch these tests fail there: {', '.join(blamed[:5])}")
+    return (
+        f"{code(moved.branch or '')} moved to {moved.commit} during the run, so the patch was tested on that commit "
+        f"too: {len(passed(after))} of {len(after)} tests passed, and it broke none."
+    )

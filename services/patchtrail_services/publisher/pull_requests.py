@@ -1,0 +1,150 @@
+"""Delivery as a pull request. The request is the recorded intent, and each effect looks before it acts."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from patchtrail_contracts.events import Authorized, Described, Evaluated, Published
+from patchtrail_contracts.failure import FailureClass
+from patchtrail_contracts.forge import OWN_MARK, ForgeError, Pull
+from patchtrail_contracts.proof import with_gates
+from patchtrail_services.publisher.forges import ForgeAccess
+from patchtrail_services.publisher.forges.remote import Remote
+from patchtrail_services.publisher.moved_base import try_on
+from patchtrail_services.shared.job import Job, StageFailure
+
+
+class PullRequestDelivery:
+    def __init__(self, job: Job, access: ForgeAccess | None) -> None:
+        target = job.run.started.delivery.target
+        if target is None or access is None:
+            raise _dead_end("This publisher has no forge to open the pull request on.")
+        self._job, self._run, self._target, self._access = job, job.run, target, access
+        self._start = job.run.started.snapshot.commit
+        self._account = access.account_for(job.run.id, target.site)
+        self._forge = access.adapter(target.site)(self._account, target.project)
+        self._remote = Remote(target.project, self._account)
+
+    async def authorize(self) -> Authorized:
+        """Find what would keep the result from being delivered, before any model is paid."""
+        target = self._target
+        with self._asking_for_help():
+            if not await self._forge.accepts_pulls():
+                raise ForgeError(f"The token cannot push to {target.project}, or it takes no pull requests.")
+            await asyncio.to_thread(self._remote.try_push, self._run.branch_name)
+            await self._refuse_a_second_pull()
+            await self._tip()
+        return Authorized()
+
+    async def publish(self) -> Published:
+        commit = self._run.result(Described).commit
+        with self._asking_for_help(f" The commit {commit[:12]} is kept."):
+            branch, url = await (self._add_to(self._target.pull, commit) if self._target.pull else self._open(commit))
+        return Published(branch, url, commit)
+
+    async def _open(self, commit: str) -> tuple[str, str]:
+        job, base = self._job, self._target.branch
+        branch = await job.step("branch", "effect", lambda: self._free_branch(commit), str)
+        pull = await self._forge.pull_from(branch, base)
+        if pull is None:
+            await self._refuse_a_second_pull()
+            title, body = await self._text(await self._moved_base_note())
+            await job.step("push", "effect", lambda: self._push(branch, commit), str)
+            body += await self._issue_mark()
+            pull = await job.step("open", "effect", lambda: self._add_pull(branch, title, body), Pull)
+        return branch, pull.url
+
+    async def _add_pull(self, branch: str, title: str, body: str) -> Pull:
+        try:
+            return await self._forge.add_pull(branch, self._target.branch, title, body)
+        except ForgeError:
+            # The answer may have been lost, or another worker may have come first.
+            if pull := await self._forge.pull_from(branch, self._target.branch):
+                return pull
+            raise
+
+    async def _add_to(self, number: int, commit: str) -> tuple[str, str]:
+        branch, pull = self._target.branch, await self._forge.pull(number)
+
+        async def push() -> str:
+            if await asyncio.to_thread(self._remote.contains, branch, commit):
+                return commit
+            if not pull.open:
+                raise _dead_end(f"{pull.url} was closed during the run, so nothing was added to it.")
+            if await self._tip() != self._start:
+                raise _dead_end(f"Someone pushed to {branch} during the run; ask again to start from their commit.")
+            return await self._push(branch, commit)
+
+        async def describe() -> None:
+            mark, (_, body) = f"{OWN_MARK} run {self._run.id} -->", await self._text()
+            if not await self._forge.own_comment(number, mark):
+                await self._forge.add_comment(number, f"{mark}\nAdded {commit}.\n\n{body}")
+
+        await self._job.step("push", "effect", push, str)
+        await self._job.step("describe", "effect", describe, type(None))
+        return branch, pull.url
+
+    async def _free_branch(self, commit: str) -> str:
+        name = self._run.branch_name
+        is_ours = not await asyncio.to_thread(self._remote.tip, name) or await asyncio.to_thread(
+            self._remote.contains, name, commit
+        )
+        return name if is_ours else f"{name}-{commit[:8]}"
+
+    async def _push(self, branch: str, commit: str) -> str:
+        if await asyncio.to_thread(self._remote.tip, branch) != commit:
+            spec = await self._job.ledger.load(self._run.result(Described).spec)
+            pack = await self._job.trees.commit_pack(self._run.workspace, spec)
+            await asyncio.to_thread(self._remote.push, branch, commit, spec.parent, pack)
+        return commit
+
+    async def _tip(self) -> str:
+        """Where the branch is now. It must hold the run's start, or other commits would come along untested."""
+        branch = self._target.branch
+        tip = await asyncio.to_thread(self._remote.tip, branch)
+        if not tip or not (tip == self._start or await asyncio.to_thread(self._remote.contains, branch, self._start)):
+            raise _dead_end(
+                f"The run starts from {self._start[:12]}, which is not on {branch} at {self._target.project}; "
+                "push it there, and start again."
+            )
+        return tip
+
+    async def _moved_base_note(self) -> str:
+        if await self._tip() == self._start:
+            return ""
+        target = self._target
+        return await try_on(self._job, await self._access.snapshot(target.project, self._account, target.branch))
+
+    async def _refuse_a_second_pull(self) -> None:
+        """Another ledger, such as an earlier CI job's, may have delivered this issue. A child run was asked for."""
+        if self._run.started.parent or not (mark := await self._issue_mark()):
+            return
+        for pull in await self._forge.open_pulls():
+            if pull.branch and mark in pull.body:
+                raise _dead_end(f"{pull.url} is already open for this issue; review it, or close it and start again.")
+
+    async def _issue_mark(self) -> str:
+        url = (await self._job.ledger.load(self._run.started.issue)).url
+        return f"{OWN_MARK} issue {url} -->" if url else ""
+
+    async def _text(self, note: str = "") -> tuple[str, str]:
+        described = await self._job.ledger.load(self._run.result(Described).pull_request)
+        return described.title, with_gates(f"{described.body.rstrip()}\n\n{note}", self._run.records(Evaluated)[None])
+
+    @contextmanager
+    def _asking_for_help(self, comfort: str = "") -> Iterator[None]:
+        """Whatever the forge refuses, the run waits, and `resume` tries again."""
+        try:
+            if not self._account.token:
+                site = self._target.site.url
+                variable = "GITHUB_TOKEN" if site == "https://github.com" else "PATCHTRAIL_FORGE_TOKEN"
+                raise ForgeError(f"There is no token for {site}; set {variable}.")
+            yield
+        except ForgeError as error:
+            is_passing = error.status is not None and (error.status == 429 or error.status >= 500)
+            kind = FailureClass.ENVIRONMENT if is_passing else FailureClass.PERMISSION
+            raise StageFailure(f"{error}{comfort}", kind) from None
+
+
+def _dead_end(reason: str) -> StageFailure:
+    return StageFailure(reason, FailureClass.ENVIRONMENT, stop_reason="error")

@@ -1,0 +1,88 @@
+"""The one comment that tells an issue's readers where its run stands."""
+
+import asyncio
+import logging
+import secrets
+
+from patchtrail_contracts.errors import BadInput
+from patchtrail_contracts.events import Planned, Published, StatusChanged, StatusPosted
+from patchtrail_contracts.forge import OWN_MARK, ForgeError
+from patchtrail_contracts.record import Pointer
+from patchtrail_contracts.report import report
+from patchtrail_contracts.run import Run, fold
+from patchtrail_contracts.stages import ORCHESTRATOR, Stage
+from patchtrail_ledger.client import Entry, Ledger
+from patchtrail_services.publisher.forges import ForgeAccess
+from patchtrail_services.shared.pull_request.markdown import code, prose
+from patchtrail_services.shared.worker import HEARTBEAT_S, LEASE_S, Heartbeat, Worker
+
+MARK = f"{OWN_MARK} status -->"
+
+log = logging.getLogger(__name__)
+
+
+class Announcer:
+    """Takes the publisher's deliveries: it answers changes of status, and hands the stages to the worker."""
+
+    def __init__(self, ledger: Ledger, access: ForgeAccess, worker: Worker) -> None:
+        self._ledger, self._access, self._worker = ledger, access, worker
+
+    async def __call__(self, pointer: Pointer, heartbeat: Heartbeat) -> None:
+        stream, seq, name = pointer.stream, pointer.seq, secrets.token_hex(8)
+        history = await self._ledger.history(stream, beyond=seq - 1)
+        if not isinstance(history[seq - 1].event, StatusChanged):
+            await self._worker(pointer, heartbeat)
+        elif await self._ledger.claim(stream, seq, name, LEASE_S):
+            posting = asyncio.create_task(self._post(fold(history[:seq])))
+            try:
+                while not (await asyncio.wait([posting], timeout=HEARTBEAT_S))[0]:
+                    await asyncio.gather(self._ledger.claim(stream, seq, name, LEASE_S), heartbeat())
+            finally:
+                posting.cancel()
+            entry = Entry(posting.result(), f"{seq}/result", ORCHESTRATOR, seq)
+            trace = history[seq - 1].trace
+            await self._ledger.append(stream, [entry], producer=Stage.PUBLISH.service, trace=trace, settles=[seq])
+
+    async def _post(self, run: Run) -> StatusPosted:
+        target = run.started.delivery.target
+        assert target and target.thread
+        account = self._access.account_for(run.id, target.site)
+        try:
+            if not account.token:
+                raise ForgeError(f"There is no token for {target.site.url}.")
+            forge, text = self._access.adapter(target.site)(account, target.project), await self._text(run)
+            if not (comment := await forge.own_comment(target.thread, MARK)):
+                await forge.add_comment(target.thread, text)
+            elif comment.body != text:
+                await forge.edit_comment(comment.id, text)
+        except BadInput as error:
+            log.warning("the status comment was not written: %s", error, extra={"run": run.id})
+            return StatusPosted(str(error))
+        return StatusPosted()
+
+    async def _text(self, run: Run) -> str:
+        summary, mention = report(run), code(f"@{self._access.operator.handle}")
+        target, failure = run.started.delivery.target, summary.failure
+        follows = f"#{target.pull}" if target and target.pull else None
+        match run.status:
+            case "running":
+                lines = [f"**Working** on {f'a follow-up to {follows}' if follows else 'this issue'}."]
+            case "waiting":
+                question = [f"> {prose(summary.task.question or '')}", *await self._risky_steps(run)]
+                lines = ["**Waiting for an answer.**", *question, f"Reply here, starting with {mention}."]
+            case "completed":
+                done = "has a new commit" if follows else "is ready for review"
+                lines = [f"**Done.** {run.result(Published).url} {done}. All {len(summary.gates)} gates passed."]
+            case "failed" if failure:
+                told = f"**Failed** in the {failure.service} ({failure.kind or 'not classified'})."
+                lines = [told, f"> {prose(failure.reason)}", f"Mention {mention} to try again."]
+            case _:
+                lines = [f"**Stopped.** Mention {mention} to start again."]
+        return f"{MARK}\n" + "\n\n".join([*lines, f"<sub>Patchtrail run `{run.id}`</sub>"])
+
+    async def _risky_steps(self, run: Run) -> list[str]:
+        if not (run.asked and run.asked.approval):
+            return []
+        plan = await self._ledger.load(run.result(Planned).plan)
+        nodes = [node for node in plan.nodes if node.id in run.asked.approval]
+        return [f"- {code(node.id)}: {prose(node.output)} ({', '.join(map(code, node.files))})" for node in nodes]
