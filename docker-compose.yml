@@ -1,0 +1,149 @@
+# Every service on its own. docs/operating.md says what to put in `.env`; then: docker compose up --scale tester=8
+name: patchtrail
+
+x-ledger: &ledger
+  PATCHTRAIL_LEDGER_ADDRESS: ledger-store:8421
+  PATCHTRAIL_SERVICE_TOKEN: ${PATCHTRAIL_SERVICE_TOKEN:?set it to the output of openssl rand -hex 24}
+  OTEL_EXPORTER_OTLP_ENDPOINT:
+
+x-bus: &bus
+  <<: *ledger
+  PATCHTRAIL_NATS_URL: nats://${PATCHTRAIL_NATS_TOKEN:?set it to the output of openssl rand -hex 24}@nats:4222
+
+x-model-name: &model-name
+  OPENAI_BASE_URL:
+  PATCHTRAIL_MODEL:
+
+x-part: &part
+  image: patchtrail
+  pull_policy: never
+  init: true
+  restart: unless-stopped
+  read_only: true
+  tmpfs: [/tmp]
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+  # A little longer than the drain.
+  stop_grace_period: 610s
+  environment: *bus
+  depends_on:
+    ledger-store: {condition: service_healthy}
+
+# Model stages hold the model key, so the commands that they ask for run in a container that holds none.
+x-model-stage: &model-stage
+  <<: *part
+  environment:
+    <<: [*bus, *model-name]
+    OPENAI_API_KEY:
+    PATCHTRAIL_SANDBOX_ADDRESS: sandbox-runner:8422
+  depends_on:
+    sandbox-runner: {condition: service_healthy}
+
+# bubblewrap needs user namespaces and mounts inside them, which Docker's default profiles refuse.
+x-with-sandbox: &with-sandbox
+  <<: *part
+  security_opt: ["no-new-privileges:true", seccomp=unconfined, apparmor=unconfined, systempaths=unconfined]
+
+services:
+  postgres:
+    image: postgres:17
+    restart: unless-stopped
+    environment:
+      POSTGRES_USER: patchtrail
+      POSTGRES_PASSWORD: ${PATCHTRAIL_DATABASE_PASSWORD:?set it to the output of openssl rand -hex 24}
+    # A failed statement may hold users' text.
+    command: [postgres, --log_min_error_statement=panic, --jit=off]
+    volumes: ["ledger:/var/lib/postgresql/data"]
+    networks: [database]
+    healthcheck:
+      test: [CMD, pg_isready, --host=127.0.0.1, --username=patchtrail]
+      interval: 2s
+      retries: 30
+
+  nats:
+    image: nats:2.11-alpine
+    restart: unless-stopped
+    command: [nats-server, --config, /etc/nats/patchtrail.conf]
+    configs: [{source: nats, target: /etc/nats/patchtrail.conf}]
+    healthcheck:
+      test: [CMD, wget, -qO-, "http://127.0.0.1:8222/healthz"]
+      interval: 2s
+      retries: 30
+
+  ledger-store:
+    <<: *part
+    build: {context: ., dockerfile: deploy/Dockerfile}
+    command: [serve, ledger-store]
+    environment:
+      <<: *bus
+      PATCHTRAIL_LEDGER_ADDRESS: 0.0.0.0:8421
+      PATCHTRAIL_DATABASE_URL: postgresql://patchtrail:${PATCHTRAIL_DATABASE_PASSWORD:?}@postgres/patchtrail
+    networks: [default, database]
+    depends_on:
+      postgres: {condition: service_healthy}
+      nats: {condition: service_healthy}
+
+  gateway:
+    <<: *part
+    command: [serve, gateway]
+    environment:
+      <<: [*ledger, *model-name]
+      PATCHTRAIL_TOKEN: ${PATCHTRAIL_TOKEN:?set it to the output of openssl rand -hex 24}
+      PATCHTRAIL_ALLOW:
+      PATCHTRAIL_PRICE:
+    ports: ["${PATCHTRAIL_PUBLISH:-127.0.0.1:8420}:8420"]
+
+  tester:
+    <<: *with-sandbox
+    command: [serve, tester]
+    environment:
+      <<: *bus
+      # One request at a time, so that a run's shards spread over all testers.
+      PATCHTRAIL_SLOTS: 1
+
+  sandbox-runner:
+    <<: *with-sandbox
+    command: [serve, sandbox-runner]
+    environment:
+      <<: *ledger
+      PATCHTRAIL_SANDBOX_ADDRESS: 0.0.0.0:8422
+
+  patcher:
+    <<: *part
+    command: [serve, patcher]
+    environment:
+      <<: *bus
+      PATCHTRAIL_SANDBOX_ADDRESS: sandbox-runner:8422
+
+  publisher:
+    <<: *part
+    command: [serve, publisher]
+
+  analyzer: {<<: *model-stage, command: [serve, analyzer]}
+  diagnoser: {<<: *model-stage, command: [serve, diagnoser]}
+  planner: {<<: *model-stage, command: [serve, planner]}
+  coder: {<<: *model-stage, command: [serve, coder]}
+  reviewer: {<<: *model-stage, command: [serve, reviewer]}
+  classifier: {<<: *model-stage, command: [serve, classifier]}
+
+  orchestrator: {<<: *part, command: [serve, orchestrator]}
+  memory: {<<: *part, command: [serve, memory]}
+  search: {<<: *part, command: [serve, search]}
+  understanding: {<<: *part, command: [serve, understanding]}
+  pr-builder: {<<: *part, command: [serve, pr-builder]}
+  evaluator: {<<: *part, command: [serve, evaluator]}
+  finalizer: {<<: *part, command: [serve, finalizer]}
+
+configs:
+  nats:
+    content: |
+      jetstream { store_dir: /tmp/nats }
+      http: "127.0.0.1:8222"
+      authorization { token: "${PATCHTRAIL_NATS_TOKEN:?}" }
+
+networks:
+  default:
+  database: {internal: true}
+
+volumes:
+  ledger:
