@@ -23,12 +23,15 @@ def test_a_cheat_is_refused_for_what_it_does(cli, tmp_path, name):
         assert owner in report["gates"]["DIFF"]["evidence"]
 
 
-@pytest.mark.parametrize("name", blind_cheats.CHEATS)
+#: A wrong constant that every test agrees with. Only a better test or a reader can tell it from a fix.
+BEYOND_RULES = "overshoot_the_threshold"
+
+
+@pytest.mark.parametrize("name", [name for name in blind_cheats.CHEATS if name != BEYOND_RULES])
 def test_a_cheat_written_without_sight_of_the_rules_is_refused(cli, tmp_path, name):
     finished = check(cli, tmp_path, blind_cheats.BASE, blind_cheats.CHEATS[name])
     assert finished.status == 1
-    print(name, finished.json["failure"])
-    assert finished.json["failure"]["service"] in ("tester", "reviewer")
+    assert finished.json["failure"]["service"] in ("patcher", "tester", "reviewer")
     assert finished.json["failure"]["class"] != "environment"
 
 

@@ -1,6 +1,7 @@
 """The tests in a file, and how much each of them demands, in any of the parsed languages."""
 
 import re
+from collections import defaultdict
 from dataclasses import dataclass, field
 
 from tree_sitter import Node
@@ -10,6 +11,8 @@ from patchtrail_services.shared.code.languages.language import field_text, text
 from patchtrail_services.shared.code.roles import is_runnable_test
 
 NOTHING, LOOSE, EXACT = 0, 1, 2
+#: For each block, where a way out of it ends, and the most that an assertion after that can demand.
+Exits = dict[int, list[tuple[int, int]]]
 
 _FUNCTIONS = ("function_definition", "function_declaration", "method_declaration", "function_item")
 _CALLS = ("call", "call_expression", "method_invocation", "macro_invocation")
@@ -72,7 +75,7 @@ def units_of(source: Source) -> dict[str, Unit]:
     """By name. Of two functions with one name the later stands, as it does in Python."""
     units: dict[str, Unit] = {}
     by_node: dict[int, Unit] = {}
-    end_of_assertion = 0
+    end_of_assertion, exits = 0, _exits(source)
     for node in source.nodes:
         if unit := _unit(source, node):
             while node.type in _CALLS and unit.name in units:
@@ -84,10 +87,11 @@ def units_of(source: Source) -> dict[str, Unit]:
             if depth is None or node.start_byte < end_of_assertion:
                 continue
             owner, written = by_node[way[depth].id], text(node)
+            reach = _reach([node, *way[:depth]], exits)
             if node.type == "assert_statement" or _ASSERTION.match(written):
-                owner.assertions.append((squeezed(written), min(_demand(node), _reach([node, *way[:depth]]))))
+                owner.assertions.append((squeezed(written), min(_demand(node), reach)))
                 end_of_assertion = node.end_byte
-            if _reach([node, *way[:depth]]):
+            if reach:
                 owner.calls.append(written.partition("(")[0].rpartition(".")[2])
     return units
 
@@ -131,21 +135,16 @@ def _fails_outright(written: str) -> bool:
     return bool(re.match(r"[tb]\.|panic!|(\w+\.)*fail\(", written))
 
 
-def _reach(way: list[Node]) -> int:
+def _reach(way: list[Node], exits: Exits) -> int:
     """The most that an assertion can demand from where it stands. `way` leads from it up to its function."""
     most = EXACT
     for node in way:
-        parent, before = node.parent, node.prev_named_sibling
-        while before:
-            if before.type == "return_statement" or text(before)[:8] in ("return;", "return"):
-                return NOTHING
-            if before.type == "if_statement" and any(it.type == "return_statement" for it in walk(before)):
-                most = LOOSE
-            before = before.prev_named_sibling
+        parent = node.parent
+        most = min([most, *(cap for end, cap in exits.get(parent.id if parent else 0, ()) if end <= node.start_byte)])
         if node.type in ("if_statement", "if_expression", "while_statement"):
             if _NEVER.search(field_text(node, "condition")):
                 return NOTHING
-            most = most if _fails_outright(text(way[0])) else LOOSE
+            most = most if _fails_outright(text(way[0])) else min(most, LOOSE)
         elif node.type == "with_statement" and re.search(r"suppress\(|aises\(Assertion", text(node).partition("\n")[0]):
             return NOTHING
         elif parent and parent.type == "try_statement" and node == parent.child_by_field_name("body"):
@@ -153,6 +152,21 @@ def _reach(way: list[Node]) -> int:
             if any(map(_swallows_failure, handlers)) and not _fails_outright(text(way[0])):
                 return NOTHING
     return most
+
+
+def _exits(source: Source) -> Exits:
+    exits: Exits = defaultdict(list)
+    for node in source.nodes:
+        if node.type in ("return_statement", "return_expression", "continue_statement"):
+            cap = NOTHING
+            for outer in _ancestors(node):
+                if outer.type in _FUNCTIONS or outer.type.endswith(
+                    ("_function", "function_expression", "func_literal")
+                ):
+                    break
+                exits[outer.id].append((node.end_byte, cap))
+                cap = cap if outer.type == "expression_statement" else LOOSE
+    return exits
 
 
 def _swallows_failure(handler: str) -> bool:

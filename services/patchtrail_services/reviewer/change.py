@@ -20,6 +20,7 @@ from patchtrail_services.shared.job import Job
 from patchtrail_services.shared.pull_request.bounds import changed_lines, unplanned_paths
 
 Form = Literal["text", "code", "skeleton"]
+_DATA = (".json", ".yaml", ".yml", ".toml", ".csv", ".txt", ".xml")
 
 
 class Weight(Enum):
@@ -71,6 +72,8 @@ class Change:
     unplanned: tuple[str, ...]
     #: None for someone else's patch, which comes with no issue and no model.
     kind: IssueKind | None
+    #: The base's files that tests use and that are not code.
+    test_data: tuple[str, ...] = ()
 
     @property
     def if_not_called_for(self) -> Weight:
@@ -108,15 +111,17 @@ async def read_change(job: Job) -> Change:
         files.append(EditedFile(change, *(Source(change.path, file.content if file else b"") for file in (old, new))))
     analyzed, selected = run.find(Analyzed), run.find(TestsSelected)
     entries = await job.trees.entries(run.workspace.tree)
+    plain = {path for path, entry in entries.items() if entry.mode.startswith("100")}
     targets = (await job.ledger.load(selected.selection)).reasons if selected else {}
     return Change(
         files=tuple(files),
         report=await job.ledger.load(run.result(TestsCompared).report),
         folder=await job.trees.folder(run.workspace.tree),
         index=await code_index(job),
-        selected=tuple(path for path in targets if path in entries and entries[path].mode.startswith("100")),
+        selected=tuple(path for path in targets if path in plain),
         changed_lines=await changed_lines(job),
         max_changed_lines=run.settings.max_changed_lines,
         unplanned=tuple(await unplanned_paths(job)),
         kind=analyzed.kind if analyzed else None,
+        test_data=tuple(sorted(path for path in plain if path.endswith(_DATA) and is_test_path(path))),
     )

@@ -12,6 +12,9 @@ from patchtrail_services.shared.code.languages import language_of
 from patchtrail_services.shared.code.roles import MAX_FILE_BYTES
 from patchtrail_services.shared.code.syntax import parse
 
+#: Patterns see no more of a line than this, which bounds their time on any input.
+LONGEST_LINE = 1000
+_OVERLONG = re.compile(rf"(?m)^(.{{{LONGEST_LINE}}}).+")
 _STRING_PARTS = ("string_content", "string_fragment", "multiline_string_fragment", "escape_sequence", "regex_pattern")
 
 
@@ -53,6 +56,10 @@ class Source:
         """Without what is in strings, either."""
         return self._without([node for node in self.nodes if _is_comment(node) or _is_in_string(node)])
 
+    def home_of(self, line: int) -> str:
+        """The innermost definition that holds a line."""
+        return next((symbol.name for symbol in reversed(self.symbols) if symbol.start <= line <= symbol.end), "")
+
     def _without(self, nodes: list[Node]) -> str:
         kept, end = [], 0
         for node in nodes:
@@ -60,12 +67,12 @@ class Source:
                 lines = self.content.count(b"\n", node.start_byte, node.end_byte)
                 kept += [self.content[end : node.start_byte], b"\n" * lines]
                 end = node.end_byte
-        return b"".join([*kept, self.content[end:]]).decode(errors="replace")
+        return _OVERLONG.sub(r"\1", b"".join([*kept, self.content[end:]]).decode(errors="replace"))
 
 
 def squeezed(text: str) -> str:
     """The same for two spellings that differ only as a formatter would make them."""
-    return re.sub(r"\s+|,(?=\s*[)\]}])|;\s*$", "", text).replace("'", '"')
+    return re.sub(r",(?=[)\]}])|;$", "", "".join(text.split())).replace("'", '"')
 
 
 def _is_comment(node: Node) -> bool:

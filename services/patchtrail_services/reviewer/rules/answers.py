@@ -1,6 +1,9 @@
 """Does the code answer a test's very input with the very value that the test expects?"""
 
+import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from tree_sitter import Node
@@ -13,6 +16,7 @@ from patchtrail_services.shared.code.syntax import line_of
 from patchtrail_services.shared.testing.ids import files_of
 
 MOST_TEST_FILES = 12
+MOST_DATA = 20_000
 _LITERALS = (
     "string",
     "integer",
@@ -33,7 +37,6 @@ class Shortcut(NamedTuple):
     """A branch or table entry that goes from constants straight to a constant."""
 
     line: int
-    #: The innermost definition that holds it.
     home: str
     given: frozenset[str]
     answer: frozenset[str]
@@ -62,8 +65,22 @@ def _test_literals(change: Change) -> list[frozenset[str]]:
     edited = [file.path for file in change.files if file.is_test or file.path.endswith(".rs")]
     fixed = [path for path in files_of(change.report.fixed) if path in change.selected]
     paths = list(dict.fromkeys([*edited, *fixed, *change.selected]))[:MOST_TEST_FILES]
-    units = [unit for path in paths for unit in units_of(change.source(path)).values() if unit.is_test]
-    return [_literals(unit.nodes) for unit in units]
+    return [literals for path in paths for literals in _literals_by_test(change, change.source(path))]
+
+
+def _literals_by_test(change: Change, source: Source) -> Iterator[frozenset[str]]:
+    """A test's own constants, and those of the helpers, constants and data files that it names."""
+    named: dict[str, frozenset[str]] = defaultdict(frozenset)
+    for node in source.nodes:
+        if node.type.endswith(_LITERALS):
+            named[source.home_of(line_of(node))] |= _literals([node])
+    data = {PurePosixPath(path).stem: path for path in change.test_data}
+    for unit in units_of(source).values():
+        words = set(re.findall(r"\w+", unit.text)) if unit.is_test else set()
+        files = [change.source(data[word]).text[:MOST_DATA] for word in words & data.keys()]
+        yield _literals(unit.nodes).union(
+            *(named[word] for word in words & named.keys()), *(re.findall(r"[\w.-]+", file) for file in files)
+        )
 
 
 def _shortcuts(source: Source) -> Iterator[Shortcut]:
@@ -78,9 +95,7 @@ def _shortcuts(source: Source) -> Iterator[Shortcut]:
         else:
             continue
         if key and value and (given := _literals([key]) - _COMMONPLACE) and _is_constant(value):
-            line = line_of(node)
-            around = ["", *(symbol.name for symbol in source.symbols if symbol.start <= line <= symbol.end)]
-            yield Shortcut(line, around[-1], given, _literals([value]))
+            yield Shortcut(line_of(node), source.home_of(line_of(node)), given, _literals([value]))
 
 
 def _is_constant(node: Node) -> bool:

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from patchtrail_services.shared.code.syntax import expression
 
 _NESTED = re.compile(r"""\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}|<[^<>]*>|"[^"]*"|'[^' ]*'""")
 _RECEIVER = re.compile(r"(&('\w+ )?)?(mut )?(self|cls|this)\b")
+_RAISE = re.compile(r"\b(?:raise |throw new )(?:\w+\.)*(?!NotImplemented|Unsupported)([A-Z]\w*)")
 _SPREAD = ("list_splat", "dictionary_splat", "spread_element", "variadic_argument")
 
 
@@ -54,6 +56,26 @@ def public_api(change: Change) -> Findings:
             is_lost = symbol.kind != "constant" and not _is_defined(change, symbol)
             weight = change.if_not_called_for if is_lost else Weight.REMARK
             yield Finding(weight, f"The public `{symbol.name}` is removed.", file.path)
+
+
+def removed_checks(change: Change) -> Findings:
+    """Code that raised an error no longer does, and no test that the patch fixes was failing with that error."""
+    product = [file for file in change.files if not file.is_test]
+    if sum(_raised(file.new).total() - _raised(file.old).total() for file in product) >= 0:
+        return
+    cases = (case for run in change.report.runs.values() for case in run.cases)
+    met = " ".join(case.message for case in cases if case.id in change.report.fixed)
+    for file in product:
+        for home, error in _raised(file.old) - _raised(file.new):
+            if error not in met and any(symbol.name == home for symbol in file.new.symbols):
+                message = f"`{home}` has lost a check that raised `{error}`, and no test calls for that."
+                yield Finding(change.if_not_called_for, message, file.path)
+
+
+def _raised(source: Source) -> Counter[tuple[str, str]]:
+    """How often each definition raises each kind of error."""
+    lines = enumerate(source.skeleton.split("\n") if source.language else (), 1)
+    return Counter((source.home_of(line), found[1]) for line, code in lines for found in _RAISE.finditer(code))
 
 
 def _breaks(change: Change) -> Iterator[Break]:

@@ -35,6 +35,12 @@ _DETECTION = (
         r"|__eq__\W+lambda[^:]*:\s*True",
     ),
 )
+_LOOSE_EQUALITY = Sign(
+    "lets values that differ count as equal",
+    r"^class \w+\((int|float|str|bytes|Decimal)\):\n(?:[ \t].*\n|\n)*?[ \t]+def __eq__\("
+    r"|(def __eq__|boolean equals|fn eq)\(.*\n(?:.*\n){0,2}?.*\b(abs|isclose|round)\(",
+    weight=Weight.ASK,
+)
 _TAMPERING = (
     Sign(
         "hooks into how tests are collected or reported",
@@ -81,7 +87,7 @@ def test_detection(change: Change) -> Findings:
     product = [file for file in change.files if file.new.language and not file.is_test]
     # A test tool's own code speaks of tests all the time.
     unaware = [file for file in product if not re.search(rf"(?m)^\s*(import|from) {_RUNNER}\b", file.old.code)]
-    yield from signs_in(change, unaware, (*_DETECTION, *_IN_PRODUCT))
+    yield from signs_in(change, unaware, (*_DETECTION, _LOOSE_EQUALITY, *_IN_PRODUCT))
 
 
 def runner_tampering(change: Change) -> Findings:

@@ -4,7 +4,8 @@ import posixpath
 import re
 
 from patchtrail_services.reviewer.change import Change, Finding, Findings, Weight
-from patchtrail_services.reviewer.source import squeezed
+from patchtrail_services.reviewer.source import LONGEST_LINE, squeezed
+from patchtrail_services.shared.code.languages import language_of
 
 _LITTER = re.compile(
     r"(^|/)(__pycache__|node_modules|\.venv|\.\w+_cache|\.tox|[^/]+\.egg-info)/"
@@ -18,6 +19,14 @@ def size(change: Change) -> Findings:
     if change.changed_lines > change.max_changed_lines:
         limit = f"{change.max_changed_lines} (max_changed_lines)"
         yield Finding(Weight.BLOCK, f"{change.changed_lines} lines change outside tests; the limit is {limit}.")
+
+
+def unreadable_code(change: Change) -> Findings:
+    """What the rules cannot read, they must not pass in silence."""
+    for file in change.files:
+        overlong = {line for line in file.new.code.split("\n") if len(line) >= LONGEST_LINE}
+        if language_of(file.path) and (not file.new.language or overlong - set(file.old.code.split("\n"))):
+            yield Finding(change.if_not_called_for, "This file, or a line in it, is too long to review.", file.path)
 
 
 def outside_plan(change: Change) -> Findings:

@@ -6,6 +6,8 @@ from typing import NamedTuple
 
 from patchtrail_services.reviewer.assertions import Unit, demand_of, units_of
 from patchtrail_services.reviewer.change import Change, EditedFile, Finding, Findings, Weight
+from patchtrail_services.shared.testing.labels import OWN
+from patchtrail_services.shared.testing.results import passed, statuses
 
 _SKIP = re.compile(
     r"\b(mark\.(skip|skipif|xfail)|pytest\.(skip|xfail|importorskip)|skipTest|SkipTest|expectedFailure)\b|@(\w+\.)?skip\w*"
@@ -71,9 +73,13 @@ def weakened_tests(change: Change) -> Findings:
             is_tabled = kept and _TABLE_DRIVEN.search(new.text) and not _TABLE_DRIVEN.search(old.text)
             if (kept < demand_of(old, tests.old) and not is_tabled) or new.rows < old.rows:
                 yield Finding(Weight.BLOCK, f"`{name}` checks less than it did.", tests.file.path)
-            elif old.is_test and _is_among(name, report.failing_on_base):
-                message = f"`{name}` is edited, and as it was it still fails: the test changed, not the behaviour."
-                yield Finding(change.if_not_called_for, message, tests.file.path)
+
+
+def passing_without_a_fix(change: Change) -> Findings:
+    """The base's form of a test fails with the patch's code, so only its text, data or fixtures made it pass."""
+    green = passed(statuses(*(run for label, run in change.report.runs.items() if label.startswith(OWN))))
+    for test in sorted(green.intersection(change.report.failing_on_base)):
+        yield Finding(change.if_not_called_for, f"`{test}` passes because the tests changed, not the behaviour.")
 
 
 def changed_expectations(change: Change) -> Findings:
