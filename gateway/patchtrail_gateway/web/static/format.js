@@ -1,0 +1,23 @@
+// Numbers, times and names as people read them.
+
+export const number = (value) => value.toLocaleString("en");
+export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
+export const words = (name) => name.replaceAll("_", " ");
+export const capital = (name) => name[0].toUpperCase() + words(name.slice(1));
+export const repoName = (repo) => repo.replace(/(\.git)?\/*$/, "").split("/").pop() || repo;
+export const dollars = (amount) => `$${amount.toFixed(amount && amount < 0.1 ? 3 : 2)}`;
+
+export function duration(seconds) {
+  if (seconds < 0.9995) return `${Math.round(seconds * 1000)} ms`;
+  if (seconds < 60) return `${seconds.toFixed(1)} s`;
+  return seconds < 5400 ? `${Math.round(seconds / 6) / 10} min` : `${(seconds / 3600).toFixed(1)} h`;
+}
+
+export const day = (time) => new Date(time).toLocaleDateString("en", { month: "short", day: "numeric", timeZone: "UTC" });
+
+export function ago(time) {
+  const minutes = Math.floor((Date.now() - new Date(time)) / 60_000);
+  if (minutes < 60) return minutes < 1 ? "just now" : `${minutes} min ago`;
+  if (minutes < 1440) return `${Math.floor(minutes / 60)} h ago`;
+  return new Date(time).toLocaleDateString("en", { dateStyle: "medium" });
+}

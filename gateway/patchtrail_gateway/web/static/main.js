@@ -1,0 +1,68 @@
+// Routing. The address's fragment names the view, so no part of it reaches a server.
+
+import { Problem, signIn, token } from "./api.js";
+import { fill, h } from "./dom.js";
+import { metricsView } from "./metrics.js";
+import { newIssueView } from "./new-issue.js";
+import { field, form, trouble } from "./parts.js";
+import { runView } from "./run.js";
+import { runsView } from "./runs.js";
+
+const VIEWS = [
+  [/^\/runs\/(\w+)$/, runView],
+  [/^\/metrics$/, metricsView],
+  [/^\/new$/, newIssueView],
+  [/^\/?$/, runsView],
+];
+const main = document.querySelector("main");
+let leaving;
+
+function signInView(root) {
+  const submit = async (values) => {
+    if (!/^[ -~]+$/.test(values.token)) throw new Error("That is not a token; copy it again.");
+    signIn(values.token.trim(), Boolean(values.remember));
+    route();
+  };
+  const input = h("input", { name: "token", type: "password", required: true, autocomplete: "current-password" });
+  const fields = [
+    field("Token", input, ["For the local stack, ", h("code", "patchtrail up"), " prints it."]),
+    h("label.check", h("input", { name: "remember", type: "checkbox" }), "Remember it in this browser"),
+    h("button.primary", "Sign in"),
+  ];
+  fill(root, h(".narrow.sign-in", h("h1", "Sign in"), form(submit, fields)));
+  input.focus();
+}
+
+async function route(event) {
+  const [path, search] = location.hash.slice(1).split("?");
+  const parameters = new URLSearchParams(search);
+  if (parameters.has("token")) {
+    signIn(parameters.get("token"));
+    history.replaceState(null, "", `#${path}`);
+  }
+  leaving?.abort();
+  const { signal } = (leaving = new AbortController());
+  const root = h(".view");
+  fill(main, root);
+  document.title = "Patchtrail";
+  for (const link of document.querySelectorAll(".bar nav a")) {
+    link.ariaCurrent = link.hash === (/^\/(new|metrics)/.test(path) ? `#${path}` : "#/") ? "page" : null;
+  }
+  if (!token()) {
+    signInView(root);
+    if (event?.type === "signedout") fill(root.querySelector(".refusal"), trouble(new Error("That token was refused.")));
+    return;
+  }
+  if (event) main.focus({ preventScroll: true });
+  const [pattern, view] = VIEWS.find(([candidate]) => candidate.test(path)) ?? VIEWS.at(-1);
+  try {
+    await view(root, { ...Object.fromEntries(parameters), id: path.match(pattern)?.[1] }, signal);
+  } catch (error) {
+    if (!signal.aborted) fill(root, h(".empty", trouble(error), h("a", { href: "#/" }, "All runs")));
+    if (!(error instanceof Problem || signal.aborted)) throw error;
+  }
+}
+
+addEventListener("hashchange", route);
+addEventListener("signedout", route);
+route();

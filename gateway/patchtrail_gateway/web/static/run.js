@@ -1,0 +1,113 @@
+// One run, live. The gateway says which results stand; this module fetches them and keeps each part current.
+
+import { actions, question } from "./actions.js";
+import { events, get, Problem, query } from "./api.js";
+import { fill, h, slot } from "./dom.js";
+import { count, dollars, number, repoName } from "./format.js";
+import { eventLog } from "./ledger.js";
+import { outside, pause, status, trouble, when } from "./parts.js";
+import { SECTIONS } from "./sections.js";
+import { timeline } from "./timeline.js";
+import { verdict } from "./verdict.js";
+
+const BETWEEN_DRAWS_MS = 120;
+const RECONNECT_MS = 1500;
+
+/** What is known of a run: its report, its stages' spans and its events. */
+class Trail {
+  events = [];
+
+  event = (seq) => this.events[seq - 1]?.event;
+
+  /** The spans of a stage whose results stand and have arrived. */
+  standing = (stage) => this.spans.filter((span) => span.stage === stage && span.stands && this.event(span.result));
+
+  result = (stage) => this.event(this.standing(stage)[0]?.result) ?? {};
+
+  ofType = (type) => this.events.filter((message) => message.type === type);
+
+  get ended() {
+    return !["running", "waiting"].includes(this.report.task.status);
+  }
+}
+
+function heading({ report }) {
+  const { usage, task } = report;
+  const facts = [
+    h("a", { href: `#/?${query({ repo: report.repo })}`, title: report.repo }, repoName(report.repo)),
+    report.branch && h("span.mono", report.branch),
+    report.commit && h("span.mono", { title: report.commit }, report.commit.slice(0, 7)),
+    report.pull_request && outside(report.pull_request, "Pull request"),
+    task.attempt > 1 && `attempt ${task.attempt}`,
+    usage.model_calls && count(usage.model_calls, "model call"),
+    usage.model_calls && `${number(usage.input_tokens + usage.output_tokens)} tokens`,
+    usage.model_calls && (usage.cost_usd == null ? "price unknown" : dollars(usage.cost_usd)),
+    when(report.started_at),
+  ];
+  return [
+    h(".facts", status(task.status), report.verdict && status(report.verdict), h("span.mono", report.run_id)),
+    h("h1", report.title),
+    h(".facts.dotted", facts.map((fact) => fact && h("span", fact))),
+  ];
+}
+
+export async function runView(root, { id }, signal) {
+  const trail = new Trail();
+  const parts = ["header", ".actions", ".verdict", ".question", "aside.timeline", "section.log"];
+  const [head, buttons, summary, asking, stages, log] = parts.map((selector) => slot(h(selector)));
+  const sections = SECTIONS.map((section) => ({ ...section, ...slot(h("section", { id: section.id, tabindex: -1 })) }));
+  const [outage, announcer] = [h("div"), h(".unseen", { role: "status" })];
+
+  async function draw() {
+    [trail.report, trail.spans] = await Promise.all([get(`/runs/${id}`), get(`/runs/${id}/timeline`)]);
+    const { report } = trail;
+    if (signal.aborted || !trail.events.length) return;
+    document.title = `${report.title} · Patchtrail`;
+    const news = `The run is ${report.task.status}.`;
+    if (announcer.textContent !== news) fill(announcer, news);
+    const state = [report.task.status, report.verdict];
+    await Promise.all([
+      head.show(report, () => heading(trail)),
+      buttons.show([state, trail.ofType("RunEnded").length], () => actions(trail, redraw)),
+      summary.show([state, report.task, report.gates, report.redone_by, trail.ofType("Classified").length], () => verdict(trail)),
+      asking.show([report.task.question, trail.ofType("Asked").length], () => question(trail, redraw)),
+      stages.show([trail.spans, state], () => timeline(trail)),
+      log.show([trail.ended, trail.ended && trail.events.length], () => eventLog(trail)),
+      ...sections.map(({ title, stages: sources, draw: drawSection, show }) =>
+        show(sources.map((stage) => trail.standing(stage).map((span) => span.result)), async () => {
+          const content = await drawSection(trail).catch(dropped);
+          return content && [h("h2", title), content];
+        }),
+      ),
+    ]);
+  }
+
+  // Draws never overlap, so an older one cannot paint over a newer one.
+  let drawing = Promise.resolve();
+  const redraw = () => (drawing = drawing.then(draw, draw));
+
+  await redraw();
+  const story = h(".story", sections.map((section) => section.element), log.element);
+  const top = h(".top", head.element, buttons.element);
+  fill(root, outage, announcer, top, h(".columns", h(".lead", summary.element, asking.element), stages.element, story));
+  while (!signal.aborted) {
+    try {
+      for await (const batch of events(id, trail.events.length, signal)) {
+        trail.events.push(...batch);
+        await redraw();
+        fill(outage);
+        await pause(BETWEEN_DRAWS_MS);
+      }
+      if (trail.ofType("RunEnded").length) return;
+    } catch (error) {
+      fill(outage, trouble(error instanceof Problem ? error : new Error("The connection was lost. Trying again…")));
+    }
+    await pause(RECONNECT_MS);
+  }
+}
+
+/** Retention may have dropped an artifact. The rest of the page still stands. */
+function dropped(error) {
+  if (error.status !== 404) throw error;
+  return h("p.muted", error.message);
+}
