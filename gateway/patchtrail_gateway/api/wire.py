@@ -1,14 +1,82 @@
-"""What every route shares: the desk, the token, and contracts as JSON."""
+"""What every route shares: the desk, the token, and the bridge between contracts and FastAPI.
+
+A route takes a `Body`, answers with `as_json(value)`, and declares `response_model=Contract[TheType]`.
+"""
 
 import hmac
-from typing import Annotated
+import math
+import re
+from dataclasses import dataclass
+from typing import Annotated, Any, TypeVar
 
 import msgspec
-from fastapi import Depends, HTTPException, Request, Response
+from fastapi import Depends, HTTPException, Path, Request, Response
 from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic_core import CoreSchema, core_schema
 
 from patchtrail_contracts.run import Run
 from patchtrail_gateway.desk import Desk
+
+T = TypeVar("T")
+#: A schema with this key stands for that entry of `BRIDGED`, until `description.py` puts msgspec's own in its place.
+PLACEHOLDER = "x-contract"
+BRIDGED: list[Any] = []
+BYTES: dict[str, Any] = {"content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}}
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+
+
+def schema_of(kind: Any) -> dict[str, Any]:
+    """The JSON schema of any type that msgspec knows, for use anywhere in a route's description."""
+    if kind not in BRIDGED:
+        BRIDGED.append(kind)
+    return {PLACEHOLDER: BRIDGED.index(kind)}
+
+
+@dataclass(frozen=True)
+class _Bridge:
+    """Lets pydantic hold a type that msgspec validates and describes."""
+
+    def __get_pydantic_core_schema__(self, kind: Any, _: object) -> CoreSchema:
+        def convert(value: object) -> object:
+            try:
+                return msgspec.convert(value, kind)
+            except msgspec.ValidationError as error:
+                raise ValueError(str(error)) from None
+
+        described = {"pydantic_js_functions": [lambda *_: schema_of(kind)]}
+        return core_schema.no_info_plain_validator_function(convert, metadata=described)
+
+
+Contract = Annotated[T, _Bridge()]
+
+
+def storable(value: T) -> T:
+    """Python's JSON parser lets through what neither UTF-8, Postgres nor a command line can hold."""
+    rest: list[object] = [value]
+    while rest:
+        match item := rest.pop():
+            case dict():
+                rest += [*item, *item.values()]
+            case list():
+                rest += item
+            case str() if _UNSTORABLE.search(item):
+                raise ValueError("text holds a NUL or half of a surrogate pair")
+            case float() if not math.isfinite(item):
+                raise ValueError("a number is not finite")
+    return value
+
+
+class Body(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _storable(cls, fields: Any) -> Any:
+        # People paste logs into an issue, so there a NUL is dropped and not refused.
+        if isinstance(fields, dict) and isinstance(body := fields.get("body"), str):
+            fields = fields | {"body": body.replace("\0", "")}
+        return storable(fields)
 
 
 async def _desk(request: Request) -> Desk:
@@ -26,7 +94,7 @@ async def require_token(
         raise HTTPException(401, "The token is missing or wrong; set PATCHTRAIL_TOKEN.", {"WWW-Authenticate": "Bearer"})
 
 
-async def _run(desk: TheDesk, run_id: str) -> Run:
+async def _run(desk: TheDesk, run_id: Annotated[str, Path(description="A run's id, or the start of it.")]) -> Run:
     return await desk.run(run_id)
 
 

@@ -8,14 +8,17 @@ import msgspec
 import psycopg
 
 from patchtrail_contracts.base import decode_artifact
-from patchtrail_contracts.events import RunStarted
+from patchtrail_contracts.events import RunStarted, TestsCompared
+from patchtrail_contracts.metrics import StatsQuery, Tally, stats, tally
 from patchtrail_contracts.reasoning import Issue
 from patchtrail_contracts.record import verified
 from patchtrail_contracts.report import RunsQuery, report
 from patchtrail_contracts.run import fold
 from patchtrail_ledger.server.database import Database
+from patchtrail_ledger.server.retention import prune
 
 CATCH_UP_S = 10
+_SUMS = ", ".join(f"sum(counts[{number + 1}])" for number in range(len(Tally._fields)))
 
 log = logging.getLogger(__name__)
 
@@ -26,8 +29,10 @@ class Views:
         self._catching_up = asyncio.Lock()
         self._views: dict[str, Callable[[bytes], Awaitable[bytes]]] = {
             "runs": self._runs,
+            "stats": self._stats,
             "backlog": self._backlog,
             "rebuild": self._rebuild,
+            "prune": self._prune,
         }
 
     async def query(self, view: str, arguments: bytes) -> bytes:
@@ -57,8 +62,10 @@ class Views:
         if not isinstance(records[0].event, RunStarted):
             return
         run = fold(records)
-        stored = await self._database.contents([run.started.issue.artifact])
-        title = next((issue.title for issue in map(decode_artifact, stored.values()) if isinstance(issue, Issue)), None)
+        reports = [record.event.report.artifact for record in records if isinstance(record.event, TestsCompared)]
+        stored = await self._database.contents([run.started.issue.artifact, *reports])
+        artifacts = {digest: decode_artifact(content) for digest, content in stored.items()}
+        title = next((issue.title for issue in artifacts.values() if isinstance(issue, Issue)), None)
         summary = report(run).but(title=title, started_at=records[0].at)
         await self._database.query(
             """INSERT INTO runs VALUES (%s, %s, %s, %s, %s, %s::json) ON CONFLICT (id) DO UPDATE
@@ -66,6 +73,22 @@ class Views:
                WHERE runs.version <= excluded.version""",
             [run.id, run.version, run.started.repo, run.status, records[0].at, msgspec.json.encode(summary).decode()],
         )
+        if (counts := tally(run, records, artifacts)).runs:
+            await self._database.query(
+                "INSERT INTO tallies VALUES (%s, %s, %s, %s) ON CONFLICT (id) DO UPDATE SET counts = excluded.counts",
+                [run.id, run.started.repo, records[0].at.date(), list(map(float, counts))],
+            )
+
+    async def _stats(self, arguments: bytes) -> bytes:
+        await self._catch_up()
+        rows = await self._database.query(
+            f"""SELECT day, {_SUMS} FROM tallies
+                WHERE (%(repo)s::text IS NULL OR repo = %(repo)s)
+                  AND (%(days)s::int IS NULL OR day > (now() AT TIME ZONE 'UTC')::date - %(days)s::int)
+                GROUP BY day""",
+            msgspec.structs.asdict(msgspec.json.decode(arguments, type=StatsQuery)),
+        )
+        return msgspec.json.encode(stats({day: Tally(*sums) for day, *sums in rows}))
 
     async def _runs(self, arguments: bytes) -> bytes:
         await self._catch_up()
@@ -85,6 +108,9 @@ class Views:
         """How many deliveries each service has yet to finish."""
         rows = await self._database.query("SELECT service, count(*) FROM outbox GROUP BY service")
         return msgspec.json.encode(dict(rows))
+
+    async def _prune(self, days: bytes) -> bytes:
+        return msgspec.json.encode(await prune(self._database, int(days)))
 
     async def _rebuild(self, _: bytes) -> bytes:
         async with self._catching_up:

@@ -1,0 +1,106 @@
+"""The door. The rate, the token and the size are checked here, before any of a body is read."""
+
+import hmac
+import math
+import re
+import time
+from typing import NamedTuple
+
+from cachetools import LRUCache
+from starlette.datastructures import Headers, MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from patchtrail_gateway.api.problems import problem
+
+MIB = 2**20
+#: All else needs the token, so a new route is private until it is named here. A webhook checks its own signature.
+PUBLIC = re.compile(r"/|/healthz|/static/.*|(/v1)?/webhooks(/.*)?")
+#: The largest body by path; the first match wins.
+SIZES = {
+    re.compile(r"/v1/(snapshots/.*|bundles.*|runs/\w+/errands/\d+)"): 512 * MIB,
+    re.compile(r"/v1/checks|(/v1)?/webhooks.*"): 25 * MIB,
+}
+DEFAULT_SIZE = 4 * MIB
+HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+        "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; "
+        "require-trusted-types-for 'script'; trusted-types 'none'"
+    ),
+    "Referrer-Policy": "no-referrer",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-store",
+}
+
+
+class Rate(NamedTuple):
+    per_second: float
+    burst: int
+
+
+USUAL_RATE = Rate(200, 2000)
+
+
+class Guard:
+    def __init__(self, app: ASGIApp, token: str, rate: Rate) -> None:
+        self._app = app
+        self._token = token.encode()
+        self._rate = rate
+        # For each caller, the time until which its earlier requests have used up the rate.
+        self._booked: LRUCache[tuple[str, bool], float] = LRUCache(10_000)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def send_with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                MutableHeaders(scope=message).update(HEADERS)
+            await send(message)
+
+        limit = next((size for paths, size in SIZES.items() if paths.fullmatch(scope["path"])), DEFAULT_SIZE)
+        try:
+            self._admit(scope, limit)
+        except HTTPException as refusal:
+            await problem(refusal.status_code, refusal.detail, refusal.headers)(scope, receive, send_with_headers)
+        else:
+            await self._app(scope, _limited(receive, limit), send_with_headers)
+
+    def _admit(self, scope: Scope, limit: int) -> None:
+        headers = Headers(scope=scope)
+        scheme, _, offered = headers.get("authorization", "").partition(" ")
+        known = scheme.lower() == "bearer" and hmac.compare_digest(offered.strip().encode("latin-1"), self._token)
+        # Counted apart, so that strangers behind the same proxy cannot use up the rate of those with the token.
+        self._book(((scope.get("client") or ("",))[0], known))
+        if not (known or PUBLIC.fullmatch(scope["path"])):
+            detail = "The token is missing or wrong; set PATCHTRAIL_TOKEN."
+            raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
+        if int(headers.get("content-length", 0)) > limit:
+            raise _too_large(limit)
+        if "\0" in scope["path"] or b"%00" in scope["query_string"]:
+            raise HTTPException(422, "The URL holds a NUL; leave it out.")
+
+    def _book(self, caller: tuple[str, bool]) -> None:
+        now, (per_second, burst) = time.monotonic(), self._rate
+        booked = max(self._booked.get(caller, now), now) + 1 / per_second
+        if (early := booked - now - burst / per_second) > 0:
+            detail = f"More than {per_second:g} requests a second came from this address; slow down."
+            raise HTTPException(429, detail, {"Retry-After": str(math.ceil(early))})
+        self._booked[caller] = booked
+
+
+def _limited(receive: Receive, limit: int) -> Receive:
+    """A body that does not declare its length is refused as soon as it passes the limit."""
+    received = 0
+
+    async def counting() -> Message:
+        nonlocal received
+        message = await receive()
+        received += len(message.get("body", b""))
+        if received > limit:
+            raise _too_large(limit)
+        return message
+
+    return counting
+
+
+def _too_large(limit: int) -> HTTPException:
+    return HTTPException(413, f"The body is larger than this route's {limit // MIB} MiB; make it smaller.")

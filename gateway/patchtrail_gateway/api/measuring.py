@@ -1,0 +1,20 @@
+"""The route of the project metrics."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Response
+
+from patchtrail_contracts.metrics import Stats, StatsQuery
+from patchtrail_gateway.api.wire import Contract, TheDesk, as_json
+
+router = APIRouter()
+
+
+@router.get("/stats", response_model=Contract[Stats])
+async def get_stats(
+    desk: TheDesk,
+    repo: str | None = None,
+    days: Annotated[int | None, Query(ge=1, le=36_500, description="Only runs of the last days, in UTC.")] = None,
+) -> Response:
+    """The eight metrics, in all and over time."""
+    return as_json(await desk.ledger.query("stats", StatsQuery(repo, days), Stats))
