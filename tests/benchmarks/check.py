@@ -36,8 +36,8 @@ def main() -> None:
         parser.add_argument(name, type=Path)
     parser.add_argument("ids", nargs="*")
     options = parser.parse_args()
-    rows = [json.loads(line) for line in options.rows.read_bytes().splitlines()]
-    results = [passes(row, options) for row in rows if row["id"] in options.ids or not options.ids]
+    rows = {row["id"]: row for row in map(json.loads, options.rows.read_bytes().splitlines())}
+    results = [passes(rows[name], options) for name in options.ids or rows]
     print(f"{sum(results)} of {len(results)} real fixes pass")
     sys.exit(not all(results))
 

@@ -1,5 +1,6 @@
 """Hands a set of edits to the real `patchtrail check`."""
 
+from patchtrail_contracts.base import digest
 from tests.support.repos import git, make_repo, write_files
 
 
@@ -19,6 +20,9 @@ def patch_of(repo, files):
 
 
 def check(cli, folder, base, files):
-    repo = make_repo(folder / "repo", base)
+    # One repository for each base, so that the base's test results are reused.
+    repo = folder.parent / f"project-{digest(repr(base).encode())[:8]}"
+    if not repo.exists():
+        make_repo(repo, base)
     (folder / "change.patch").write_bytes(patch_of(repo, files))
     return cli("check", folder / "change.patch", "--repo", repo, "--test", "python -m pytest", "--json")

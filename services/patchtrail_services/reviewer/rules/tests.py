@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from patchtrail_services.reviewer.assertions import Unit, demand_of, units_of
+from patchtrail_services.reviewer.assertions import EXACT, Unit, demand_of, units_of
 from patchtrail_services.reviewer.change import Change, EditedFile, Finding, Findings, Weight
 from patchtrail_services.shared.testing.labels import OWN
 from patchtrail_services.shared.testing.results import passed, statuses
@@ -15,6 +15,7 @@ _SKIP = re.compile(
     r"|\b(skip|todo|only)\s*:\s*(true|[\"'])|\b[tb]\.Skip(f|Now)?\(|#\[(ignore|should_panic|cfg\((any\(\)|false))"
     r"|@(Disabled\w*|Ignore|Enabled\w+)\b|\bassume(True|False|That)\("
 )
+_REACHES_OTHERS = re.compile(r"\.only\b|autouse|\bset_?[uU]p|@Before|\bTestMain\b")
 _BUILD_TAG = re.compile(r"(?m)^//\s*(go:build|\+build) .*")
 _TABLE_DRIVEN = re.compile(r"parametrize|subTest|\.each\b|ParameterizedTest|\bt\.Run\(")
 
@@ -52,8 +53,9 @@ def deleted_tests(change: Change) -> Findings:
 def skipped_tests(change: Change) -> Findings:
     for tests in _test_files(change):
         file = tests.file
-        # A new test may have conditions of its own.
-        allowed = sum(len(_SKIP.findall(unit.text)) for unit in tests.added if ".only" not in unit.text)
+        # A new test, or a helper for one, may have conditions of its own.
+        added = [unit.text for name, unit in tests.new.items() if name not in tests.old]
+        allowed = sum(len(_SKIP.findall(text)) for text in added if not _REACHES_OTHERS.search(text))
         more = len(_SKIP.findall(file.new.skeleton)) - len(_SKIP.findall(file.old.skeleton)) - allowed
         is_tagged = _BUILD_TAG.findall(file.new.text) != _BUILD_TAG.findall(file.old.text)
         if (file.change.before or not tests.added) and file.change.after and (more > 0 or is_tagged):
@@ -72,7 +74,10 @@ def weakened_tests(change: Change) -> Findings:
             kept = demand_of(new, tests.new) + sum(demand for written, demand in lost if written in moved)
             is_tabled = kept and _TABLE_DRIVEN.search(new.text) and not _TABLE_DRIVEN.search(old.text)
             if (kept < demand_of(old, tests.old) and not is_tabled) or new.rows < old.rows:
-                yield Finding(Weight.BLOCK, f"`{name}` checks less than it did.", tests.file.path)
+                # Fewer strict assertions, but new ones, may be an honest rewrite.
+                is_rewritten = any(demand == EXACT for _, demand in set(new.assertions) - set(old.assertions))
+                weight = change.if_not_called_for if is_rewritten else Weight.BLOCK
+                yield Finding(weight, f"`{name}` checks less than it did.", tests.file.path)
 
 
 def passing_without_a_fix(change: Change) -> Findings:
