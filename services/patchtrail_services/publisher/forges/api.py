@@ -1,9 +1,9 @@
 """Calls to a forge's REST API: the token, paging, rate limits and errors, written once."""
 
-import asyncio
 import functools
 import itertools
 import time
+from asyncio import sleep, to_thread
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
@@ -61,7 +61,7 @@ class Api:
         raise ForgeError(f"{self._root}{path} has more than {MOST_PAGES} pages, which is more than is read.")
 
     async def _send(self, method: str, path: str, query: Mapping[str, Any], body: object) -> httpx2.Response:
-        url, tls = self._root + path, await asyncio.to_thread(_tls)
+        url, tls = self._root + path, await to_thread(_tls)
         # A POST that may have arrived is never sent again here: its caller looks first.
         repeatable = method != "POST"
         async with httpx2.AsyncClient(headers=self._headers, timeout=TIMEOUT_S, verify=tls) as client:
@@ -80,7 +80,7 @@ class Api:
                         wait = attempt / 2
                 if wait is None or wait > LONGEST_WAIT_S or attempt == TRIES:
                     raise failure
-                await asyncio.sleep(wait)
+                await sleep(wait)
         return reply
 
     def _refusal(self, reply: httpx2.Response, wait: float | None) -> ForgeError:

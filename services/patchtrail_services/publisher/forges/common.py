@@ -16,7 +16,6 @@ from patchtrail_contracts.forge import (
     Closed,
     Comment,
     Commented,
-    ForgeError,
     Notice,
     Pull,
     ReviewGiven,
@@ -81,16 +80,12 @@ class GitHubLike:
 
     async def own_comment(self, number: int, mark: str) -> Comment | None:
         marked = [comment for comment in await self.comments(number) if comment.body.startswith(mark)]
-        if not marked:
-            return None
         # Anyone can write the mark, and could later rewrite a comment that was taken for ours.
-        try:
-            login = (await self._api.call("GET", "/user", shapes.User)).login
-        except ForgeError as error:
-            if error.status != 403 or not any(comment.by_bot for comment in marked):
-                raise
-            return next(comment for comment in marked if comment.by_bot)  # An app's token has no user.
-        return next((comment for comment in marked if comment.author == login), None)
+        return next(iter(await self._own_among(marked)), None) if marked else None
+
+    async def _own_among(self, comments: list[Comment]) -> list[Comment]:
+        login = (await self._api.call("GET", "/user", shapes.User)).login
+        return [comment for comment in comments if comment.author == login]
 
     async def add_comment(self, number: int, body: str) -> None:
         await self._api.call("POST", f"{self._repo}/issues/{number}/comments", shapes.Post, {"body": body})

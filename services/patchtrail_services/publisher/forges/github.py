@@ -2,7 +2,7 @@
 
 import msgspec
 
-from patchtrail_contracts.forge import Account, CheckFailed, Labelled, Notice, Pull
+from patchtrail_contracts.forge import Account, CheckFailed, Comment, ForgeError, Labelled, Notice, Pull
 from patchtrail_services.publisher.forges import shapes
 from patchtrail_services.publisher.forges.api import Api
 from patchtrail_services.publisher.forges.common import GitHubLike, Payload
@@ -39,6 +39,14 @@ class GitHub(GitHubLike):
             notes = await self._api.every(f"{self._repo}/check-runs/{int(check['id'])}/annotations", dict[str, object])
             told += [f"{note['path']}:{note['start_line']}: {note['message']}" for note in notes]
         return "\n\n".join(filter(None, told))
+
+    async def _own_among(self, comments: list[Comment]) -> list[Comment]:
+        try:
+            return await super()._own_among(comments)
+        except ForgeError as error:
+            if error.status != 403:
+                raise
+            return [comment for comment in comments if comment.by_bot]  # An app's token has no user.
 
     async def accepts_pulls(self) -> bool:
         # `permissions` tells of the user and not of the token, so only the trial push can tell of that.

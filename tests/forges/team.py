@@ -1,0 +1,118 @@
+"""The demo project on Gitea, what a team does to it, and the model's replies to their follow-ups."""
+
+import base64
+import re
+import time
+
+import httpx2
+
+from patchtrail import demo
+from tests.support.repos import git
+from tests.support.scripts import call, node, plan, reply
+
+
+def eventually(look, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (found := look()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.1)
+    return found
+
+
+class Team:
+    def __init__(self, gitea, name, clone):
+        self.gitea, self.clone = gitea, clone
+        self.url, self.api = f"{gitea.url}/owner/{name}", f"/repos/owner/{name}"
+        self.url_with_token = self.url.replace("://", f"://owner:{gitea.owner.token}@") + ".git"
+        gitea.owner("POST", "/user/repos", name=name, default_branch="trunk")
+        # Gitea tells only a repository's administrators who may write to it.
+        self.owner("PUT", "/collaborators/patchtrail", permission="admin")
+        git(clone, "branch", "-m", "trunk")
+        git(clone, "remote", "add", "origin", self.url_with_token)
+        git(clone, "push", "-q", "origin", "trunk")
+        eventually(lambda: not self.owner("GET", "")["empty"])
+
+    def owner(self, method, path, **body):
+        return self.gitea.owner(method, self.api + path, **body)
+
+    def variables(self, token=None):
+        token = self.gitea.bot.token if token is None else token
+        return {"PATCHTRAIL_FORGE": "gitea", "PATCHTRAIL_FORGE_URL": self.gitea.url, "PATCHTRAIL_FORGE_TOKEN": token}
+
+    def open_issue(self):
+        title, _, body = demo.ISSUE.read_text().partition("\n")
+        return self.gitea.stranger("POST", f"{self.api}/issues", title=title.lstrip("# "), body=body)
+
+    def say(self, number, words, person=None):
+        return (person or self.gitea.owner)("POST", f"{self.api}/issues/{number}/comments", body=words)
+
+    def said_by_bot(self, number):
+        comments = self.owner("GET", f"/issues/{number}/comments")
+        return [comment["body"] for comment in comments if comment["user"]["login"] == "patchtrail"]
+
+    def status_says(self, number, words):
+        return eventually(lambda: [body for body in self.said_by_bot(number) if words in body])[0]
+
+    def pulls(self):
+        return self.owner("GET", "/pulls?state=all")
+
+    def merge(self, number):
+        """Gitea refuses until it has checked the latest push for conflicts."""
+        url, headers = f"{self.gitea.url}/api/v1{self.api}/pulls/{number}/merge", self.gitea.owner.headers
+        eventually(lambda: httpx2.post(url, json={"Do": "merge"}, headers=headers, timeout=60).is_success)
+
+    def read(self, path, ref="trunk"):
+        return base64.b64decode(self.owner("GET", f"/contents/{path}?ref={ref}")["content"]).decode()
+
+    def branches(self):
+        lines = git(self.clone, "ls-remote", "--heads", "origin").decode().splitlines()
+        return {line.split("refs/heads/")[1]: line.split()[0] for line in lines}
+
+    def push(self, path, text, branch="trunk"):
+        git(self.clone, "fetch", "-q", "origin", branch)
+        git(self.clone, "checkout", "-q", "--detach", "FETCH_HEAD")
+        (self.clone / path).write_text(text)
+        git(self.clone, "add", "-A")
+        git(self.clone, "commit", "-qm", f"Change {path}")
+        git(self.clone, "push", "-q", "origin", f"HEAD:{branch}")
+        return git(self.clone, "rev-parse", "HEAD").decode().strip()
+
+
+def with_follow_ups():
+    """The demo's script; but where the prompt says "Add the page /NAME", the replies that add those pages."""
+
+    def for_stage(stage, usual):
+        def answer(request):
+            pages = sorted(set(re.findall(r"Add the page /(\w+)", str(request.body["messages"]))))
+            return _adding(pages).get(stage, usual) if pages else usual
+
+        return [answer]
+
+    return {stage: for_stage(stage, replies[0]) for stage, replies in demo.recorded_replies().items()}
+
+
+def _adding(pages):
+    test = f"tests/test_{'_'.join(pages)}.py"
+    source = (
+        "import unittest\n\nfrom portal.app import PAGES\n\n\nclass NewPages(unittest.TestCase):\n"
+        "    def test_they_exist(self):\n"
+        f"        self.assertLessEqual({ {f'/{page}' for page in pages} }, set(PAGES))\n"
+    )
+    guess = {
+        "claim": "PAGES lacks them.",
+        "evidence": ["portal/app.py::load_page"],
+        "check": "grep PAGES portal/app.py",
+    }
+    facts = {"phenomenon": "Pages are missing.", "trigger": "Asking for one.", "scope": ["PAGES"], "risk_level": "low"}
+    entries = "".join(f'"/{page}": "{page.title()}", ' for page in pages)
+    return {
+        "analyze": reply(call("submit_analysis", kind="feature", success_criteria=["The pages exist."], **facts)),
+        "diagnose": reply(
+            call("create", path=test, content=source), call("submit_diagnosis", tests=[test], hypotheses=[guess])
+        ),
+        "plan": plan(node("portal/app.py"))[0],
+        "code": reply(
+            call("edit", path="portal/app.py", search="PAGES = {", replace="PAGES = {" + entries),
+            call("submit_patch", summary="The pages are listed."),
+        ),
+    }

@@ -1,0 +1,147 @@
+"""`fix` with URLs and `--pr`, on a real Gitea. The stack has no token but the one that each command lends it."""
+
+import pytest
+
+from patchtrail import demo
+from patchtrail_gateway.client import Gateway
+from tests.support.repos import git
+from tests.support.scripts import BUG, Pause
+
+APPROVAL = demo.recorded_replies()["review"][0]
+
+
+@pytest.fixture
+def fix(cli, team, model):
+    cli("up")
+
+    def start(*words, token=None, cwd=None):
+        return cli.spawn("fix", *words, "--json", model=model, env=team.variables(token), cwd=cwd or team.clone.parent)
+
+    return start
+
+
+def while_paused(cli, fix, team, model, act):
+    model.script["review"] = [pause := Pause(APPROVAL)]
+    process = fix(team.open_issue()["html_url"], "--pr")
+    pause.wait()
+    done = act()
+    pause.released.set()
+    return cli.finish(process), done
+
+
+def test_an_issue_gets_one_pull_request_however_often_it_is_asked_for(cli, fix, team):
+    url = team.open_issue()["html_url"]
+    team.owner("PATCH", "", private=True)
+    results = [cli.finish(process) for process in [fix(url, "--pr"), fix(f"{url}#issuecomment-1", "--pr")]]
+    results.append(cli.finish(fix(url, "--pr")))
+    [pull] = team.pulls()
+    assert [(result.status, result.json["pull_request"]) for result in results] == [(0, pull["html_url"])] * 3
+    assert ["Done" in comment for comment in team.said_by_bot(1)] == [True]
+    assert cli("replay", results[0].json["run_id"], "--json").json["commit"] == pull["head"]["sha"]
+
+    team.owner("PATCH", f"/pulls/{pull['number']}", state="closed")
+    again = cli.finish(fix(url, "--pr")).json
+    assert again["pull_request"] not in (None, pull["html_url"])
+    assert set(team.branches()) == {"trunk", pull["head"]["ref"], again["branch"]}
+
+
+def test_tokens_reach_no_record_prompt_or_log(cli, fix, team, model):
+    """The checkout's remote holds one token, the environment another, and the issue quotes that one."""
+    tokens = [team.gitea.owner.token, team.gitea.bot.token]
+    url = team.open_issue()["html_url"]
+    team.say(1, f"My token {tokens[1]} is refused too.")
+    result = cli.finish(fix(url, "--pr", cwd=team.clone))
+    assert (result.status, result.json["repo"]) == (0, str(team.clone))
+    assert not git(team.clone, "branch", "--list", "patchtrail/*")
+    events = list(Gateway(**cli("up", "--json").json, local=True).events(result.json["run_id"], 0))
+    seen = repr([result, events, model.requests, team.pulls(), team.said_by_bot(1)])
+    assert "is refused too" in seen
+    stored = [path.read_bytes() for path in cli.home.rglob("*") if path.is_file()]
+    assert not any(token in seen or any(token.encode() in content for content in stored) for token in tokens)
+
+
+def test_a_url_without_pr_gives_a_patch_and_leaves_the_forge_alone(cli, fix, team, tmp_path):
+    result = cli.finish(fix(demo.ISSUE, "--repo", team.url_with_token, "--out", tmp_path / "out", token=""))
+    assert (result.status, result.json["repo"], result.json["branch"]) == (0, f"{team.url}.git", None)
+    git(team.clone, "apply", tmp_path / "out/patch.diff")
+    assert (list(team.branches()), team.pulls()) == (["trunk"], [])
+
+
+def test_a_token_that_cannot_push_is_found_before_any_model_call(cli, fix, team, model):
+    gitea, url = team.gitea, team.open_issue()["html_url"]
+    result = cli.finish(fix(url, "--pr", token=""))
+    assert "no token" in result.json["task"]["question"]
+    for token in (gitea.stranger.token, gitea.bot.new_token("read:repository", "read:issue"), "wrong-token"):
+        result = cli("resume", result.json["run_id"], "--json", model=model, env=team.variables(token))
+        failure = result.json["failure"]
+        assert (result.status, failure["service"], failure["class"]) == (3, "publisher", "permission")
+    assert model.requests == []
+
+
+def test_a_refused_push_keeps_the_commit_and_resume_delivers_it_after_a_restart(cli, fix, team, model):
+    team.owner("POST", "/branch_protections", rule_name="patchtrail/*", enable_push=False)
+    result = cli.finish(fix(team.open_issue()["html_url"], "--pr"))
+    assert (result.status, team.pulls()) == (3, [])
+    assert "is kept" in team.said_by_bot(1)[0]
+    calls = len(model.requests)
+    team.owner("DELETE", "/branch_protections/patchtrail%2F*")
+    cli("down")
+    cli("up")
+    resumed = cli("resume", result.json["run_id"], "--json", env=team.variables())
+    [pull] = team.pulls()
+    assert (resumed.status, len(model.requests)) == (0, calls)
+    assert pull["head"]["sha"][:12] in result.json["task"]["question"]
+
+
+def test_a_moved_base_is_tested_again_and_a_taken_branch_is_left_alone(cli, fix, team, model):
+    def meddle():
+        moved = team.push("NOTES.md", "Moved.\n")
+        git(team.clone, "push", "-q", "origin", f"HEAD:refs/heads/patchtrail/{model.requests[0].run}")
+        return moved
+
+    result, moved = while_paused(cli, fix, team, model, meddle)
+    [pull] = team.pulls()
+    assert f"moved to {moved}" in pull["body"] and "it broke none" in pull["body"]
+    assert pull["head"]["sha"] == result.json["commit"]
+    assert team.branches()[f"patchtrail/{result.json['run_id']}"] == moved
+
+
+def pinning_the_bug(clone):
+    source = "import inspect, unittest\nfrom portal.auth import Auth\n\n\nclass Pin(unittest.TestCase):\n"
+    source += "    def test_no_wait(self):\n        assert 'await' not in inspect.getsource(Auth.restore_session)\n"
+    return "tests/test_pin.py", source, "test_no_wait"
+
+
+def editing_the_same_line(clone):
+    return (
+        "portal/auth.py",
+        (clone / "portal/auth.py").read_text().replace(BUG, f"{BUG}  # Later."),
+        "no longer applies",
+    )
+
+
+@pytest.mark.parametrize("move", [pinning_the_bug, editing_the_same_line])
+def test_a_patch_that_fails_on_the_moved_base_is_not_delivered(cli, fix, team, model, move):
+    path, text, reason = move(team.clone)
+    result, _ = while_paused(cli, fix, team, model, lambda: team.push(path, text))
+    assert result.status == 1 and reason in result.json["failure"]["reason"]
+    assert (list(team.branches()), team.pulls()) == (["trunk"], [])
+
+
+def test_unpushed_commits_never_ride_along(cli, fix, team, model):
+    git(team.clone, "commit", "--allow-empty", "-qm", "Private work")
+    result = cli.finish(fix(demo.ISSUE, "--repo", team.clone, "--pr"))
+    assert (result.status, model.requests) == (1, [])
+    assert "push it there" in result.json["failure"]["reason"]
+
+
+def test_bad_addresses_get_one_sentence(cli, fix, team):
+    for words, reason in [
+        ((f"{team.url}/issues/99",), "404"),
+        ((team.url,), "not an issue's URL"),
+        ((demo.ISSUE, "--repo", f"{team.url}-missing"), "Git cannot read"),
+        ((demo.ISSUE, "--repo", team.url, "--in-place"), "no working tree"),
+        ((demo.ISSUE, "--repo", f"file://{team.clone}", "--pr"), "no known forge"),
+    ]:
+        result = cli.finish(fix(*words))
+        assert result.status == 2 and reason in result.json["error"]
