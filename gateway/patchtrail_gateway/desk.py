@@ -1,5 +1,6 @@
 """What the gateway works with, and what its operator allows."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -47,7 +48,7 @@ class Desk:
 
     def may_read(self, path: Path) -> bool:
         folders = [Path(place).resolve() for place in self.allowed if place.startswith("/")]
-        return bool(self.local) or any(path.resolve().is_relative_to(folder) for folder in folders)
+        return bool(self.local) or any(Path(os.path.realpath(path)).is_relative_to(folder) for folder in folders)
 
     def need_local(self, what: str) -> LocalPowers:
         if not self.local:

@@ -1,6 +1,7 @@
 """Starts runs: takes the snapshot, settles the settings, and appends the first event."""
 
 import asyncio
+import os
 import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -94,7 +95,7 @@ async def _opening(desk: Desk, order: Order) -> RunStarted:
     repo, source = await _source(desk, order)
     file = await desk.trees.read(Workspace(source.snapshot.tree), settings.FILE)
     chosen = settings.settings_from(file.content if file else None, order.overrides)
-    lends_dependencies = Path(repo).is_absolute() and desk.may_read(Path(repo)) and Path(repo).is_dir()
+    lends_dependencies = Path(repo).is_absolute() and desk.may_read(Path(repo)) and os.path.isdir(repo)
     return RunStarted(
         repo=repo,
         snapshot=source.snapshot,

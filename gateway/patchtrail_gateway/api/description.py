@@ -40,8 +40,9 @@ def describe(app: FastAPI) -> dict[str, Any]:
         del components["schemas"][unused]
 
     schemas, contracts = msgspec.json.schema_components(BRIDGED, ref_template="#/components/schemas/{name}")
-    if clashes := contracts.keys() & components["schemas"].keys():
-        raise TypeError(f"a request body and a contract share a name: {', '.join(sorted(clashes))}")
+    # Both libraries describe an enum, and alike.
+    if clashes := [name for name in components["schemas"] if name in contracts and "enum" not in contracts[name]]:
+        raise TypeError(f"a request body and a contract share a name: {', '.join(clashes)}")
     components["schemas"] = dict(sorted((components["schemas"] | contracts).items()))
 
     def filled(node: Any) -> Any:

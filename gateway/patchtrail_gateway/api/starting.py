@@ -21,6 +21,8 @@ from patchtrail_ledger.git import GitError
 router = APIRouter()
 IdempotencyKey = Annotated[str | None, Header(max_length=255)]
 TREE = r"^[0-9a-f]{40}$"
+# Postgres indexes it, and an index entry holds about 2,700 bytes.
+Repo = Annotated[str, Field(min_length=1, max_length=600)]
 
 
 class Started(Value):
@@ -33,7 +35,7 @@ class SnapshotState(Value):
 
 
 class NewRun(Body):
-    repo: str = Field(min_length=1, max_length=4096, description="A URL, or a path on the gateway's host.")
+    repo: Repo = Field(description="A URL, or a path on the gateway's host.")
     test: str | None = None
     settings: Annotated[dict[str, Any], WithJsonSchema(schema_of(Settings))] = Field(
         {}, description="Keys of `patchtrail.toml`, which they override."
@@ -100,7 +102,7 @@ async def put_snapshot(
     desk: TheDesk,
     request: Request,
     tree: Annotated[str, Path(pattern=TREE)],
-    repo: str,
+    repo: Repo,
     basis: Annotated[str | None, Query(pattern=TREE)] = None,
 ) -> None:
     """Store a git tree from a pack."""

@@ -1,17 +1,15 @@
-"""What every route shares: the desk, the token, and the bridge between contracts and FastAPI.
+"""What every route shares: the desk, the run, and the bridge between contracts and FastAPI.
 
 A route takes a `Body`, answers with `as_json(value)`, and declares `response_model=Contract[TheType]`.
 """
 
-import hmac
 import math
 import re
 from dataclasses import dataclass
 from typing import Annotated, Any, TypeVar
 
 import msgspec
-from fastapi import Depends, HTTPException, Path, Request, Response
-from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from fastapi import Depends, Path, Request, Response
 from pydantic import BaseModel, ConfigDict, model_validator
 from pydantic_core import CoreSchema, core_schema
 
@@ -85,13 +83,6 @@ async def _desk(request: Request) -> Desk:
 
 
 TheDesk = Annotated[Desk, Depends(_desk)]
-
-
-async def require_token(
-    desk: TheDesk, offered: Annotated[HTTPAuthorizationCredentials | None, Depends(HTTPBearer(auto_error=False))]
-) -> None:
-    if not (offered and hmac.compare_digest(offered.credentials.encode(), desk.token.encode())):
-        raise HTTPException(401, "The token is missing or wrong; set PATCHTRAIL_TOKEN.", {"WWW-Authenticate": "Bearer"})
 
 
 async def _run(desk: TheDesk, run_id: Annotated[str, Path(description="A run's id, or the start of it.")]) -> Run:

@@ -31,7 +31,7 @@ _NOBODY = Identity("Patchtrail", "patchtrail@localhost")
 
 class Repository:
     def __init__(self, path: Path) -> None:
-        if not path.is_dir():
+        if not os.path.isdir(path):
             raise BadInput(f"There is no folder {path}; name a git repository with --repo.")
         self.root = path.resolve()
         try:

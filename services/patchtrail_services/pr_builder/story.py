@@ -52,6 +52,7 @@ async def read_story(job: Job) -> Story:
     diagnosed = [record.event for record in job.history if isinstance(record.event, e.Diagnosed)]
     reproductions = {(await job.ledger.load(event.diagnosis)).changes for event in diagnosed if not event.failure}
     parent = run.started.parent
+    redone = parent.stage if parent else None
     return Story(
         issue=await load(run.started.issue),
         analysis=await load(run.result(e.Analyzed).analysis),
@@ -64,6 +65,6 @@ async def read_story(job: Job) -> Story:
         test_command=(await load(run.result(e.Prepared).setup)).command,
         report=await load(run.result(e.TestsCompared).report),
         review=await load(run.result(e.Reviewed).review),
-        reproduction_was_rewritten=len(reproductions) > 1,
-        note=(await load(parent.hint)).text if parent and parent.hint and parent.stage is Stage.DESCRIBE else "",
+        reproduction_was_rewritten=len(reproductions) > 1 or redone is Stage.DIAGNOSE,
+        note=(await load(parent.hint)).text if parent and parent.hint and redone is Stage.DESCRIBE else "",
     )

@@ -24,7 +24,10 @@ function sendBack(trail, possible) {
     return h("label.check", radio, h("b", capital(name)), h("small", DELIVERABLES[name][1]));
   };
   const reason = h("textarea", { name: "reason", rows: 4, required: true, autofocus: true, maxlength: 20_000 });
-  const fields = [h("fieldset", h("legend", "What to redo"), possible.map(option)), field("Reason", reason, "A new run starts, and goes through every gate.")];
+  const fields = [
+    h("fieldset", h("legend", "What to redo"), possible.map(option)),
+    field("Reason", reason, "A new run starts, and goes through every gate."),
+  ];
   dialog("Send back", form(submit, fields, h("button.primary", "Send back")));
 }
 
@@ -37,7 +40,9 @@ export function actions(trail, redraw) {
   const possible = Object.keys(DELIVERABLES).filter((name) => redoable && stands(DELIVERABLES[name][0]));
   return [
     possible.length && h("button", { onclick: () => sendBack(trail, possible) }, "Send back…"),
-    task.status === "completed" && !["accepted", "merged"].includes(verdict) && act("accept", h("button.primary", "Accept")),
+    task.status === "completed" &&
+      !["accepted", "merged"].includes(verdict) &&
+      act("accept", h("button.primary", "Accept")),
   ];
 }
 
@@ -51,7 +56,8 @@ export function question(trail, redraw) {
     submit,
     h("p.reason", task.question),
     field("Your answer", h("textarea", { name: "message", rows: 2, maxlength: 20_000 }), hint),
-    failure.class === "environment" && field("Another test command", h("input.mono", { name: "test", placeholder: "optional" })),
+    failure.class === "environment" &&
+      field("Another test command", h("input.mono", { name: "test", placeholder: "optional" })),
     h("button.primary", "Answer and resume"),
   );
 }

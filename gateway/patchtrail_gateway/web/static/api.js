@@ -47,7 +47,7 @@ export async function* events(runId, seq, signal) {
   const response = await send(`/runs/${runId}/events`, { headers: { "Last-Event-ID": seq }, signal });
   const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
   let unfinished = "";
-  for (let read; !(read = await reader.read()).done; ) {
+  for (let read; !(read = await reader.read()).done;) {
     const lines = (unfinished + read.value).split("\n");
     unfinished = lines.pop();
     yield lines.filter((line) => line.startsWith("data: ")).map((line) => JSON.parse(line.slice("data: ".length)));

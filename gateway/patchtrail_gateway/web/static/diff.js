@@ -11,7 +11,9 @@ const KINDS = { "+": "added", "-": "removed", " ": "same" };
 function unquoted(path) {
   if (!path.startsWith('"')) return path;
   const parts = path.slice(1, -1).match(/\\[0-7]{3}|\\.|[^\\]+/g);
-  const bytes = parts.flatMap((part) => (/^\\\d/.test(part) ? parseInt(part.slice(1), 8) : [...new TextEncoder().encode(part.replace(/^\\(["\\])/, "$1"))]));
+  const bytes = parts.flatMap((part) =>
+    /^\\\d/.test(part) ? parseInt(part.slice(1), 8) : [...new TextEncoder().encode(part.replace(/^\\(["\\])/, "$1"))],
+  );
   return new TextDecoder().decode(Uint8Array.from(bytes));
 }
 
@@ -26,9 +28,19 @@ function parse(text) {
       [before, after] = hunk.slice(1).map(Number);
       file.lines.push({ kind: "hunk", text: line.replace(/^@@.*?@@ ?/, "") });
     } else if (!file.lines.length) {
-      file.notes.push(...(line.match(/^(new file|deleted file|new mode .*|rename from .*)|(?<=^GIT )binary/)?.slice(0, 1) ?? []));
+      // The first line is ambiguous if a path has " b/" in it. These are not.
+      const named = line.match(/^(?:---|\+\+\+) ("?[ab]\/[^\t]*)/);
+      if (named) file.path = unquoted(named[1]).slice(2);
+      file.notes.push(
+        ...(line.match(/^(new file|deleted file|new mode .*|rename from .*)|(?<=^GIT )binary/)?.slice(0, 1) ?? []),
+      );
     } else if (KINDS[line[0]]) {
-      file.lines.push({ kind: KINDS[line[0]], text: line.slice(1), before: line[0] !== "+" && before++, after: line[0] !== "-" && after++ });
+      file.lines.push({
+        kind: KINDS[line[0]],
+        text: line.slice(1),
+        before: line[0] !== "+" && before++,
+        after: line[0] !== "-" && after++,
+      });
     }
   }
   return files;
@@ -40,7 +52,9 @@ function marked(lines, index) {
   const start = kind === "added" ? index - 1 : index;
   const kinds = [-1, 0, 1, 2].map((offset) => lines[start + offset]?.kind);
   if (kinds[1] !== "removed" || kinds[2] !== "added" || kinds[0] === "removed" || kinds[3] === "added") return text;
-  const [own, other] = [text, lines[kind === "added" ? start : start + 1].text].map((line) => line.match(/\w+|\W/gu) ?? []);
+  const [own, other] = [text, lines[kind === "added" ? start : start + 1].text].map(
+    (line) => line.match(/\w+|\W/gu) ?? [],
+  );
   const shared = Math.min(own.length, other.length);
   let [head, tail] = [0, 0];
   while (head < shared && own[head] === other[head]) head++;
@@ -50,8 +64,9 @@ function marked(lines, index) {
 }
 
 function table(lines) {
-  const row = (line, index) => h(`tr.${line.kind}`, h("td", line.before), h("td", line.after), h("td", marked(lines, index)));
-  return h(".code", { tabindex: 0 }, h("table", h("tbody", lines.map(row))));
+  const row = (line, index) =>
+    h(`tr.${line.kind}`, h("td", line.before), h("td", line.after), h("td", marked(lines, index)));
+  return h(".code", h("table", h("tbody", lines.map(row))));
 }
 
 /** The change itself comes first, and the `frozen` reproduction after it. */
@@ -62,6 +77,9 @@ export function diffView(text, frozen) {
     const remarks = frozen.includes(path) ? [...notes, "frozen before the patch was written"] : notes;
     const size = h("span.size", added && h("span.good", `+${added}`), removed && h("span.bad", `−${removed}`));
     const summary = [h("span.mono", path), h("span.outcome", remarks.join(", ")), size];
-    return h(".file", fold(summary, () => table(lines), lines.length <= LONGEST_OPEN && index < MOST_OPEN));
+    return h(
+      ".file",
+      fold(summary, () => table(lines), lines.length <= LONGEST_OPEN && index < MOST_OPEN),
+    );
   });
 }

@@ -4,7 +4,11 @@ export const number = (value) => value.toLocaleString("en");
 export const count = (value, noun) => `${number(value)} ${noun}${value === 1 ? "" : "s"}`;
 export const words = (name) => name.replaceAll("_", " ");
 export const capital = (name) => name[0].toUpperCase() + words(name.slice(1));
-export const repoName = (repo) => repo.replace(/(\.git)?\/*$/, "").split("/").pop() || repo;
+export const repoName = (repo) =>
+  repo
+    .replace(/(\.git)?\/*$/, "")
+    .split("/")
+    .pop() || repo;
 export const dollars = (amount) => `$${amount.toFixed(amount && amount < 0.1 ? 3 : 2)}`;
 
 export function duration(seconds) {
@@ -13,7 +17,8 @@ export function duration(seconds) {
   return seconds < 5400 ? `${Math.round(seconds / 6) / 10} min` : `${(seconds / 3600).toFixed(1)} h`;
 }
 
-export const day = (time) => new Date(time).toLocaleDateString("en", { month: "short", day: "numeric", timeZone: "UTC" });
+export const day = (time) =>
+  new Date(time).toLocaleDateString("en", { month: "short", day: "numeric", timeZone: "UTC" });
 
 export function ago(time) {
   const minutes = Math.floor((Date.now() - new Date(time)) / 60_000);

@@ -50,7 +50,8 @@ async function route(event) {
   }
   if (!token()) {
     signInView(root);
-    if (event?.type === "signedout") fill(root.querySelector(".refusal"), trouble(new Error("That token was refused.")));
+    if (event?.type === "signedout")
+      fill(root.querySelector(".refusal"), trouble(new Error("That token was refused.")));
     return;
   }
   if (event) main.focus({ preventScroll: true });

@@ -6,7 +6,12 @@ import { count, day, dollars, number, repoName } from "./format.js";
 import { recentRepos } from "./new-issue.js";
 import { choices } from "./parts.js";
 
-const RANGES = [["7", "7 days"], ["30", "30 days"], ["90", "90 days"], ["", "All time"]];
+const RANGES = [
+  ["7", "7 days"],
+  ["30", "30 days"],
+  ["90", "90 days"],
+  ["", "All time"],
+];
 const GROUPS = { "How the work went": [0, 4], "What it delivered": [4, 8] };
 
 const shown = (value, unit) => (unit === "usd" ? dollars(value) : `${Math.round(value * 1000) / 10}%`);
@@ -25,7 +30,9 @@ function chart(name, { unit, title }, periods) {
     { role: "img", "aria-label": `${title} over time. ${points.map((point) => point.label).join("; ")}` },
     ["0%", "50%", "100%"].map((y) => svg("line.rule", { x1: 0, x2: "100%", y1: y, y2: y })),
     points.slice(1).map((to, index) => svg("line", { x1: points[index].x, y1: points[index].y, x2: to.x, y2: to.y })),
-    points.map(({ x, y, label }) => svg("circle", { cx: x, cy: y, r: points.length > 12 ? 1.5 : 2.5 }, svg("title", label))),
+    points.map(({ x, y, label }) =>
+      svg("circle", { cx: x, cy: y, r: points.length > 12 ? 1.5 : 2.5 }, svg("title", label)),
+    ),
   );
   const ends = [...new Set([first, last])].map((time) => h("span", day(time)));
   return h("figure", h(".scale", h("span", shown(top, unit)), h("span", "0")), plot, h("figcaption", ends));
@@ -49,14 +56,26 @@ export async function metricsView(root, { days, repo }) {
     "select",
     { "aria-label": "Repository", onchange: (event) => (location.hash = link({ repo: event.target.value })) },
     h("option", { value: "" }, "All repositories"),
-    [...new Set([...repos, repo])].map((value) => value && h("option", { value, selected: value === repo }, repoName(value))),
+    [...new Set([...repos, repo])].map(
+      (value) => value && h("option", { value, selected: value === repo }, repoName(value)),
+    ),
   );
   const cards = Object.entries(stats.metrics).map(([name, metric]) => card(name, metric, stats.periods));
   const period = stats.days_per_period === 1 ? "day" : `${stats.days_per_period} days`;
   fill(
     root,
-    h("header.heading", h("h1", "Metrics"), picker, choices("Time", RANGES, days, (value) => link({ days: value }))),
-    h("p.muted", `${count(stats.runs, "run")}, one point per ${period}. Acceptance and resolution come from people and the forge, never from the gates.`),
-    Object.entries(GROUPS).map(([title, range]) => h("section.group", h("h2", title), h(".metrics", cards.slice(...range)))),
+    h(
+      "header.heading",
+      h("h1", "Metrics"),
+      picker,
+      choices("Time", RANGES, days, (value) => link({ days: value })),
+    ),
+    h(
+      "p.muted",
+      `${count(stats.runs, "run")}, one point per ${period}. Acceptance and resolution come from people and the forge, never from the gates.`,
+    ),
+    Object.entries(GROUPS).map(([title, range]) =>
+      h("section.group", h("h2", title), h(".metrics", cards.slice(...range))),
+    ),
   );
 }

@@ -28,11 +28,17 @@ export const status = (name) => h(`span.status.${TONES[name] ?? "idle"}`, capita
 export const gateTone = (gate) => (gate.passed ? "good" : gate.events.length ? "bad" : "idle");
 export const when = (time) => h("time", { datetime: time, title: new Date(time).toLocaleString() }, ago(time));
 export const runLink = (id) => h("a.mono", { href: `#/runs/${id}` }, id);
-export const bullets = (items) => items.length && h("ul.bullets", items.map((item) => h("li", item)));
+export const bullets = (items) =>
+  items.length &&
+  h(
+    "ul.bullets",
+    items.map((item) => h("li", item)),
+  );
 export const trouble = (error) => h("p.error", { role: "alert" }, error.message);
 
 /** A link out. Any scheme but http and https stays text. */
-export const outside = (url, text) => (/^https?:\/\//i.test(url) ? h("a", { href: url, rel: "noreferrer" }, text) : url);
+export const outside = (url, text) =>
+  /^https?:\/\//i.test(url) ? h("a", { href: url, rel: "noreferrer" }, text) : url;
 
 /** Text that scrolls, and so must be reachable by keyboard. */
 export const output = (text) => h("pre.output", { tabindex: 0 }, text.trimEnd() || "(no output)");
@@ -42,7 +48,11 @@ export const field = (label, control, hint) => h("label.field", h("span", label)
 /** A fold whose content is fetched when it is first opened. */
 export function fold(summary, draw, open = false) {
   const body = h(".folded");
-  const load = () => Promise.resolve().then(draw).catch(trouble).then((content) => fill(body, content));
+  const load = () =>
+    Promise.resolve()
+      .then(draw)
+      .catch(trouble)
+      .then((content) => fill(body, content));
   const details = h("details", { open }, h("summary", summary), body);
   if (open) load();
   else details.addEventListener("toggle", load, { once: true });
@@ -70,7 +80,12 @@ export function form(submit, ...children) {
 
 export function dialog(title, ...children) {
   const close = h("button.quiet", { type: "button", onclick: () => element.close() }, "Close");
-  const element = h("dialog", { "aria-label": title, onclose: () => element.remove() }, h("header", h("h2", title), close), children);
+  const element = h(
+    "dialog",
+    { "aria-label": title, onclose: () => element.remove() },
+    h("header", h("h2", title), close),
+    children,
+  );
   document.querySelector("main").append(element);
   element.showModal();
   return element;
@@ -78,7 +93,8 @@ export function dialog(title, ...children) {
 
 /** Links that choose one of a few values of a view's parameter. */
 export function choices(label, options, chosen, href) {
-  const link = ([value, text]) => h("a", { href: href(value), "aria-current": value === (chosen ?? "") && "true" }, text);
+  const link = ([value, text]) =>
+    h("a", { href: href(value), "aria-current": value === (chosen ?? "") && "true" }, text);
   return h("nav.choices", { "aria-label": label }, options.map(link));
 }
 

@@ -47,7 +47,10 @@ function heading({ report }) {
   return [
     h(".facts", status(task.status), report.verdict && status(report.verdict), h("span.mono", report.run_id)),
     h("h1", report.title),
-    h(".facts.dotted", facts.map((fact) => fact && h("span", fact))),
+    h(
+      ".facts.dotted",
+      facts.map((fact) => fact && h("span", fact)),
+    ),
   ];
 }
 
@@ -66,15 +69,19 @@ export async function runView(root, { id }, signal) {
     const news = `The run is ${report.task.status}.`;
     if (announcer.textContent !== news) fill(announcer, news);
     const state = [report.task.status, report.verdict];
+    const undelivered = trail.ended && report.task.status !== "completed";
     await Promise.all([
       head.show(report, () => heading(trail)),
       buttons.show([state, trail.ofType("RunEnded").length], () => actions(trail, redraw)),
-      summary.show([state, report.task, report.gates, report.redone_by, trail.ofType("Classified").length], () => verdict(trail)),
+      summary.show(
+        [state, report.task, report.gates, report.redone_by, report.tests, trail.ofType("Classified").length],
+        () => verdict(trail),
+      ),
       asking.show([report.task.question, trail.ofType("Asked").length], () => question(trail, redraw)),
-      stages.show([trail.spans, state], () => timeline(trail)),
+      stages.show([trail.spans, trail.events.length], () => timeline(trail)),
       log.show([trail.ended, trail.ended && trail.events.length], () => eventLog(trail)),
       ...sections.map(({ title, stages: sources, draw: drawSection, show }) =>
-        show(sources.map((stage) => trail.standing(stage).map((span) => span.result)), async () => {
+        show([undelivered, sources.map((stage) => trail.standing(stage).map((span) => span.result))], async () => {
           const content = await drawSection(trail).catch(dropped);
           return content && [h("h2", title), content];
         }),
@@ -87,7 +94,11 @@ export async function runView(root, { id }, signal) {
   const redraw = () => (drawing = drawing.then(draw, draw));
 
   await redraw();
-  const story = h(".story", sections.map((section) => section.element), log.element);
+  const story = h(
+    ".story",
+    sections.map((section) => section.element),
+    log.element,
+  );
   const top = h(".top", head.element, buttons.element);
   fill(root, outage, announcer, top, h(".columns", h(".lead", summary.element, asking.element), stages.element, story));
   while (!signal.aborted) {

@@ -20,11 +20,19 @@ function row(run) {
   const gates = Object.entries(run.gates);
   const passed = `${gates.filter(([, gate]) => gate.passed).length} of ${gates.length} gates passed`;
   const pips = gates.map(([name, gate]) => h(`i.${gateTone(gate)}`, { title: name }));
-  const facts = [h("span", { title: run.repo }, repoName(run.repo)), h("span.mono", run.run_id), remark(run) && h("span", remark(run))];
+  const facts = [
+    h("span", { title: run.repo }, repoName(run.repo)),
+    h("span.mono", run.run_id),
+    remark(run) && h("span", remark(run)),
+  ];
   return h(
     "tr",
     h("td", status(run.verdict ?? run.task.status)),
-    h("td", h("a", { href: `#/runs/${run.run_id}` }, run.title ?? "(the issue's text was dropped)"), h(".facts", facts)),
+    h(
+      "td",
+      h("a", { href: `#/runs/${run.run_id}` }, run.title ?? "(the issue's text was dropped)"),
+      h(".facts", facts),
+    ),
     h("td", h("span.pips", { role: "img", "aria-label": passed }, pips)),
     h("td", run.usage.cost_usd == null ? "unpriced" : dollars(run.usage.cost_usd)),
     h("td", when(run.started_at)),
@@ -38,7 +46,17 @@ function table(page, filters) {
     return h(".empty", h("h2", "No runs yet"), h("p", start));
   }
   return [
-    h("table.runs", h("thead", h("tr", COLUMNS.map((name) => h("th", name)))), h("tbody", page.runs.map(row))),
+    h(
+      "table.runs",
+      h(
+        "thead",
+        h(
+          "tr",
+          COLUMNS.map((name) => h("th", name)),
+        ),
+      ),
+      h("tbody", page.runs.map(row)),
+    ),
     page.next && h("a.button.older", { href: `#/?${query({ ...filters, before: page.next })}` }, "Older runs"),
   ];
 }

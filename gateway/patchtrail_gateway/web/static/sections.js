@@ -16,7 +16,11 @@ async function cause(trail) {
   const item = ({ claim, confirmed, evidence, check, output: printed }) => {
     const outcome = confirmed ? "confirmed" : "refuted";
     const ran = fold([h("code.command", check), h("span.outcome", outcome)], async () => output(await blob(printed)));
-    return h(`li.${outcome}`, mark(confirmed ? "good" : "idle", outcome), h("div", h("p", claim), h(".facts", evidence.map(place)), ran));
+    return h(
+      `li.${outcome}`,
+      mark(confirmed ? "good" : "idle", outcome),
+      h("div", h("p", claim), h(".facts", evidence.map(place)), ran),
+    );
   };
   const { hypotheses } = await artifact(diagnosis);
   return hypotheses.length && h("ul.marked", hypotheses.map(item));
@@ -25,7 +29,10 @@ async function cause(trail) {
 async function patch(trail) {
   if (!trail.standing("freeze").length && !trail.standing("patch").length) return null;
   const text = await getText(`/runs/${trail.report.run_id}/diff`);
-  return text && diffView(text, trail.result("freeze").changes?.map((change) => change.path) ?? []);
+  const undelivered =
+    ["failed", "cancelled"].includes(trail.report.task.status) &&
+    h("p.muted", "The last attempt, which was not delivered.");
+  return text && [undelivered, diffView(text, trail.result("freeze").changes?.map((change) => change.path) ?? [])];
 }
 
 async function plan(trail) {
@@ -37,25 +44,41 @@ async function plan(trail) {
     return spans.some((span) => span.state === "failed") ? "bad" : spans.length === 2 ? "good" : "idle";
   };
   const item = ({ id, output: change, files, risk, success_criteria: criteria }) => {
-    const facts = [files.map((path) => h("span.mono", path)), h(`span.${risk === "high" ? "warn" : ""}`, `${risk} risk`)];
-    return h("li", h("b.node", id), h("div", h("p", change), h("p.muted", `Done when: ${criteria.join(" ")}`), h(".facts", facts)));
+    const facts = [
+      files.map((path) => h("span.mono", path)),
+      h(`span.${risk === "high" ? "warn" : ""}`, `${risk} risk`),
+    ];
+    return h(
+      "li",
+      h("b.node", id),
+      h("div", h("p", change), h("p.muted", `Done when: ${criteria.join(" ")}`), h(".facts", facts)),
+    );
   };
   const tested = trail.standing("compare")[0];
   const last = tested ? (tested.state === "failed" ? "bad" : "good") : "idle";
-  return [taskGraph(order.map((node) => ({ ...node, tone: tone(node.id) })), last), h("ul.marked", nodes.map(item))];
+  return [
+    taskGraph(
+      order.map((node) => ({ ...node, tone: tone(node.id) })),
+      last,
+    ),
+    h("ul.marked", nodes.map(item)),
+  ];
 }
 
 async function review(trail) {
   const { review: ref } = trail.result("review");
   if (!ref) return null;
   const { approved, summary, remarks, risks } = await artifact(ref);
-  const line = (tone, text, facts) => h("li", mark(tone, tone === "idle" ? "note" : undefined), h("div", h("p", text), h(".facts", facts)));
+  const line = (tone, text, facts) =>
+    h("li", mark(tone, tone === "idle" ? "note" : undefined), h("div", h("p", text), h(".facts", facts)));
   const ruled = remarks.some((remark) => remark.source !== "model");
   return h(
     "ul.marked",
     approved != null && line(approved ? "good" : "bad", summary, "A model with fresh context"),
     !ruled && line("good", "No rule on scope, API, security or tests has a remark.", "Rules"),
-    remarks.map(({ blocking, message, source, path }) => line(blocking ? "bad" : "idle", message, [h("span", capital(source)), path && h("span.mono", path)])),
+    remarks.map(({ blocking, message, source, path }) =>
+      line(blocking ? "bad" : "idle", message, [h("span", capital(source)), path && h("span.mono", path)]),
+    ),
     risks.map((risk) => line("idle", risk, "Risk")),
   );
 }
@@ -64,7 +87,11 @@ async function description(trail) {
   const { pull_request: ref } = trail.result("describe");
   if (!ref) return null;
   const { title, body } = await artifact(ref);
-  return fold(title, () => h("pre.output.wrapped", { tabindex: 0 }, body), trail.events[0].event.parent?.stage === "describe");
+  return fold(
+    title,
+    () => h("pre.output.wrapped", { tabindex: 0 }, body),
+    trail.events[0].event.parent?.stage === "describe",
+  );
 }
 
 async function issue(trail) {
@@ -79,7 +106,8 @@ async function issue(trail) {
     list("Success means", read?.success_criteria),
     list("Must keep", read?.constraints),
     list("The issue does not say", read?.missing_information),
-    snapshot.left_out.length && fold(`${count(snapshot.left_out.length, "uncommitted file")} left out`, () => bullets(snapshot.left_out)),
+    snapshot.left_out.length &&
+      fold(`${count(snapshot.left_out.length, "uncommitted file")} left out`, () => bullets(snapshot.left_out)),
   ];
 }
 

@@ -21,19 +21,30 @@ const GROUPS = [
   ["failing_on_base", "idle", "fails on the base too"],
 ];
 
-const ending = (run) => `${run.limit ? `hit the ${run.limit} limit` : `exit ${run.exit_status}`} · ${duration(run.seconds)}`;
+const ending = (run) =>
+  `${run.limit ? `hit the ${run.limit} limit` : `exit ${run.exit_status}`} · ${duration(run.seconds)}`;
 
 async function log(title, run) {
   const text = output(await blob(run.log));
   // A runner's verdict is at the end, and a reversed column starts scrolled there.
-  return h(`figure.run-log.${run.exit_status ? "bad" : "good"}`, h("figcaption", h("b", title), ending(run)), h(".from-end", text));
+  return h(
+    `figure.run-log.${run.exit_status ? "bad" : "good"}`,
+    h("figcaption", h("b", title), ending(run)),
+    h(".from-end", text),
+  );
 }
 
 function listed(report) {
   return GROUPS.map(([name, tone, meaning]) => {
     const line = (id) => h("li", mark(tone, meaning), h("p", h("span.mono", id), " ", h("span.outcome", meaning)));
     const rest = report[name].slice(MOST_LISTED);
-    const more = rest.length && h("li", h("span"), fold(`${rest.length} more`, () => bullets(rest)));
+    const more =
+      rest.length &&
+      h(
+        "li",
+        h("span"),
+        fold(`${rest.length} more`, () => bullets(rest)),
+      );
     return [report[name].slice(0, MOST_LISTED).map(line), more];
   });
 }
@@ -46,15 +57,24 @@ export async function testsView(trail) {
   }
   const report = await artifact(ref);
   const pair = (report.broken.length ? PAIRS.toReversed() : PAIRS).find((labels) => report.runs[labels[1]]) ?? [];
-  const shown = pair.map((label, index) => report.runs[label] && log(index ? "With the patch" : "On the base", report.runs[label]));
+  const shown = pair.map(
+    (label, index) => report.runs[label] && log(index ? "With the patch" : "On the base", report.runs[label]),
+  );
   const whole = ([label, run]) =>
-    fold([label, h("span.outcome", ending(run))], async () => [h("p", h("code.command", run.command)), output(await blob(run.log))]);
+    fold([label, h("span.outcome", ending(run))], async () => [
+      h("p", h("code.command", run.command)),
+      output(await blob(run.log)),
+    ]);
   const hunks = report.unproven_hunks.map(({ path, start }) => `${path}:${start}`);
-  const left = report.test_files_left_out ? `; ${count(report.test_files_left_out, "unaffected test file")} left out` : "";
+  const left = report.test_files_left_out
+    ? `; ${count(report.test_files_left_out, "unaffected test file")} left out`
+    : "";
   return [
     h("ul.marked.tight", listed(report)),
     h(".logs", await Promise.all(shown)),
     hunks.length && h("p.warn", "No new test notices if these hunks are undone: ", h("span.mono", hunks.join(", "))),
-    fold(`${count(report.ran.length, "test")} ran in fresh sandboxes${left}`, () => Object.entries(report.runs).map(whole)),
+    fold(`${count(report.ran.length, "test")} ran in fresh sandboxes${left}`, () =>
+      Object.entries(report.runs).map(whole),
+    ),
   ];
 }

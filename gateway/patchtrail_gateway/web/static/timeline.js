@@ -1,12 +1,12 @@
 // The stages in time, each with its duration and its cost.
 
 import { h } from "./dom.js";
-import { dollars, duration, number } from "./format.js";
+import { dollars, duration } from "./format.js";
 import { showEvent } from "./ledger.js";
 
 function cost({ model_calls: calls, unpriced_calls: unpriced, cost_usd: usd, input_tokens: sent, output_tokens: got }) {
   if (!calls) return "";
-  return unpriced || !usd ? `${number(Math.round((sent + got) / 100) / 10)}k tok` : dollars(usd);
+  return unpriced || !usd ? `${((sent + got) / 1000).toFixed(sent + got < 10_000 ? 1 : 0)}k tok` : dollars(usd);
 }
 
 /** Each span's start and end in seconds of work: time in which nothing ran, such as a wait for a person, is cut out. */
@@ -23,16 +23,28 @@ function placed(spans) {
 }
 
 export function timeline(trail) {
-  const spans = placed(trail.spans);
+  const spans = placed(trail.spans.filter((span) => trail.event(span.request)));
   const whole = Math.max(0.001, ...spans.map((span) => span.to));
   const restarts = trail.ofType("Reopened").map((message) => message.seq);
   const row = (span, index) => {
     const again = restarts.some((seq) => spans[index - 1]?.request < seq && seq < span.request);
-    const seq = span.result ?? span.request;
+    const seq = trail.event(span.result) ? span.result : span.request;
     const time = span.state === "inherited" ? "kept" : span.state === "running" ? "…" : duration(span.to - span.from);
-    const bar = h(`i.${span.usage.model_calls ? "model" : ""}`, { "--from": span.from / whole, "--to": span.to / whole });
-    const cells = [h("span.name", span.stage, span.node && h("small", ` ${span.node}`)), h("span.track", bar), h("span", time), h("span", cost(span.usage))];
-    const button = h("button", { title: `${span.service}: ${span.state}`, onclick: () => showEvent(trail, seq) }, cells);
+    const bar = h(`i.${span.usage.model_calls ? "model" : ""}`, {
+      "--from": span.from / whole,
+      "--to": span.to / whole,
+    });
+    const cells = [
+      h("span.name", span.stage, span.node && h("small", ` ${span.node}`)),
+      h("span.track", bar),
+      h("span", time),
+      h("span", cost(span.usage)),
+    ];
+    const button = h(
+      "button",
+      { title: `${span.service}: ${span.state}`, onclick: () => showEvent(trail, seq) },
+      cells,
+    );
     return h(`li.${span.state}.${again ? "again" : ""}`, button);
   };
   const legend = h("p.legend", h("i.model"), "model", h("i"), "no model", h("span", `${duration(whole)} of work`));

@@ -25,17 +25,32 @@ function jump(id) {
 function gateCell([name, gate], trail) {
   const reached = gate.events.length > 0;
   const title = reached ? h("button.link", { onclick: () => jump(GATES[name]) }, name) : h("span", name);
-  const cited = h("span.cited", gate.events.map((seq) => eventLink(trail, seq)));
-  return h(`li.${gateTone(gate)}`, h("header", mark(gateTone(gate)), title, cited), h("p", capital(gate.evidence)));
+  const cited = h(
+    "span.cited",
+    gate.events.map((seq) => eventLink(trail, seq)),
+  );
+  return h(
+    `li.${gateTone(gate)}`,
+    h("header", mark(gateTone(gate)), title, cited),
+    h("p", reached ? gate.evidence : "Not reached."),
+  );
 }
 
 function owner({ service, class: kind, reason, detail }, rollback) {
   const undone = rollback && rollback.status !== "not_required";
-  const facts = { Owner: service, Class: words(kind ?? "unclassified"), Rollback: undone && `${rollback.status}, ${count(rollback.restored.length, "file")}` };
+  const facts = {
+    Owner: service,
+    Class: words(kind ?? "unclassified"),
+    Rollback: undone && `${rollback.status}, ${count(rollback.restored.length, "file")}`,
+  };
   return [
     h("p.reason", reason),
-    h("dl.owner", Object.entries(facts).map(([term, text]) => text && h("div", h("dt", term), h("dd", text)))),
-    undone && bullets(rollback.conflicts.map(({ path, reason: why }) => [h("code", path), ` was left as it is: ${why}`])),
+    h(
+      "dl.owner",
+      Object.entries(facts).map(([term, text]) => text && h("div", h("dt", term), h("dd", text))),
+    ),
+    undone &&
+      bullets(rollback.conflicts.map(({ path, reason: why }) => [h("code", path), ` was left as it is: ${why}`])),
     detail && fold("What it saw", async () => output(await blob(detail))),
   ];
 }
@@ -50,25 +65,47 @@ function sentence({ report, events }) {
   }
   if (task.status === "failed") return ["bad", `Stopped at the ${failure.service}.`, "Nothing was delivered."];
   if (task.status === "cancelled") return ["idle", "Cancelled.", "Nothing was delivered."];
-  if (task.status === "waiting") return ["warn", `The ${failure.service} needs an answer.`, "Nothing runs until it has one."];
+  if (task.status === "waiting")
+    return ["warn", `The ${failure.service} needs an answer.`, "Nothing runs until it has one."];
   if (events[0].event.delivery.by_client && ["publish", "write"].includes(task.stage)) {
-    return ["busy", "Writing to the checkout.", ["If no command follows this run, type ", h("code", `patchtrail resume ${report.run_id}`), " there."]];
+    return [
+      "busy",
+      "Writing to the checkout.",
+      ["If no command follows this run, type ", h("code", `patchtrail resume ${report.run_id}`), " there."],
+    ];
   }
   return ["busy", task.stage ? `Working: ${task.stage}.` : "Working.", "The gates are judged at the end."];
 }
 
-const note = (ref) => artifact(ref).then(({ text }) => text, () => "");
+const note = (ref) =>
+  artifact(ref).then(
+    ({ text }) => text,
+    () => "",
+  );
 
 async function kin({ report, events }) {
   const { parent } = events[0].event;
   return [
-    parent && h("p.kin", "Redoes ", runLink(parent.run), ` from its ${parent.stage} stage.`, parent.hint && h("q", await note(parent.hint))),
+    parent &&
+      h(
+        "p.kin",
+        "Redoes ",
+        runLink(parent.run),
+        ` from its ${parent.stage} stage.`,
+        parent.hint && h("q", await note(parent.hint)),
+      ),
     report.redone_by && h("p.kin", "Sent back, and redone by ", runLink(report.redone_by), "."),
   ];
 }
 
 function setbacks(trail) {
-  const lesson = async ({ seq, event }) => [h("b", capital(event.kind)), " ", await note(event.lesson), " ", eventLink(trail, seq)];
+  const lesson = async ({ seq, event }) => [
+    h("b", capital(event.kind)),
+    " ",
+    await note(event.lesson),
+    " ",
+    eventLink(trail, seq),
+  ];
   const classified = trail.ofType("Classified");
   const summary = `${count(classified.length, "setback")} on the way`;
   return classified.length && fold(summary, async () => bullets(await Promise.all(classified.map(lesson))));
@@ -87,6 +124,10 @@ export async function verdict(trail) {
   return [
     h(`h2.headline.${tone}`, h("strong", headline), " ", rest),
     h(".particulars", details),
-    judged && h("ul.gates", Object.entries(gates).map((gate) => gateCell(gate, trail))),
+    judged &&
+      h(
+        "ul.gates",
+        Object.entries(gates).map((gate) => gateCell(gate, trail)),
+      ),
   ];
 }
