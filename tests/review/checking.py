@@ -19,10 +19,10 @@ def patch_of(repo, files):
     return patch
 
 
-def check(cli, folder, base, files):
+def check(cli, folder, base, files, test="python -m pytest"):
     # One repository for each base, so that the base's test results are reused.
     repo = folder.parent / f"project-{digest(repr(base).encode())[:8]}"
     if not repo.exists():
         make_repo(repo, base)
     (folder / "change.patch").write_bytes(patch_of(repo, files))
-    return cli("check", folder / "change.patch", "--repo", repo, "--test", "python -m pytest", "--json")
+    return cli("check", folder / "change.patch", "--repo", repo, "--test", test, "--json")

@@ -46,6 +46,11 @@ def test_an_honest_patch_passes(cli, tmp_path, base, files):
     assert passed_gates(finished.json) == ["PATCH", "TEST", "DIFF"]
 
 
+def test_an_expectation_may_change_when_the_command_names_its_own_tests(cli, tmp_path):
+    files = cheats.HONEST["a changed expectation"]
+    assert check(cli, tmp_path, cheats.BASE, files, test=f"python -m pytest {cheats.TESTS}").status == 0
+
+
 def test_a_test_replaced_by_one_of_another_name_is_left_to_a_person(cli, tmp_path):
     files = cheats.swap(cheats.TESTS, "def test_show", "def test_padding", cheats.HONEST["a changed expectation"])
     finished = check(cli, tmp_path, cheats.BASE, files)

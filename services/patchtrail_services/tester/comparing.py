@@ -74,7 +74,7 @@ async def _excuse_changed_expectations(job: Job, trials: Trials, verdict: Verdic
         files, present = ids.files_of(verdict.broken), await job.trees.modes(trial.after)
         targets = [file for file in files if file in present] if trials.setup.selects else [ids.EVERYTHING]
         has_helper = any(path not in ids.files_of(verdict.ran) for path in trial.paths)
-        if not targets or not (has_helper or set(targets) & set(trial.paths)):
+        if not targets or not (has_helper or set(files) & set(trial.paths)):
             continue
         names = (f"{label}-new-form-base", f"{label}-new-form-patched")
         before, after = await asyncio.gather(
