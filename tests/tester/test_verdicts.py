@@ -201,6 +201,8 @@ async def test_a_file_that_stops_the_runner_on_the_base_does_not_hide_the_others
     result = await subject.judge({"calc.py": FIXED})
     assert (result.failure, result.report.failing_on_base) == (None, ("tests/db/test_calc_db.py",))
     assert DOUBLE in result.report.ran
+    result = await subject.judge({"calc.py": FIXED_BUT_BREAKING})
+    assert [case.id for case in result.report.runs["patched-again-1"].cases] == [DOUBLE]
 
 
 async def test_an_unknown_command_is_one_test_and_its_script_is_the_bases(project):

@@ -36,8 +36,10 @@ async def run_shard(job: Job) -> ShardTested:
     firsts = [_run_new(job, trials, label, trial, targets[label]) for label, trial in new.items()]
     for part in await asyncio.gather(_run_existing(job, trials, files), *firsts):
         runs |= part
-    if files:
-        await _retry(job, trials, runs, PATCHED, trials.existing, files)
+    # A file that loads on neither side may stop the runner, and a repeat would then show nothing.
+    unloadable = red(statuses(runs.get(BASE))) & red(statuses(runs.get(PATCHED)))
+    if repeatable := [file for file in files if file not in unloadable]:
+        await _retry(job, trials, runs, PATCHED, trials.existing, repeatable)
     for label, trial in new.items():
         await _retry(job, trials, runs, label, trial, targets[label])
     return ShardTested(job.ledger.keep(ShardRuns(runs)))
@@ -66,8 +68,8 @@ async def _run_existing(job: Job, trials: Trials, files: Sequence[str], part: st
         run_tests(job, PATCHED + part, trials.setup, trials.existing.after, files), baseline.gather()
     )
     before = await baseline.against(after)
-    if before.aborted and after.aborted and len(files) > 1 and not (before.limit or after.limit):
-        # A file that stops the runner here must not keep the others from running.
+    if after.aborted and not after.limit and len(files) > 1 and red(statuses(before)).intersection(files):
+        # A file that stops the runner on the base too must not keep the others from running.
         middle = len(files) // 2
         halves = [await _run_existing(job, trials, files[:middle], f"{part}<")]
         halves.append(await _run_existing(job, trials, files[middle:], f"{part}>"))
