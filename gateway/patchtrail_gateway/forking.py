@@ -9,7 +9,7 @@ from patchtrail_contracts.redaction import redact
 from patchtrail_contracts.run import Run
 from patchtrail_contracts.stages import FORK_POINTS, ORCHESTRATOR, Stage
 from patchtrail_gateway.desk import PRODUCER, Desk
-from patchtrail_gateway.forges import threads
+from patchtrail_gateway.forges import reading, threads
 from patchtrail_gateway.intake import new_run_id, new_trace
 from patchtrail_ledger.client import Entry
 
@@ -48,6 +48,7 @@ async def fork(
     ):
         desk.local.pass_key_on(parent.id, run_id)
     if (target := started.delivery.target) and desk.forges:
+        reading.account_for(desk, target.project)  # Refuses what the operator does not allow, or no longer does.
         desk.forges.pass_on(parent.id, run_id, target.site)
     if not await desk.ledger.history(run_id):
         await desk.ledger.append(run_id, entries, producer=PRODUCER, trace=new_trace())

@@ -155,7 +155,7 @@ async def test_webhooks_as_github_describes_them(forge, github, description):
     async def notice(name, **facts):
         event, _, action = name.partition("/")
         described = f"{event}-{action}".strip("-").replace("_", "-")
-        body = json.dumps(description.webhook(described, facts)).encode()
+        body = json.dumps(description.webhook(described, facts | ({"action": action} if action else {}))).encode()
         return await forge.notice({"x-github-event": event}, body)
 
     issue, sender = {"number": 1, "updated_at": "now"}, {"login": "maintainer"}
