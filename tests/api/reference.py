@@ -28,7 +28,7 @@ def tables():
         parts = [
             names(parameters),
             *(f"body: {names(one)}" for one in fields),
-            "bytes" if bodies and not fields else "",
+            "a raw body" if bodies and not fields else "",
         ]
         return "; ".join(filter(None, parts))
 

@@ -120,3 +120,18 @@ async def test_a_shared_gateway_keeps_to_what_its_operator_allows(site, tmp_path
     for repo in (tmp_path, link, site.folder / ".." / tmp_path.name):
         assert_problem(await site.post("/v1/issues", json={"repo": str(repo), "title": "t"}), 403)
     assert_problem(await site.put("/v1/model", json={"key": "k"}), 403)
+
+
+async def test_a_broken_address_or_snapshot_is_refused(site):
+    issue = {"repo": site.new_repo(), "title": "t", "mode": "pull_request"}
+    for url in (
+        "http://[",
+        "https://a.invalid:port/o/r/issues/1",
+        "https://",
+        f"https://a.invalid/o/r/issues/{'9' * 5000}",
+    ):
+        for name in ("repo", "issue_url", "remote"):
+            assert (await site.post("/v1/issues", json=issue | {name: url})).status_code in (403, 422), (name, url)
+    for tree in ("", "--help", "0" * 40):
+        uploaded = {"snapshot": {"commit": tree, "tree": tree}, "author": {"name": "", "email": ""}}
+        assert_problem(await site.post("/v1/issues", json={"repo": "r", "title": "t", "uploaded": uploaded}), 422)

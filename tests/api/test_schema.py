@@ -1,4 +1,4 @@
-"""The API against its own description. PATCHTRAIL_FUZZ_EXAMPLES makes the search longer."""
+"""The API against its own description. PATCHTRAIL_FUZZ_EXAMPLES makes the search longer, and adds boundary values."""
 
 import asyncio
 import json
@@ -13,6 +13,8 @@ from patchtrail_contracts.settings import ModelChoice
 from tests.support import scripts
 from tests.support.site import TOKEN, local_site, shared_site
 
+EXAMPLES = os.environ.get("PATCHTRAIL_FUZZ_EXAMPLES")
+PHASES = "coverage,fuzzing" if EXAMPLES else "fuzzing"
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
 
 
@@ -34,8 +36,8 @@ async def test_no_request_gives_a_server_error_or_a_reply_outside_the_schema(on,
     async with shared_site(on, model=ModelChoice("http://model.invalid/v1", "unused")) as site:
         process = await asyncio.create_subprocess_exec(
             *(Path(sys.executable).with_name("schemathesis"), "run", f"{site.url}/openapi.json"),
-            *("--header", f"Authorization: Bearer {TOKEN}", "--checks", CHECKS, "--phases", "fuzzing"),
-            *("--max-examples", os.environ.get("PATCHTRAIL_FUZZ_EXAMPLES", "12"), "--seed", "1", "--no-shrink"),
+            *("--header", f"Authorization: Bearer {TOKEN}", "--checks", CHECKS, "--phases", PHASES),
+            *("--max-examples", EXAMPLES or "12", "--seed", "1", "--no-shrink"),
             *("--suppress-health-check", "all", "--request-timeout", "120", "--no-color"),
             cwd=tmp_path,
             env=os.environ | variables | {"NO_PROXY": "127.0.0.1"},

@@ -25,7 +25,7 @@ async def test_post_an_issue_watch_it_send_the_patch_back_and_accept_the_next(pa
     script = scripts.script(code=[lambda request: better if "Say why" in str(request.body) else pause(request)])
     await site.put("/v1/model", json=site.credentials(script))
     await visit(page, "/new")
-    await page.get_by_label("Repository").fill(repo := site.new_repo())
+    await page.get_by_role("combobox", name="Repository").fill(repo := site.new_repo())
     await page.get_by_label("Title").fill(ISSUE.title)
     await page.get_by_label("What is wrong").fill(ISSUE.body)
     await button(page, "Start the run").click()
@@ -131,7 +131,7 @@ async def test_signing_in(page):
     await expect(page.get_by_role("heading", name="New issue")).to_be_visible()
     assert TOKEN not in page.url
 
-    await page.get_by_label("Repository").fill("not-a-path")
+    await page.get_by_role("combobox", name="Repository").fill("not-a-path")
     await page.get_by_label("Title").fill("Kept")
     await button(page, "Start the run").click()
     await expect(page.get_by_role("alert")).to_be_visible()

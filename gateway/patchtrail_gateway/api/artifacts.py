@@ -8,13 +8,13 @@ from fastapi import APIRouter, Path, Response
 from patchtrail_contracts.base import Blob, Ref, UnknownFormat
 from patchtrail_contracts.errors import NotFound
 from patchtrail_gateway.api.messages import AnyArtifact, artifact_message
-from patchtrail_gateway.api.wire import BYTES, Contract, TheDesk, as_json
+from patchtrail_gateway.api.wire import BYTES, TheDesk, as_json, json_of
 
 router = APIRouter()
 Digest = Annotated[str, Path(pattern=r"^[0-9a-f]{64}$", description="The SHA-256 that an event or an artifact gives.")]
 
 
-@router.get("/artifacts/{digest}", response_model=Contract[AnyArtifact])
+@router.get("/artifacts/{digest}", responses={200: json_of(AnyArtifact)})
 async def get_artifact(desk: TheDesk, digest: Digest) -> Response:
     """What an `artifact` field names: an issue, a diagnosis, a plan, a test report and so on."""
     try:

@@ -16,14 +16,13 @@ from patchtrail_contracts.reasoning import Hint, MemoryKind, Note
 from patchtrail_contracts.redaction import redact
 from patchtrail_contracts.report import RunReport
 from patchtrail_gateway import steering
-from patchtrail_gateway.api.wire import Body, Contract, TheDesk, TheRun, as_json, schema_of
+from patchtrail_gateway.api.wire import Body, Contract, TheDesk, TheRun, as_json, json_of
 from patchtrail_gateway.desk import PRODUCER
 from patchtrail_gateway.forges.reading import lend
 from patchtrail_gateway.outputs import full_report
 from patchtrail_ledger import memory
 
 router = APIRouter()
-_RESULTS = {"anyOf": [schema_of(kind) for kind in (FilesWritten, Published, StageFailed)]}
 
 
 class NewErrand(Value):
@@ -87,7 +86,7 @@ async def post_errand(desk: TheDesk, run: TheRun, writes: Writes) -> Response:
     return as_json(NewErrand((await steering.request_writes(desk, run.id, writes.purpose, writes.merge)).version), 201)
 
 
-@router.get("/runs/{run_id}/errands/{seq}", response_model=Contract[Errand])
+@router.get("/runs/{run_id}/errands/{seq}", responses={200: json_of(Errand)})
 async def get_errand(desk: TheDesk, run: TheRun, seq: int) -> Response:
     """What to write to the checkout, or the branch to make there."""
     return as_json(await steering.errand(desk, run, seq))
@@ -95,8 +94,8 @@ async def get_errand(desk: TheDesk, run: TheRun, seq: int) -> Response:
 
 @router.put(
     "/runs/{run_id}/errands/{seq}",
-    openapi_extra={"requestBody": {"content": {"application/json": {"schema": schema_of(ErrandOutcome)}}}},
-    responses={200: {"content": {"application/json": {"schema": _RESULTS}}}},
+    openapi_extra={"requestBody": json_of(ErrandOutcome)},
+    responses={200: json_of(FilesWritten, Published, StageFailed)},
 )
 async def put_outcome(desk: TheDesk, run: TheRun, seq: int, request: Request) -> Response:
     """Record what came of an errand."""

@@ -7,12 +7,13 @@ from fastapi import APIRouter, HTTPException, Request, Response
 
 from patchtrail_contracts.addresses import project_url
 from patchtrail_contracts.base import Value
-from patchtrail_gateway.api.wire import Contract, TheDesk, as_json
+from patchtrail_gateway.api.wire import Contract, TheDesk, as_json, json_of
 from patchtrail_gateway.forges.notices import Ignored, Notices
 
 router = APIRouter()
 #: Gitea hangs up after 5 seconds, and GitHub after 10. A longer clone goes on after the answer.
 ANSWER_WITHIN_S = 4
+_PAYLOAD = json_of(dict) | {"description": "The forge's own payload."}
 
 log = logging.getLogger(__name__)
 _unfinished: set[asyncio.Task[str]] = set()
@@ -25,7 +26,7 @@ class Receipt(Value):
     detail: str
 
 
-@router.post("/webhooks", status_code=202, response_model=Contract[Receipt])
+@router.post("/webhooks", status_code=202, response_model=Contract[Receipt], openapi_extra={"requestBody": _PAYLOAD})
 async def post_webhook(desk: TheDesk, request: Request) -> Response:
     """Take a forge's webhook, signed with the operator's secret."""
     body, project = await request.body(), None

@@ -31,6 +31,12 @@ def schema_of(kind: Any) -> dict[str, Any]:
     return {PLACEHOLDER: BRIDGED.index(kind)}
 
 
+def json_of(*kinds: Any) -> dict[str, Any]:
+    """A request or a reply that is any of these types, for a route whose signature cannot say so."""
+    schemas = [schema_of(kind) for kind in kinds]
+    return {"content": {"application/json": {"schema": {"anyOf": schemas} if schemas[1:] else schemas[0]}}}
+
+
 @dataclass(frozen=True)
 class _Bridge:
     """Lets pydantic hold a type that msgspec validates and describes."""
