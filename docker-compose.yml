@@ -14,6 +14,11 @@ x-model-name: &model-name
   OPENAI_BASE_URL:
   PATCHTRAIL_MODEL:
 
+x-forge: &forge
+  PATCHTRAIL_FORGE:
+  PATCHTRAIL_FORGE_URL:
+  PATCHTRAIL_HANDLE:
+
 x-part: &part
   image: patchtrail
   pull_policy: never
@@ -87,10 +92,13 @@ services:
     <<: *part
     command: [serve, gateway]
     environment:
-      <<: [*ledger, *model-name]
+      <<: [*ledger, *model-name, *forge]
       PATCHTRAIL_TOKEN: ${PATCHTRAIL_TOKEN:?set it to the output of openssl rand -hex 24}
       PATCHTRAIL_ALLOW:
       PATCHTRAIL_PRICE:
+      PATCHTRAIL_WEBHOOK_SECRET:
+      # It only reads issues and repositories, so it does not get the token that can write.
+      PATCHTRAIL_FORGE_TOKEN: ${PATCHTRAIL_FORGE_READ_TOKEN:-}
     ports: ["${PATCHTRAIL_PUBLISH:-127.0.0.1:8420}:8420"]
 
   tester:
@@ -118,6 +126,9 @@ services:
   publisher:
     <<: *part
     command: [serve, publisher]
+    environment:
+      <<: [*bus, *forge]
+      PATCHTRAIL_FORGE_TOKEN:
 
   analyzer: {<<: *model-stage, command: [serve, analyzer]}
   diagnoser: {<<: *model-stage, command: [serve, diagnoser]}

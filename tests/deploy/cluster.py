@@ -69,7 +69,11 @@ class Bus(Nats):
         return command
 
     def _is_ready(self):
-        return any(b"Server is ready" in log.read_bytes() for log in self.folder.glob("*.log"))
+        return b"Server is ready" in self.log.read_bytes()[self._log_start :]
+
+    def kill(self):
+        self._process.kill()
+        self._process.wait()
 
 
 class Served:

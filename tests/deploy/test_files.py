@@ -26,7 +26,7 @@ def configured(variables):
 
 @pytest.fixture(scope="module")
 def services():
-    answer = configured(SECRETS | {"OPENAI_API_KEY": "the-model-key"})
+    answer = configured(SECRETS | {"OPENAI_API_KEY": "the-model-key", "PATCHTRAIL_FORGE_TOKEN": "the-forge-token"})
     assert answer.returncode == 0, answer.stderr
     return json.loads(answer.stdout)["services"]
 
@@ -54,6 +54,7 @@ def test_each_secret_port_and_disk_is_where_it_belongs(services):
         return {name for name, service in services.items() if text in json.dumps(service)}
 
     assert having("the-model-key") == set(MODEL_SERVICES)
+    assert having("the-forge-token") == {"publisher"}
     assert having(SECRETS["PATCHTRAIL_DATABASE_PASSWORD"]) == {"postgres", "ledger-store"}
     assert having(SECRETS["PATCHTRAIL_TOKEN"]) == having('"ports"') == {"gateway"}
     assert having('"volumes"') == {"postgres"}
