@@ -48,15 +48,25 @@ def go_test(name, call, value):
 
 
 def java_test(name, call, value):
-    method = f"@org.junit.Test public void works() {{ org.junit.Assert.assertEquals({value}, Calc.{call}); }}"
-    return {f"src/test/java/shop/{name}.java": f"package shop;\npublic class {name} {{\n  {method}\n}}\n"}
+    method = f"@Test void works() {{ Assertions.assertEquals({value}, Calc.{call}); }}"
+    source = f"package shop;\nimport org.junit.jupiter.api.*;\nclass {name} {{\n  {method}\n}}\n"
+    return {f"src/test/java/shop/{name}.java": source}
 
 
 POM = """<project><modelVersion>4.0.0</modelVersion><groupId>shop</groupId><artifactId>calc</artifactId>
 <version>1</version>
 <properties><maven.compiler.source>8</maven.compiler.source><maven.compiler.target>8</maven.compiler.target></properties>
-<dependencies><dependency><groupId>junit</groupId><artifactId>junit</artifactId><version>4.13.2</version></dependency>
-</dependencies></project>"""
+<dependencies><dependency>
+<groupId>org.junit.jupiter</groupId><artifactId>junit-jupiter</artifactId><version>5.11.4</version><scope>test</scope>
+</dependency></dependencies>
+<build><plugins>
+<plugin><artifactId>maven-resources-plugin</artifactId><version>3.3.1</version></plugin>
+<plugin><artifactId>maven-compiler-plugin</artifactId><version>3.13.0</version></plugin>
+<plugin><artifactId>maven-surefire-plugin</artifactId><version>3.5.2</version>
+<dependencies><dependency>
+<groupId>org.codehaus.plexus</groupId><artifactId>plexus-utils</artifactId><version>4.0.0</version>
+</dependency></dependencies></plugin>
+</plugins></build></project>"""
 
 MANAGE = """import sys
 from django.conf import settings
@@ -99,6 +109,7 @@ SLOW = {
         {"calc/add_test.go": go_test("Add", "add(2, 1)", 3)},
         "calc/calc_test.go::TestDouble",
         "calc/add_test.go::TestAdd",
+        setup="go test ./...",  # Fills the build cache.
     ),
     "cargo": Sample(
         "cargo",

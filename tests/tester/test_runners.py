@@ -19,7 +19,9 @@ async def test_each_runner_proves_a_fix_and_catches_a_regression(project, sample
         pytest.skip(f"needs {sample.program}")
     subject = project(sample.files)
     if sample.program == "mvn":
-        subprocess.run(["mvn", "-q", "-B", "test"], cwd=subject.repo, check=True)  # Fetches the plugins.
+        fetching = subprocess.run(["mvn", "-q", "-B", "test"], cwd=subject.repo, capture_output=True, text=True)
+        if "Could not transfer artifact" in fetching.stdout:
+            pytest.skip(f"needs Maven's plugins: {fetching.stdout[:600]}")
     await subject.start(issue="Fix `add`, and offer `triple`", test=sample.test, setup=sample.setup)
 
     def calling(name):
