@@ -26,6 +26,10 @@ _OPTIONS = [
     ("grpc.enable_http_proxy", 0),
     # Otherwise two servers would share a port without a word.
     ("grpc.so_reuseport", 0),
+    # A host that vanishes closes no connection, and a call may rightly be silent for an hour, so ask.
+    ("grpc.keepalive_time_ms", 30_000),
+    ("grpc.http2.max_pings_without_data", 0),
+    ("grpc.http2.min_ping_interval_without_data_ms", 10_000),
 ]
 
 Reply = TypeVar("Reply")

@@ -127,7 +127,8 @@ def step_done(service: str, step: StepRecorded) -> None:
         for kind, count in counts.items():
             _TOKENS.labels(service, kind).inc(count)
     if (current := trace.get_current_span()).is_recording():
-        current.set_attributes(_facts(step, "result", "prompt") | (_usage(usage) if usage else {}))
+        current.set_attributes(_facts(step, "result", "prompt"))
+        current.set_attributes(_usage(usage) if usage else {})
 
 
 def run_ended(run: Run, history: History) -> None:
