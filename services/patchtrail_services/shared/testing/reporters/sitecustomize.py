@@ -114,7 +114,7 @@ def reporting_result(runner: Any) -> Any:
     result = runner._makeResult()
     report = os.open(os.path.join(HERE, "..", "reports", "report"), os.O_WRONLY | os.O_CREAT | os.O_APPEND)
     clock = [perf_counter()]
-    ids = {}  # type: ignore[var-annotated]
+    ids = {}
 
     def emit(test: Any, status: Any = None, message: str = "") -> None:
         # An id is worked out once, before the test can replace what that takes with mocks.
