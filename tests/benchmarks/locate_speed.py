@@ -94,7 +94,12 @@ def main():
             file.write("\nedited = True\n")
         show("one file changed", locate(repo, "home-0"))
         if arguments.aider:
-            offline = {"HOME": scratch, "OPENAI_API_KEY": "unused", "LITELLM_LOCAL_MODEL_COST_MAP": "True"}
+            offline = {
+                "HOME": scratch,
+                "TQDM_DISABLE": "1",
+                "OPENAI_API_KEY": "unused",
+                "LITELLM_LOCAL_MODEL_COST_MAP": "True",
+            }
             for title in ("aider, cold", "aider, warm"):
                 show(title, measure([arguments.aider, *AIDER.split()], repo, **offline))
         if arguments.copies:

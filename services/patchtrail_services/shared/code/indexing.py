@@ -8,6 +8,7 @@ from array import array
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache
 from itertools import chain
 from pathlib import Path
 
@@ -90,11 +91,14 @@ def _index_batch(batch: Batch, store: Store) -> None:
 def _index_file(key: str, path: str, content: bytes) -> tuple[Document, dict[str, int]]:
     if not is_written_by_hand(content):
         return Document(key, 0), {}
+    if path.endswith(".po"):
+        # Catalogues repeat the code's messages in every language, and can be a fifth of the work. Paths find them.
+        return Document(key, 1), {}
     tokens = words.tokens(content)
     counts = dict(Counter(chain.from_iterable(map(words.terms_of, tokens))))
     document = Document(key, sum(counts.values()) + 1)
     if language := language_of(path):
-        counts |= {words.mention(token.decode(errors="replace")): count for token, count in Counter(tokens).items()}
+        counts |= {_mention(token): count for token, count in Counter(tokens).items()}
         # Tests are most of a large project's code, and are parsed only when something asks about them.
         if role_of(path) == "source":
             facts = extract(path, content)
@@ -103,6 +107,11 @@ def _index_file(key: str, path: str, content: bytes) -> tuple[Document, dict[str
             if language.inline_test and language.inline_test in content:
                 counts[words.HOLDS_TESTS] = 1
     return document, counts
+
+
+@lru_cache(maxsize=1 << 17)
+def _mention(token: bytes) -> str:
+    return words.mention(token.decode(errors="replace"))
 
 
 def _definition_terms(facts: Facts) -> Counter[str]:
