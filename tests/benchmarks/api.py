@@ -61,7 +61,8 @@ async def main(runs=10_000, requests=50):
                     began = time.perf_counter()
                     (await site.get(path.format(run_id))).raise_for_status()
                     times.append(1000 * (time.perf_counter() - began))
-                print(f"{name:<26} median {statistics.median(times):6.1f} ms, worst {max(times):6.1f} ms")
+                best, median, worst = min(times), statistics.median(times), max(times)
+                print(f"{name:<26} best {best:6.1f} ms, median {median:6.1f} ms, worst {worst:6.1f} ms")
 
 
 if __name__ == "__main__":

@@ -21,6 +21,8 @@ async def serve_http(app: ASGIApp, listener: socket.socket) -> AsyncIterator[Non
     config = uvicorn.Config(
         app, log_config=None, access_log=False, lifespan="off", ws="none", timeout_graceful_shutdown=0
     )
+    # Connections inherit this. Without it a short body waits 40 ms for the acknowledgement of its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     server = _Server(config)
     serving = asyncio.create_task(server.serve([listener]))
     while not (server.started or serving.done()):

@@ -9,6 +9,7 @@ CREATE TABLE runs (
     report json NOT NULL
 );
 CREATE INDEX runs_newest ON runs (started_at DESC, id DESC);
+CREATE INDEX runs_of_status ON runs (status, started_at DESC, id DESC);
 CREATE INDEX runs_of_repo ON runs (repo, started_at DESC, id DESC);
 
 -- Each run's share in the metrics: the fields of a Tally, in order. Apart from `runs`, so that a sum reads few pages.
