@@ -6,14 +6,32 @@ from typing import Any
 from fastapi import FastAPI, Response
 
 from patchtrail_gateway import web
-from patchtrail_gateway.api import artifacts, following, history, judging, measuring, metrics, problems, starting, steering
+from patchtrail_gateway.api import (
+    artifacts,
+    following,
+    history,
+    judging,
+    measuring,
+    metrics,
+    problems,
+    starting,
+    steering,
+)
 from patchtrail_gateway.api.description import describe
 from patchtrail_gateway.api.guard import USUAL_RATE, Guard, Rate
 from patchtrail_gateway.api.webhooks import router as webhooks
 from patchtrail_gateway.api.wire import as_json
 from patchtrail_gateway.desk import Desk
 
-ROUTERS = (starting.router, following.router, history.router, artifacts.router, steering.router, judging.router, measuring.router)
+ROUTERS = (
+    starting.router,
+    following.router,
+    history.router,
+    artifacts.router,
+    steering.router,
+    judging.router,
+    measuring.router,
+)
 SUMMARY = "An issue goes in, and a pull request comes out with its own proof."
 
 
