@@ -16,7 +16,7 @@ from pathlib import Path
 import bm25s
 from locate_rows import parser, report, rows_by_tree
 
-from patchtrail_services.shared.code import is_test_path
+from patchtrail_services.shared.code.roles import is_left_out, is_test_path
 
 SUFFIXES = {"pypi": (".py",), "npm": (".js", ".jsx", ".mjs", ".cjs")}
 
@@ -44,6 +44,7 @@ def tokens(text):
 def bm25(tree, rows):
     paths = sorted(str(file.relative_to(tree)) for file in tree.rglob("*") if file.is_file())
     paths = [path for path in paths if path.endswith(SUFFIXES[rows[0]["registry"]]) and not is_test_path(path)]
+    paths = [path for path in paths if not is_left_out(path)]
     engine = bm25s.BM25()
     engine.index([tokens(f"{path} {(tree / path).read_text(errors='replace')}") for path in paths], show_progress=False)
     found, _ = engine.retrieve([tokens(row["issue"]) for row in rows], k=min(10, len(paths)), show_progress=False)
