@@ -67,6 +67,20 @@ class RunReport(Value):
     comment_is_behind: bool = False
 
 
+class Replayed(Value):
+    report: RunReport
+    #: The files of `--out`, rebuilt.
+    files: dict[str, bytes]
+    #: The id of the check that runs the tests again, if that was asked for.
+    rerun: str | None
+
+
+class Pruned(Value):
+    artifacts: int
+    #: In bytes.
+    size: int
+
+
 class RunsQuery(Value):
     repo: str | None = None
     status: Status | None = None

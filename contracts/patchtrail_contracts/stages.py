@@ -58,6 +58,10 @@ OWNERS = {
     Stage.FINALIZE: "finalizer",
 }
 
+_ORDER = list(Stage)
+#: Where a child can start. Earlier stages check the present (a token, an environment), so every child redoes them.
+FORK_POINTS = tuple(_ORDER[_ORDER.index(Stage.ANALYZE) : _ORDER.index(Stage.PUBLISH)])
+
 ORCHESTRATOR = "orchestrator"
 SERVICES = (ORCHESTRATOR, *dict.fromkeys(OWNERS.values()))
 MODEL_SERVICES = ("analyzer", "diagnoser", "planner", "coder", "reviewer", "classifier")

@@ -8,13 +8,13 @@ from patchtrail_contracts.events import Described, Diagnosed, Evaluated, Planned
 from patchtrail_contracts.proof import with_gates
 from patchtrail_contracts.report import RunReport, TestLists, report
 from patchtrail_contracts.run import Run
-from patchtrail_ledger.client import Ledger
+from patchtrail_ledger.client import History, Ledger
 from patchtrail_ledger.trees import Trees
 
 
-async def full_report(ledger: Ledger, run: Run) -> RunReport:
-    """The report, with what only artifacts know."""
-    first = (await ledger.history(run.id, beyond=0))[0]
+async def full_report(ledger: Ledger, run: Run, history: History | None = None) -> RunReport:
+    """The report, with what only artifacts know. `history` is for a run that is not in this ledger."""
+    first = (history or await ledger.history(run.id, beyond=0))[0]
     summary = report(run).but(title=(await ledger.load(run.started.issue)).title, started_at=first.at)
     if compared := run.find(TestsCompared):
         tests = msgspec.convert(await ledger.load(compared.report), TestLists, from_attributes=True)
@@ -28,9 +28,11 @@ async def full_report(ledger: Ledger, run: Run) -> RunReport:
     return summary
 
 
-async def output_files(ledger: Ledger, trees: Trees, run: Run) -> dict[str, bytes]:
+async def output_files(ledger: Ledger, trees: Trees, run: Run, history: History | None = None) -> dict[str, bytes]:
     """Only a completed run has a patch and a description; any run has its evaluation and its logs."""
-    files = {"evaluation.json": msgspec.json.format(msgspec.json.encode(await full_report(ledger, run))) + b"\n"}
+    files = {
+        "evaluation.json": msgspec.json.format(msgspec.json.encode(await full_report(ledger, run, history))) + b"\n"
+    }
     compared, diagnosed = run.find(TestsCompared), run.find(Diagnosed)
     runs = (await ledger.load(compared.report)).runs if compared else {}
     if not runs and diagnosed and (red := (await ledger.load(diagnosed.diagnosis)).red):

@@ -3,6 +3,7 @@
 import random
 from collections import Counter
 from datetime import UTC, datetime
+from itertools import pairwise
 
 from patchtrail_contracts import events as e
 from patchtrail_contracts.base import Blob, Ref
@@ -136,7 +137,7 @@ def assert_proven(run):
     by_stage = {name: [r for (stage, _), r in run.results.items() if stage == name] for name in STAGES[:-1]}
     assert all(records and not any(r.event.failure for r in records) for records in by_stage.values())
     # A person's answer has the environment prepared again, and nodes are coded and patched in turn.
-    for earlier, later in zip(STAGES[1:-2], STAGES[2:-1], strict=True):
+    for earlier, later in pairwise(STAGES[1:-1]):
         last = min if earlier == "code" else max
         assert last(r.seq for r in by_stage[earlier]) < min(r.cause for r in by_stage[later])
     nodes = run.result(e.Planned).nodes

@@ -31,7 +31,8 @@ def refuse(project):
 
         def install(condition):
             database.execute(
-                f"CREATE TRIGGER fault BEFORE INSERT ON events FOR EACH ROW WHEN ({condition}) EXECUTE FUNCTION refuse_change()"
+                f"CREATE TRIGGER fault BEFORE INSERT ON events FOR EACH ROW WHEN ({condition}) "
+                "EXECUTE FUNCTION refuse_change()"
             )
 
         yield install
@@ -68,7 +69,8 @@ def test_an_error_between_a_draft_and_its_record_leaves_nothing(project, refuse)
 
 def test_an_error_in_the_verifier_rolls_back(project, refuse):
     refuse(
-        """position('"producer":"tester"' IN encode(NEW.body, 'escape')) > 0 AND NEW.seq > 25 AND NEW.key NOT LIKE '%/result'"""
+        """position('"producer":"tester"' IN encode(NEW.body, 'escape')) > 0 """
+        """AND NEW.seq > 25 AND NEW.key NOT LIKE '%/result'"""
     )
     done = project.fix(script(), "--in-place")
     assert outcome(done) == (1, "error", "failed", "completed")

@@ -1,9 +1,60 @@
 import argparse
+import os
+import sys
+from pathlib import Path
 
-from patchtrail.commands.common import conclude, open_gateway
-from patchtrail_contracts.report import RunReport
+import msgspec
+
+from patchtrail.commands.common import open_gateway, prepare_out, print_json, print_report, write_files
+from patchtrail.commands.runs import repo_name
+from patchtrail.following import Follower
+from patchtrail.terminal import plain
+from patchtrail_contracts.bundle import MAX_BYTES
+from patchtrail_contracts.report import Replayed, RunReport, TestLists
+from patchtrail_gateway.issues import read_bytes
 
 
 def run(arguments: argparse.Namespace) -> int:
+    is_bundle = Path(arguments.run).is_file() or not arguments.run.isalnum()
+    bundle = read_bytes(arguments.run, "bundle", MAX_BYTES) if is_bundle else None
+    prepare_out(arguments)
+    query: dict[str, str | None] = {"repo": repo_name(arguments.repo) if arguments.repo else None}
+    if arguments.rerun:
+        query |= {"rerun": "true", "search_path": os.environ.get("PATH")}
     gateway = open_gateway()
-    return conclude(gateway, gateway.send("POST", f"/runs/{arguments.run}/replay", RunReport), arguments)
+    path = "/bundles/replay" if is_bundle else f"/runs/{arguments.run}/replay"
+    replayed = gateway.send("POST", path, Replayed, bundle, query=query)
+    if arguments.out:
+        write_files(Path(arguments.out), replayed.files)
+
+    differences: list[str] = []
+    if replayed.rerun:
+        follower = Follower(gateway)
+        with follower.cancelling_on_interrupt():
+            differences = _differences(replayed.report, follower.follow(replayed.rerun))
+    if arguments.json:
+        rerun = {"rerun": {"run_id": replayed.rerun, "differences": differences}} if replayed.rerun else {}
+        print_json(msgspec.to_builtins(replayed.report) | rerun)
+    else:
+        print_report(replayed.report, arguments)
+        print(
+            "The hash chain is whole" + (", and the commit was rebuilt." if replayed.report.commit else "."),
+            file=sys.stderr,
+        )
+        if replayed.rerun:
+            print(plain("\n".join(differences)) or "The tests gave the same results again.")
+    return 1 if differences else 0
+
+
+def _differences(then: RunReport, now: RunReport) -> list[str]:
+    if not (now.tests and now.tests.ran) and now.task.status != "completed":
+        return [f"The tests did not run again: {now.failure.reason if now.failure else now.task.status}"]
+    before, after = _outcomes(then.tests or TestLists()), _outcomes(now.tests or TestLists())
+    changed = [test for test in sorted(before | after) if before.get(test) != after.get(test)]
+    differences = [f"{test}: was {before.get(test, 'not run')}, now {after.get(test, 'not run')}" for test in changed]
+    return differences + ([] if now.gates["TEST"].passed else [f"The TEST gate fails: {now.gates['TEST'].evidence}"])
+
+
+def _outcomes(tests: TestLists) -> dict[str, str]:
+    """Later lists are the more telling, so they win."""
+    return {test: kind.replace("_", " ") for kind, ids in msgspec.structs.asdict(tests).items() for test in ids}

@@ -39,7 +39,9 @@ class Checkout:
     def delivered_runs(self) -> list[str]:
         """The runs that the newest commits of HEAD name in their trailers, newest first."""
         trailers = "--format=%(trailers:key=Patchtrail-Run,valueonly)"
-        return self._repository.git("rev-list", "-200", "--grep=^Patchtrail-Run:", "--no-commit-header", trailers, "HEAD").split()[:200]
+        return self._repository.git(
+            "rev-list", "-200", "--grep=^Patchtrail-Run:", "--no-commit-header", trailers, "HEAD"
+        ).split()[:200]
 
     def carry_out(self, errand: Errand) -> ErrandOutcome:
         """Doing an errand again, after a crash at any point, finishes it and does nothing twice."""

@@ -1,0 +1,100 @@
+"""Routes that work from a run's events: replay, export, fork and why; and the ledger's upkeep."""
+
+from pathlib import Path
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Request, Response
+from pydantic import Field
+
+from patchtrail_contracts.provenance import Provenance
+from patchtrail_contracts.report import Pruned, Replayed
+from patchtrail_contracts.sandbox import Environment
+from patchtrail_contracts.settings import Delivery
+from patchtrail_contracts.stages import Stage
+from patchtrail_gateway import bundles
+from patchtrail_gateway.api.starting import Credentials, Started, started
+from patchtrail_gateway.api.wire import BYTES, Body, Contract, TheDesk, TheRun, as_json
+from patchtrail_gateway.forking import fork
+from patchtrail_gateway.replay import replay, stored_history
+from patchtrail_gateway.why import why
+
+router = APIRouter()
+
+
+class NewFork(Credentials):
+    at: Stage
+    hint: str | None = Field(None, max_length=20_000)
+
+
+class Line(Body):
+    repo: str
+    path: str
+    line: int = Field(ge=1)
+    content: Contract[bytes] | None = Field(None, description="The file as the caller has it.")
+    runs: list[str] = Field([], max_length=200, description="Runs to look at before the repository's own.")
+
+
+class Retention(Body):
+    days: int = Field(ge=0, le=100_000)
+
+
+async def _rerun_in(
+    desk: TheDesk, rerun: bool = False, repo: str | None = None, search_path: str | None = None
+) -> Environment | None:
+    """`repo` lends its dependencies to the rerun, if this gateway may read it."""
+    lends = repo and Path(repo).is_absolute() and desk.may_read(Path(repo))
+    return Environment(repo if lends else None, search_path if desk.local else None) if rerun else None
+
+
+RerunIn = Annotated[Environment | None, Depends(_rerun_in)]
+
+
+@router.post("/runs/{run_id}/replay", response_model=Contract[Replayed])
+async def post_replay(desk: TheDesk, run: TheRun, rerun_in: RerunIn) -> Response:
+    """Check the run's hash chain and rebuild its commit. With `rerun`, also start a check of its tests."""
+    environment = rerun_in and (rerun_in if rerun_in.checkout else run.started.environment)
+    return as_json(await replay(desk, await stored_history(desk.ledger, run.id), environment))
+
+
+@router.get("/runs/{run_id}/bundle", response_class=Response, responses={200: BYTES})
+async def get_bundle(desk: TheDesk, run: TheRun) -> Response:
+    """The run as one self-contained file."""
+    return Response(await bundles.export(desk.ledger, desk.trees, run.id), media_type="application/octet-stream")
+
+
+@router.post("/bundles/replay", response_model=Contract[Replayed], openapi_extra={"requestBody": BYTES})
+async def post_bundle(desk: TheDesk, request: Request, rerun_in: RerunIn) -> Response:
+    """Replay the run in a bundle."""
+    history = await bundles.open_bundle(desk.ledger, desk.trees, await request.body())
+    return as_json(await replay(desk, history, rerun_in))
+
+
+@router.post("/runs/{run_id}/forks", status_code=202, response_model=Contract[Started])
+async def post_fork(desk: TheDesk, run: TheRun, new: NewFork) -> Response:
+    """Start a child run that inherits every result before a stage."""
+    if new.model:
+        desk.need_local("choose the model")
+    delivery = run.started.delivery
+    if delivery.mode in ("in_place", "pull_request"):
+        # A fork is an experiment: it must not write over its parent's edits or pull request. `apply` takes it up.
+        delivery = Delivery("none")
+    model = new.model or (run.started.model if desk.local else desk.model)
+    return started(await fork(desk, run, new.at, hint=new.hint, key=new.key, model=model, delivery=delivery))
+
+
+@router.post("/why", response_model=Contract[Provenance])
+async def post_why(desk: TheDesk, asked: Line) -> Response:
+    """The edit, plan node, hypothesis and issue behind a delivered line."""
+    return as_json(await why(desk, asked.repo, asked.path, asked.line, asked.content, asked.runs))
+
+
+@router.post("/ledger/rebuild", status_code=204)
+async def post_rebuild(desk: TheDesk) -> None:
+    """Empty every view and build it again from the log."""
+    await desk.ledger.query("rebuild", None, type(None))
+
+
+@router.post("/ledger/prune", response_model=Contract[Pruned])
+async def post_prune(desk: TheDesk, retention: Retention) -> Response:
+    """Drop the prompts, model replies and tool output of runs that ended more than `days` ago."""
+    return as_json(await desk.ledger.query("prune", retention.days, Pruned))

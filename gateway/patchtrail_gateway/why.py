@@ -1,0 +1,84 @@
+"""Leads from a line of a file back to the edit that wrote it. It goes by content, so squashes and rebases do not matter."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from difflib import SequenceMatcher
+
+from patchtrail_contracts.errors import BadInput, NotFound
+from patchtrail_contracts.events import Diagnosed, Drafted, PatchApplied, Planned
+from patchtrail_contracts.provenance import Edit, Provenance
+from patchtrail_contracts.record import Record
+from patchtrail_contracts.report import RunReport, RunsQuery, report
+from patchtrail_contracts.run import Run
+from patchtrail_contracts.stages import Stage
+from patchtrail_contracts.workspace import FileVersion
+from patchtrail_gateway.desk import Desk
+
+
+async def why(desk: Desk, repo: str, path: str, line: int, content: bytes | None, named: list[str]) -> Provenance:
+    """`content` is the file as the user has it; without it, `line` counts in the named run's own version."""
+    if content is not None and line > len(content.splitlines()):
+        raise BadInput(f"{path} has only {len(content.splitlines())} lines; give one of those.")
+    async for run in _completed_runs(desk, named, None if content is None else repo):
+        if path in run.workspace.paths and (patch := await _patch_that_wrote(desk, run, path, line, content)):
+            return await _provenance(desk, run, patch)
+    raise NotFound(f"No run wrote {path}:{line}; if its branch is not checked out, name the run with --run.")
+
+
+async def _completed_runs(desk: Desk, named: list[str], repo: str | None) -> AsyncIterator[Run]:
+    for name in named:
+        try:
+            run = await desk.run(name)
+        except NotFound:
+            continue  # A commit may name a run of another ledger.
+        if run.status == "completed" and not run.started.candidate:
+            yield run
+    query = RunsQuery(repo, "completed", limit=200)
+    while repo and (page := await desk.ledger.query("runs", query, list[RunReport])):
+        for run in await asyncio.gather(*(desk.ledger.run(summary.run_id) for summary in page)):
+            if not run.started.candidate:
+                yield run
+        query = query.but(before=page[-1].run_id)
+
+
+async def _patch_that_wrote(
+    desk: Desk, run: Run, path: str, line: int, content: bytes | None
+) -> Record[PatchApplied] | None:
+    async def lines_of(version: FileVersion | None) -> list[bytes]:
+        return (await desk.ledger.read(version.content)).splitlines() if version else []
+
+    index: int | None = line - 1
+    later = None if content is None else content.splitlines()
+    for patch in reversed(run.patches):
+        for change in patch.event.changes:
+            if change.path == path:
+                after = await lines_of(change.after)
+                index = await asyncio.to_thread(_same_line, after, after if later is None else later, index)
+                if index is None:
+                    return None
+                later = await lines_of(change.before)
+                if (index := await asyncio.to_thread(_same_line, later, after, index)) is None:
+                    return patch
+    return None
+
+
+def _same_line(old: list[bytes], new: list[bytes], index: int | None) -> int | None:
+    """Where a line of `new` is in `old`, if it is there at all."""
+    blocks = SequenceMatcher(None, old, new).get_matching_blocks()
+    return next((a + index - b for a, b, size in blocks if index is not None and b <= index < b + size), None)
+
+
+async def _provenance(desk: Desk, run: Run, patch: Record[PatchApplied]) -> Provenance:
+    load = desk.ledger.load
+    node_id = next((node for node, r in run.records(PatchApplied, Stage.PATCH).items() if r.seq == patch.seq), None)
+    plan, diagnosis = await load(run.result(Planned).plan), await load(run.result(Diagnosed).diagnosis)
+    draft = await load(run.records(Drafted)[node_id].event.draft) if node_id else None
+    diff = (await desk.ledger.read(patch.event.diff)).decode(errors="replace")
+    return Provenance(
+        run.id,
+        report(run).commit,
+        Edit(patch.seq, draft.summary if draft else "The reproduction, which was red before the fix.", diff),
+        next((node for node in plan.nodes if node.id == node_id), None),
+        tuple(hypothesis for hypothesis in diagnosis.hypotheses if hypothesis.confirmed),
+        await load(run.started.issue),
+    )
