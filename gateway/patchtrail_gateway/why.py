@@ -1,4 +1,4 @@
-"""Leads from a line of a file back to the edit that wrote it. It goes by content, so squashes and rebases do not matter."""
+"""Leads from a line back to the edit that wrote it. It goes by content, so squashes and rebases do not matter."""
 
 import asyncio
 from collections.abc import AsyncIterator

@@ -14,7 +14,5 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.json:
         print_json({"file": arguments.file, "bytes": len(bundle)})
     else:
-        print(
-            f"Wrote {arguments.file} ({len(bundle):,} bytes). It holds the repository's files, so share it as you would them."
-        )
+        print(f"Wrote {arguments.file} ({len(bundle):,} bytes). It holds the repository's files; share it with care.")
     return 0

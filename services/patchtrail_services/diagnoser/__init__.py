@@ -24,7 +24,10 @@ async def diagnose(job: Job) -> Diagnosed:
     toolbox = Toolbox(job, _only_tests)
     issue = await job.ledger.load(job.run.started.issue)
     findings = await job.ledger.load(job.run.result(Searched).findings)
-    example = section("Existing tests", await example_test(toolbox.reader, findings, issue.text))
+    analysis = await job.ledger.load(job.run.result(Analyzed).analysis)
+    example = section(
+        "Existing tests", await example_test(toolbox.reader, findings, " ".join([issue.text, *analysis.scope]))
+    )
 
     async def accept(submitted: SubmitDiagnosis, step: str) -> Diagnosis:
         outcomes = await asyncio.gather(

@@ -15,10 +15,11 @@ REDO = {"redo_patch": Stage.CODE, "redo_tests": Stage.FREEZE, "redo_diagnosis": 
 async def ask_model(job: Job, remarks: tuple[Remark, ...]) -> tuple[Review, Stage | None]:
     """The review, with the rules' remarks, and the stage to redo if the model does not approve."""
     tests = await job.ledger.load(job.run.result(TestsCompared).report)
+    files = "In: " + ", ".join(sorted({test.partition("::")[0] for test in tests.ran})[:15])
     briefing = await brief(
         job,
         section("The patch", await diff_text(job, frozen_tests(job), job.run.workspace)),
-        section("Tests", f"{len(tests.ran)} ran: {len(tests.fixed)} turned green, {len(tests.broken)} broke."),
+        section("Tests", f"{len(tests.ran)} ran: {len(tests.fixed)} turned green, {len(tests.broken)} broke.", files),
         section("Remarks to weigh", *(f"- {remark.path or ''} {remark.message}" for remark in remarks)),
     )
     verdict = await converse(job, briefing, Toolbox(job), Goal(SubmitReview, _as_it_is))

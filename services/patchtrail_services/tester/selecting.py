@@ -20,7 +20,7 @@ from patchtrail_services.tester.trials import trials_of
 
 #: The likeliest files always run; the next ones while they fit in the budget.
 ALWAYS = 5
-MOST_FILES = 30
+MOST_FILES = 10
 BUDGET_S = 60.0
 
 

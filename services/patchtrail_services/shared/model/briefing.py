@@ -85,7 +85,9 @@ async def _prefix(job: Job, reader: Reader) -> str:
 
 def _analysis(analysis: Analysis) -> str:
     criteria = [f"{number}. {text}" for number, text in enumerate(analysis.success_criteria, 1)]
-    return section(f"Success criteria ({analysis.kind})", *criteria, *(f"Keep: {c}" for c in analysis.constraints))
+    constraints = [f"Constraint: {text}" for text in analysis.constraints]
+    unknown = [f"Not known: {text}" for text in analysis.missing_information]
+    return section(f"Success criteria ({analysis.kind})", *criteria, *constraints, *unknown)
 
 
 async def _hints(job: Job) -> str:
@@ -97,10 +99,10 @@ async def _hints(job: Job) -> str:
 async def _code(job: Job, reader: Reader) -> tuple[str, list[Span]]:
     findings = await job.ledger.load(job.run.result(Searched).findings)
     understanding = await job.ledger.load(job.run.result(Understood).understanding)
-    shown = await handover.likely_code(reader, findings, understanding)
+    pieces, shown = await handover.likely_code(reader, findings, understanding)
     guide = await handover.nearest_guide(reader, findings.files[0].path) if findings.files else ""
     leads = handover.leads(findings, understanding, shown)
-    return section("Code found by search, before any edit", *shown.values(), leads, guide), list(shown)
+    return section("Code found by search, before any edit", *pieces, leads, guide), shown
 
 
 async def _diagnosis(job: Job, reader: Reader, shown: list[Span]) -> str:
@@ -110,8 +112,9 @@ async def _diagnosis(job: Job, reader: Reader, shown: list[Span]) -> str:
         rows.append(f"{'Confirmed' if hypothesis.confirmed else 'Refuted'}: {hypothesis.claim}")
         for span in hypothesis.evidence if hypothesis.confirmed else ():
             if not covered(span, shown):
-                shown.append(span)
-                rows.append(await reader.show(span.but(end=min(span.end, span.start + MOST_CITED_LINES))))
+                text, seen = await reader.excerpt(span, MOST_CITED_LINES, known=shown)
+                shown += seen
+                rows.append(text)
     tests = await diff_text(job, job.run.workspace.base, frozen_tests(job), context=1) if diagnosis.changes else ""
     return "\n\n".join([section("Diagnosis", *rows), section("Frozen tests, red on the base", tests)]).strip()
 

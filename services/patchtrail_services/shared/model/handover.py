@@ -9,6 +9,7 @@ from patchtrail_contracts.reasoning import Span
 from patchtrail_services.shared.model.reading import NoSuchPlace, Reader, covered, shortened
 
 CODE_BUDGET = 7000
+MOST_SYMBOLS = 5
 LONGEST_SYMBOL = 70
 #: A file this short is shown whole.
 SHORT_FILE = 45
@@ -17,20 +18,21 @@ GUIDES = ("AGENTS.md", "CLAUDE.md")
 LONGEST_GUIDE = 4000
 
 
-async def likely_code(reader: Reader, findings: Findings, understanding: Understanding) -> dict[Span, str]:
-    """The best-ranked definitions that fit the budget, each with its text."""
+async def likely_code(reader: Reader, findings: Findings, understanding: Understanding) -> tuple[list[str], list[Span]]:
+    """The best-ranked definitions that fit the budget, and the spans that they cover."""
     unawaited = [symbol for call in understanding.not_awaited for symbol in (call.caller, call.callee)]
-    shown: dict[Span, str] = {}
-    for symbol in dict.fromkeys([*understanding.edit_points[:3], *unawaited, *findings.symbols]):
+    pieces: list[str] = []
+    shown: list[Span] = []
+    ranked = dict.fromkeys([*understanding.edit_points[:3], *unawaited, *findings.symbols[:MOST_SYMBOLS]])
+    for symbol in ranked:
         length = len(await reader.lines(symbol.path))
         whole = length <= SHORT_FILE
         span = Span(symbol.path, 1, length) if whole else _span(symbol)
-        if covered(span, shown):
-            continue
-        text = await reader.show(span, "" if whole else symbol.name)
-        if sum(map(len, shown.values())) + len(text) <= CODE_BUDGET:
-            shown[span] = text
-    return shown
+        text, seen = await reader.excerpt(span, LONGEST_SYMBOL, "" if whole else symbol.name, known=shown)
+        if text and sum(map(len, pieces)) + len(text) <= CODE_BUDGET:
+            pieces.append(text)
+            shown += seen
+    return pieces, shown
 
 
 def leads(findings: Findings, understanding: Understanding, shown: Iterable[Span]) -> str:
@@ -60,7 +62,7 @@ async def example_test(reader: Reader, findings: Findings, issue: str) -> str:
         return "\n".join([*pieces, await reader.show(Span(path, 1, len(lines)))])
     wanted = _names(issue) | {symbol.name.rpartition(".")[2] for symbol in findings.symbols[:5]}
     symbols = await reader.outline(path)
-    tests = {s: _names("\n".join(lines[s.start - 1 : s.end])) & wanted for s in symbols if s.kind != "class"}
+    tests = {s: _names("\n".join([s.name, *lines[s.start - 1 : s.end]])) & wanted for s in symbols if s.kind != "class"}
     spread = {name: sum(name in names for names in tests.values()) for name in wanted}
     pieces.append(await reader.show(Span(path, 1, min([TEST_HEAD, *(max(1, s.start - 1) for s in symbols)]))))
     if tests:
@@ -89,7 +91,7 @@ async def nearest_guide(reader: Reader, path: str) -> str:
 
 
 def _span(symbol: Symbol) -> Span:
-    return Span(symbol.path, symbol.start, min(symbol.end, symbol.start + LONGEST_SYMBOL - 1))
+    return Span(symbol.path, symbol.start, symbol.end)
 
 
 def _chain(calls: tuple[Call, ...]) -> str:

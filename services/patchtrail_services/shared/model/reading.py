@@ -4,6 +4,7 @@ import asyncio
 import posixpath
 import re
 from collections.abc import Iterable
+from itertools import groupby
 
 from patchtrail_contracts.code import Symbol
 from patchtrail_contracts.reasoning import Span
@@ -13,6 +14,7 @@ from patchtrail_services.shared.code import outline
 from patchtrail_services.shared.editing import display
 
 LONGEST_LINE = 500
+LONG_DOCSTRING = 12
 _PLACE = re.compile(r"(?P<path>.*?)(?:::(?P<name>.+)|:(?P<start>\d+)(?:-(?P<end>\d+))?)?", re.DOTALL)
 
 
@@ -65,6 +67,21 @@ class Reader:
         heading = f"--- {span.path}:{span.start}-{min(span.end, len(lines))} of {len(lines)} {label}"
         return "\n".join([heading.rstrip(), *shown])
 
+    async def excerpt(
+        self, span: Span, most: int, label: str = "", known: Iterable[Span] = ()
+    ) -> tuple[str, list[Span]]:
+        """Up to `most` lines of a span, less long docstrings and what is `known`; and the spans dealt with."""
+        lines = await self.lines(span.path)
+        numbers = range(span.start, min(span.end, len(lines)) + 1)
+        skipped = {n for other in known if other.path == span.path for n in range(other.start, other.end + 1)}
+        skipped |= _docstring_bodies(lines, numbers)
+        wanted = [number for number in numbers if number not in skipped]
+        runs = [[n for _, n in run] for _, run in groupby(enumerate(wanted[:most]), lambda pair: pair[1] - pair[0])]
+        pieces = [await self.show(Span(span.path, run[0], run[-1]), label) for run in runs]
+        if len(wanted) <= most:
+            return "\n".join(pieces), [span]
+        return "\n".join([*pieces, f"[… goes on to line {span.end}]"]), [span.but(end=wanted[most - 1])]
+
     async def listing(self, folder: str) -> list[str]:
         prefix = "" if folder in ("", ".", "/") else posixpath.normpath(folder) + "/"
         inside = (path[len(prefix) :] for path in await self._trees.modes(self._workspace) if path.startswith(prefix))
@@ -80,6 +97,20 @@ def shortened(text: str, limit: int) -> str:
     if len(text) <= limit:
         return text
     return f"{text[: limit // 2]}\n[… {len(text) - limit} characters left out …]\n{text[-(limit // 2) :]}"
+
+
+def _docstring_bodies(lines: list[str], numbers: range) -> set[int]:
+    """All but the first lines of each long docstring, which would crowd out the code."""
+    bodies: set[int] = set()
+    opened = None
+    for number in numbers:
+        line = lines[number - 1]
+        if opened is None and line.lstrip().lstrip("r").startswith('"""') and line.count('"""') == 1:
+            opened = number if lines[number - 2].rstrip().endswith(":") else None
+        elif opened is not None and '"""' in line:
+            bodies.update(range(opened + 3, number) if number - opened > LONG_DOCSTRING else ())
+            opened = None
+    return bodies
 
 
 def _clipped(line: str) -> str:
