@@ -47,8 +47,11 @@ def model_in(variables: Mapping[str, str]) -> ModelChoice | None:
         raise BadInput("No model key is set; set OPENAI_API_KEY, or point OPENAI_BASE_URL at a server that needs none.")
     named = {service: variables.get(f"PATCHTRAIL_MODEL_{service.upper()}") for service in MODEL_SERVICES}
     by_service = {service: model for service, model in named.items() if model}
-    price = variables.get("PATCHTRAIL_PRICE")
-    return ModelChoice(base_url, name, by_service, {name: _price(price)} if price else {}, bool(key_in(variables)))
+    priced = {name: "PATCHTRAIL_PRICE"} | {
+        model: f"PATCHTRAIL_PRICE_{service.upper()}" for service, model in by_service.items() if model != name
+    }
+    prices = {model: _price(variables[variable]) for model, variable in priced.items() if variables.get(variable)}
+    return ModelChoice(base_url, name, by_service, prices, bool(key_in(variables)))
 
 
 def key_in(variables: Mapping[str, str]) -> str | None:

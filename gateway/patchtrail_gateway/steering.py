@@ -21,6 +21,12 @@ from patchtrail_ledger.rpc import WriteConflict
 _YES = re.compile(
     r"\W*(y|yes|ok|okay|sure|approved?|go ahead|go on|proceed|continue|lgtm|do it)\b|\W*(是|好|同意|批准)", re.I
 )
+_RESERVATION = re.compile(r"\b(but|no|not|never|without|except|instead|only|unless|if)\b|n['’]t\b|[但不别]", re.I)
+
+
+def agrees(message: str) -> bool:
+    """No words, or a yes with no reservation. Anything else asks for another plan."""
+    return not message or bool(_YES.match(message) and not _RESERVATION.search(message))
 
 
 async def act(desk: Desk, run_id: str, choose: Callable[[Run], Event | None]) -> Run:
@@ -51,13 +57,13 @@ async def cancel(desk: Desk, run_id: str) -> Run:
 
 
 async def resume(desk: Desk, run_id: str, message: str | None, test: str | None = None) -> Run:
-    """Answer a waiting run. For an approval, no message or one that starts with a yes agrees."""
+    """Answer a waiting run."""
     message = (message or "").strip()
 
     def choose(run: Run) -> Event | None:
         if run.status == "waiting":
             note = desk.ledger.keep(Note(redact(message))) if message else None
-            return Answered(note, agreed=not message or bool(_YES.match(message)), test=test)
+            return Answered(note, agreed=agrees(message), test=test)
         if message or test:
             raise Refused(f"Run {run.id} is {run.status} and has asked nothing; resume it without an answer.")
         return None

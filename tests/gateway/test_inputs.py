@@ -5,7 +5,7 @@ import pytest
 from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.reasoning import Issue
 from patchtrail_contracts.redaction import redact
-from patchtrail_contracts.settings import Settings
+from patchtrail_contracts.settings import Price, Settings
 from patchtrail_gateway.issues import make_issue, read_issue
 from patchtrail_gateway.settings import model_in, overrides_in, settings_from
 
@@ -68,3 +68,8 @@ def test_redaction_takes_secrets_and_leaves_ordinary_text():
     ordinary = "task-based-scheduler-for-everything f'postgres://{user}:{password}@host' none"
     assert redact(ordinary, ["none"]) == ordinary
     assert redact("https://me:hunter22@host sk-" + "a" * 30) == "https://me:[redacted]@host [redacted]"
+
+
+def test_a_services_own_model_has_its_own_price():
+    variables = {"OPENAI_API_KEY": "k", "PATCHTRAIL_MODEL": "a", "PATCHTRAIL_MODEL_CODER": "b"}
+    assert model_in(variables | {"PATCHTRAIL_PRICE_CODER": "1,2"}).prices == {"b": Price(1, 2)}

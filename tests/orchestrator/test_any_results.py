@@ -166,3 +166,11 @@ def test_no_run_is_published_with_a_stage_skipped_and_every_run_ends():
         assert sum(isinstance(record.event, e.Stopped) for record in world.records) == 1
         assert next_entries(run, run.version) == []
     assert all(endings[reason, True] for reason in ("completed", "error", "max_iterations", "aborted"))
+
+
+def test_a_state_that_cannot_be_decided_ends_as_the_orchestrators_failure():
+    world = World(0)
+    world.run = world.run.but(results={("no such stage", None): world.record(e.Authorized(), 2, None)})
+    stopped, finalize = (entry.event for entry in next_entries(world.run, 1))
+    assert (stopped.stop_reason, stopped.failure.service) == ("error", "orchestrator")
+    assert finalize == e.Requested(Stage.FINALIZE)

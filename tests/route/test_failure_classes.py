@@ -75,7 +75,7 @@ def test_a_high_risk_node_waits_and_only_a_yes_approves_it(project):
     run = asked.json["run_id"]
     assert asked.status == 3
     assert "portal/auth.py" in asked.json["task"]["question"]
-    assert project.resume(run, "--message", "No, find a safer way.").status == 3
+    assert project.resume(run, "--message", "OK, but find a safer way.").status == 3
     assert "safer way" in project.prompts("plan")[1]
     assert not project.prompts("code")
     assert project.resume(run, "--message", "Yes, go ahead.").status == 0

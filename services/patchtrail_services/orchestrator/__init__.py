@@ -1,15 +1,17 @@
 """The orchestrator keeps nothing: it folds a run's events, decides, and appends with the version that it saw."""
 
+import logging
 from contextlib import suppress
 from datetime import UTC, datetime
 
-from patchtrail_contracts.events import Event, Requested, StatusChanged
+from patchtrail_contracts.events import Event, Requested, StatusChanged, Stopped
+from patchtrail_contracts.failure import Failure, FailureClass
 from patchtrail_contracts.record import Pointer, Record
 from patchtrail_contracts.run import Run, evolve, fold
 from patchtrail_contracts.stages import ORCHESTRATOR, Stage
 from patchtrail_ledger.client import Entry, Ledger
 from patchtrail_ledger.rpc import WriteConflict
-from patchtrail_services.orchestrator.decide import decide
+from patchtrail_services.orchestrator.decide import Decision, decide
 from patchtrail_services.shared.worker import Heartbeat
 
 
@@ -38,12 +40,24 @@ class Orchestrator:
 def next_entries(run: Run, cause: int) -> list[Entry]:
     """Everything that follows from the run's state before some worker or person must act."""
     entries = []
-    while events := decide(run):
+    while events := _decide_or_give_up(run):
         for event in events:
             seq = run.version + 1
             entries.append(Entry(event, f"decision/{seq}", _addressee(run, event), cause))
             run = evolve(run, Record(run.id, seq, "", cause, ORCHESTRATOR, "", datetime.now(UTC), "", event))
     return entries
+
+
+def _decide_or_give_up(run: Run) -> Decision:
+    """`decide` is pure, so one that raises would raise on every delivery. That ends the run, through the finalizer."""
+    try:
+        return decide(run)
+    except Exception as error:
+        if run.stopped:
+            raise
+        logging.getLogger(__name__).exception("no decision can be made", extra={"run": run.id})
+        reason = f"The orchestrator failed with {type(error).__name__}: {error}"
+        return [Stopped("error", Failure(ORCHESTRATOR, reason, FailureClass.ENVIRONMENT))]
 
 
 def _addressee(run: Run, event: Event) -> str:
