@@ -59,6 +59,8 @@ class RunStarted(Event):
     model: ModelChoice | None = None
     candidate: Candidate | None = None
     parent: Parent | None = None
+    #: The hash of what was asked for, to tell a repeated request from a reused idempotency key.
+    order: str = ""
 
 
 class CancelRequested(Event):
@@ -110,6 +112,8 @@ class WriteRequested(Requested, kw_only=True):
     purpose: Literal["sync", "restore", "apply", "rollback"]
     writes: tuple[FileWrite, ...]
     merge: bool = False
+    #: None is the run's own.
+    checkout: str | None = None
 
 
 class Reopened(Event):
@@ -186,6 +190,8 @@ class StageFailed(Result):
     """A stage gave no artifact. With a `stop_reason` no other attempt could help, and the run ends."""
 
     stop_reason: StopReason | None = None
+    #: Nothing went wrong with the work: once a person has answered, it goes on from its recorded steps.
+    paused: bool = False
 
 
 class Authorized(Result):

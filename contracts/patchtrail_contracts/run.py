@@ -61,6 +61,8 @@ class Run(Value):
     #: What the agent has written to the user's checkout, and writes that it began and that may have happened.
     written: Workspace
     unconfirmed: tuple[FileWrite, ...] = ()
+    #: Which checkout that is, if `apply` named one.
+    applied_to: str | None = None
     #: Requests that still want an answer, by sequence number.
     open: dict[int, Requested] = {}
     #: The results that stand, in the order that they arrived.
@@ -191,6 +193,7 @@ def evolve(run: Run, record: Record[Event]) -> Run:
             usage = run.usage + event.usage if event.usage else run.usage
             return run.but(usage=usage, seconds=run.seconds + event.seconds)
         case WriteRequested():
+            run = run.but(applied_to=event.checkout or run.applied_to)
             return run.but(open={**run.open, record.seq: event}, unconfirmed=run.unconfirmed + event.writes)
         case Requested():
             return run.but(open={**run.open, record.seq: event})

@@ -9,14 +9,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from patchtrail.commands.common import open_gateway
+from patchtrail.commands.common import key_for, open_gateway
 from patchtrail.progress import Progress
 from patchtrail_contracts.errands import Errand
 from patchtrail_contracts.errors import BadInput, Unavailable
 from patchtrail_contracts.report import RunReport
 from patchtrail_gateway.client import Gateway
 from patchtrail_gateway.forges.account import account_in
-from patchtrail_gateway.settings import key_in
 
 RECONNECT_S = 60
 
@@ -85,7 +84,7 @@ class Follower:
         if self.gateway.local:
             self.gateway = open_gateway(local=True)
             with suppress(Unavailable):
-                keys = {"key": self._key or key_in(os.environ), "forge": account_in(os.environ)}
+                keys = {"key": self._key or key_for(self.gateway, run_id), "forge": account_in(os.environ)}
                 self.gateway.send("PUT", f"/runs/{run_id}/key", bytes, keys)
 
     def _cancel(self) -> None:

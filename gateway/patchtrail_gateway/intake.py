@@ -8,6 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
+import msgspec
+
 from patchtrail_contracts.addresses import is_url, plain_url
 from patchtrail_contracts.base import digest
 from patchtrail_contracts.errors import BadInput, Refused
@@ -66,15 +68,16 @@ def new_trace() -> str:
 async def start(desk: Desk, order: Order, idempotency_key: str | None = None) -> str:
     """The id of the new run, or of the run that the same key started before."""
     run_id = new_run_id(idempotency_key)
-    issue = desk.ledger.keep(order.issue)
+    asked = (order.repo, order.issue, order.mode, order.overrides, order.patch, order.against)
+    fingerprint = digest(msgspec.json.encode(asked, order="sorted"))
     history = await desk.ledger.history(run_id) if idempotency_key else []
     if not history:
-        started = await _opening(desk, order)
+        started = (await _opening(desk, order)).but(order=fingerprint)
         lend_keys(desk, run_id, order)
         entry = Entry(started, "started", ORCHESTRATOR)
         history = await desk.ledger.append(run_id, [entry], producer=PRODUCER, trace=new_trace())
-    if not (isinstance(first := history[0].event, RunStarted) and first.issue == issue):
-        raise Refused("This Idempotency-Key was used for another issue; send a new key.")
+    if not (isinstance(first := history[0].event, RunStarted) and first.order == fingerprint):
+        raise Refused("This Idempotency-Key was used for another issue or other settings; send a new key.")
     return run_id
 
 

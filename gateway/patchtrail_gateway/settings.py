@@ -38,7 +38,7 @@ def model_in(variables: Mapping[str, str]) -> ModelChoice | None:
     name = variables.get("PATCHTRAIL_MODEL", "").strip()
     if not name:
         return None
-    base_url = (variables.get("OPENAI_BASE_URL", "").strip() or OPENAI).rstrip("/")
+    base_url = base_url_in(variables)
     if not _PLAIN_URL.fullmatch(base_url):
         raise BadInput(
             "OPENAI_BASE_URL must be a plain http(s) URL such as http://localhost:8000/v1, with no key in it."
@@ -52,6 +52,10 @@ def model_in(variables: Mapping[str, str]) -> ModelChoice | None:
     }
     prices = {model: _price(variables[variable]) for model, variable in priced.items() if variables.get(variable)}
     return ModelChoice(base_url, name, by_service, prices, bool(key_in(variables)))
+
+
+def base_url_in(variables: Mapping[str, str]) -> str:
+    return (variables.get("OPENAI_BASE_URL", "").strip() or OPENAI).rstrip("/")
 
 
 def key_in(variables: Mapping[str, str]) -> str | None:

@@ -18,15 +18,51 @@ from patchtrail_ledger.client import Entry
 from patchtrail_ledger.errands import errand_for, result_of
 from patchtrail_ledger.rpc import WriteConflict
 
-_YES = re.compile(
-    r"\W*(y|yes|ok|okay|sure|approved?|go ahead|go on|proceed|continue|lgtm|do it)\b|\W*(是|好|同意|批准)", re.I
-)
-_RESERVATION = re.compile(r"\b(but|no|not|never|without|except|instead|only|unless|if)\b|n['’]t\b|[但不别]", re.I)
+_YES = [
+    "y",
+    "yes",
+    "ok",
+    "okay",
+    "sure",
+    "approve",
+    "approved",
+    "go",
+    "proceed",
+    "continue",
+    "lgtm",
+    "do",
+    "是",
+    "是的",
+    "好",
+    "好的",
+    "同意",
+    "批准",
+]
+_FILLERS = [
+    "ahead",
+    "on",
+    "it",
+    "please",
+    "i",
+    "the",
+    "this",
+    "that",
+    "plan",
+    "change",
+    "with",
+    "fine",
+    "good",
+    "looks",
+    "thanks",
+    "and",
+    "is",
+]
 
 
 def agrees(message: str) -> bool:
-    """No words, or a yes with no reservation. Anything else asks for another plan."""
-    return not message or bool(_YES.match(message) and not _RESERVATION.search(message))
+    """No words, or a plain yes. Anything more may be a condition, so it asks for another plan."""
+    words = set(re.findall(r"\w+", message.lower()))
+    return not message or ("?" not in message and not words.isdisjoint(_YES) and words <= {*_YES, *_FILLERS})
 
 
 async def act(desk: Desk, run_id: str, choose: Callable[[Run], Event | None]) -> Run:
@@ -71,7 +107,9 @@ async def resume(desk: Desk, run_id: str, message: str | None, test: str | None 
     return await act(desk, run_id, choose)
 
 
-async def request_writes(desk: Desk, run_id: str, purpose: Literal["apply", "rollback"], merge: bool) -> Run:
+async def request_writes(
+    desk: Desk, run_id: str, purpose: Literal["apply", "rollback"], merge: bool, checkout: str
+) -> Run:
     """Record the intent to put a run's edits into a checkout, or to take them out. The caller's side writes."""
 
     def choose(run: Run) -> Event:
@@ -79,8 +117,10 @@ async def request_writes(desk: Desk, run_id: str, purpose: Literal["apply", "rol
             raise Refused(f"Run {run.id} is still {run.status}; let it finish or cancel it first.")
         if purpose == "apply" and run.status != "completed":
             raise Refused(f"Run {run.id} did not pass its gates, so it has nothing to apply.")
+        if (run.written.changes or run.unconfirmed) and checkout != (holder := run.applied_to or run.started.repo):
+            raise Refused(f"The edits of run {run.id} are in {holder}; roll them back there, with --repo.")
         writes = writes_to_apply(run) if purpose == "apply" else writes_towards(run, run.workspace.base)
-        return WriteRequested(Stage.WRITE, purpose=purpose, writes=writes, merge=merge)
+        return WriteRequested(Stage.WRITE, purpose=purpose, writes=writes, merge=merge, checkout=checkout)
 
     return await act(desk, run_id, choose)
 

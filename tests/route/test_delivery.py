@@ -149,6 +149,8 @@ def test_a_run_posted_over_rest(project):
     assert [gateway.get(f"/runs/{run}", dict)["branch"]] == project.branches()
     with pytest.raises(Refused, match="another issue"):
         gateway.send("POST", "/issues", dict, body | {"title": "Other"}, headers=once)
+    with pytest.raises(Refused, match="other settings"):
+        gateway.send("POST", "/issues", dict, body | {"test": "make"}, headers=once)
     with pytest.raises(BadInput, match="token"):
         Gateway(gateway.url, "wrong", local=True).get(f"/runs/{run}", dict)
 

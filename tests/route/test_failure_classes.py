@@ -59,6 +59,7 @@ def test_a_permission_failure_asks_and_the_answer_reaches_the_next_try(project):
     asked = project.fix(script(code=[coder], classify=cause("permission")))
     assert (asked.status, asked.json["failure"]["class"]) == (3, "permission")
     assert project.resume(asked.json["run_id"], "--message", "No server is needed.").status == 0
+    assert "No server is needed" in project.prompts("plan")[1]
 
 
 def test_a_repeated_failure_asks_a_person_and_is_remembered(project):
@@ -113,3 +114,26 @@ def test_memory_offers_marked_hints_that_users_can_add_and_forget(project):
     assert "not evidence" in prompt
     assert "past_fix" in prompt
     assert "early returns" not in prompt
+
+
+def test_a_failed_attempt_cannot_shed_its_proof_by_calling_the_issue_a_refactor(project):
+    relabelled = [reply(script()["analyze"][0]["calls"][0] | {"kind": "refactor"})]
+    done = project.fix(script(code=wrong_patch(), classify=cause("root_cause"), analyze_2=relabelled))
+    assert (done.status, done.json["failure"]["service"]) == (1, "analyzer")
+
+
+def test_a_lost_key_pauses_the_run_which_takes_no_other_servers_key_and_pays_for_nothing_twice(project):
+    second_turn = Pause(cause("implementation")[0])
+    running = project.start(with_replan() | {"classify": [reply(call("read", at="README.md")), second_turn]})
+    second_turn.wait()
+    running.kill()
+    running.communicate()
+    project.cli("down")
+    second_turn.released.set()
+    [run] = [one["run_id"] for one in project.cli("runs", "--repo", project.repo, "--json").json]
+    elsewhere = {"OPENAI_API_KEY": "key-of-another-server"}
+    assert [project.cli("resume", run, env=elsewhere).status for _ in range(2)] == [3, 3]
+    assert project.resume(run).status == 0
+    assert [request.turn for request in project.model.requests if request.stage == "classify"] == [1, 2, 2]
+    assert len(project.prompts("diagnose")) == 1
+    assert not any("another" in request.authorization for request in project.model.requests)

@@ -180,3 +180,12 @@ def test_apply_and_rollback_of_a_branch_run(project):
     assert project.cli("apply", run).status == 1
     assert git(project.repo, "status", "--porcelain") == b" M portal/auth.py\n"
     assert project.cli("cancel", run).status == 2
+
+
+def test_a_rollback_goes_only_to_the_checkout_that_has_the_edits(project, tmp_path):
+    run = project.fix(script()).json["run_id"]
+    git(tmp_path, "clone", "-q", project.repo, "clone")
+    assert project.cli("apply", run, "--repo", tmp_path / "clone").status == 0
+    assert "clone; roll them back there" in project.cli("rollback", run, "--json").json["error"]
+    assert project.cli("rollback", run, "--repo", tmp_path / "clone").status == 0
+    assert not git(tmp_path / "clone", "status", "--porcelain")

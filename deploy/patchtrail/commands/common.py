@@ -15,7 +15,7 @@ from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.report import RunReport
 from patchtrail_gateway.client import Gateway
 from patchtrail_gateway.forges.account import account_in
-from patchtrail_gateway.settings import key_in, model_in
+from patchtrail_gateway.settings import base_url_in, key_in, model_in
 
 EXIT_STATUSES = {"completed": 0, "failed": 1, "waiting": 3, "running": 3, "cancelled": 130}
 _COLOURS = {"completed": "green", "failed": "red"}
@@ -50,6 +50,14 @@ def page_link(gateway: Gateway, run_id: str, stream: TextIO) -> str:
     """Only a person at a terminal gets the token, and in the fragment, which a browser sends to no server."""
     signed_in = stream.isatty() and not os.environ.get("CI")
     return f"{gateway.url}/#/runs/{run_id}" + (f"?token={quote(gateway.token, safe='')}" if signed_in else "")
+
+
+def key_for(gateway: Gateway, run_id: str) -> str | None:
+    """This shell's model key, but only for a local run that uses this shell's model server."""
+    if not (gateway.local and (key := key_in(os.environ))):
+        return None
+    model = next(gateway.events(run_id, 0))["event"]["model"]
+    return key if model and model["base_url"] == base_url_in(os.environ) else None
 
 
 def print_json(value: object) -> None:

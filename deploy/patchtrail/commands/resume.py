@@ -1,11 +1,10 @@
 import argparse
 import os
 
-from patchtrail.commands.common import conclude, open_gateway, prepare_out
+from patchtrail.commands.common import conclude, key_for, open_gateway, prepare_out
 from patchtrail.following import Follower
 from patchtrail_contracts.report import RunReport
 from patchtrail_gateway.forges.account import account_in
-from patchtrail_gateway.settings import key_in
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -14,7 +13,7 @@ def run(arguments: argparse.Namespace) -> int:
     answer = {
         "message": arguments.message,
         "test": arguments.test,
-        "key": key_in(os.environ) if gateway.local else None,
+        "key": key_for(gateway, arguments.run),
         "forge": account_in(os.environ) if gateway.local else None,
     }
     follower = Follower(gateway)

@@ -18,7 +18,7 @@ def write(arguments: argparse.Namespace, purpose: str, *, merge: bool = False) -
     report = gateway.get(f"/runs/{arguments.run}", RunReport)
     repo = repo_name(arguments.repo or (report.repo if Path(report.repo).is_dir() else "."))
     opened = gateway.send(
-        "POST", f"/runs/{report.run_id}/errands", dict[str, int], {"purpose": purpose, "merge": merge}
+        "POST", f"/runs/{report.run_id}/errands", dict[str, int], {"purpose": purpose, "merge": merge, "checkout": repo}
     )
     recorded = do_errand(gateway, report.run_id, opened["errand"], repo)
     if failure := msgspec.json.decode(recorded, type=Result).failure:

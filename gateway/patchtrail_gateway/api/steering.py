@@ -43,6 +43,7 @@ class Answer(Body):
 class Writes(Body):
     purpose: Literal["apply", "rollback"]
     merge: bool = False
+    checkout: str = Field(description="The root of the checkout that the caller will write to.")
 
 
 class NewMemory(Body):
@@ -83,7 +84,8 @@ async def list_errands(run: TheRun) -> Response:
 @router.post("/runs/{run_id}/errands", status_code=201, response_model=Contract[NewErrand])
 async def post_errand(desk: TheDesk, run: TheRun, writes: Writes) -> Response:
     """Record the intent to apply or roll back a finished run's edits."""
-    return as_json(NewErrand((await steering.request_writes(desk, run.id, writes.purpose, writes.merge)).version), 201)
+    requested = await steering.request_writes(desk, run.id, writes.purpose, writes.merge, writes.checkout)
+    return as_json(NewErrand(requested.version), 201)
 
 
 @router.get("/runs/{run_id}/errands/{seq}", responses={200: json_of(Errand)})

@@ -23,6 +23,8 @@ def decide(run: Run) -> Decision:
         return _finish(run, run.stopped)
     if run.cancelled:
         return [e.Stopped("aborted")]
+    if pause := _pause(run):
+        return [e.Reopened((), new_attempt=False)] if run.answer else [] if run.asked else [e.Asked(pause)]
     if fatal := _fatal(run):
         return [fatal]
     if run.asked:
@@ -68,6 +70,11 @@ def _approval(run: Run) -> e.Asked | None:
         return None
     question = f"The plan has high-risk steps ({', '.join(risky)}). Go ahead? Answer yes, or say what to do instead."
     return e.Asked(Failure("planner", question, FailureClass.PERMISSION), approval=risky)
+
+
+def _pause(run: Run) -> Failure | None:
+    results = (record.event for record in run.results.values())
+    return next((result.failure for result in results if isinstance(result, e.StageFailed) and result.paused), None)
 
 
 def _fatal(run: Run) -> e.Stopped | None:
@@ -125,6 +132,8 @@ def _resume(run: Run, asked: e.Asked, answer: e.Answered) -> e.Reopened:
     if not run.failed:
         return _reopen(run, Stage.PLAN).but(new_attempt=False)
     restart = WAYS_OUT[asked.failure.kind or FailureClass.ENVIRONMENT].restart
+    if asked.failure.kind is FailureClass.PERMISSION and answer.message and run.failed[0] is not Stage.PUBLISH:
+        restart = Stage.PLAN  # The person says how to do without it, and only a new patch can.
     reopened = _reopen(run, run.failed[0], restart, Stage.SELECT if answer.test else None)
     if run.failed[0] is not Stage.PUBLISH:
         # The person may have changed the test command or installed something.

@@ -10,7 +10,7 @@ from typing import Literal, TypeVar, cast
 import msgspec
 
 from patchtrail_contracts.base import Ref
-from patchtrail_contracts.events import Requested, Result, StepRecorded, Usage
+from patchtrail_contracts.events import Reopened, Requested, Result, StepRecorded, Usage
 from patchtrail_contracts.failure import Failure, FailureClass, StopReason
 from patchtrail_contracts.reasoning import Prompt
 from patchtrail_contracts.redaction import redact, secrets_in
@@ -51,6 +51,10 @@ class StageFailure(Exception):
         self.stop_reason = stop_reason
 
 
+class Paused(Exception):
+    """A handler cannot go on until a person supplies something. What it has recorded stays good."""
+
+
 class Job:
     def __init__(self, resources: Resources, history: History, seq: int) -> None:
         self.resources = resources
@@ -63,7 +67,7 @@ class Job:
         #: The run and its events as last read, for limits and cancellation.
         self.latest = self.run
         self.history = history[:seq]
-        self._steps: dict[str, StepRecorded] = {}
+        self._steps = _steps_before_a_pause(self.history)
         self._secrets = [*secrets_in(os.environ), *resources.keys.secrets()]
         self.catch_up(history)
 
@@ -143,3 +147,15 @@ class Job:
 
 
 Handler = Callable[[Job], Awaitable[Result]]
+
+
+def _steps_before_a_pause(history: History) -> dict[str, StepRecorded]:
+    """The steps of earlier requests for the same work as the last event, if no stage has been reopened since."""
+    steps: dict[str, StepRecorded] = {}
+    for record in history:
+        match event := record.event:
+            case Reopened() if event.stages:
+                steps.clear()
+            case StepRecorded() if record.cause and history[record.cause - 1].event == history[-1].event:
+                steps[event.step] = event
+    return steps

@@ -16,7 +16,7 @@ from patchtrail_contracts.record import Pointer
 from patchtrail_contracts.stages import ORCHESTRATOR, Stage
 from patchtrail_ledger.client import Entry
 from patchtrail_services.shared import telemetry
-from patchtrail_services.shared.job import Handler, Job, Resources, StageFailure
+from patchtrail_services.shared.job import Handler, Job, Paused, Resources, StageFailure
 
 LEASE_S = 6.0
 HEARTBEAT_S = 2.0
@@ -91,6 +91,8 @@ class Worker:
             return await self._handlers[stage](job)
         except StageFailure as error:
             return StageFailed(error.stop_reason, failure=job.failure(str(error), error.kind, detail=error.detail))
+        except Paused as error:
+            return StageFailed(paused=True, failure=job.failure(str(error), FailureClass.ENVIRONMENT))
         except BadInput as error:
             return StageFailed(failure=job.failure(str(error), FailureClass.ENVIRONMENT))
         except Unavailable:

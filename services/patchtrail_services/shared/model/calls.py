@@ -11,7 +11,7 @@ from patchtrail_contracts.events import Usage
 from patchtrail_contracts.failure import FailureClass
 from patchtrail_contracts.reasoning import Prompt
 from patchtrail_contracts.settings import ModelChoice
-from patchtrail_services.shared.job import Job, StageFailure
+from patchtrail_services.shared.job import Job, Paused, StageFailure
 from patchtrail_services.shared.model.pricing import priced
 from patchtrail_services.shared.model.replies import CHARACTERS_PER_TOKEN, Message, Reply, read_reply
 
@@ -73,8 +73,7 @@ def _spent(reason: str) -> NoReturn:
 def _key(job: Job, model: ModelChoice) -> str | None:
     key = job.resources.keys.key_for(job.run.id, model.base_url)
     if model.needs_key and not key:
-        reason = "The model key was lost in a restart, because it is never stored; resume with OPENAI_API_KEY set."
-        raise StageFailure(reason, FailureClass.ENVIRONMENT)
+        raise Paused("The model key is never stored, and a restart lost it. Can you resume with OPENAI_API_KEY set?")
     return key
 
 
