@@ -25,4 +25,6 @@ def check(cli, folder, base, files, test="python -m pytest"):
     if not repo.exists():
         make_repo(repo, base)
     (folder / "change.patch").write_bytes(patch_of(repo, files))
+    # The pytest in the sandbox is this suite's own, whose plugins take seconds to import.
+    test = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {test}"
     return cli("check", folder / "change.patch", "--repo", repo, "--test", test, "--json")
