@@ -29,9 +29,17 @@ def all_but(*parts):
     return [part for part in PARTS if part not in (*parts, "sandbox-runner")]
 
 
+_HANDED_OUT = set()
+
+
 def free_port():
-    with bind_loopback(None) as probe:
-        return probe.getsockname()[1]
+    """Never the same one twice: a service takes its port only some time after it was given it."""
+    while True:
+        with bind_loopback(None) as probe:
+            port = probe.getsockname()[1]
+        if port not in _HANDED_OUT:
+            _HANDED_OUT.add(port)
+            return port
 
 
 def until(condition, seconds=120, every=0.05):

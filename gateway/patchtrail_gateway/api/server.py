@@ -8,6 +8,8 @@ from contextlib import AbstractContextManager, asynccontextmanager, nullcontext
 import uvicorn
 from starlette.types import ASGIApp
 
+from patchtrail_contracts.errors import BadInput
+
 
 class _Server(uvicorn.Server):
     def capture_signals(self) -> AbstractContextManager[None]:  # type: ignore[override]
@@ -23,6 +25,12 @@ async def serve_http(app: ASGIApp, listener: socket.socket) -> AsyncIterator[Non
     )
     # Connections inherit this. Without it a short body waits 40 ms for the acknowledgement of its headers.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    try:
+        listener.listen()  # uvloop would close the socket and say nothing.
+    except OSError as error:
+        raise BadInput(
+            f"Cannot listen on port {listener.getsockname()[1]} ({error.strerror}); choose another."
+        ) from None
     server = _Server(config)
     serving = asyncio.create_task(server.serve([listener]))
     while not (server.started or serving.done()):
