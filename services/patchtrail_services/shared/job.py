@@ -150,12 +150,15 @@ Handler = Callable[[Job], Awaitable[Result]]
 
 
 def _steps_before_a_pause(history: History) -> dict[str, StepRecorded]:
-    """The steps of earlier requests for the same work as the last event, if no stage has been reopened since."""
-    steps: dict[str, StepRecorded] = {}
+    """The steps that the work in the last event had recorded when the run paused. A pause reopens no stage."""
+    recorded: dict[str, StepRecorded] = {}
+    kept: dict[str, StepRecorded] = {}
     for record in history:
         match event := record.event:
             case Reopened() if event.stages:
-                steps.clear()
+                recorded, kept = {}, {}
+            case Reopened():
+                kept = dict(recorded)
             case StepRecorded() if record.cause and history[record.cause - 1].event == history[-1].event:
-                steps[event.step] = event
-    return steps
+                recorded[event.step] = event
+    return kept
