@@ -38,6 +38,8 @@ async def send_back(desk: Desk, run: Run, artifact: Deliverable, reason: str, ke
         raise Refused(f"Run {run.id} is still {run.status}; let it finish or cancel it first.")
     if run.verdict == "merged":
         raise Refused(f"The pull request of run {run.id} is merged; open a new issue.")
+    if run.status == "completed" and (target := run.started.delivery.target) and target.pull:
+        raise Refused(f"Run {run.id} is a follow-up that is already pushed; ask for the change in a review there.")
     # No model writes the description, so there the reason is not an instruction: the pr-builder quotes it.
     hint = reason
     if artifact != "description":

@@ -137,6 +137,8 @@ def test_the_status_comment_asks_and_a_writers_reply_resumes(service, team, mode
     assert "high-risk" in question and "`@everyone`" in question and "<b>" not in question
     team.say(1, "No, remove the login page.", team.gitea.stranger)
     label(team, 1, "bug")
+    aside = {"action": "created", "issue": team.owner("GET", "/issues/1"), "comment": team.say(1, "ok thanks")}
+    assert "Only a mention" in service.deliver("issue_comment", **aside).json()["detail"]
     team.say(1, "> Go ahead?\n\n@patchtrail yes")
     team.status_says(1, "Done")
     assert [run["task"]["status"] for run in service.runs()] == ["completed"]

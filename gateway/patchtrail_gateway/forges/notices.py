@@ -75,6 +75,8 @@ class Notices:
         answer = self._mention.sub("", words).strip()
         # No words would count as a yes, so only a mention may be empty.
         if thread.active and thread.active.status == "waiting" and (answer or is_mention):
+            if thread.active.asked and thread.active.asked.approval and not is_mention:
+                raise Ignored("Only a mention answers a request for approval; this may be meant for someone else.")
             with suppress(Refused):  # Another delivery came first.
                 await steering.resume(self._desk, thread.active.id, answer)
             await threads.link(ledger, self._project, number, thread.active.id, notice.id)
@@ -132,8 +134,11 @@ class Notices:
         run = thread.opener or thread.runs[0]
         if not run.ended:
             return await self._cancel(run)
-        pull = await pull_of(self._forge, run)
-        return await self._record(run, IssueClosed(pull is not None and pull.merged and notice.done is not False))
+        # After a send-back there are several pull requests, and any of them may be the one that was merged.
+        for opener in thread.openers:
+            if (pull := await pull_of(self._forge, opener)) and pull.merged:
+                return await self._record(opener, IssueClosed(notice.done is not False))
+        return await self._record(run, IssueClosed(False))
 
     async def _record(self, run: Run, event: Event) -> str:
         """Unless it is what the forge said last."""

@@ -23,9 +23,13 @@ class Thread:
         return self.runs[0] if self.runs and not self.runs[0].ended else None
 
     @property
+    def openers(self) -> list[Run]:
+        """The runs that are not follow-ups, newest first."""
+        return [run for run in self.runs if (to := run.started.delivery.target) and not to.pull]
+
+    @property
     def opener(self) -> Run | None:
-        """The latest run that is not a follow-up."""
-        return next((run for run in self.runs if (to := run.started.delivery.target) and not to.pull), None)
+        return next(iter(self.openers), None)
 
 
 async def read(ledger: Ledger, project: str, number: int) -> Thread:
