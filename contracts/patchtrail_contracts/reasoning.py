@@ -80,8 +80,6 @@ class Diagnosis(Artifact):
     red: TestRun | None = None
     #: The tests that are red on the base, and that the patch must turn green.
     must_pass: tuple[str, ...] = ()
-    #: For each success criterion in order, the test that covers it, or why none does.
-    coverage: tuple[str, ...] = ()
 
 
 class TaskNode(Value):

@@ -9,7 +9,7 @@ from patchtrail_contracts.events import Prepared
 from patchtrail_contracts.failure import FailureClass
 from patchtrail_contracts.sandbox import Command
 from patchtrail_contracts.testing import TestRun, TestSetup
-from patchtrail_services.shared import memory
+from patchtrail_ledger import memory
 from patchtrail_services.shared.job import Job, StageFailure
 from patchtrail_services.shared.testing import run_tests
 from patchtrail_services.shared.testing.ids import EVERYTHING

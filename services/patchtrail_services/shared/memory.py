@@ -1,3 +1,0 @@
-from patchtrail_ledger.memory import entries
-
-__all__ = ["entries"]
