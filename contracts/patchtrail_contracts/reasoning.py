@@ -80,6 +80,8 @@ class Diagnosis(Artifact):
     red: TestRun | None = None
     #: The tests that are red on the base, and that the patch must turn green.
     must_pass: tuple[str, ...] = ()
+    #: For each success criterion, the test that checks it, or "" if none does.
+    checked_by: tuple[str, ...] = ()
 
 
 class TaskNode(Value):

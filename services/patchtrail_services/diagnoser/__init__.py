@@ -6,6 +6,7 @@ import re
 from patchtrail_contracts.events import Analyzed, Diagnosed, Prepared, Searched
 from patchtrail_contracts.reasoning import Diagnosis, Hypothesis
 from patchtrail_contracts.stages import Stage
+from patchtrail_services.diagnoser.criteria import find_tests, that_ran
 from patchtrail_services.shared.code import is_test_path
 from patchtrail_services.shared.job import Handler, Job
 from patchtrail_services.shared.model.briefing import brief, section
@@ -32,7 +33,7 @@ async def diagnose(job: Job) -> Diagnosed:
     async def accept(submitted: SubmitDiagnosis, step: str) -> Diagnosis:
         outcomes = await asyncio.gather(
             _checked(job, toolbox, submitted.hypotheses, step),
-            _reproduced(job, toolbox, submitted.tests, step),
+            _reproduced(job, toolbox, submitted.tests, len(analysis.success_criteria), step),
             return_exceptions=True,
         )
         hypotheses, diagnosis = outcomes
@@ -75,17 +76,23 @@ async def _checked(job: Job, toolbox: Toolbox, guesses: tuple[Guess, ...], step:
     return tuple(hypotheses)
 
 
-async def _reproduced(job: Job, toolbox: Toolbox, targets: tuple[str, ...], step: str) -> Diagnosis:
+async def _reproduced(job: Job, toolbox: Toolbox, names: tuple[str, ...], criteria: int, step: str) -> Diagnosis:
     changes = toolbox.drafts.changes
-    if job.run.result(Analyzed).kind in ("docs", "refactor") and not (changes or targets):
+    if job.run.result(Analyzed).kind in ("docs", "refactor") and not (changes or any(names)):
         return Diagnosis(())
-    if not targets:
+    base = Reader(job.trees, job.run.workspace.base)
+    named = await find_tests(names, [change.path for change in changes], base, toolbox.reader)
+    if not any(named.tests):
         raise Rejected("name tests that are red on the base; if there can be none, give_up with needs_person")
+    if len(names) < criteria:
+        raise Rejected(f'name a test for each of the {criteria} success criteria, or "" where none can check it')
     setup = await job.ledger.load(job.run.result(Prepared).setup)
-    found = await reproduce(job, f"{step}/reproduce", setup, toolbox.drafts.workspace, targets)
+    found = await reproduce(job, f"{step}/reproduce", setup, toolbox.drafts.workspace, named.targets)
     if found.problem:
         raise Rejected(f"{found.problem}\n{await describe_run(job, found.run)}")
-    return Diagnosis((), changes, targets, found.run, found.must_pass)
+    return Diagnosis(
+        (), changes, named.targets, found.run, found.must_pass, that_ran(named.tests[:criteria], found.run)
+    )
 
 
 HANDLERS: dict[Stage, Handler] = {Stage.DIAGNOSE: diagnose}

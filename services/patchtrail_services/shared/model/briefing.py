@@ -9,17 +9,17 @@ from pathlib import Path
 from typing import NamedTuple
 
 from patchtrail_contracts.events import Analyzed, Diagnosed, PatchApplied, Prepared, Recalled, Searched, Understood
-from patchtrail_contracts.reasoning import Analysis, Span
+from patchtrail_contracts.reasoning import Analysis
 from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.workspace import Workspace
 from patchtrail_services.shared.editing import display
 from patchtrail_services.shared.job import Job
 from patchtrail_services.shared.model import handover
-from patchtrail_services.shared.model.reading import Reader, covered, shortened
+from patchtrail_services.shared.model.reading import Reader, shortened
 
 LONGEST_ISSUE = 30_000
 LONGEST_DIFF = 60_000
-MOST_CITED_LINES = 120
+MOST_CITED_LINES = 160
 
 
 class Briefing(NamedTuple):
@@ -96,25 +96,25 @@ async def _hints(job: Job) -> str:
     return section("Hints from earlier runs (not evidence; the code may have changed)", *rows)
 
 
-async def _code(job: Job, reader: Reader) -> tuple[str, list[Span]]:
+async def _code(job: Job, reader: Reader) -> tuple[str, handover.Shown]:
     findings = await job.ledger.load(job.run.result(Searched).findings)
     understanding = await job.ledger.load(job.run.result(Understood).understanding)
-    pieces, shown = await handover.likely_code(reader, findings, understanding)
+    shown = await handover.likely_code(reader, findings, understanding)
+    pieces = [await reader.excerpt(path, numbers) for path, numbers in shown.items()]
     guide = await handover.nearest_guide(reader, findings.files[0].path) if findings.files else ""
     leads = handover.leads(findings, understanding, shown)
     return section("Code found by search, before any edit", *pieces, leads, guide), shown
 
 
-async def _diagnosis(job: Job, reader: Reader, shown: list[Span]) -> str:
+async def _diagnosis(job: Job, reader: Reader, shown: handover.Shown) -> str:
     diagnosis = await job.ledger.load(job.run.result(Diagnosed).diagnosis)
-    rows = []
+    rows, cited = [], handover.Shown(set)
     for hypothesis in diagnosis.hypotheses:
         rows.append(f"{'Confirmed' if hypothesis.confirmed else 'Refuted'}: {hypothesis.claim}")
         for span in hypothesis.evidence if hypothesis.confirmed else ():
-            if not covered(span, shown):
-                text, seen = await reader.excerpt(span, MOST_CITED_LINES, known=shown)
-                shown += seen
-                rows.append(text)
+            cited[span.path] |= await reader.essentials(span, MOST_CITED_LINES) - shown[span.path]
+    rows += [await reader.excerpt(path, numbers) for path, numbers in cited.items()]
+    rows += [f"No test checks criterion {number}." for number, test in enumerate(diagnosis.checked_by, 1) if not test]
     tests = await diff_text(job, job.run.workspace.base, frozen_tests(job), context=1) if diagnosis.changes else ""
     return "\n\n".join([section("Diagnosis", *rows), section("Frozen tests, red on the base", tests)]).strip()
 

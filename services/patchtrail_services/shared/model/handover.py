@@ -1,49 +1,56 @@
 """Chooses the code that model stages are handed, so that they need not spend calls asking for it."""
 
+import math
 import posixpath
 import re
-from collections.abc import Iterable
+from collections import Counter, defaultdict
 
 from patchtrail_contracts.code import Call, Findings, Symbol, Understanding
 from patchtrail_contracts.reasoning import Span
-from patchtrail_services.shared.model.reading import NoSuchPlace, Reader, covered, shortened
+from patchtrail_services.shared.model.reading import NoSuchPlace, Reader, shortened
 
-CODE_BUDGET = 7000
+#: In characters. Handing over more costs more than the calls that it saves.
+CODE_BUDGET = 4000
 MOST_SYMBOLS = 5
-LONGEST_SYMBOL = 70
+#: The best-ranked definition is shown even if it is over the budget, up to this many lines.
+LONGEST_SYMBOL = 110
 #: A file this short is shown whole.
 SHORT_FILE = 45
-TEST_HEAD = 20
+TEST_HEAD = 30
+LONGEST_EXAMPLE = 18
 GUIDES = ("AGENTS.md", "CLAUDE.md")
 LONGEST_GUIDE = 4000
+_PREAMBLE = re.compile(r'(\s*(""".*?"""|/\*.*?\*/|(#|//)[^\n]*))*\s*', re.DOTALL)
+
+#: The numbers of the lines that a prompt already holds, by file.
+Shown = defaultdict[str, set[int]]
 
 
-async def likely_code(reader: Reader, findings: Findings, understanding: Understanding) -> tuple[list[str], list[Span]]:
-    """The best-ranked definitions that fit the budget, and the spans that they cover."""
+async def likely_code(reader: Reader, findings: Findings, understanding: Understanding) -> Shown:
+    """The best-ranked definitions that fit the budget."""
     unawaited = [symbol for call in understanding.not_awaited for symbol in (call.caller, call.callee)]
-    pieces: list[str] = []
-    shown: list[Span] = []
-    ranked = dict.fromkeys([*understanding.edit_points[:3], *unawaited, *findings.symbols[:MOST_SYMBOLS]])
-    for symbol in ranked:
-        length = len(await reader.lines(symbol.path))
-        whole = length <= SHORT_FILE
-        span = Span(symbol.path, 1, length) if whole else _span(symbol)
-        text, seen = await reader.excerpt(span, LONGEST_SYMBOL, "" if whole else symbol.name, known=shown)
-        if text and sum(map(len, pieces)) + len(text) <= CODE_BUDGET:
-            pieces.append(text)
-            shown += seen
-    return pieces, shown
+    shown, spent = Shown(set), 0
+    for symbol in dict.fromkeys([*understanding.edit_points[:3], *unawaited, *findings.symbols[:MOST_SYMBOLS]]):
+        lines = await reader.lines(symbol.path)
+        span = Span(symbol.path, 1, len(lines)) if len(lines) <= SHORT_FILE else _span(symbol)
+        numbers = await reader.essentials(span, LONGEST_SYMBOL) - shown.get(symbol.path, set())
+        size = sum(len(lines[number - 1]) + 1 for number in numbers)
+        if not shown or spent + size <= CODE_BUDGET:
+            shown[symbol.path] |= numbers
+            spent += size
+    return shown
 
 
-def leads(findings: Findings, understanding: Understanding, shown: Iterable[Span]) -> str:
+def leads(findings: Findings, understanding: Understanding, shown: Shown) -> str:
     """What search and understanding found beyond the code that is shown."""
-    spans = list(shown)
-    others = [f"{s.path}::{s.name}" for s in findings.symbols if not covered(_span(s), spans)][:5]
-    named = {span.path for span in spans} | {symbol.path for symbol in findings.symbols}
-    files = [file.path for file in findings.files if file.path not in named]
+    others: dict[str, list[str]] = defaultdict(list)
+    for symbol in [s for s in findings.symbols if not {s.start, s.end} <= shown.get(s.path, set())][:6]:
+        others[symbol.path].append(f"{symbol.name}:{symbol.start}-{symbol.end}")
+    named = [f"{path} ({', '.join(names)})" for path, names in others.items()]
+    files = [file.path for file in findings.files[:4] if file.path not in shown and file.path not in others]
     rows = {
-        "Also ranked": ", ".join(others + files[: max(3, len(findings.files) - 7)]),
-        "Call chains": "; ".join(_chain(chain) for chain in understanding.call_chains[:3] if chain),
+        "Also ranked": ", ".join(named + files),
+        "Call chains": "; ".join(_chain(chain) for chain in understanding.call_chains[:2] if chain),
         "Called without await": "; ".join(
             f"{call.callee.name} at {call.caller.path}:{call.line}" for call in understanding.not_awaited[:5]
         ),
@@ -52,23 +59,33 @@ def leads(findings: Findings, understanding: Understanding, shown: Iterable[Span
 
 
 async def example_test(reader: Reader, findings: Findings, issue: str) -> str:
-    """The head of the likeliest test file and its most related test: enough to add one beside it."""
+    """The imports of the likeliest test file and its most related test: enough to add one beside it."""
     if not findings.tests:
         return ""
-    path = findings.tests[0]
-    lines = await reader.lines(path)
-    pieces = [f"Test files: {', '.join(findings.tests[:4])}"]
-    if len(lines) <= SHORT_FILE:
-        return "\n".join([*pieces, await reader.show(Span(path, 1, len(lines)))])
-    wanted = _names(issue) | {symbol.name.rpartition(".")[2] for symbol in findings.symbols[:5]}
-    symbols = await reader.outline(path)
+    path, *others = findings.tests[:4]
+    lines, symbols = await reader.lines(path), await reader.outline(path)
+    numbers = set(range(1, len(lines) + 1))
+    if len(lines) > SHORT_FILE:
+        preamble = _PREAMBLE.match("\n".join(lines))
+        assert preamble, "it matches the empty string"
+        first = preamble[0].count("\n") + 1
+        numbers = set(range(first, min([first + TEST_HEAD, len(lines), *(symbol.start for symbol in symbols)])))
+        wanted = _names(issue) | {symbol.name.rpartition(".")[2] for symbol in findings.symbols[:3]}
+        if best := _most_related(symbols, lines, wanted):
+            numbers |= {around.start for around in symbols if around.start < best.start <= around.end}
+            numbers |= await reader.essentials(_span(best), LONGEST_EXAMPLE)
+    return await reader.excerpt(path, numbers) + (f"\nOthers: {', '.join(others)}" if others else "")
+
+
+def _most_related(symbols: list[Symbol], lines: list[str], wanted: set[str]) -> Symbol | None:
+    """A name counts for more the fewer tests have it, and a long test holds many names by chance."""
     tests = {s: _names("\n".join([s.name, *lines[s.start - 1 : s.end]])) & wanted for s in symbols if s.kind != "class"}
-    spread = {name: sum(name in names for names in tests.values()) for name in wanted}
-    pieces.append(await reader.show(Span(path, 1, min([TEST_HEAD, *(max(1, s.start - 1) for s in symbols)]))))
-    if tests:
-        best = max(tests, key=lambda test: sum(1 / spread[name] for name in sorted(tests[test])))
-        pieces.append(await reader.show(Span(path, best.start, min(best.end, best.start + 30)), best.name))
-    return "\n".join(pieces)
+    spread = Counter(name for names in tests.values() for name in names)
+
+    def relevance(test: Symbol) -> float:
+        return sum(1 / spread[name] for name in sorted(tests[test])) / math.sqrt(10 + test.end - test.start)
+
+    return max(tests, key=relevance, default=None)
 
 
 async def guide(reader: Reader, folder: str = "") -> str:

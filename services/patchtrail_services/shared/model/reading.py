@@ -3,7 +3,7 @@
 import asyncio
 import posixpath
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from itertools import groupby
 
 from patchtrail_contracts.code import Symbol
@@ -31,7 +31,7 @@ class Reader:
         file = await self._trees.read(self._workspace, path)
         if file is None:
             name = posixpath.basename(path)
-            alike = [other for other in await self._trees.modes(self._workspace) if other.endswith(name)][:5]
+            alike = [other for other in await self.paths() if other.endswith(name)][:5]
             raise NoSuchPlace(f"there is no file {path}" + (f"; did you mean {', '.join(alike)}?" if alike else ""))
         return file.content
 
@@ -60,36 +60,36 @@ class Reader:
             raise NoSuchPlace(f"{path} has {length} lines")
         return Span(path, start, end)
 
-    async def show(self, span: Span, label: str = "") -> str:
+    async def show(self, span: Span) -> str:
         """Lines carry no numbers, so that any piece can be copied into an edit."""
         lines = await self.lines(span.path)
         shown = [_clipped(line) for line in lines[span.start - 1 : span.end]]
-        heading = f"--- {span.path}:{span.start}-{min(span.end, len(lines))} of {len(lines)} {label}"
-        return "\n".join([heading.rstrip(), *shown])
+        return "\n".join([f"--- {span.path}:{span.start}-{min(span.end, len(lines))} of {len(lines)}", *shown])
 
-    async def excerpt(
-        self, span: Span, most: int, label: str = "", known: Iterable[Span] = ()
-    ) -> tuple[str, list[Span]]:
-        """Up to `most` lines of a span, less long docstrings and what is `known`; and the spans dealt with."""
+    async def essentials(self, span: Span, most: int) -> set[int]:
+        """The numbers of a span's first `most` lines, not counting the bodies of long docstrings."""
         lines = await self.lines(span.path)
         numbers = range(span.start, min(span.end, len(lines)) + 1)
-        skipped = {n for other in known if other.path == span.path for n in range(other.start, other.end + 1)}
-        skipped |= _docstring_bodies(lines, numbers)
-        wanted = [number for number in numbers if number not in skipped]
-        runs = [[n for _, n in run] for _, run in groupby(enumerate(wanted[:most]), lambda pair: pair[1] - pair[0])]
-        pieces = [await self.show(Span(span.path, run[0], run[-1]), label) for run in runs]
-        if len(wanted) <= most:
-            return "\n".join(pieces), [span]
-        return "\n".join([*pieces, f"[… goes on to line {span.end}]"]), [span.but(end=wanted[most - 1])]
+        return set(sorted(set(numbers) - _docstring_bodies(lines, numbers))[:most])
+
+    async def excerpt(self, path: str, numbers: Iterable[int]) -> str:
+        """Some lines of a file, in order. Each run of them has a heading, which names the definition that it is in."""
+        lines, symbols = await self.lines(path), await self.outline(path)
+        pieces: list[str] = []
+        for _, group in groupby(enumerate(sorted(numbers)), lambda pair: pair[1] - pair[0]):
+            if run := [number for _, number in group if lines[number - 1].strip()]:
+                around = [s.name for s in symbols if s.start < run[0] <= s.end][-1:]
+                place = f"{run[0]}-{run[-1]}" if pieces else f"{path}:{run[0]}-{run[-1]} of {len(lines)}"
+                pieces += [", in ".join([f"--- {place}", *around]), *map(_clipped, lines[run[0] - 1 : run[-1]])]
+        return "\n".join(pieces)
+
+    async def paths(self) -> Collection[str]:
+        return await self._trees.modes(self._workspace)
 
     async def listing(self, folder: str) -> list[str]:
         prefix = "" if folder in ("", ".", "/") else posixpath.normpath(folder) + "/"
-        inside = (path[len(prefix) :] for path in await self._trees.modes(self._workspace) if path.startswith(prefix))
+        inside = (path[len(prefix) :] for path in await self.paths() if path.startswith(prefix))
         return sorted({"".join(path.partition("/")[:2]) for path in inside})
-
-
-def covered(span: Span, shown: Iterable[Span]) -> bool:
-    return any(other.path == span.path and other.start <= span.start and span.end <= other.end for other in shown)
 
 
 def shortened(text: str, limit: int) -> str:
@@ -108,7 +108,7 @@ def _docstring_bodies(lines: list[str], numbers: range) -> set[int]:
         if opened is None and line.lstrip().lstrip("r").startswith('"""') and line.count('"""') == 1:
             opened = number if lines[number - 2].rstrip().endswith(":") else None
         elif opened is not None and '"""' in line:
-            bodies.update(range(opened + 3, number) if number - opened > LONG_DOCSTRING else ())
+            bodies.update(range(opened + 2, number) if number - opened > LONG_DOCSTRING else ())
             opened = None
     return bodies
 

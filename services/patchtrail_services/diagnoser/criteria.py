@@ -1,0 +1,67 @@
+"""Which test checks which success criterion, from the names that a model gives."""
+
+import re
+from typing import NamedTuple
+
+from patchtrail_contracts.testing import TestRun
+from patchtrail_services.shared.code.roles import is_runnable_test
+from patchtrail_services.shared.model.reading import NoSuchPlace, Reader
+from patchtrail_services.shared.model.tools import Rejected
+from patchtrail_services.shared.testing import ids
+
+#: Languages in which a test is a definition, so that its id follows from the file's outline.
+_BY_DEFINITION = (".py", ".go", ".java")
+_TEST_NAME = re.compile(r"(^|\.)[tT]est[^.]*$")
+
+
+class Named(NamedTuple):
+    #: What to run: the named tests, and all others that were added or changed.
+    targets: tuple[str, ...]
+    #: The id of each name; empty where the name was.
+    tests: tuple[str, ...]
+
+
+async def find_tests(names: tuple[str, ...], changed: list[str], base: Reader, drafted: Reader) -> Named:
+    """A name is a test's id, or only its last part if the test is in a `changed` file."""
+    paths = await drafted.paths()
+    files = [path for path in changed if path in paths and is_runnable_test(path)]
+    now = {test: text for path in files for test, text in (await _definitions(drafted, path)).items()}
+    before = {test: text for path in files for test, text in (await _definitions(base, path)).items()}
+    new = [test for test, text in now.items() if before.get(test) != text]
+
+    async def identify(name: str) -> str:
+        ending = "::" + name.replace(".", "::")
+        # Classes often share a test's name, and the one that was just written is meant.
+        if found := next((test for test in [*new, *now] if test.endswith(ending)), None) or ids.resolve(name, paths):
+            return found
+        for path in files:
+            if name.encode() in await drafted.content(path):
+                return path
+        raise Rejected(f"your test files have no test named {name}; for a test elsewhere, give its id")
+
+    tests = tuple([await identify(name.strip()) if name.strip() else "" for name in names])
+    unnamed = [test for test in new if _TEST_NAME.search(test.replace("::", "."))]
+    return Named(tuple(dict.fromkeys(test for test in [*tests, *unnamed] if test)), tests)
+
+
+def that_ran(tests: tuple[str, ...], run: TestRun) -> tuple[str, ...]:
+    """A test that did not report checks nothing. A command that counts as one test stands for all of them."""
+    ran = [case.id for case in run.cases if case.status != "skipped"]
+    whole = run.command in ran
+    return tuple(
+        test if whole or any(ids.covers(test, case) or ids.covers(case, test) for case in ran) else "" for test in tests
+    )
+
+
+async def _definitions(reader: Reader, path: str) -> dict[str, list[str]]:
+    if not path.endswith(_BY_DEFINITION):
+        return {}
+    try:
+        lines, symbols = await reader.lines(path), await reader.outline(path)
+    except NoSuchPlace:
+        return {}
+    return {
+        f"{path}::{symbol.name.replace('.', '::')}": lines[symbol.start - 1 : symbol.end]
+        for symbol in symbols
+        if symbol.kind != "class"
+    }
