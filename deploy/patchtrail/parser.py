@@ -85,6 +85,7 @@ def build_parser() -> argparse.ArgumentParser:
     replay.add_argument("run", metavar="RUN_OR_BUNDLE", help="a run's id, or a file from `export`")
     replay.add_argument("--rerun", action="store_true", help="also run the tests again, and report any difference")
     replay.add_argument("--repo", metavar="DIR", help="a checkout that lends its dependencies to the rerun")
+    replay.add_argument("--allow-setup", action="store_true", help="run a bundle's setup command, with the network")
     export = command("export", "write a run as one self-contained bundle", "run")
     export.add_argument("file", metavar="FILE")
     fork = command("fork", "redo a run from one stage on, reusing all before it", "run", "--out")

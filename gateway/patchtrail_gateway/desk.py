@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from patchtrail_contracts.errors import BadInput, NotFound
@@ -10,6 +10,7 @@ from patchtrail_contracts.forge import Forges
 from patchtrail_contracts.report import RunReport, RunsQuery
 from patchtrail_contracts.run import Run
 from patchtrail_contracts.settings import ModelChoice
+from patchtrail_gateway.limits import Limits
 from patchtrail_ledger.client import Ledger
 from patchtrail_ledger.trees import Trees
 from patchtrail_sandbox.client import Sandbox
@@ -45,6 +46,7 @@ class Desk:
     #: On a shared gateway, the folders and URL prefixes under which it may read repositories.
     allowed: tuple[str, ...] = ()
     forges: Forges | None = None
+    limits: Limits = field(default_factory=Limits)
 
     def may_read(self, path: Path) -> bool:
         folders = [Path(place).resolve() for place in self.allowed if place.startswith("/")]

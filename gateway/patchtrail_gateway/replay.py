@@ -1,7 +1,9 @@
 """Rebuilds a run's commit from its events: the base, the edits and the commit's spec. No model, no `decide`."""
 
+from typing import NamedTuple
+
 from patchtrail_contracts.errors import Refused
-from patchtrail_contracts.events import Candidate, Described, Diagnosed, Prepared, Published
+from patchtrail_contracts.events import Candidate, Described, Diagnosed, Prepared, Published, RunStarted
 from patchtrail_contracts.reasoning import Issue
 from patchtrail_contracts.record import BrokenChain, verified
 from patchtrail_contracts.report import Replayed
@@ -15,6 +17,13 @@ from patchtrail_gateway.outputs import full_report, output_files
 from patchtrail_ledger.client import Entry, History, Ledger
 
 
+class Rerun(NamedTuple):
+    """Under which repository's name, and with which dependencies, a run's tests run again."""
+
+    repo: str
+    environment: Environment
+
+
 async def stored_history(ledger: Ledger, run_id: str) -> History:
     """Read again and checked from the first byte, whatever is cached."""
     try:
@@ -23,8 +32,8 @@ async def stored_history(ledger: Ledger, run_id: str) -> History:
         raise Refused(f"Run {run_id} cannot be replayed: {error}; restore the ledger from a backup.") from None
 
 
-async def replay(desk: Desk, history: History, rerun_in: Environment | None = None) -> Replayed:
-    """With `rerun_in`, also start a `check` of the rebuilt patch in that environment."""
+async def replay(desk: Desk, history: History, rerun: Rerun | None = None) -> Replayed:
+    """With `rerun`, also start a `check` of the rebuilt patch."""
     run = fold(history)
     report = await full_report(desk.ledger, run, history)
     described, published = run.find(Described), run.find(Published)
@@ -35,22 +44,41 @@ async def replay(desk: Desk, history: History, rerun_in: Environment | None = No
             raise Refused(f"The events of run {run.id} give the commit {rebuilt}, but {recorded} was delivered.")
         report = report.but(commit=rebuilt)
     files = await output_files(desk.ledger, desk.trees, run, history)
-    return Replayed(report, files, await _rerun(desk, run, rerun_in) if rerun_in else None)
+    return Replayed(report, files, await _start_check(desk, run, rerun) if rerun else None)
 
 
-async def _rerun(desk: Desk, run: Run, environment: Environment) -> str:
+def as_a_strangers(run: Run, lent: Environment, *, allow_setup: bool) -> Rerun:
+    """How a bundle's tests run again. Its setup command would have the network, so that needs the caller's word."""
+    setup = run.started.environment.setup
+    if setup and not (allow_setup or lent.checkout):
+        raise Refused(
+            "The bundle has a setup command, which would run its code with the network; lend dependencies with "
+            f"--repo DIR, or give --allow-setup if you trust the bundle. The command is: {setup!r}"
+        )
+    # Under its own name, it would add to what is remembered about a repository of this ledger.
+    return Rerun(f"bundle {run.id}", lent.but(setup=setup if allow_setup else None))
+
+
+def as_our_own(run: Run, lent: Environment) -> Rerun:
+    return Rerun(run.started.repo, lent if lent.checkout else run.started.environment)
+
+
+async def _start_check(desk: Desk, run: Run, rerun: Rerun) -> str:
     if run.status != "completed":
         raise Refused(f"Run {run.id} is {run.status}, so it has no proof to run again; leave out --rerun.")
     setup, diagnosed = await desk.ledger.load(run.result(Prepared).setup), run.find(Diagnosed)
     patch = desk.ledger.keep_bytes(await desk.trees.diff(run.workspace.base, run.workspace))
-    check = run.started.but(
+    frozen = diagnosed.diagnosis if diagnosed else None
+    check = RunStarted(
+        repo=rerun.repo,
+        snapshot=run.started.snapshot,
         issue=desk.ledger.keep(Issue(f"Rerun of {run.id}", "")),
-        settings=run.settings.but(test=setup.command),
-        environment=environment.but(setup=run.started.environment.setup),
+        settings=desk.limits.applied_to(run.settings.but(test=setup.command, setup=rerun.environment.setup)),
+        environment=rerun.environment,
         delivery=Delivery("none"),
+        author=run.started.author,
         model=None,
-        parent=None,
-        candidate=Candidate(patch, diagnosed.diagnosis if diagnosed else None),
+        candidate=run.started.candidate or Candidate(patch, frozen),
     )
     run_id = new_run_id(None)
     await desk.ledger.append(run_id, [Entry(check, "started", ORCHESTRATOR)], producer=PRODUCER, trace=new_trace())

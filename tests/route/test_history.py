@@ -30,6 +30,27 @@ def test_a_bundle_rebuilds_the_commit_where_the_repository_was_never_seen(projec
         assert (tmp_path / "now" / name).read_bytes() == (tmp_path / "then" / name).read_bytes()
 
 
+def test_a_bundles_setup_command_runs_only_when_it_is_allowed(project, elsewhere, tmp_path):
+    def rerun(*words):
+        done = elsewhere("replay", tmp_path / "run.bundle", "--rerun", "--json", *words)
+        return done, len(list(elsewhere.home.glob("cache/environments/*/home/was-set-up")))
+
+    report = project.fix(script(), env={"PATCHTRAIL_SETUP": "touch ~/was-set-up"}).json
+    project.cli("export", report["run_id"], tmp_path / "run.bundle")
+    refused, set_up = rerun()
+    assert (refused.status, set_up) == (2, 0)
+    assert "--allow-setup" in refused.json["error"] and "touch ~/was-set-up" in refused.json["error"]
+
+    lent, set_up = rerun("--repo", project.repo)
+    assert (lent.status, set_up) == (0, 0)
+    check = lent.json["rerun"]["run_id"]
+    assert elsewhere("replay", check, "--rerun", "--json").json["repo"] == f"bundle {report['run_id']}"
+    assert not list(elsewhere.home.glob("cache/environments/*"))
+
+    allowed, set_up = rerun("--allow-setup")
+    assert (allowed.status, set_up) == (0, 1)
+
+
 def test_any_changed_byte_or_cut_is_refused_with_its_line(project, tmp_path):
     project.cli("export", project.fix(script()).json["run_id"], tmp_path / "run.bundle")
     whole, pick = (tmp_path / "run.bundle").read_bytes(), random.Random(7)

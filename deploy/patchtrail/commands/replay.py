@@ -21,6 +21,7 @@ def run(arguments: argparse.Namespace) -> int:
     query: dict[str, str | None] = {"repo": repo_name(arguments.repo) if arguments.repo else None}
     if arguments.rerun:
         query |= {"rerun": "true", "search_path": os.environ.get("PATH")}
+        query["allow_setup"] = "true" if is_bundle and arguments.allow_setup else None
     gateway = open_gateway()
     path = "/bundles/replay" if is_bundle else f"/runs/{arguments.run}/replay"
     replayed = gateway.send("POST", path, Replayed, bundle, query=query)

@@ -8,14 +8,16 @@ from pydantic import Field
 
 from patchtrail_contracts.provenance import Provenance
 from patchtrail_contracts.report import Pruned, Replayed
+from patchtrail_contracts.run import fold
 from patchtrail_contracts.sandbox import Environment
 from patchtrail_contracts.settings import Delivery
 from patchtrail_contracts.stages import Stage
 from patchtrail_gateway import bundles
 from patchtrail_gateway.api.starting import Credentials, Started, started
 from patchtrail_gateway.api.wire import BYTES, Body, Contract, TheDesk, TheRun, as_json
+from patchtrail_gateway.desk import Forbidden
 from patchtrail_gateway.forking import fork
-from patchtrail_gateway.replay import replay, stored_history
+from patchtrail_gateway.replay import as_a_strangers, as_our_own, replay, stored_history
 from patchtrail_gateway.why import why
 
 router = APIRouter()
@@ -41,9 +43,10 @@ class Retention(Body):
 async def _rerun_in(
     desk: TheDesk, rerun: bool = False, repo: str | None = None, search_path: str | None = None
 ) -> Environment | None:
-    """`repo` lends its dependencies to the rerun, if this gateway may read it."""
-    lends = repo and Path(repo).is_absolute() and desk.may_read(Path(repo))
-    return Environment(repo if lends else None, search_path if desk.local else None) if rerun else None
+    """`repo` lends its dependencies to the rerun."""
+    if rerun and repo and not (Path(repo).is_absolute() and desk.may_read(Path(repo))):
+        raise Forbidden(f"This gateway may not read {repo}, so it cannot lend its dependencies; leave it out.")
+    return Environment(repo or None, search_path if desk.local else None) if rerun else None
 
 
 RerunIn = Annotated[Environment | None, Depends(_rerun_in)]
@@ -52,8 +55,8 @@ RerunIn = Annotated[Environment | None, Depends(_rerun_in)]
 @router.post("/runs/{run_id}/replay", response_model=Contract[Replayed])
 async def post_replay(desk: TheDesk, run: TheRun, rerun_in: RerunIn) -> Response:
     """Check the run's hash chain and rebuild its commit. With `rerun`, also start a check of its tests."""
-    environment = rerun_in and (rerun_in if rerun_in.checkout else run.started.environment)
-    return as_json(await replay(desk, await stored_history(desk.ledger, run.id), environment))
+    history = await stored_history(desk.ledger, run.id)
+    return as_json(await replay(desk, history, rerun_in and as_our_own(run, rerun_in)))
 
 
 @router.get("/runs/{run_id}/bundle", response_class=Response, responses={200: BYTES})
@@ -63,10 +66,11 @@ async def get_bundle(desk: TheDesk, run: TheRun) -> Response:
 
 
 @router.post("/bundles/replay", response_model=Contract[Replayed], openapi_extra={"requestBody": BYTES})
-async def post_bundle(desk: TheDesk, request: Request, rerun_in: RerunIn) -> Response:
-    """Replay the run in a bundle."""
+async def post_bundle(desk: TheDesk, request: Request, rerun_in: RerunIn, allow_setup: bool = False) -> Response:
+    """Replay the run in a bundle. A `rerun` runs its setup command only with `allow_setup`."""
     history = await bundles.open_bundle(desk.ledger, desk.trees, await request.body())
-    return as_json(await replay(desk, history, rerun_in))
+    rerun = rerun_in and as_a_strangers(fold(history), rerun_in, allow_setup=allow_setup)
+    return as_json(await replay(desk, history, rerun))
 
 
 @router.post("/runs/{run_id}/forks", status_code=202, response_model=Contract[Started])
