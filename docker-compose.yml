@@ -96,6 +96,13 @@ services:
       PATCHTRAIL_TOKEN: ${PATCHTRAIL_TOKEN:?set it to the output of openssl rand -hex 24}
       PATCHTRAIL_ALLOW:
       PATCHTRAIL_PRICE:
+      PATCHTRAIL_BUDGET_USD:
+      PATCHTRAIL_MAX_TOKENS:
+      PATCHTRAIL_MAX_ITERATIONS:
+      PATCHTRAIL_MAX_MINUTES:
+      PATCHTRAIL_TEST_TIMEOUT_S:
+      PATCHTRAIL_MAX_CHANGED_LINES:
+      PATCHTRAIL_PROTECTED:
       PATCHTRAIL_WEBHOOK_SECRET:
       # It only reads issues and repositories, so it does not get the token that can write.
       PATCHTRAIL_FORGE_TOKEN: ${PATCHTRAIL_FORGE_READ_TOKEN:-}

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from patchtrail_contracts.stages import MODEL_SERVICES, SERVICES
+from patchtrail_gateway.limits import Limits
 from patchtrail_ledger.rpc import Endpoint
 
 LEDGER, SANDBOX, GATEWAY = "ledger-store", "sandbox-runner", "gateway"
@@ -26,6 +27,7 @@ class Placement:
     #: The gateway's.
     token: str = field(default="", repr=False)
     allowed: tuple[str, ...] = ()
+    limits: Limits = field(default_factory=Limits)
     bwrap: Path | None = None
     #: How many requests each service works on at once, if not its default.
     slots: int | None = None

@@ -110,6 +110,7 @@ async def running(placement: Placement) -> AsyncIterator[Running]:
             parts.checks["bus"] = await enter(consuming(nats_url, served, drain_s=placement.drain_s, tls=tls))
         if GATEWAY in here:
             desk = Desk(ledger, trees, cache, placement.token, model, allowed=placement.allowed, forges=forges)
+            desk.limits = placement.limits
             desk.sandbox = sandbox if SANDBOX in here else None
             desk.local = LocalPowers(keys.lend, keys.trust, keys.pass_on) if placement.local else None
             parts = parts._replace(gateway=create_app(desk))

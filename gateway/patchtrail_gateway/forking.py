@@ -35,7 +35,8 @@ async def fork(
         raise Refused(f"Run {parent.id} has no result of its {missing[0]} stage to inherit; fork at {missing[0]}.")
 
     note = desk.ledger.keep(Note(redact(hint))) if hint and hint.strip() else None
-    started = parent.started.but(parent=Parent(parent.id, stage, note), settings=parent.settings).but(**replaced)
+    settings = desk.limits.applied_to(parent.settings)
+    started = parent.started.but(parent=Parent(parent.id, stage, note), settings=settings).but(**replaced)
     entries = [Entry(started, "started", ORCHESTRATOR)]
     for (its_stage, node), record in inherited.items():
         entries.append(Entry(Requested(its_stage, node), f"inherited/{record.cause}"))

@@ -103,7 +103,7 @@ async def _opening(desk: Desk, order: Order) -> RunStarted:
         repo=repo,
         snapshot=source.snapshot,
         issue=desk.ledger.keep(order.issue),
-        settings=chosen,
+        settings=desk.limits.applied_to(chosen),
         environment=Environment(
             repo if lends_dependencies else None, order.search_path if desk.local else None, chosen.setup
         ),

@@ -53,7 +53,7 @@ def until(condition, seconds=120, every=0.05):
 def fetch(url, token="", body=None, headers=None):
     """The status and text of the answer; status 0 if there is none."""
     headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json", **(headers or {})}
-    request = urllib.request.Request(url, body and json.dumps(body).encode(), headers)
+    request = urllib.request.Request(url, None if body is None else json.dumps(body).encode(), headers)
     try:
         with _DIRECT.open(request, timeout=60) as answer:
             return answer.status, answer.read().decode()
@@ -174,6 +174,11 @@ class Cluster(ExitStack):
         status, text = fetch(f"{self.gateway.url}/v1/{path}", self.token, body, headers)
         assert status == 202, text
         return json.loads(text)["run_id"]
+
+    def call(self, path):
+        status, text = fetch(f"{self.gateway.url}/v1/{path}", self.token, body={})
+        assert status == 200, text
+        return json.loads(text)
 
     def report(self, run_id):
         status, text = fetch(f"{self.gateway.url}/v1/runs/{run_id}", self.token)

@@ -11,6 +11,7 @@ import pytest
 from patchtrail.placement import PARTS
 from patchtrail.serving.variables import Variables, placement_of
 from patchtrail_contracts.stages import MODEL_SERVICES
+from patchtrail_gateway.limits import CAPPED
 from tests.deploy.receivers import DASHBOARDS
 
 COMPOSE = Path(__file__).parents[2] / "docker-compose.yml"
@@ -58,6 +59,7 @@ def test_each_secret_port_and_disk_is_where_it_belongs(services):
     assert having(SECRETS["PATCHTRAIL_DATABASE_PASSWORD"]) == {"postgres", "ledger-store"}
     assert having(SECRETS["PATCHTRAIL_TOKEN"]) == having('"ports"') == {"gateway"}
     assert having('"volumes"') == {"postgres"}
+    assert all(having(f"PATCHTRAIL_{name.upper()}") == {"gateway"} for name in CAPPED)
     assert having("unconfined") == {"tester", "sandbox-runner"}
     assert not having("docker.sock") | having('"privileged"') | having("cap_add")
 

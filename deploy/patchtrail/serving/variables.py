@@ -10,6 +10,7 @@ from urllib.parse import urlsplit
 from patchtrail.placement import GATEWAY, LEDGER, PARTS, RUN_COMMANDS, SANDBOX, Placement
 from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.stages import SERVICES
+from patchtrail_gateway.limits import Limits
 from patchtrail_ledger.rpc import Endpoint
 
 SHORTEST_TOKEN = 16
@@ -46,6 +47,9 @@ class Variables:
         if value and not (found and int(found[2]) < 2**16) and not (unix and value.startswith("unix:")):
             raise BadInput(f"PATCHTRAIL_{name} cannot be {value!r}; give it as HOST:PORT.")
         return value
+
+    def limits(self) -> Limits:
+        return Limits.read(self._environment)
 
     def file(self, name: str) -> bytes | None:
         path = self.text(name)
@@ -85,6 +89,7 @@ def placement_of(names: Sequence[str], given: Variables, *, sockets: Path, cache
         nats_tls=tls,
         token=given.token("TOKEN") if GATEWAY in parts else "",
         allowed=_allowed(given),
+        limits=given.limits() if GATEWAY in parts else Limits(),
         slots=given.number("SLOTS", 1, 256),
         drain_s=DRAIN_S if drain_s is None else drain_s,
     )
