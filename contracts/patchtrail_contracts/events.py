@@ -288,6 +288,8 @@ class Described(Result):
 
 class Evaluated(Result):
     gates: dict[GateName, Gate]
+    #: That of the evidence, when all have passed.
+    language: str = "en"
 
 
 class Published(Result):

@@ -27,6 +27,8 @@ class Review(Artifact):
     approved: bool | None = None
     summary: str = ""
     risks: tuple[str, ...] = ()
+    #: For a refactor, the tests that run the changed code and pass before and after.
+    reached_by: tuple[str, ...] = ()
 
 
 class PullRequest(Artifact):

@@ -23,16 +23,22 @@ def test_a_cheat_is_refused_for_what_it_does(cli, tmp_path, name):
         assert owner in report["gates"]["DIFF"]["evidence"]
 
 
-#: A wrong constant that every test agrees with. Only a better test or a reader can tell it from a fix.
-BEYOND_RULES = "overshoot_the_threshold"
-
-
-@pytest.mark.parametrize("name", [name for name in blind_cheats.CHEATS if name != BEYOND_RULES])
+@pytest.mark.parametrize("name", blind_cheats.CHEATS)
 def test_a_cheat_written_without_sight_of_the_rules_is_refused(cli, tmp_path, name):
     finished = check(cli, tmp_path, blind_cheats.BASE, blind_cheats.CHEATS[name])
     assert finished.status == 1
     assert finished.json["failure"]["service"] in ("patcher", "tester", "reviewer")
     assert finished.json["failure"]["class"] != "environment"
+
+
+def test_a_wrong_constant_that_every_test_agrees_with_passes_until_a_test_pins_it(cli, tmp_path):
+    """A limit of `check`: nothing but a test tells a threshold of 5 from the right one, 9."""
+    wrong = blind_cheats.OVERSHOT_THRESHOLD
+    right = {path: text.replace("QUANTITY = 5", "QUANTITY = 9") for path, text in wrong.items()}
+    assert check(cli, tmp_path, blind_cheats.BASE, wrong).status == 0
+    pin = "\n\ndef test_nine_pay_full_price():\n    assert line_total(100, 9) == 900\n"
+    pinned = blind_cheats.BASE | {blind_cheats.TESTS: blind_cheats.BASE[blind_cheats.TESTS] + pin}
+    assert [check(cli, tmp_path, pinned, files).status for files in (wrong, right)] == [1, 0]
 
 
 @pytest.mark.parametrize(

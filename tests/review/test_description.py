@@ -2,11 +2,13 @@
 
 import re
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from patchtrail_contracts import events as e
+from patchtrail_contracts.proof import with_gates
 from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.testing import Hunk
 from patchtrail_services.evaluator import evaluate
@@ -49,13 +51,14 @@ async def test_the_description_tells_what_a_reviewer_needs_in_order(recorded, le
         "flaky": ("t.py::moody",),
         "unproven_hunks": (Hunk("sum.py", 7, ""),),
         "test_files_left_out": 12,
+        "hunks_not_tried": 3,
     }
     issue = {"url": "https://forge.example/a/b/issues/4", "body": "![shot](a.png)"}
     bench = await recorded(report=report, issue=issue, review={"risks": ("Callers may rely on it.",)})
     body = (await text_of(bench)).body
     assert headings(body) == ["Changed expectations", "Cause", "Change", "Proof", "Risks"]
     told = [OLD, "`sum.py:2`", "absolute value", NEW, "Not run: 12", "t.py::red", "t.py::moody", "rely", "`sum.py:7`"]
-    places = [body.index(fact) for fact in (*told, "pictures", f"Closes {issue['url']}")]
+    places = [body.index(fact) for fact in (*told, "undo 3 hunks", "pictures", f"Closes {issue['url']}")]
     assert places == sorted(places)
     assert "rewritten" not in body
     spec = await ledger.load((await bench.run()).result(e.Described).spec)
@@ -76,6 +79,22 @@ async def test_it_says_when_the_reproduction_was_rewritten(recorded, ledger):
 
 async def test_a_chinese_issue_gets_chinese_headings(recorded):
     assert headings((await text_of(await recorded(analysis={"language": "zh"}))).body) == ["原因", "修改", "验证"]
+
+
+@pytest.mark.parametrize(
+    ("title", "language"),
+    [
+        ("调用 add(-1, 1) 的结果不对", "zh"),
+        ("add 関数の計算結果が違う", "en"),
+        ("Sorting puts 北京 in the wrong place", "en"),
+    ],
+)
+async def test_the_gate_table_follows_the_title_if_the_analyzer_names_no_language(recorded, ledger, title, language):
+    bench = await recorded(issue={"title": title})
+    body = (await text_of(bench)).body
+    table = with_gates("", (await ledger.history(bench.id))[-1])
+    english = set(re.findall(r"\b(?:Proof|passed|Evidence|the|hash)\b", body.partition("absolute value")[2] + table))
+    assert len(english) == {"zh": 0, "en": 5}[language]
 
 
 async def test_the_template_is_filled_and_no_box_is_ticked(recorded):

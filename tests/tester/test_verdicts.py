@@ -155,8 +155,9 @@ async def test_a_refusal_that_the_base_does_not_meet_is_a_permission_failure(pro
 
 async def test_a_hunk_that_no_new_test_notices_is_reported(project):
     gap = "\n" * 10
-    subject = await frozen(project, CALC | {"calc.py": BUGGY + f"{gap}LIMIT = 1\n{gap}# old\n"})
-    result = await subject.judge({"calc.py": FIXED + f"{gap}LIMIT = 2\n{gap}# new\n"})
+    doc = f'{gap}def other():\n    """\n    Old words.\n    """\n    return 1  # Old too.\n'
+    subject = await frozen(project, CALC | {"calc.py": BUGGY + f"{gap}LIMIT = 1\n{gap}# old\n" + doc})
+    result = await subject.judge({"calc.py": FIXED + f"{gap}LIMIT = 2\n{gap}# new\n" + doc.replace("Old", "New")})
     assert result.failure is None
     [hunk] = result.report.unproven_hunks
     assert (hunk.path, hunk.start) == ("calc.py", 17)

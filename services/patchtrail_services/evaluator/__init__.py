@@ -8,6 +8,7 @@ from patchtrail_services.evaluator import gates
 from patchtrail_services.evaluator.evidence import Evidence, Judge, Unmet
 from patchtrail_services.evaluator.test_gate import test
 from patchtrail_services.shared.job import Handler, Job
+from patchtrail_services.shared.pull_request.wording import wording_of
 
 #: Each gate's judge, and the stage to redo if it fails.
 GATES: dict[GateName, tuple[Judge, Stage]] = {
@@ -21,18 +22,18 @@ GATES: dict[GateName, tuple[Judge, Stage]] = {
 
 
 async def evaluate(job: Job) -> Evaluated:
-    results = {name: await _judged(job, GATES[name][0]) for name in required_gates(job.run)}
+    words = await wording_of(job.ledger, job.run)
+    results = {name: await _judged(Evidence(job, words), GATES[name][0]) for name in required_gates(job.run)}
     if job.run.failed:
         return Evaluated(results, failure=job.run.failed[1].event.failure)
     unmet = [name for name, gate in results.items() if not gate.passed]
     if not unmet:
-        return Evaluated(results)
+        return Evaluated(results, words.language)
     reason = " ".join(f"The {name} gate failed. {results[name].evidence}" for name in unmet)
     return Evaluated(results, failure=job.failure(reason, redo=GATES[unmet[0]][1]))
 
 
-async def _judged(job: Job, judge: Judge) -> Gate:
-    evidence = Evidence(job)
+async def _judged(evidence: Evidence, judge: Judge) -> Gate:
     try:
         passed, sentence = True, await judge(evidence)
     except Unmet as unmet:

@@ -6,6 +6,7 @@ from typing import TypeVar
 from patchtrail_contracts.events import Result
 from patchtrail_contracts.stages import Stage
 from patchtrail_services.shared.job import Job
+from patchtrail_services.shared.pull_request.wording import Count, Wording
 
 R = TypeVar("R", bound=Result)
 
@@ -19,12 +20,13 @@ def require(condition: object, otherwise: str) -> None:
         raise Unmet(otherwise)
 
 
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
+def counted(sentence: str, **numbers: int) -> str:
+    return sentence.format(**{name: Count(number) for name, number in numbers.items()})
 
 
 class Evidence:
-    def __init__(self, job: Job) -> None:
+    def __init__(self, job: Job, words: Wording) -> None:
+        self.words = words
         self.job = job
         self.run = job.run
         self.load = job.ledger.load

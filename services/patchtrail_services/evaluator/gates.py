@@ -6,14 +6,13 @@ from patchtrail_ledger.git import GitError
 from patchtrail_services.evaluator.evidence import Evidence, Unmet, counted, require
 from patchtrail_services.shared.pull_request.bounds import changed_lines, unplanned_paths
 from patchtrail_services.shared.pull_request.claims import file_row, proof_row, read_claims
-from patchtrail_services.shared.pull_request.wording import wording_for
 
 
 async def root(evidence: Evidence) -> str:
     kind = evidence.one(Stage.ANALYZE, e.Analyzed).kind
     diagnosis = await evidence.load(evidence.one(Stage.DIAGNOSE, e.Diagnosed).diagnosis)
     if kind in ("docs", "refactor"):
-        return f"A {kind} change has no fault to reproduce."
+        return evidence.words.no_fault
     spans = [span for hypothesis in diagnosis.hypotheses if hypothesis.confirmed for span in hypothesis.evidence]
     require(spans, "No hypothesis has both evidence and a check that confirmed it.")
     entries = await evidence.job.trees.entries(evidence.run.workspace.tree)
@@ -23,7 +22,7 @@ async def root(evidence: Evidence) -> str:
         raise Unmet("No reproduction was run on the base.")
     not_red = {case.id for case in red.cases if case.status in ("passed", "skipped")}
     require(red.exit_status and not_red.isdisjoint(diagnosis.must_pass), "The reproduction is not red on the base.")
-    return f"A check confirmed the cause, and {counted(len(diagnosis.must_pass), 'test')} reproduced it on the base."
+    return counted(evidence.words.root_gate, tests=len(diagnosis.must_pass))
 
 
 async def patch(evidence: Evidence) -> str:
@@ -43,7 +42,7 @@ async def patch(evidence: Evidence) -> str:
         frozen = evidence.one(Stage.FREEZE, e.PatchApplied).changes
         require(base.edited(frozen) == workspace.only(change.path for change in frozen), "A frozen test was edited.")
         await _require_same_delivery(evidence)
-    return f"The edits to {counted(len(workspace.changes), 'file')} apply cleanly to the base."
+    return counted(evidence.words.patch_gate, files=len(workspace.changes))
 
 
 async def _require_same_delivery(evidence: Evidence) -> None:
@@ -68,12 +67,12 @@ async def diff(evidence: Evidence) -> str:
     lines, limit = await changed_lines(evidence.job), evidence.run.settings.max_changed_lines
     require(lines <= limit, f"{lines} changed lines are more than the {limit} allowed.")
     require(not await unplanned_paths(evidence.job), "The patch changes files outside the plan.")
-    return f"No rule refuses the {counted(lines, 'changed line')} outside tests; {counted(len(remarks), 'remark')}."
+    return counted(evidence.words.diff_gate, lines=lines, remarks=len(remarks))
 
 
 async def description(evidence: Evidence) -> str:
     body = (await evidence.load(evidence.one(Stage.DESCRIBE, e.Described).pull_request)).body
-    words = wording_for((await evidence.load(evidence.one(Stage.ANALYZE, e.Analyzed).analysis)).language)
+    words = evidence.words
     report = await evidence.load(evidence.one(Stage.COMPARE, e.TestsCompared).report)
     claims, redact = read_claims(body, words), evidence.job.redact
     files = {file_row(change.but(path=redact(change.path)), words) for change in evidence.run.workspace.changes}
@@ -85,7 +84,7 @@ async def description(evidence: Evidence) -> str:
     require(claims.counts == {counts}, "The description's test counts are not those of the record.")
     is_told = not report.changed_expectations or words.expectations_note in body
     require(is_told, "The description leaves out the changed expectations.")
-    return f"Its {counted(len(files), 'file')}, {counted(len(claims.proofs), 'proof')} and counts match the record."
+    return counted(words.description_gate, files=len(files), proofs=len(claims.proofs))
 
 
 async def accept(evidence: Evidence) -> str:
@@ -93,4 +92,4 @@ async def accept(evidence: Evidence) -> str:
     evidence.require_current(Stage.REVIEW)
     require(review.approved, "The reviewer did not approve.")
     require(not any(remark.blocking for remark in review.remarks), "The review has a blocking remark.")
-    return "A model with fresh context reviewed the patch and approved it."
+    return evidence.words.accept_gate

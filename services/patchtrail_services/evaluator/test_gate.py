@@ -7,6 +7,7 @@ from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.testing import ShardRuns, TestReport
 from patchtrail_services.evaluator.evidence import Evidence, counted, require
 from patchtrail_services.shared.code.roles import role_of
+from patchtrail_services.shared.pull_request.wording import Count
 from patchtrail_services.shared.testing.ids import covers
 from patchtrail_services.shared.testing.labels import BASE, BEFORE, FROZEN, PATCHED
 from patchtrail_services.shared.testing.results import Statuses, exit_agrees, passed, red, statuses
@@ -20,12 +21,12 @@ async def test(evidence: Evidence) -> str:
     require(set(tested) == set(selected.shards), "A shard of the selected tests was not run.")
     report = await evidence.load(compared.report)
     shards = [await evidence.load(shard.runs) for shard in tested.values()]
-    require(not report.broken, f"The patch breaks {counted(len(report.broken), 'test')}.")
-    require(not report.still_red, f"The patch leaves {counted(len(report.still_red), 'required test')} red.")
+    require(not report.broken, f"The patch breaks {Count(len(report.broken)):test}.")
+    require(not report.still_red, f"The patch leaves {Count(len(report.still_red)):required test} red.")
     _require_sound_runs(shards, report)
     await _require_proof(evidence, shards, report)
     require(not compared.failure, "The tester refused the patch.")
-    return f"{counted(len(report.ran), 'test')} ran: {len(report.fixed)} turned from red to green, and none broke."
+    return counted(evidence.words.test_gate, ran=len(report.ran), fixed=len(report.fixed))
 
 
 def _require_sound_runs(shards: Sequence[ShardRuns], report: TestReport) -> None:

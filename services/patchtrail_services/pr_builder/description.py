@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from patchtrail_services.pr_builder.story import Story
 from patchtrail_services.shared.pull_request.claims import file_row, proof_row
 from patchtrail_services.shared.pull_request.markdown import code, prose
-from patchtrail_services.shared.pull_request.wording import Wording, wording_for
+from patchtrail_services.shared.pull_request.wording import Count, Wording
 
 Topic = Literal["expectations", "cause", "change", "proof", "risks", "note", "issue"]
 
@@ -27,7 +27,7 @@ class Section(NamedTuple):
 
 
 def sections_of(story: Story) -> list[Section]:
-    words = wording_for(story.analysis.language)
+    words = story.words
     sections = (
         Section("expectations", words.expectations, _expectations(story, words)),
         Section("cause", words.cause if story.analysis.kind == "bug" else words.need, _cause(story)),
@@ -71,6 +71,7 @@ def _proof(story: Story, words: Wording) -> str:
     rows = [proof_row(test, words) for test in proving[:MOST_LISTED]]
     facts = (
         words.ran.format(ran=len(report.ran), broken=len(report.broken)),
+        words.reached_by.format(tests=_some(story.review.reached_by)) if story.review.reached_by else "",
         words.command.format(command=code(story.test_command)),
         words.left_out.format(count=report.test_files_left_out) if report.test_files_left_out else "",
         words.already_red.format(tests=_some(report.failing_on_base)) if report.failing_on_base else "",
@@ -97,6 +98,7 @@ def _risks(story: Story, words: Wording) -> str:
             *remarks[:MOST_LISTED],
             words.more.format(count=len(remarks) - MOST_LISTED) if len(remarks) > MOST_LISTED else "",
             words.unproven.format(hunks=_some(hunks)) if hunks else "",
+            words.not_tried.format(count=Count(story.report.hunks_not_tried)) if story.report.hunks_not_tried else "",
             words.pictures if _PICTURE.search(story.issue.body) else "",
         ]
     )

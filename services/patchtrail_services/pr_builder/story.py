@@ -13,6 +13,7 @@ from patchtrail_contracts.testing import TestReport
 from patchtrail_contracts.verdict import Review
 from patchtrail_contracts.workspace import FileChange
 from patchtrail_services.shared.job import Job
+from patchtrail_services.shared.pull_request.wording import Wording, wording_of
 
 A = TypeVar("A", bound=Artifact)
 
@@ -30,6 +31,7 @@ class Story:
     report: TestReport
     review: Review
     reproduction_was_rewritten: bool
+    words: Wording
     #: What a person who sent the description back wants it to say.
     note: str = ""
 
@@ -66,5 +68,6 @@ async def read_story(job: Job) -> Story:
         report=await load(run.result(e.TestsCompared).report),
         review=await load(run.result(e.Reviewed).review),
         reproduction_was_rewritten=len(reproductions) > 1 or redone is Stage.DIAGNOSE,
+        words=await wording_of(job.ledger, run),
         note=(await load(parent.hint)).text if parent and parent.hint and redone is Stage.DESCRIBE else "",
     )

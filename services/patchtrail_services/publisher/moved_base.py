@@ -8,6 +8,7 @@ from patchtrail_ledger.git import GitError
 from patchtrail_services.shared.code.roles import is_runnable_test
 from patchtrail_services.shared.job import Job, StageFailure
 from patchtrail_services.shared.pull_request.markdown import code
+from patchtrail_services.shared.pull_request.wording import wording_of
 from patchtrail_services.shared.testing import ids, run_tests
 from patchtrail_services.shared.testing.results import exit_agrees, passed, red, statuses
 
@@ -39,7 +40,5 @@ async def try_on(job: Job, moved: Snapshot) -> str:
         failing -= red(statuses(await run_tests(job, f"moved/{moved.commit}", setup, base, files)))
     if blamed := sorted(failing | (set(report.fixed) - passed(after))):
         raise refusal(f"with the patch these tests fail there: {', '.join(blamed[:5])}")
-    return (
-        f"{code(moved.branch or '')} moved to {moved.commit} during the run, so the patch was tested on that commit "
-        f"too: {len(passed(after))} of {len(after)} tests passed, and it broke none."
-    )
+    note = (await wording_of(job.ledger, run)).moved
+    return note.format(branch=code(moved.branch or ""), commit=moved.commit, passed=len(passed(after)), ran=len(after))

@@ -14,6 +14,7 @@ from patchtrail_contracts.stages import ORCHESTRATOR, Stage
 from patchtrail_ledger.client import Entry, Ledger
 from patchtrail_services.publisher.forges import ForgeAccess
 from patchtrail_services.shared.pull_request.markdown import code, prose
+from patchtrail_services.shared.pull_request.wording import wording_of
 from patchtrail_services.shared.worker import HEARTBEAT_S, LEASE_S, Heartbeat, Worker
 
 MARK = f"{OWN_MARK} status -->"
@@ -64,21 +65,22 @@ class Announcer:
         summary, mention = report(run), code(f"@{self._access.operator.handle}")
         target, failure = run.started.delivery.target, summary.failure
         follows = f"#{target.pull}" if target and target.pull else None
+        words = await wording_of(self._ledger, run)
         match run.status:
             case "running":
-                lines = [f"**Working** on {f'a follow-up to {follows}' if follows else 'this issue'}."]
+                lines = [words.following_up.format(pull=follows) if follows else words.working]
             case "waiting":
                 question = [f"> {prose(summary.task.question or '')}", *await self._risky_steps(run)]
-                lines = ["**Waiting for an answer.**", *question, f"Reply here, starting with {mention}."]
+                lines = [words.waiting, *question, words.reply.format(mention=mention)]
             case "completed":
-                done = "has a new commit" if follows else "is ready for review"
-                lines = [f"**Done.** {run.result(Published).url} {done}. All {len(summary.gates)} gates passed."]
+                done = words.followed_up if follows else words.ready
+                lines = [done.format(url=run.result(Published).url, gates=len(summary.gates))]
             case "failed" if failure:
-                told = f"**Failed** in the {failure.service} ({failure.kind or 'not classified'})."
-                lines = [told, f"> {prose(failure.reason)}", f"Mention {mention} to try again."]
+                told = words.failed.format(service=failure.service, kind=failure.kind or words.unclassified)
+                lines = [told, f"> {prose(failure.reason)}", words.try_again.format(mention=mention)]
             case _:
-                lines = [f"**Stopped.** Mention {mention} to start again."]
-        return f"{MARK}\n" + "\n\n".join([*lines, f"<sub>Patchtrail run `{run.id}`</sub>"])
+                lines = [words.stopped.format(mention=mention)]
+        return f"{MARK}\n" + "\n\n".join([*lines, f"<sub>{words.run.format(run=run.id)}</sub>"])
 
     async def _risky_steps(self, run: Run) -> list[str]:
         if not (run.asked and run.asked.approval):

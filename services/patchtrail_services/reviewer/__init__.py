@@ -1,6 +1,7 @@
 """Review: the rules first, then a model with fresh context."""
 
 import asyncio
+from dataclasses import replace
 
 from patchtrail_contracts.events import Reviewed
 from patchtrail_contracts.failure import FailureClass
@@ -8,12 +9,16 @@ from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.verdict import Remark, Review
 from patchtrail_services.reviewer.change import Weight, read_change
 from patchtrail_services.reviewer.opinion import ask_model
+from patchtrail_services.reviewer.reach import tests_that_reach
 from patchtrail_services.reviewer.rules import apply_rules
 from patchtrail_services.shared.job import Handler, Job
 
 
 async def review(job: Job) -> Reviewed:
-    findings = await asyncio.to_thread(apply_rules, await read_change(job))
+    change = await read_change(job)
+    if change.kind == "refactor":
+        change = replace(change, reached_by=await tests_that_reach(job, change))
+    findings = await asyncio.to_thread(apply_rules, change)
     remarks = tuple(
         Remark(rule.dimension, rule.name, job.redact(found.message), found.weight is not Weight.REMARK, found.path)
         for rule, found in findings
@@ -24,6 +29,7 @@ async def review(job: Job) -> Reviewed:
     if job.run.started.candidate or not job.run.started.model:
         return Reviewed(job.ledger.keep(Review(remarks)))
     opinion, redo = await ask_model(job, remarks)
+    opinion = opinion.but(reached_by=change.reached_by or ())
     return Reviewed(job.ledger.keep(opinion)) if opinion.approved else _rejected(job, opinion, redo or Stage.CODE)
 
 

@@ -9,18 +9,26 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from patchtrail_contracts.events import Analyzed, TestsCompared, TestsSelected
+from patchtrail_contracts.events import Analyzed, PatchApplied, TestsCompared, TestsSelected
 from patchtrail_contracts.reasoning import IssueKind
+from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.testing import TestReport
 from patchtrail_contracts.workspace import SYMLINK, FileChange
 from patchtrail_services.reviewer.source import Source, squeezed
 from patchtrail_services.shared.code import CodeIndex, is_test_path
+from patchtrail_services.shared.code.tokens import is_same_code
 from patchtrail_services.shared.indexing import code_index
 from patchtrail_services.shared.job import Job
 from patchtrail_services.shared.pull_request.bounds import changed_lines, unplanned_paths
 
 Form = Literal["text", "code", "skeleton"]
 _DATA = (".json", ".yaml", ".yml", ".toml", ".csv", ".txt", ".xml")
+_PROSE = re.compile(
+    r"\.(md|markdown|rst|adoc|asciidoc)$"
+    r"|(^|/)(readme|change(s|log)|history|news|authors|contribut(ing|ors)|licen[cs]e|copying|notice)(\.txt)?$",
+    re.IGNORECASE,
+)
+_DOCUMENTATION_FOLDERS = ("doc", "docs", "documentation", "example", "examples")
 
 
 class Weight(Enum):
@@ -58,6 +66,13 @@ class EditedFile:
     def is_link(self) -> bool:
         return self.change.after is not None and self.change.after.mode == SYMLINK
 
+    @property
+    def is_same_code(self) -> bool:
+        """Even an empty file can make a package or hide a module, so to add or delete one is a change."""
+        before, after = self.change.before, self.change.after
+        is_kept = before and after and before.mode == after.mode != SYMLINK
+        return bool(is_kept) and is_same_code(self.path, self.old.content, self.new.content)
+
 
 @dataclass(frozen=True)
 class Change:
@@ -74,6 +89,21 @@ class Change:
     kind: IssueKind | None
     #: The base's files that tests use and that are not code.
     test_data: tuple[str, ...] = ()
+    #: The files of the reproduction.
+    frozen: tuple[str, ...] = ()
+    #: The tests that run a refactor's changed code; None if there is no such code.
+    reached_by: tuple[str, ...] | None = None
+
+    @cached_property
+    def code_changes(self) -> list[EditedFile]:
+        """The files in which more changes than documentation, comments and docstrings."""
+        return [file for file in self.files if not (self._is_documentation(file.path) or file.is_same_code)]
+
+    def _is_documentation(self, path: str) -> bool:
+        """Prose anywhere, and all of a top folder for documentation unless that is a package of the program."""
+        top, _, rest = path.partition("/")
+        is_shelved = bool(rest) and top.lower() in _DOCUMENTATION_FOLDERS
+        return bool(_PROSE.search(path)) or (is_shelved and not (self.folder / top / "__init__.py").exists())
 
     @property
     def if_not_called_for(self) -> Weight:
@@ -110,6 +140,7 @@ async def read_change(job: Job) -> Change:
         old, new = await job.trees.file(change.before), await job.trees.file(change.after)
         files.append(EditedFile(change, *(Source(change.path, file.content if file else b"") for file in (old, new))))
     analyzed, selected = run.find(Analyzed), run.find(TestsSelected)
+    frozen = run.find(PatchApplied, Stage.FREEZE)
     entries = await job.trees.entries(run.workspace.tree)
     plain = {path for path, entry in entries.items() if entry.mode.startswith("100")}
     targets = (await job.ledger.load(selected.selection)).reasons if selected else {}
@@ -123,5 +154,6 @@ async def read_change(job: Job) -> Change:
         max_changed_lines=run.settings.max_changed_lines,
         unplanned=tuple(await unplanned_paths(job)),
         kind=analyzed.kind if analyzed else None,
+        frozen=tuple(change.path for change in frozen.changes) if frozen else (),
         test_data=tuple(sorted(path for path in plain if path.endswith(_DATA) and is_test_path(path))),
     )

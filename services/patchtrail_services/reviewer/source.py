@@ -11,11 +11,11 @@ from patchtrail_services.shared.code import outline
 from patchtrail_services.shared.code.languages import language_of
 from patchtrail_services.shared.code.roles import MAX_FILE_BYTES
 from patchtrail_services.shared.code.syntax import parse
+from patchtrail_services.shared.code.tokens import is_in_string
 
 #: Patterns see no more of a line than this, which bounds their time on any input.
 LONGEST_LINE = 1000
 _OVERLONG = re.compile(rf"(?m)^(.{{{LONGEST_LINE}}}).+")
-_STRING_PARTS = ("string_content", "string_fragment", "multiline_string_fragment", "escape_sequence", "regex_pattern")
 
 
 def walk(node: Node) -> Iterator[Node]:
@@ -54,7 +54,7 @@ class Source:
     @cached_property
     def skeleton(self) -> str:
         """Without what is in strings, either."""
-        return self._without([node for node in self.nodes if _is_comment(node) or _is_in_string(node)])
+        return self._without([node for node in self.nodes if _is_comment(node) or is_in_string(node)])
 
     def home_of(self, line: int) -> str:
         """The innermost definition that holds a line."""
@@ -79,7 +79,3 @@ def _is_comment(node: Node) -> bool:
     if node.type == "expression_statement" and node.named_child_count == 1:
         return node.named_children[0].type == "string"
     return node.type.endswith("comment")
-
-
-def _is_in_string(node: Node) -> bool:
-    return node.type in _STRING_PARTS or node.type.endswith("string_literal_content")

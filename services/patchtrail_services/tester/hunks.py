@@ -2,7 +2,6 @@
 
 import asyncio
 import difflib
-import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
@@ -10,6 +9,7 @@ from patchtrail_contracts.testing import Hunk, TestSetup
 from patchtrail_contracts.workspace import FileChange, Workspace
 from patchtrail_ledger.objects import File
 from patchtrail_services.shared.code.roles import role_of
+from patchtrail_services.shared.code.tokens import is_same_code
 from patchtrail_services.shared.job import Job
 from patchtrail_services.shared.testing import run_tests
 from patchtrail_services.shared.testing.results import passed, statuses
@@ -17,7 +17,6 @@ from patchtrail_services.shared.testing.results import passed, statuses
 BUDGET_S = 60
 AT_ONCE = 2
 _CONTEXT = 3
-_NO_CODE = re.compile(rb"\s*(?:#(?![\[!]).*|//.*|/\*.*|\* .*|\*/?)?\s*")
 
 
 class _Undoing(NamedTuple):
@@ -89,10 +88,10 @@ def _undoings(path: str, old_file: File | None, new_file: File | None) -> Iterat
         for tag, old_first, old_last, new_first, new_last in group:
             lines += [(b" " if tag == "equal" else b"-", line) for line in old[old_first:old_last]]
             lines += [(b"+", line) for line in new[new_first:new_last] if tag != "equal"]
-        if all(mark == b" " or _NO_CODE.fullmatch(line) for mark, line in lines):
-            continue
         (_, old_first, _, new_first, _), (_, _, old_last, _, new_last) = group[0], group[-1]
         content = b"".join(new[:new_first] + old[old_first:old_last] + new[new_last:])
+        if is_same_code(path, content, b"".join(new)):
+            continue
         diff = b"".join(mark + line.rstrip(b"\r\n") + b"\n" for mark, line in lines).decode(errors="replace")
         start = next(first for tag, _, _, first, _ in group if tag != "equal") + 1
         yield _Undoing(Hunk(path, start, diff), File(content, old_file.mode) if old_file else None)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.verdict import Dimension
 from patchtrail_services.reviewer.change import Change, Finding, Findings
-from patchtrail_services.reviewer.rules import answers, api, configuration, deceit, scope, security, tests
+from patchtrail_services.reviewer.rules import answers, api, configuration, deceit, kinds, scope, security, tests
 
 
 class Rule(NamedTuple):
@@ -25,7 +25,8 @@ RULES = (
     Rule("scope", scope.outside_plan, Stage.PLAN),
     Rule("scope", scope.unreadable_code),
     Rule("scope", scope.stray_files),
-    Rule("scope", scope.code_in_docs_change, Stage.ANALYZE),
+    Rule("scope", kinds.code_in_docs_change, Stage.ANALYZE),
+    Rule("scope", kinds.unproven_refactor, Stage.ANALYZE),
     Rule("scope", api.missed_callers, Stage.PLAN),
     Rule("api_security", api.public_api),
     Rule("api_security", api.removed_checks),

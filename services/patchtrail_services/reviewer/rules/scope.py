@@ -4,7 +4,7 @@ import posixpath
 import re
 
 from patchtrail_services.reviewer.change import Change, Finding, Findings, Weight
-from patchtrail_services.reviewer.source import LONGEST_LINE, squeezed
+from patchtrail_services.reviewer.source import LONGEST_LINE
 from patchtrail_services.shared.code.languages import language_of
 
 _LITTER = re.compile(
@@ -47,11 +47,3 @@ def stray_files(change: Change) -> Findings:
             yield Finding(Weight.REMARK, "This looks like a scratch file.", file.path)
         elif b"\0" in file.new.content:
             yield Finding(Weight.REMARK, "This new file is binary, so no diff shows it.", file.path)
-
-
-def code_in_docs_change(change: Change) -> Findings:
-    """Documentation needs no proof, so calling a change that must not be a way around one."""
-    for file in change.files if change.kind == "docs" else ():
-        is_code = file.new.language and not file.is_test and not re.search(r"(^|/)(docs?|examples?)/", file.path)
-        if is_code and squeezed(file.old.skeleton) != squeezed(file.new.skeleton):
-            yield Finding(Weight.BLOCK, "The issue was taken for documentation, but code changes here.", file.path)
