@@ -6,6 +6,8 @@ from urllib.parse import unquote, urlsplit
 from patchtrail_contracts.errors import BadInput
 
 LONGEST = 2000
+#: A commit's id, a branch or a tag; never an option or an expression of git's.
+REVISION = r"^[A-Za-z0-9_][A-Za-z0-9_./+-]*$"
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
 _SCP_LIKE = re.compile(r"[\w.-]+@([\w.-]+):/?(.+)", re.ASCII)
 _HOST = re.compile(r"[a-z0-9_][a-z0-9_.-]*|[0-9a-f:]+")

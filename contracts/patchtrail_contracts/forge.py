@@ -144,7 +144,9 @@ class Forges(Protocol):
 
     def adapter(self, site: Site) -> type[Forge]: ...
 
-    async def snapshot(self, url: str, account: Account, branch: str | None = None) -> Snapshot:
-        """Store the tip of a branch, or of the default one, in the ledger."""
+    async def snapshot(
+        self, url: str, account: Account, branch: str | None = None, commit: str | None = None
+    ) -> Snapshot:
+        """Store a commit, or the tip of a branch or of the default one, in the ledger."""
 
     async def default_branch(self, url: str, account: Account) -> str: ...

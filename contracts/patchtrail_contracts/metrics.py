@@ -143,6 +143,7 @@ class Stats(Value):
 class StatsQuery(Value):
     repo: str | None = None
     days: int | None = None
+    runs: list[str] | None = None
 
 
 def tally(run: Run, records: Sequence[Record[e.Event]], artifacts: Mapping[str, Artifact]) -> Tally:

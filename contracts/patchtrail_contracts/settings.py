@@ -35,6 +35,7 @@ class Settings(Value):
     max_changed_lines: Count = 800
     rollback_on_failure: bool = True
     protected: tuple[str, ...] = ()
+    use_memory: bool = True
 
 
 class ModelChoice(Value):

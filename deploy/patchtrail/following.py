@@ -21,10 +21,10 @@ RECONNECT_S = 60
 
 
 class Follower:
-    def __init__(self, gateway: Gateway, *, key: str | None = None) -> None:
+    def __init__(self, gateway: Gateway, *, key: str | None = None, quiet: bool = False) -> None:
         self.gateway = gateway
         self._key = key
-        self._progress = Progress()
+        self._progress = None if quiet else Progress()
         self._run_id: str | None = None
         self._interrupted = False
         self._seen = 0
@@ -75,7 +75,8 @@ class Follower:
                 do_errand(self.gateway, run_id, seq, report.repo)
         for message in self.gateway.events(run_id, self._seen):
             self._seen = message["seq"]
-            self._progress.show(message)
+            if self._progress:
+                self._progress.show(message)
             if self._seen >= report.version and (resting or _needs_a_look(message)):
                 break
         return report if resting else None

@@ -21,6 +21,12 @@ def dollars(text: str) -> float:
     return amount
 
 
+def count(text: str) -> int:
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)
+
+
 _OPTIONS: dict[str, dict[str, object]] = {
     "--repo": {"metavar": "DIR", "default": ".", "help": "the repository (default: this folder)"},
     "--test": {"metavar": "CMD", "help": "the test command (default: found from the project)"},
@@ -58,6 +64,15 @@ def build_parser() -> argparse.ArgumentParser:
     check = command("check", "put anyone's patch through the tests and review rules, with no model", "--repo", "--test")
     check.add_argument("patch", metavar="PATCH", help="a diff against HEAD, or - for standard input")
     check.add_argument("--against", metavar="RUN", help="also require the frozen tests of this run")
+
+    bench = command("bench", "fix a file of issues, and write SWE-bench's predictions and the metrics", "--test")
+    bench.add_argument("rows", metavar="ROWS", help="JSON lines or a JSON array, with SWE-bench's fields")
+    bench.add_argument("--out", metavar="DIR", help="where results go, and are resumed from (default: ./ROWS-results)")
+    bench.add_argument("--jobs", metavar="N", type=count, default=4, help="rows at a time (default: 4)")
+    bench.add_argument("--limit", metavar="N", type=count, help="only the first N rows")
+    bench.add_argument("--setup", metavar="CMD", help="installs the dependencies, for rows that do not say how")
+    bench.add_argument("--budget", metavar="USD", type=dollars, help="the budget of each row")
+    bench.add_argument("--retry", action="store_true", help="run undelivered rows again, and pay for them again")
 
     runs = command("runs", "list runs, newest first")
     runs.add_argument("--repo", metavar="DIR", help="only this repository's")

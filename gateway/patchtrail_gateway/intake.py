@@ -55,6 +55,8 @@ class Order:
     #: The caller's own forge account, and where a checkout's pull request goes.
     forge: Account | None = None
     remote: str | None = None
+    #: Where the run starts, if not at HEAD.
+    commit: str | None = None
 
 
 def new_run_id(idempotency_key: str | None) -> str:
@@ -69,7 +71,7 @@ async def start(desk: Desk, order: Order, idempotency_key: str | None = None) ->
     """The id of the new run, or of the run that the same key started before."""
     run_id = new_run_id(idempotency_key)
     asked = (order.repo, order.issue, order.mode, order.overrides, order.patch, order.against)
-    fingerprint = digest(msgspec.json.encode(asked, order="sorted"))
+    fingerprint = digest(msgspec.json.encode((*asked, order.commit) if order.commit else asked, order="sorted"))
     history = await desk.ledger.history(run_id) if idempotency_key else []
     if not history:
         started = (await _opening(desk, order)).but(order=fingerprint)
@@ -124,10 +126,13 @@ async def _delivery(desk: Desk, order: Order, start: Snapshot) -> Delivery:
 
 async def _source(desk: Desk, order: Order) -> tuple[str, Uploaded]:
     """The repository's name, and its snapshot, stored in the ledger."""
+    if order.commit and order.mode in ("in_place", "pull_request"):
+        raise BadInput("A run from a chosen commit can only make a branch or nothing; set `mode` to branch or none.")
     if is_url(order.repo):
         if order.mode == "in_place":
             raise BadInput("A URL has no working tree to edit in place; clone it, and name the clone.")
-        return plain_url(order.repo), Uploaded(await reading.clone(desk, order.repo, order.forge), _OWN_IDENTITY)
+        snapshot = await reading.clone(desk, order.repo, order.forge, commit=order.commit)
+        return plain_url(order.repo), Uploaded(snapshot, _OWN_IDENTITY)
     if order.uploaded:
         if not await desk.trees.is_stored(order.uploaded.snapshot.tree):
             raise BadInput("The snapshot has not been uploaded; PUT it to /v1/snapshots first.")
@@ -140,7 +145,7 @@ async def _source(desk: Desk, order: Order) -> tuple[str, Uploaded]:
         repo = str(checkout.root)
         if not desk.may_read(checkout.root):
             raise Forbidden(f"{order.repo} is inside a repository that this gateway may not read; name its root.")
-        snapshot = await asyncio.to_thread(checkout.snapshot, order.mode == "in_place")
+        snapshot = await asyncio.to_thread(checkout.snapshot, order.mode == "in_place", order.commit)
         if not await desk.trees.is_stored(snapshot.tree):
             pack, basis = await asyncio.to_thread(checkout.pack, snapshot.tree, await desk.trees.basis(repo))
             await desk.trees.store(repo, snapshot.tree, pack, basis)

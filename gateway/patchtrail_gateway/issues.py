@@ -50,9 +50,9 @@ def read_bytes(source: str, what: str, limit: int) -> bytes:
     return content
 
 
-def read_text(source: str, what: str) -> str:
+def read_text(source: str, what: str, limit: int = 4 * MAX_CHARACTERS) -> str:
     try:
-        return read_bytes(source, what, 4 * MAX_CHARACTERS).decode("utf-8-sig")
+        return read_bytes(source, what, limit).decode("utf-8-sig")
     except UnicodeDecodeError as error:
         raise BadInput(f"The {what} {source} is not UTF-8 (at byte {error.start}); save it as UTF-8.") from None
 

@@ -4,14 +4,13 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
-from patchtrail.commands.common import is_remote, open_gateway, prepare_out
-from patchtrail.commands.starting import source, start_and_follow
+from patchtrail.commands.common import open_gateway, prepare_out
+from patchtrail.commands.starting import credentials, source, start_and_follow
 from patchtrail_contracts.addresses import is_url, plain_url, project_url, split_issue_url
 from patchtrail_contracts.errors import BadInput
 from patchtrail_gateway.checkout import Checkout
-from patchtrail_gateway.forges.account import account_in
 from patchtrail_gateway.issues import read_issue
-from patchtrail_gateway.settings import key_in, model_in, overrides_in
+from patchtrail_gateway.settings import overrides_in
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -25,7 +24,7 @@ def run(arguments: argparse.Namespace) -> int:
             body |= {"repo": plain_url(repo), "search_path": os.environ.get("PATH")}
         elif arguments.pr:
             body["remote"] = _origin(checkout)
-        body |= _credentials(for_a_forge=arguments.pr or not checkout or "issue_url" in body)
+        body |= credentials(for_a_forge=arguments.pr or not checkout or "issue_url" in body)
         prepare_out(arguments)
         gateway = open_gateway()
         if checkout:
@@ -58,13 +57,3 @@ def _origin(checkout: Checkout) -> str:
     if not is_url(origin := checkout.origin() or ""):
         raise BadInput(f"{checkout.root} has no remote `origin` on a forge; add one, or give --repo a URL.")
     return project_url(origin)
-
-
-def _credentials(for_a_forge: bool) -> dict[str, Any]:
-    """A remote gateway uses its operator's model and forge, and is never sent this user's key or token."""
-    if is_remote():
-        return {}
-    model = model_in(os.environ)
-    if model is None:
-        raise BadInput("No model is set; set PATCHTRAIL_MODEL, with OPENAI_API_KEY or OPENAI_BASE_URL for its server.")
-    return {"model": model, "key": key_in(os.environ), "forge": account_in(os.environ) if for_a_forge else None}

@@ -1,13 +1,17 @@
-"""The route of the project metrics."""
+"""The routes of the project metrics."""
 
 from typing import Annotated
 
 from fastapi import APIRouter, Query, Response
 
 from patchtrail_contracts.metrics import Stats, StatsQuery
-from patchtrail_gateway.api.wire import Contract, TheDesk, as_json
+from patchtrail_gateway.api.wire import Body, Contract, TheDesk, as_json
 
 router = APIRouter()
+
+
+class ChosenRuns(Body):
+    runs: list[str]
 
 
 @router.get("/stats", response_model=Contract[Stats])
@@ -18,3 +22,9 @@ async def get_stats(
 ) -> Response:
     """The eight metrics, in all and over time."""
     return as_json(await desk.ledger.query("stats", StatsQuery(repo, days), Stats))
+
+
+@router.post("/stats", response_model=Contract[Stats])
+async def post_stats(desk: TheDesk, chosen: ChosenRuns) -> Response:
+    """The eight metrics of the runs with these whole ids, which may be too many for a URL."""
+    return as_json(await desk.ledger.query("stats", StatsQuery(runs=chosen.runs), Stats))

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Header, Path, Query, Request, Response
 from pydantic import Field, WithJsonSchema
 
+from patchtrail_contracts.addresses import REVISION
 from patchtrail_contracts.base import Value
 from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.forge import Account
@@ -62,6 +63,7 @@ class NewIssue(NewRun, Credentials):
     body: str = ""
     issue_url: str | None = Field(None, description="An issue on a forge, read in place of `title` and `body`.")
     mode: Literal["branch", "in_place", "pull_request", "none"] = "branch"
+    commit: str | None = Field(None, pattern=REVISION, max_length=255, description="Where to start, if not at HEAD.")
     remote: str | None = Field(None, description="Where the pull request goes, if `repo` is a path.")
     forge: Contract[Account] | None = Field(None, description="The forge and its token. Local stack only.")
 
@@ -80,7 +82,9 @@ class NewCheck(NewRun):
 async def post_issue(desk: TheDesk, new: NewIssue, idempotency_key: IdempotencyKey = None) -> Response:
     """Start a run that fixes an issue."""
     issue = await fetch_issue(desk, new.issue_url, new.forge) if new.issue_url else make_issue(new.title, new.body)
-    order = new.order(issue, mode=new.mode, model=new.model, key=new.key, forge=new.forge, remote=new.remote)
+    order = new.order(
+        issue, mode=new.mode, model=new.model, key=new.key, forge=new.forge, remote=new.remote, commit=new.commit
+    )
     return await _accepted(desk, order, idempotency_key)
 
 

@@ -18,10 +18,10 @@ class Checkout:
         self._repository = Repository(Path(path))
         self.root = self._repository.root
 
-    def snapshot(self, in_place: bool) -> Snapshot:
-        """HEAD, or with `in_place` the working tree, whose tree can be packed until this checkout is closed."""
+    def snapshot(self, in_place: bool, commit: str | None = None) -> Snapshot:
+        """HEAD, another commit, or with `in_place` the working tree, which can be packed until this is closed."""
         try:
-            return snapshot.take(self._repository, in_place)
+            return snapshot.at(self._repository, commit) if commit else snapshot.take(self._repository, in_place)
         except GitError as error:
             raise BadInput(f"Git cannot read {self.root}: {error}") from None
 

@@ -1,4 +1,4 @@
-"""Reads where a run starts from: HEAD, or the working tree."""
+"""Reads where a run starts from: a commit, or the working tree."""
 
 import functools
 import os
@@ -28,6 +28,13 @@ def take(repository: Repository, in_place: bool) -> Snapshot:
         return Snapshot(commit, _working_tree(repository), branch)
     tree = repository.inspect("rev-parse", "HEAD^{tree}").decode().strip()
     return Snapshot(commit, tree, branch, () if repository.bare else _uncommitted(repository))
+
+
+def at(repository: Repository, revision: str) -> Snapshot:
+    commit = repository.resolve(f"{revision}^{{commit}}")
+    if not commit:
+        raise BadInput(f"{repository.root} has no commit {revision}; fetch it, or correct its name.")
+    return Snapshot(commit, repository.inspect("rev-parse", f"{commit}^{{tree}}").decode().strip())
 
 
 def pack(repository: Repository, tree: str, basis: str | None) -> tuple[bytes, str | None]:

@@ -47,9 +47,11 @@ def lend(desk: Desk, run_id: str, given: Account | None) -> None:
         forges_of(desk).lend(run_id, given)
 
 
-async def clone(desk: Desk, url: str, given: Account | None = None, branch: str | None = None) -> Snapshot:
+async def clone(
+    desk: Desk, url: str, given: Account | None = None, branch: str | None = None, commit: str | None = None
+) -> Snapshot:
     url = plain_url(url)
-    return await forges_of(desk).snapshot(url, account_for(desk, url, given), branch)
+    return await forges_of(desk).snapshot(url, account_for(desk, url, given), branch, commit)
 
 
 async def target_of(desk: Desk, remote: str, start: Snapshot, issue: Issue, given: Account | None) -> Target:

@@ -85,6 +85,7 @@ class Views:
             f"""SELECT day, {_SUMS} FROM tallies
                 WHERE (%(repo)s::text IS NULL OR repo = %(repo)s)
                   AND (%(days)s::int IS NULL OR day > (now() AT TIME ZONE 'UTC')::date - %(days)s::int)
+                  AND (%(runs)s::text[] IS NULL OR id = ANY(%(runs)s::text[]))
                 GROUP BY day""",
             msgspec.structs.asdict(msgspec.json.decode(arguments, type=StatsQuery)),
         )

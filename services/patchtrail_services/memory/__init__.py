@@ -14,7 +14,7 @@ SHARED_WORDS = 2
 
 async def recall(job: Job) -> Recalled:
     issue = await job.ledger.load(job.run.started.issue)
-    known = await memory.entries(job.ledger, job.run.started.repo)
+    known = await memory.entries(job.ledger, job.run.started.repo) if job.run.settings.use_memory else []
     return Recalled(job.ledger.keep(Hints(relevant(known, issue.text))))
 
 

@@ -45,10 +45,12 @@ class ForgeAccess:
             raise BadInput(f"There is no forge `{site.kind}`; set PATCHTRAIL_FORGE to one of {', '.join(ADAPTERS)}.")
         return ADAPTERS[site.kind]
 
-    async def snapshot(self, url: str, account: Account, branch: str | None = None) -> Snapshot:
+    async def snapshot(
+        self, url: str, account: Account, branch: str | None = None, commit: str | None = None
+    ) -> Snapshot:
         basis = await self._trees.basis(url)
         known = {entry.object_id for entry in (await self._trees.entries(basis)).values()} if basis else set()
-        snapshot, pack = await asyncio.to_thread(Remote(url, account).download, branch, known)
+        snapshot, pack = await asyncio.to_thread(Remote(url, account).download, branch, known, commit)
         if not await self._trees.is_stored(snapshot.tree):
             await self._trees.store(url, snapshot.tree, pack, basis)
         return snapshot

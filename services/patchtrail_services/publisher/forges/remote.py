@@ -55,12 +55,12 @@ class Remote:
             run("fetch", "-q", "--no-tags", "--filter=tree:0", "origin", f"refs/heads/{branch}")
             return commit.encode() in run("rev-list", "FETCH_HEAD").split()
 
-    def download(self, branch: str | None, known: Container[str]) -> tuple[Snapshot, bytes]:
-        """The tip of a branch, and a pack of its tree without the `known` objects."""
-        branch = branch or self.default_branch()
+    def download(self, branch: str | None, known: Container[str], commit: str | None = None) -> tuple[Snapshot, bytes]:
+        """A commit or the tip of a branch, and a pack of its tree without the `known` objects."""
+        branch = None if commit else branch or self.default_branch()
         with self._scratch("read") as run:
-            run("fetch", "-q", "--no-tags", "--depth=1", "origin", f"refs/heads/{branch}")
-            commit, tree = run("rev-parse", "FETCH_HEAD", "FETCH_HEAD^{tree}").decode().split()
+            run("fetch", "-q", "--no-tags", "--depth=1", "origin", commit or f"refs/heads/{branch}")
+            commit, tree = run("rev-parse", "FETCH_HEAD^{commit}", "FETCH_HEAD^{tree}").decode().split()
             objects = run("rev-list", "--objects", "--no-object-names", tree).decode().split()
             wanted = "".join(f"{name}\n" for name in objects if name not in known)
             pack = run("pack-objects", "--stdout", "-q", "--window=0", stdin=wanted.encode())

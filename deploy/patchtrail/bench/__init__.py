@@ -1,0 +1,1 @@
+"""Many issues in one go: reading the rows, running each, and keeping what came of it."""

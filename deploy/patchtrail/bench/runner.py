@@ -1,0 +1,97 @@
+"""Sees one row through. It may be stopped anywhere, and goes on from there without a second run."""
+
+import os
+import secrets
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from patchtrail.bench.results import Outcome, Results
+from patchtrail.bench.rows import Row
+from patchtrail.commands.common import key_for, open_gateway, write_files
+from patchtrail.commands.starting import source
+from patchtrail.following import Follower
+from patchtrail_contracts.addresses import is_url
+from patchtrail_contracts.errors import BadInput, NotFound, Unavailable
+from patchtrail_contracts.report import RunReport
+from patchtrail_gateway.checkout import Checkout
+from patchtrail_gateway.client import Gateway
+from patchtrail_gateway.forges.account import account_in
+
+_FINAL = ("completed", "failed", "cancelled")
+
+
+@dataclass(frozen=True)
+class Runner:
+    results: Results
+    #: Where a row's relative path starts.
+    folder: Path
+    model: str
+    settings: Mapping[str, Any]
+    credentials: Mapping[str, Any]
+    retry: bool
+
+    def see_through(self, row: Row) -> Outcome:
+        """A row's trouble becomes its outcome, and so never ends the others."""
+        outcome = self._taken_up(row)
+        if outcome.status in _FINAL:
+            return outcome
+        try:
+            gateway = open_gateway()
+            run_id = outcome.run_id or self._start(gateway, row, outcome.idempotency_key)
+            outcome = self.results.keep(outcome.but(run_id=run_id))
+            outcome = self._follow(gateway, run_id, outcome)
+        except (BadInput, Unavailable, OSError) as error:
+            has_no_run = isinstance(error, NotFound if outcome.run_id else BadInput)
+            outcome = outcome.but(status="refused" if has_no_run else "interrupted", reason=str(error))
+        return self.results.keep(outcome)
+
+    def _taken_up(self, row: Row) -> Outcome:
+        """What an earlier command left of the row, or else a new try."""
+        earlier = self.results.read(row.instance_id)
+        if earlier and earlier.row == row.fingerprint and not self._is_due_again(earlier):
+            return earlier
+        if earlier and earlier.run_id and earlier.status not in _FINAL:
+            with suppress(BadInput, Unavailable):
+                open_gateway().send("POST", f"/runs/{earlier.run_id}/cancel", bytes)
+        tries = earlier.tries + earlier.is_measured if earlier else 1
+        return self.results.keep(Outcome(row.instance_id, row.fingerprint, self.model, secrets.token_hex(16), tries))
+
+    def _is_due_again(self, earlier: Outcome) -> bool:
+        if earlier.status == "waiting" and not self._still_waits(earlier):
+            return False
+        undelivered = earlier.status in ("failed", "cancelled", "waiting")
+        return earlier.status == "refused" or (undelivered and (self.retry or not earlier.is_measured))
+
+    def _still_waits(self, earlier: Outcome) -> bool:
+        """A person may have answered it since."""
+        with suppress(BadInput, Unavailable):
+            return open_gateway().get(f"/runs/{earlier.run_id}", RunReport).task.status == "waiting"
+        return False
+
+    def _start(self, gateway: Gateway, row: Row, idempotency_key: str) -> str:
+        repo = row.place(self.folder, account_in(os.environ).site.url)
+        own = {name: command for name, command in (("test", row.test), ("setup", row.setup)) if command}
+        # A later row's fix, or this row's own from an earlier bench, must not come back as a hint.
+        settings = {**self.settings, **own, "use_memory": False}
+        body = {"body": row.problem_statement, "commit": row.base_commit, "mode": "none", "settings": settings}
+        body |= {"repo": repo, "search_path": os.environ.get("PATH"), **self.credentials}
+        if not is_url(repo):
+            with Checkout(repo) as checkout:
+                body |= source(gateway, checkout, commit=row.base_commit)
+        started = gateway.send("POST", "/issues", dict[str, str], body, headers={"Idempotency-Key": idempotency_key})
+        return started["run_id"]
+
+    def _follow(self, gateway: Gateway, run_id: str, outcome: Outcome) -> Outcome:
+        key = key_for(gateway, run_id)
+        follower = Follower(gateway, key=key, quiet=True)
+        report = follower.follow(run_id)
+        while key and "OPENAI_API_KEY" in (report.task.question or ""):  # A restart of the stack forgot it.
+            resumed = follower.gateway.send("POST", f"/runs/{run_id}/resume", RunReport, {"key": key})
+            report = follower.follow(run_id, resumed.version)
+        files = follower.gateway.get(f"/runs/{run_id}/files", dict[str, bytes])
+        write_files(self.results.folder_of(outcome.instance_id), files)
+        reason = report.failure.reason if report.failure else None
+        return outcome.but(status=report.task.status, reason=reason, usage=report.usage)
