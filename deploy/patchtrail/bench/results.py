@@ -62,8 +62,12 @@ class Results:
             raise BadInput(f"Cannot read {file} ({error}); delete it to run that row again.") from None
 
     def keep(self, outcome: Outcome) -> Outcome:
-        (folder := self.folder_of(outcome.instance_id)).mkdir(parents=True, exist_ok=True)
-        write_private(folder / "outcome.json", msgspec.json.encode(outcome).decode())
+        folder = self.folder_of(outcome.instance_id)
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            write_private(folder / "outcome.json", msgspec.json.encode(outcome).decode())
+        except OSError as error:
+            raise BadInput(f"Cannot write to {folder} ({error.strerror}); mend that, and run bench again.") from None
         return outcome
 
     def write_predictions(self, outcomes: Sequence[Outcome]) -> None:

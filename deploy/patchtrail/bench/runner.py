@@ -15,6 +15,7 @@ from patchtrail.commands.starting import source
 from patchtrail.following import Follower
 from patchtrail_contracts.addresses import is_url
 from patchtrail_contracts.errors import BadInput, NotFound, Unavailable
+from patchtrail_contracts.failure import KEY_LOST
 from patchtrail_contracts.report import RunReport
 from patchtrail_gateway.checkout import Checkout
 from patchtrail_gateway.client import Gateway
@@ -76,8 +77,8 @@ class Runner:
         own = {name: command for name, command in (("test", row.test), ("setup", row.setup)) if command}
         # A later row's fix, or this row's own from an earlier bench, must not come back as a hint.
         settings = {**self.settings, **own, "use_memory": False}
-        body = {"body": row.problem_statement, "commit": row.base_commit, "mode": "none", "settings": settings}
-        body |= {"repo": repo, "search_path": os.environ.get("PATH"), **self.credentials}
+        body: dict[str, Any] = {"body": row.problem_statement, "commit": row.base_commit, "mode": "none"}
+        body |= {"repo": repo, "settings": settings, "search_path": os.environ.get("PATH"), **self.credentials}
         if not is_url(repo):
             with Checkout(repo) as checkout:
                 body |= source(gateway, checkout, commit=row.base_commit)
@@ -88,7 +89,7 @@ class Runner:
         key = key_for(gateway, run_id)
         follower = Follower(gateway, key=key, quiet=True)
         report = follower.follow(run_id)
-        while key and "OPENAI_API_KEY" in (report.task.question or ""):  # A restart of the stack forgot it.
+        while key and report.task.question == KEY_LOST:
             resumed = follower.gateway.send("POST", f"/runs/{run_id}/resume", RunReport, {"key": key})
             report = follower.follow(run_id, resumed.version)
         files = follower.gateway.get(f"/runs/{run_id}/files", dict[str, bytes])

@@ -8,7 +8,7 @@ import msgspec
 
 from patchtrail_contracts.base import Ref
 from patchtrail_contracts.events import Usage
-from patchtrail_contracts.failure import FailureClass
+from patchtrail_contracts.failure import KEY_LOST, FailureClass
 from patchtrail_contracts.reasoning import Prompt
 from patchtrail_contracts.settings import ModelChoice
 from patchtrail_services.shared.job import Job, Paused, StageFailure
@@ -73,7 +73,7 @@ def _spent(reason: str) -> NoReturn:
 def _key(job: Job, model: ModelChoice) -> str | None:
     key = job.resources.keys.key_for(job.run.id, model.base_url)
     if model.needs_key and not key:
-        raise Paused("The model key is never stored, and a restart lost it. Can you resume with OPENAI_API_KEY set?")
+        raise Paused(KEY_LOST)
     return key
 
 
