@@ -1,6 +1,5 @@
 """The one place that knows all the parts and joins them."""
 
-import asyncio
 import importlib
 import os
 import socket
@@ -96,7 +95,7 @@ async def running(placement: Placement) -> AsyncIterator[Running]:
             database_url, alone = placement.database_url, placement.local
             await enter(serve_ledger(placement.ledger, database_url, nats_url, alone=alone, nats_tls=tls))
         ledger = await enter(aclosing(Ledger(placement.ledger)))
-        trees = await asyncio.to_thread(Trees, ledger, cache)
+        trees = Trees(ledger, cache)
         forges = ForgeAccess(keys, trees, account)
         sandbox = await enter(aclosing(Sandbox(placement.sandbox)))
         parts = Running(ledger, None, {LEDGER: lambda: ledger.query("backlog", None, dict[str, int])})

@@ -1,16 +1,17 @@
 """A host's cache of git objects. Git does all hashing, diffing and patching here; every method blocks."""
 
 import os
-import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
+from patchtrail_ledger.folders import IN_USE_S, age_s, building, scratch_folder
 from patchtrail_ledger.git import NO_CONFIG, GitError, git
 
 SUBMODULE = "160000"
 _NO_OBJECT = "0" * 40
+_PRUNED = "last-pruned"
 # Whatever a tree's .gitattributes say, its files keep their bytes and its diffs show them.
 _ATTRIBUTES = "* -text -filter -ident -working-tree-encoding !eol !diff\n"
 
@@ -26,29 +27,28 @@ class TreeEntry(NamedTuple):
 
 
 class ObjectStore:
+    """The objects of the snapshot that its folder is named for, and of recent edits to it."""
+
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        if not folder.exists():
-            folder.parent.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-                git("init", "-q", "--bare", "--template=", "new", cwd=Path(scratch), env=NO_CONFIG)
-                Path(scratch, "new/info").mkdir()
-                Path(scratch, "new/info/attributes").write_text(_ATTRIBUTES)
-                with suppress(OSError):  # Another process made it first.
-                    Path(scratch, "new").rename(folder)
+        self.folder = folder
 
     def git(self, *arguments: str | Path, stdin: bytes = b"", **env: str) -> bytes:
-        return git(*arguments, cwd=self._folder, stdin=stdin, env={**NO_CONFIG, "GIT_DIR": str(self._folder), **env})
+        return git(*arguments, cwd=self.folder, stdin=stdin, env={**NO_CONFIG, "GIT_DIR": str(self.folder), **env})
 
-    def holds(self, tree: str) -> bool:
-        return (self._folder / "snapshots" / tree).exists()
-
-    def add_snapshot(self, tree: str, pack: bytes) -> None:
-        """Add a pack that, with what is here already, holds all of `tree`."""
-        self.git("index-pack", "--stdin", "--fix-thin", stdin=pack)
-        self.git("rev-list", "--objects", "--quiet", f"{tree}^{{tree}}")
-        (self._folder / "snapshots").mkdir(exist_ok=True)
-        (self._folder / "snapshots" / tree).touch()
+    def build(self, packs: Iterable[bytes], basis: Self | None) -> None:
+        """Raises GitError, and keeps nothing, unless the packs and those of `basis` hold the whole snapshot."""
+        with building(self.folder) as folder:
+            draft = ObjectStore(folder)
+            draft.git("init", "-q", "--bare", "--template=")
+            (folder / "info").mkdir()
+            (folder / "info/attributes").write_text(_ATTRIBUTES)
+            (folder / _PRUNED).touch()
+            # Linked rather than borrowed, so that either store can be dropped alone.
+            for file in (basis.folder / "objects/pack").iterdir() if basis else ():
+                os.link(file, folder / "objects/pack" / file.name)
+            for pack in packs:
+                draft.git("index-pack", "--stdin", "--fix-thin", stdin=pack)
+            draft.git("rev-list", "--objects", "--quiet", f"{self.folder.name}^{{tree}}")
 
     def pack(self, tree: str, *, without: str | None = None, commit: str | None = None) -> bytes:
         """The objects of `tree` that the tree `without` lacks, and a commit object if one is named."""
@@ -67,6 +67,7 @@ class ObjectStore:
         return self.git("hash-object", "-w", "--stdin", "-t", kind, stdin=content).decode().strip()
 
     def edited_tree(self, tree: str, files: Mapping[str, File | None]) -> str:
+        self._prune_edits()
         # Deletions go first, so that a file can give way to a folder of its name.
         lines = [f"0 {_NO_OBJECT}\t{path}\0" for path, file in files.items() if not file]
         lines += [f"{file.mode} {self.write('blob', file.content)}\t{path}\0" for path, file in files.items() if file]
@@ -90,12 +91,20 @@ class ObjectStore:
             files[os.fsdecode(path)] = None if status == "D" else File(self.git("cat-file", "blob", object_id), mode)
         return files
 
-    def diff(self, old: str, new: str, context: int) -> bytes:
-        return self.git("-c", "core.quotePath=false", "diff-tree", "-p", "-M", "--binary", f"-U{context}", old, new)
+    def diff(self, old: str, new: str, context: int, holding_old: Self) -> bytes:
+        options = ("-c", "core.quotePath=false", "diff-tree", "-p", "-M", "--binary", f"-U{context}")
+        # A relative path, because a colon in the cache's own would split it.
+        return self.git(*options, old, new, GIT_ALTERNATE_OBJECT_DIRECTORIES=f"../{holding_old.folder.name}/objects")
 
     @contextmanager
     def index_of(self, tree: str) -> Iterator[str]:
-        with tempfile.TemporaryDirectory(dir=self._folder) as scratch:
-            index = os.path.join(scratch, "index")
+        with scratch_folder(self.folder) as scratch:
+            index = str(scratch / "index")
             self.git("read-tree", tree, GIT_INDEX_FILE=index)
             yield index
+
+    def _prune_edits(self) -> None:
+        """Edits are the loose objects. Writing one again renews it, and any can be made anew from the ledger."""
+        if age_s(self.folder / _PRUNED) > IN_USE_S:
+            (self.folder / _PRUNED).touch()
+            self.git("prune", f"--expire={IN_USE_S}.seconds.ago")

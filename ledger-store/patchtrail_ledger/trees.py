@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import cast
 from weakref import WeakValueDictionary
 
-from cachetools import LRUCache
+from cachetools import TTLCache
 
 from patchtrail_contracts.base import Blob
 from patchtrail_contracts.commit import commit_object
@@ -18,6 +18,7 @@ from patchtrail_contracts.verdict import CommitSpec
 from patchtrail_contracts.workspace import SYMLINK, FileChange, FileVersion, Mode, Workspace
 from patchtrail_ledger.checkouts import build_checkout
 from patchtrail_ledger.client import Ledger
+from patchtrail_ledger.folders import IN_USE_S, use
 from patchtrail_ledger.objects import SUBMODULE, File, ObjectStore, TreeEntry
 
 PART_SIZE = 8 * 2**20
@@ -29,10 +30,11 @@ class Trees:
     def __init__(self, ledger: Ledger, cache: Path) -> None:
         self._ledger = ledger
         self._checkouts = cache / "checkouts"
-        self._objects = ObjectStore(cache / "objects.git")
-        self._entries = functools.lru_cache(8)(self._objects.entries)
-        self._tree_ids: LRUCache[Workspace, str] = LRUCache(256)
-        self._building: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        self._stores = cache / "objects"
+        self._entries = functools.lru_cache(8)(lambda tree: self._objects(tree).entries(tree))
+        # Forgotten well before their objects can be pruned.
+        self._tree_ids: TTLCache[Workspace, str] = TTLCache(256, IN_USE_S / 2)
+        self._building: WeakValueDictionary[Path, asyncio.Lock] = WeakValueDictionary()
 
     async def is_stored(self, tree: str) -> bool:
         return bool(await self._ledger.snapshot_chain(tree=tree))
@@ -44,9 +46,9 @@ class Trees:
 
     async def store(self, repo: str, tree: str, pack: bytes, basis: str | None = None) -> None:
         """Store a snapshot from a git pack of the objects that `basis` lacks. Raises GitError if any is missing."""
-        if basis:
-            await self._fetch(basis)
-        await asyncio.to_thread(self._objects.add_snapshot, tree, pack)
+        await asyncio.to_thread(self._objects(tree).build, [pack], await self._fetch(basis) if basis else None)
+        if await self.is_stored(tree):
+            return
         parts = []
         for start in range(0, len(pack), PART_SIZE):
             parts.append(self._ledger.keep_bytes(pack[start : start + PART_SIZE]).blob)
@@ -56,11 +58,9 @@ class Trees:
     async def folder(self, tree: str) -> Path:
         """A checkout of a snapshot, with no `.git`. It is shared, so nothing may write to it."""
         folder = self._checkouts / tree
-        async with self._building.setdefault(tree, asyncio.Lock()):
-            if not folder.exists():
-                await self._fetch(tree)
-                await asyncio.to_thread(build_checkout, self._objects, self._entries, folder)
-        os.utime(folder)
+        async with self._building.setdefault(folder, asyncio.Lock()):
+            if not use(folder):
+                await asyncio.to_thread(build_checkout, await self._fetch(tree), self._entries, folder)
         return folder
 
     async def entries(self, tree: str) -> Mapping[str, TreeEntry]:
@@ -105,44 +105,56 @@ class Trees:
 
     async def changes_in_patch(self, workspace: Workspace, patch: bytes) -> tuple[FileChange, ...]:
         """Raises GitError, with git's reason, if the patch does not apply."""
-        old = await self.tree_id(workspace)
-        new = await asyncio.to_thread(self._objects.patched_tree, old, patch)
-        return await self.changes(workspace, await asyncio.to_thread(self._objects.changed_files, old, new))
+        old, objects = await self.tree_id(workspace), self._objects(workspace.tree)
+        new = await asyncio.to_thread(objects.patched_tree, old, patch)
+        return await self.changes(workspace, await asyncio.to_thread(objects.changed_files, old, new))
 
     async def tree_id(self, workspace: Workspace) -> str:
-        await self._fetch(workspace.tree)
+        objects = await self._fetch(workspace.tree)
         if not workspace.changes:
             return workspace.tree
-        if workspace not in self._tree_ids:
+        if not (tree := self._tree_ids.get(workspace)):
             files = {change.path: await self.file(change.after) for change in workspace.changes}
-            self._tree_ids[workspace] = await asyncio.to_thread(self._objects.edited_tree, workspace.tree, files)
-        return self._tree_ids[workspace]
+            tree = self._tree_ids[workspace] = await asyncio.to_thread(objects.edited_tree, workspace.tree, files)
+        return tree
 
     async def diff(self, old: Workspace, new: Workspace, context: int = 3) -> bytes:
         """A patch for `git apply`."""
-        return await asyncio.to_thread(self._objects.diff, await self.tree_id(old), await self.tree_id(new), context)
+        trees = await self.tree_id(old), await self.tree_id(new)
+        return await asyncio.to_thread(self._objects(new.tree).diff, *trees, context, self._objects(old.tree))
 
     async def commit(self, workspace: Workspace, spec: CommitSpec) -> str:
         body = commit_object(await self.tree_id(workspace), spec)
-        return await asyncio.to_thread(self._objects.write, "commit", body)
+        return await asyncio.to_thread(self._objects(workspace.tree).write, "commit", body)
 
     async def commit_pack(self, workspace: Workspace, spec: CommitSpec) -> bytes:
         """The commit, and what a repository that has its snapshot lacks of it."""
         tree, commit = await self.tree_id(workspace), await self.commit(workspace, spec)
-        return await asyncio.to_thread(self._objects.pack, tree, without=workspace.tree, commit=commit)
+        return await asyncio.to_thread(self._objects(workspace.tree).pack, tree, without=workspace.tree, commit=commit)
 
     async def snapshot_pack(self, tree: str) -> bytes:
         """Exactly the objects of one snapshot."""
-        await self._fetch(tree)
-        return await asyncio.to_thread(self._objects.pack, tree)
+        return await asyncio.to_thread((await self._fetch(tree)).pack, tree)
 
-    async def _fetch(self, tree: str) -> None:
-        if self._objects.holds(tree):
-            return
+    def _objects(self, tree: str) -> ObjectStore:
+        return ObjectStore(self._stores / tree)
+
+    async def _fetch(self, tree: str) -> ObjectStore:
+        objects = self._objects(tree)
+        async with self._building.setdefault(objects.folder, asyncio.Lock()):
+            if not use(objects.folder):
+                await asyncio.to_thread(objects.build, *await self._missing(tree))
+                self._tree_ids.clear()
+        return objects
+
+    async def _missing(self, tree: str) -> tuple[list[bytes], ObjectStore | None]:
+        """The packs that lead to a snapshot, from the latest one before it that this host has."""
         chain = await self._ledger.snapshot_chain(tree=tree)
         if not chain:
             raise NotFound(f"The snapshot {tree} is not in the ledger.")
-        for link in chain:
-            if not self._objects.holds(link.tree):
-                pack = b"".join([await self._ledger.read(Blob(part)) for part in link.parts])
-                await asyncio.to_thread(self._objects.add_snapshot, link.tree, pack)
+        packs: list[bytes] = []
+        for link in reversed(chain):
+            if use((held := self._objects(link.tree)).folder):
+                return packs, held
+            packs.insert(0, b"".join([await self._ledger.read(Blob(part)) for part in link.parts]))
+        return packs, None

@@ -8,9 +8,7 @@ import logging
 import os
 import signal
 import socket
-import tempfile
 from contextlib import AsyncExitStack, suppress
-from pathlib import Path
 
 import uvloop
 
@@ -23,6 +21,7 @@ from patchtrail.serving.variables import Variables, listener_for, placement_of
 from patchtrail.serving.waiting import wait_for_others
 from patchtrail.wiring import running
 from patchtrail_gateway.api.server import serve_http
+from patchtrail_ledger.folders import scratch_folder
 
 PATIENCE_S = 120
 
@@ -31,8 +30,8 @@ log = logging.getLogger(__name__)
 
 def run(arguments: argparse.Namespace) -> int:
     given = Variables(os.environ)
-    with tempfile.TemporaryDirectory(prefix="patchtrail-") as sockets:
-        placement = placement_of(arguments.services, given, sockets=Path(sockets), cache=cache_folder())
+    with scratch_folder() as sockets:
+        placement = placement_of(arguments.services, given, sockets=sockets, cache=cache_folder())
         patience_s = given.number("WAIT_SECONDS", 1, 86_400) or PATIENCE_S
         with listener_for(placement, given) as listener:
             log_as_json(placement.name)

@@ -9,13 +9,13 @@ import fcntl
 import os
 import re
 import shutil
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.settings import Identity
+from patchtrail_ledger.folders import scratch_folder
 from patchtrail_ledger.git import NO_CONFIG, GitError, git
 
 _DISARMED = ("-c", f"core.hooksPath={os.devnull}", "-c", "core.fsmonitor=false", "-c", "protocol.allow=never")
@@ -49,12 +49,12 @@ class Repository:
         if not self.resolve("HEAD"):
             raise BadInput(f"{self.root} has no commits on its current branch; commit something first.")
         self._settings = self._read_settings()
-        self._scratch = tempfile.TemporaryDirectory(prefix="patchtrail-")
-        self.stand_in = Path(self._scratch.name)
+        self._scratch = ExitStack()
+        self.stand_in = self._scratch.enter_context(scratch_folder())
         self._furnish_stand_in()
 
     def close(self) -> None:
-        self._scratch.cleanup()
+        self._scratch.close()
 
     def git(self, *arguments: str, **env: str) -> str:
         """Git in the real repository: only for refs and configuration, which never open the index or a file."""

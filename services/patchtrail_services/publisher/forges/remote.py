@@ -3,15 +3,14 @@
 import base64
 import os
 import re
-import tempfile
 from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 from patchtrail_contracts.addresses import is_under
 from patchtrail_contracts.forge import Account, ForgeError
 from patchtrail_contracts.redaction import redact
 from patchtrail_contracts.settings import Snapshot
+from patchtrail_ledger.folders import scratch_folder
 from patchtrail_ledger.git import NO_CONFIG, GitError, git
 
 STALLED_AFTER_S = 60
@@ -80,10 +79,10 @@ class Remote:
 
     @contextmanager
     def _scratch(self, purpose: str) -> Iterator[Callable[..., bytes]]:
-        with tempfile.TemporaryDirectory(prefix="patchtrail-") as folder:
+        with scratch_folder() as folder:
 
             def run(*arguments: str, stdin: bytes = b"") -> bytes:
-                return git(*arguments, cwd=Path(folder), stdin=stdin, env=self._env | {"GIT_DIR": folder})
+                return git(*arguments, cwd=folder, stdin=stdin, env=self._env | {"GIT_DIR": str(folder)})
 
             try:
                 run("init", "-q", "--bare", "--template=")
