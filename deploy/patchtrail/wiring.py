@@ -91,14 +91,17 @@ async def running(placement: Placement) -> AsyncIterator[Running]:
     async with AsyncExitStack() as stack:
         enter = stack.enter_async_context
         await enter(exporting_spans(placement.name))
+        checks: dict[str, Callable[[], Awaitable[object]]] = {}
         if LEDGER in here:
             database_url, alone = placement.database_url, placement.local
-            await enter(serve_ledger(placement.ledger, database_url, nats_url, alone=alone, nats_tls=tls))
+            checks["bus"] = await enter(
+                serve_ledger(placement.ledger, database_url, nats_url, alone=alone, nats_tls=tls)
+            )
         ledger = await enter(aclosing(Ledger(placement.ledger)))
         trees = Trees(ledger, cache)
         forges = ForgeAccess(keys, trees, account)
         sandbox = await enter(aclosing(Sandbox(placement.sandbox)))
-        parts = Running(ledger, None, {LEDGER: lambda: ledger.query("backlog", None, dict[str, int])})
+        parts = Running(ledger, None, checks | {LEDGER: lambda: ledger.query("backlog", None, dict[str, int])})
         if SANDBOX in here:
             await enter(serve_sandbox(placement.sandbox, trees, cache, bwrap=placement.bwrap))
             parts.checks[SANDBOX] = sandbox.probe

@@ -24,7 +24,13 @@ async def _log_error(error: Exception) -> None:
     logging.getLogger(__name__).warning("NATS: %r", error)
 
 
-CONNECT_OPTIONS: dict[str, Any] = {"max_reconnect_attempts": -1, "reconnect_time_wait": 0.2, "error_cb": _log_error}
+CONNECT_OPTIONS: dict[str, Any] = {
+    "max_reconnect_attempts": -1,
+    "reconnect_time_wait": 0.2,
+    # A server that vanishes is noticed after three of these, which by default would be six minutes.
+    "ping_interval": 10,
+    "error_cb": _log_error,
+}
 
 
 async def ensure_topology(jetstream: JetStreamContext, *, update: bool = False) -> bool:
@@ -41,6 +47,8 @@ async def ensure_topology(jetstream: JetStreamContext, *, update: bool = False) 
             ack_policy=AckPolicy.EXPLICIT,
             ack_wait=ACK_WAIT_S,
             max_waiting=4096,
+            # Slots bound the work in hand. The default would stop a service at 1,000, however many replicas it has.
+            max_ack_pending=-1,
         )
         await jetstream.add_consumer(STREAM, consumer)
     return True

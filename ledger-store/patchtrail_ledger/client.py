@@ -7,7 +7,7 @@ from itertools import accumulate
 from typing import NamedTuple, TypeVar, cast
 
 import msgspec
-from cachetools import LRUCache
+from cachetools import TTLCache
 
 from patchtrail_contracts.base import Artifact, Blob, Ref, decode_artifact, digest, encode_artifact, pack
 from patchtrail_contracts.errors import BadInput, NotFound
@@ -20,6 +20,9 @@ from patchtrail_ledger.rpc import Channel, Endpoint
 
 MAX_CONTENT = 64 * 2**20
 _CACHED_BYTES = 48 * 2**20
+_CACHED_EVENTS = 50_000
+# Memory then follows the work in hand, and not the number of past runs.
+_CACHED_S = 60
 # Up to this much unsent content rides along with every append. More is sent ahead, once.
 _RIDES_ALONG = 2**17
 
@@ -44,8 +47,8 @@ class Ledger:
         self._unsent: dict[str, bytes] = {}
         self._sending_ahead = asyncio.Lock()
         # Events and contents never change, so what was read once stays true.
-        self._contents: LRUCache[str, bytes] = LRUCache(_CACHED_BYTES, getsizeof=lambda content: len(content) + 200)
-        self._histories: LRUCache[str, History] = LRUCache(256)
+        self._contents: TTLCache[str, bytes] = TTLCache(_CACHED_BYTES, _CACHED_S, getsizeof=lambda it: len(it) + 200)
+        self._histories: TTLCache[str, History] = TTLCache(_CACHED_EVENTS, _CACHED_S, getsizeof=_weight)
 
     async def aclose(self) -> None:
         await self._channel.grpc.close()
@@ -173,6 +176,11 @@ class Ledger:
         if len(history) > len(self._histories.get(stream, ())):
             self._histories[stream] = history
         return history
+
+
+def _weight(history: History) -> int:
+    """Even the longest stream is cached, and leaves room for others."""
+    return min(len(history), _CACHED_EVENTS // 2)
 
 
 def _first_batch(contents: dict[str, bytes]) -> dict[str, bytes]:

@@ -17,11 +17,14 @@ from patchtrail_ledger.telemetry import served, trace_metadata
 
 MAX_MESSAGE = 256 * 2**20
 PATIENCE_S = 30
+_LONGEST_DETAILS = 2000
 _OPTIONS = [
     ("grpc.max_send_message_length", MAX_MESSAGE),
     ("grpc.max_receive_message_length", MAX_MESSAGE),
     ("grpc.initial_reconnect_backoff_ms", 100),
     ("grpc.max_reconnect_backoff_ms", 1000),
+    # A container that is made anew has another address, which by default is not looked up for 30 s.
+    ("grpc.dns_min_time_between_resolutions_ms", 1000),
     # A proxy in the environment is for the model and the forge, not for our own services.
     ("grpc.enable_http_proxy", 0),
     # Otherwise two servers would share a port without a word.
@@ -126,7 +129,12 @@ def _guarded(method: Callable[..., Awaitable[Reply]], endpoint: Endpoint, status
             status = next((code for kind, code in statuses.items() if isinstance(error, kind)), None)
             if status is None:
                 logging.getLogger(__name__).exception("%s failed", method.__name__)
-            await context.abort(status or grpc.StatusCode.INTERNAL, str(error)[:2000])
+            await context.abort(status or grpc.StatusCode.INTERNAL, _details(error))
             raise
 
     return handle
+
+
+def _details(error: Exception) -> str:
+    """They travel in a header, where a byte may take three, and past 8 KiB the caller gets another error instead."""
+    return str(error).encode(errors="replace")[:_LONGEST_DETAILS].decode(errors="ignore")

@@ -10,7 +10,7 @@ from opentelemetry.trace import Span, SpanKind, StatusCode
 from opentelemetry.trace.propagation.tracecontext import TraceContextTextMapPropagator
 from prometheus_client import Histogram
 
-SECONDS = (0.002, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10, 30, 120, 600, 3600)
+SECONDS = (0.002, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 5, 10, 30, 60, 120, 300, 600, 1200, 3600, 7200)
 _CALLS = Histogram("patchtrail_rpc_seconds", "gRPC calls served", ["method", "outcome"], buckets=SECONDS)
 _W3C = TraceContextTextMapPropagator()
 

@@ -34,6 +34,10 @@ class Slow(unittest.TestCase):
         time.sleep(3)
         self.assertTrue(Auth.restore_session)
 """
+AT_ZERO_WHEN_ALL_IS_WELL = {
+    *("Queue depth", "Oldest waiting request", "Slots in use"),
+    *("Failed stages in the last hour", "Requests taken over from dead workers"),
+}
 
 
 @pytest.fixture(scope="module")
@@ -144,7 +148,7 @@ def test_logs_are_json_with_the_run_id_and_no_secret(site, history):
 
 
 @pytest.mark.skipif(not shutil.which("prometheus"), reason="needs Prometheus")
-def test_prometheus_scrapes_every_service_and_answers_the_dashboard(site, history, tmp_path):
+async def test_prometheus_scrapes_every_service_and_answers_the_dashboard(site, history, tmp_path):
     cluster = site.cluster
     assert fetch(f"{cluster.gateway.url}/metrics")[0] == 401
     targets = [served.url.removeprefix("http://") for served in cluster.served]
@@ -154,8 +158,16 @@ def test_prometheus_scrapes_every_service_and_answers_the_dashboard(site, histor
             assert {series["metric"]["service"] for series in query(metric)} == set(SERVICES)
         [tokens] = query('sum(patchtrail_model_tokens_total{type="input"})')
         assert int(tokens["value"][1]) == cluster.report(history[0].stream)["usage"]["input_tokens"]
-        for panel in json.loads((DASHBOARDS / "grafana.json").read_text())["panels"]:
-            assert query(panel["targets"][0]["expr"].replace("$__rate_interval", "1m")), panel["title"]
+
+        def shown(panel):
+            series = query(panel["targets"][0]["expr"].replace("$__rate_interval", "10m"))
+            labels = re.findall(r"{{(\w+)}}", panel["targets"][0]["legendFormat"])
+            assert series and all(label in one["metric"] for one in series for label in labels), panel["title"]
+            return any(float(one["value"][1]) > 0 for one in series)
+
+        await assert_delivered_once(site, *start(site, "watched"))
+        panels = json.loads((DASHBOARDS / "grafana.json").read_text())["panels"]
+        until(lambda: {panel["title"] for panel in panels if not shown(panel)} == AT_ZERO_WHEN_ALL_IS_WELL, 60, 1)
         for metric in set(re.findall(r"patchtrail_\w+", (DASHBOARDS / "alerts.yml").read_text())):
             assert query(metric), metric
 

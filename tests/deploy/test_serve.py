@@ -135,6 +135,21 @@ def test_health_follows_the_bus(cluster):
     cluster.ready(cluster.gateway)
 
 
+def test_a_ledger_store_alone_is_unhealthy_without_the_bus(tmp_path):
+    with Cluster(tmp_path) as own:
+        own.ready(served := own.serve("ledger-store"))
+        own.bus.stop()
+        assert json.loads(fetch(f"{served.url}/healthz")[1])["failing"] == ["bus"]
+        own.bus.start()
+        own.ready()
+
+
+def test_a_new_process_counts_model_costs_from_zero_so_that_its_first_call_shows(cluster):
+    cluster.ready(served := cluster.serve("planner"))
+    assert 'patchtrail_model_cost_usd_total{service="planner"} 0.0' in fetch(f"{served.url}/metrics")[1]
+    served.kill()
+
+
 # A searcher that dies as a process does when it runs out of memory.
 DYING = """
 import os, sys

@@ -1,16 +1,22 @@
 import asyncio
 import secrets
+from contextlib import aclosing
+from types import SimpleNamespace
 
 import psycopg
 import pytest
+from psycopg.conninfo import make_conninfo
 
 from patchtrail_contracts.base import Blob
 from patchtrail_contracts.errors import BadInput, NotFound
 from patchtrail_contracts.events import CancelRequested, Forgotten
 from patchtrail_contracts.reasoning import Note
 from patchtrail_contracts.record import BrokenChain, verified
+from patchtrail_contracts.rpc import ledger_pb2 as pb
+from patchtrail_contracts.rpc.ledger_pb2_grpc import LedgerServicer, add_LedgerServicer_to_server
 from patchtrail_ledger.client import Entry, Ledger
-from patchtrail_ledger.rpc import Endpoint, WriteConflict
+from patchtrail_ledger.rpc import Endpoint, WriteConflict, serving
+from patchtrail_ledger.server.database import open_database
 from patchtrail_ledger.server.migrate import migrate
 
 
@@ -93,3 +99,44 @@ async def test_a_ledger_from_a_newer_release_is_refused(ledger, postgres):
                 await migrate(postgres.url)
         finally:
             database.execute("DELETE FROM migrations WHERE number = 9999")
+
+
+async def test_a_databases_own_defaults_cost_neither_appends_nor_durability(postgres):
+    with psycopg.connect(postgres.url, autocommit=True) as admin:
+        admin.execute("CREATE DATABASE odd ENCODING 'SQL_ASCII' TEMPLATE template0")
+        admin.execute("ALTER DATABASE odd SET default_transaction_isolation = 'serializable'")
+        admin.execute("ALTER DATABASE odd SET synchronous_commit = off")
+    await migrate(url := make_conninfo(postgres.url, dbname="odd"))
+    async with open_database(url) as database:
+        events = [pb.NewEvent(key=f"键{n}", body=b"{}", service="tester") for n in range(40)]
+        await asyncio.gather(*(database.append(pb.AppendRequest(stream="one", events=[event])) for event in events))
+        assert (await database.queues())["tester"].unfinished == 40
+        assert await database.query("SHOW synchronous_commit") == [("on",)]
+
+
+async def test_a_value_that_postgres_can_never_store_fails_and_is_not_waited_out(ledger, stream):
+    with pytest.raises(RuntimeError, match="index row"):
+        await ledger.append(stream, [Entry(CancelRequested(), secrets.token_hex(4000))], producer="test")
+
+
+async def test_a_long_refusal_in_any_script_reaches_the_caller_as_itself(sockets):
+    async def refuse(*_):
+        raise BadInput("坏" * 5000)
+
+    endpoint = Endpoint(f"unix:{sockets}/refusing")
+    methods = {name: refuse for name in vars(LedgerServicer) if name[0].isupper()}
+    async with (
+        serving(endpoint, add_LedgerServicer_to_server, SimpleNamespace(**methods)),
+        aclosing(Ledger(endpoint)) as client,
+    ):
+        with pytest.raises(BadInput, match=r"^坏{600,}$"):
+            await client.rows("any")
+
+
+async def test_what_was_read_is_let_go_after_a_while_and_read_again(ledger_endpoint, stream, monkeypatch):
+    monkeypatch.setattr("patchtrail_ledger.client._CACHED_S", 0.05)
+    async with aclosing(Ledger(ledger_endpoint)) as client:
+        [first] = await client.append(stream, [Entry(CancelRequested(), "one")], producer="test")
+        await asyncio.sleep(0.1)
+        again, _ = await client.append(stream, [Entry(CancelRequested(), "two")], producer="test")
+        assert again == first and again is not first

@@ -111,11 +111,11 @@ async def local_site(on):
 
 
 @asynccontextmanager
-async def shared_site(on, rate=UNLIMITED, model=None):
+async def shared_site(on, rate=UNLIMITED, model=None, cache=None):
     """A shared gateway and its ledger. With no worker and no forge, it runs nothing and calls no other host."""
     listener, endpoint = socket.create_server(("127.0.0.1", 0)), Endpoint(f"unix:{on.folder}/shared", TOKEN)
     async with serve_ledger(endpoint, on.database_url, on.nats_url), aclosing(Ledger(endpoint)) as ledger:
-        desk = Desk(ledger, Trees(ledger, on.folder), on.folder, TOKEN, model, allowed=(str(on.folder),))
+        desk = Desk(ledger, Trees(ledger, cache or on.folder), on.folder, TOKEN, model, allowed=(str(on.folder),))
         async with serve_http(create_app(desk, rate), listener), aclosing(Site(listener, on.folder)) as site:
             site.ledger = ledger
             yield site

@@ -5,11 +5,16 @@ from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from typing import Any, LiteralString, NamedTuple
 
+from psycopg import AsyncConnection
 from psycopg.abc import Params
+from psycopg.conninfo import conninfo_to_dict
 from psycopg_pool import AsyncConnectionPool
 
 from patchtrail_contracts.record import Stored
 from patchtrail_contracts.rpc import ledger_pb2 as pb
+
+# libpq would wait for a vanished host as long as the kernel does, which is hours. The URL may say otherwise.
+_PATIENCE = {"connect_timeout": 5, "keepalives_idle": 10, "keepalives_interval": 5, "tcp_user_timeout": 25_000}
 
 
 class Due(NamedTuple):
@@ -111,10 +116,20 @@ class Database:
         await self.query("UPDATE outbox SET leased_until = '-infinity'")
 
 
+async def _configure(connection: AsyncConnection) -> None:
+    """Whatever the server's defaults: an append waits for the one before it and then sees it, and is durable."""
+    await connection.execute("SET default_transaction_isolation = 'read committed'")
+    await connection.execute(
+        "SELECT set_config('synchronous_commit', 'on', false) WHERE current_setting('synchronous_commit') = 'off'"
+    )
+
+
 @asynccontextmanager
 async def open_database(url: str) -> AsyncIterator[Database]:
+    # With a database in SQL_ASCII, psycopg would otherwise give bytes for text.
+    options = {**_PATIENCE, **conninfo_to_dict(url), "client_encoding": "utf8", "autocommit": True}
     pool = AsyncConnectionPool(
-        url, min_size=2, max_size=12, timeout=3, reconnect_timeout=2, kwargs={"autocommit": True}, open=False
+        min_size=2, max_size=12, timeout=3, reconnect_timeout=2, kwargs=options, configure=_configure, open=False
     )
     async with pool:
         yield Database(pool)

@@ -37,7 +37,7 @@ class Relay:
         if not self._bus.is_connected:
             return
         for row in rows:
-            # While a message waits in the queue, JetStream drops copies with its id. A lapsed claim changes the id.
+            # JetStream drops a copy whose id it saw within the duplicate window. A lapsed claim changes the id.
             headers = None if even_if_seen else {"Nats-Msg-Id": f"{row.stream}:{row.seq}:{row.attempts}"}
             with suppress(nats.errors.Error):
                 pointer = msgspec.json.encode(Pointer(row.stream, row.seq))
@@ -60,6 +60,10 @@ class Relay:
         services = {row.service for row in rows}.intersection(SERVICES)
         whole = {service for service in services if await self._on_bus(service) >= queues[service].unfinished}
         await self.publish(row for row in rows if refilling or row.attempts or row.service not in whole)
+
+    async def check(self) -> None:
+        """Raises unless the bus answers and has the stream."""
+        await self._jetstream.stream_info(STREAM)
 
     async def _on_bus(self, service: str) -> int:
         consumer = await self._jetstream.consumer_info(STREAM, service)

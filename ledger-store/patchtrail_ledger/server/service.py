@@ -2,7 +2,7 @@
 
 import asyncio
 import ssl
-from collections.abc import AsyncIterator, Iterable
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import asynccontextmanager, suppress
 from weakref import WeakValueDictionary
 
@@ -23,6 +23,8 @@ from patchtrail_ledger.server.views import Views
 # The first match wins; a serialization failure is how `append` reports a wrong expected version.
 STATUSES: dict[type[Exception], grpc.StatusCode] = {
     psycopg.errors.SerializationFailure: grpc.StatusCode.ABORTED,
+    # psycopg counts this as operational, but a value that is too large stays so.
+    psycopg.errors.ProgramLimitExceeded: grpc.StatusCode.INTERNAL,
     psycopg.OperationalError: grpc.StatusCode.UNAVAILABLE,
 }
 
@@ -77,8 +79,11 @@ def _rows(rows: Iterable[Stored]) -> list[pb.Row]:
 @asynccontextmanager
 async def serve_ledger(
     endpoint: Endpoint, database_url: str, nats_url: str, *, alone: bool = False, nats_tls: ssl.SSLContext | None = None
-) -> AsyncIterator[None]:
-    """Run the ledger-store. `alone` says that every worker is in this process, so all earlier ones are dead."""
+) -> AsyncIterator[Callable[[], Awaitable[None]]]:
+    """Run the ledger-store, and yield a check of its bus.
+
+    `alone` says that every worker is in this process, so all earlier ones are dead.
+    """
     await migrate(database_url)
     async with (
         open_database(database_url) as database,
@@ -92,7 +97,7 @@ async def serve_ledger(
         async with serving(endpoint, ledger_pb2_grpc.add_LedgerServicer_to_server, service, STATUSES):
             chores = [asyncio.create_task(relay.keep_sweeping()), asyncio.create_task(views.keep_current())]
             try:
-                yield
+                yield relay.check
             finally:
                 for chore in chores:
                     chore.cancel()

@@ -18,7 +18,7 @@ from patchtrail_contracts.base import Blob, Ref
 from patchtrail_contracts.events import Asked, Event, Reopened, Requested, Result, StepRecorded, Stopped, Usage
 from patchtrail_contracts.record import Record
 from patchtrail_contracts.run import Run
-from patchtrail_contracts.stages import Stage
+from patchtrail_contracts.stages import MODEL_SERVICES, Stage
 from patchtrail_ledger.client import History
 from patchtrail_ledger.telemetry import SECONDS, Attributes, context_of, failed, span, tracer
 
@@ -44,12 +44,18 @@ log = logging.getLogger(__name__)
 def expect(service: str, slots: int) -> None:
     """Start a service's series at zero, or `increase` would miss their first step."""
     _SLOTS.labels(service).set(slots)
-    for metric in (_BUSY, _RETAKEN):
+    for metric in (_BUSY, _RETAKEN, _WAITS):
         metric.labels(service)
     for outcome in ("handled", "retried"):
         _DELIVERIES.labels(service, outcome)
     for stage in (stage for stage in Stage if stage.service == service):
-        _STAGES.labels(stage, "failed")
+        for outcome in ("ok", "failed"):
+            _STAGES.labels(stage, outcome)
+    if service in MODEL_SERVICES:
+        _COST.labels(service)
+        _STEPS.labels(service, "model")
+        for kind in ("input", "output", "cached"):
+            _TOKENS.labels(service, kind)
     if service == Stage.FINALIZE.service:
         for status in ("completed", "failed", "cancelled"):
             _RUNS.labels(status)
