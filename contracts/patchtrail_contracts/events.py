@@ -344,6 +344,8 @@ class BaseTested(Event):
 class TestsTimed(Event):
     #: By test file.
     seconds: dict[str, float]
+    #: Files that were stopped on the base, each with the seconds that it was allowed.
+    overran: dict[str, float] = {}
 
 
 # The runs of one issue or pull request on a forge, which are a stream of their own.

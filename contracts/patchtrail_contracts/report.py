@@ -38,6 +38,7 @@ class TestLists(Value):
     broken: tuple[str, ...] = ()
     failing_on_base: tuple[str, ...] = ()
     flaky: tuple[str, ...] = ()
+    too_slow: tuple[str, ...] = ()
 
 
 class RunReport(Value):

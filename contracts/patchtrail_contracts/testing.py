@@ -55,6 +55,8 @@ class Selection(Artifact):
     left_out: int = 0
     #: The linter on the patch and, if that failed, on the base.
     lint: dict[str, TestRun] = {}
+    #: Test files that the change may reach, and that do not fit in the time budget on the base.
+    too_slow: tuple[str, ...] = ()
 
 
 class ShardRuns(Artifact):
@@ -70,7 +72,7 @@ class Hunk(Value):
 
 
 class TestReport(Artifact):
-    """The patch against the base. All lists hold test ids."""
+    """The patch against the base. The lists hold test ids."""
 
     ran: tuple[str, ...]
     fixed: tuple[str, ...]
@@ -84,6 +86,8 @@ class TestReport(Artifact):
     #: Hunks that can be undone without any new test noticing.
     unproven_hunks: tuple[Hunk, ...] = ()
     test_files_left_out: int = 0
+    #: Test files that the change may reach, and that were not run for lack of time.
+    too_slow: tuple[str, ...] = ()
     #: Hunks that the time budget left untried.
     hunks_not_tried: int = 0
     #: Every run behind this report, by a label that is safe as a file name.

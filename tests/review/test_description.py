@@ -51,13 +51,25 @@ async def test_the_description_tells_what_a_reviewer_needs_in_order(recorded, le
         "flaky": ("t.py::moody",),
         "unproven_hunks": (Hunk("sum.py", 7, ""),),
         "test_files_left_out": 12,
+        "too_slow": ("slow.py",),
         "hunks_not_tried": 3,
     }
     issue = {"url": "https://forge.example/a/b/issues/4", "body": "![shot](a.png)"}
     bench = await recorded(report=report, issue=issue, review={"risks": ("Callers may rely on it.",)})
     body = (await text_of(bench)).body
     assert headings(body) == ["Changed expectations", "Cause", "Change", "Proof", "Risks"]
-    told = [OLD, "`sum.py:2`", "absolute value", NEW, "Not run: 12", "t.py::red", "t.py::moody", "rely", "`sum.py:7`"]
+    told = [
+        OLD,
+        "`sum.py:2`",
+        "absolute value",
+        NEW,
+        "Not run: 12",
+        "slow.py",
+        "t.py::red",
+        "t.py::moody",
+        "rely",
+        "`sum.py:7`",
+    ]
     places = [body.index(fact) for fact in (*told, "undo 3 hunks", "pictures", f"Closes {issue['url']}")]
     assert places == sorted(places)
     assert "rewritten" not in body

@@ -74,6 +74,7 @@ def _proof(story: Story, words: Wording) -> str:
         words.reached_by.format(tests=_some(story.review.reached_by)) if story.review.reached_by else "",
         words.command.format(command=code(story.test_command)),
         words.left_out.format(count=report.test_files_left_out) if report.test_files_left_out else "",
+        words.too_slow.format(tests=_some(report.too_slow)) if report.too_slow else "",
         words.already_red.format(tests=_some(report.failing_on_base)) if report.failing_on_base else "",
         words.flaky.format(tests=_some(report.flaky)) if report.flaky else "",
         words.rewritten if story.reproduction_was_rewritten else "",

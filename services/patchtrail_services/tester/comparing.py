@@ -11,7 +11,7 @@ from patchtrail_services.shared.testing import ids, run_tests
 from patchtrail_services.shared.testing.labels import BASE, FROZEN, FROZEN_ON_BASE, OWN, PATCHED
 from patchtrail_services.shared.testing.lint import complaint
 from patchtrail_services.shared.testing.results import passed, statuses
-from patchtrail_services.tester.durations import record_durations
+from patchtrail_services.tester.durations import record_durations, seconds_by_file
 from patchtrail_services.tester.hunks import Proof, unproven_hunks
 from patchtrail_services.tester.objections import objection
 from patchtrail_services.tester.trials import Trials, trials_of
@@ -25,7 +25,7 @@ async def compare(job: Job) -> TestsCompared:
     first = shards[selected.shards[0]]
     if trials.diagnosis and trials.diagnosis.red:
         first[FROZEN_ON_BASE] = trials.diagnosis.red
-    await record_durations(job, [runs[PATCHED] for runs in shards.values() if PATCHED in runs])
+    await record_durations(job, seconds_by_file([runs[PATCHED] for runs in shards.values() if PATCHED in runs]))
 
     must_pass = trials.diagnosis.must_pass if trials.diagnosis else ()
     verdict = await asyncio.to_thread(judge, shards.values(), must_pass)
@@ -53,6 +53,7 @@ async def compare(job: Job) -> TestsCompared:
         unproven_hunks=unproven,
         hunks_not_tried=not_tried,
         test_files_left_out=selection.left_out,
+        too_slow=selection.too_slow,
         runs=logs | new_forms | selection.lint,
     )
     return TestsCompared(job.ledger.keep(report), failure=failure)

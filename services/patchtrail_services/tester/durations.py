@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from datetime import timedelta
 
 from patchtrail_contracts.base import digest
 from patchtrail_contracts.events import TestsTimed
@@ -16,30 +17,42 @@ UNKNOWN_S = 1.0
 #: Less work than this is not worth a runner's start-up.
 SHARD_S = 8.0
 MOST_SHARDS = 32
+#: After this a file that overran gets another try: it may have changed, or the machine may have been overloaded.
+SLOW_FOR = timedelta(days=7)
 
 
 def _stream(job: Job) -> str:
     return f"test-durations/{digest(job.run.started.repo.encode())}"
 
 
-async def past_durations(job: Job) -> dict[str, float]:
-    events = [record.event for record in await job.ledger.history(_stream(job))]
-    return {file: took for event in events if isinstance(event, TestsTimed) for file, took in event.seconds.items()}
+async def past_durations(job: Job) -> TestsTimed:
+    """All that is known, as one event."""
+    known = TestsTimed({}, {})
+    for record in await job.ledger.history(_stream(job)):
+        if isinstance(record.event, TestsTimed):
+            known.seconds.update(record.event.seconds)
+            if job.record.at - record.at < SLOW_FOR:
+                known.overran.update(record.event.overran)
+    return known
 
 
-async def record_durations(job: Job, runs: Sequence[TestRun]) -> None:
-    """Only news is recorded, so the stream stays short however many runs there are."""
+def seconds_by_file(runs: Sequence[TestRun]) -> dict[str, float]:
     taken: dict[str, float] = defaultdict(float)
     for case in (case for run in runs if not (run.aborted or run.limit) for case in run.cases):
         taken[file_of(case.id)] += case.seconds
-    known = await past_durations(job)
+    return dict(taken)
+
+
+async def record_durations(job: Job, taken: Mapping[str, float], overran: Mapping[str, float] = {}) -> None:
+    """Only news is recorded, so the stream stays short however many runs there are."""
+    known = (await past_durations(job)).seconds
     news = {
         file: round(took, 3)
         for file, took in taken.items()
         if file not in known or not math.isclose(took, known[file], rel_tol=0.5, abs_tol=0.5)
     }
-    if news:
-        entry = Entry(TestsTimed(news), f"{job.run.id}/{job.record.seq}")
+    if news or overran:
+        entry = Entry(TestsTimed(news, dict(overran)), f"{job.run.id}/{job.record.seq}")
         await job.ledger.append(_stream(job), [entry], producer=job.request.stage.service)
 
 

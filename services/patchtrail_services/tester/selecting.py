@@ -1,9 +1,10 @@
 """SELECT: the existing tests that a patch can affect, in shards."""
 
 import asyncio
+import math
 from collections.abc import Mapping, Sequence
 
-from patchtrail_contracts.events import TestsSelected
+from patchtrail_contracts.events import TestsSelected, TestsTimed
 from patchtrail_contracts.testing import Selection, TestSetup
 from patchtrail_services.shared.code import CodeIndex
 from patchtrail_services.shared.code.impact import Changes
@@ -14,8 +15,9 @@ from patchtrail_services.shared.testing import ids
 from patchtrail_services.shared.testing.lint import lint
 from patchtrail_services.shared.testing.runners import runner_for
 from patchtrail_services.shared.testing.running import suite_of
-from patchtrail_services.tester.durations import UNKNOWN_S, past_durations, split
+from patchtrail_services.tester.durations import UNKNOWN_S, past_durations, record_durations, split
 from patchtrail_services.tester.hunks import changed_lines
+from patchtrail_services.tester.timing import SHARE, time_on_base
 from patchtrail_services.tester.trials import trials_of
 
 #: The likeliest files always run; the next ones while they fit in the budget.
@@ -27,19 +29,43 @@ BUDGET_S = 60.0
 async def select(job: Job) -> TestsSelected:
     trials = await trials_of(job)
     setup, base = trials.setup, trials.existing.before
-    index, linted, seconds = await asyncio.gather(
+    index, linted, past = await asyncio.gather(
         code_index(job),
         lint(job, "select", setup.environment, job.run.workspace),
-        job.step("durations", "effect", lambda: past_durations(job), dict[str, float]),
+        job.step("durations", "effect", lambda: past_durations(job), TestsTimed),
     )
     changed = await changed_lines(job, trials.existing.after)
     touched = [path for trial in (trials.frozen, trials.own) if trial for path in trial.paths]
-    reasons, left_out = await asyncio.to_thread(choose, index, setup, changed, touched, seconds)
+    reasons, left_out = await asyncio.to_thread(choose, index, setup, changed, touched, past.seconds)
     on_base = await job.trees.entries(base.tree)
     files = [file for file in reasons if file in on_base or file in (ids.EVERYTHING, *setup.nested)]
+    optional = [file for file in files if file in on_base and file not in touched and _starts_quickly(setup, file)]
+    seconds, too_slow = await _timed(job, setup, optional, past)
+    if len(too_slow) == len(files) and not touched:
+        # Better late than with no test at all.
+        too_slow = too_slow[1:]
+    files = [file for file in files if file not in too_slow]
     shards = {str(number): tuple(shard) for number, shard in enumerate(split(files, seconds), 1)}
-    selection = Selection(shards, {file: reasons[file] for file in files}, left_out, linted)
+    selection = Selection(shards, {file: reasons[file] for file in files}, left_out, linted, tuple(too_slow))
     return TestsSelected(job.ledger.keep(selection), tuple(shards))
+
+
+def _starts_quickly(setup: TestSetup, file: str) -> bool:
+    """After a compiler, a run's time says little about its tests."""
+    owner = suite_of(setup, file)
+    return bool(owner and runner_for(owner[1]).starts_quickly)
+
+
+async def _timed(
+    job: Job, setup: TestSetup, files: Sequence[str], past: TestsTimed
+) -> tuple[dict[str, float], list[str]]:
+    """The duration of each file, and the files that there is no time for."""
+    share = job.run.settings.selection_budget_s * SHARE
+    doubtful = [file for file in files if past.seconds.get(file, math.inf) > share]
+    slow = [file for file in doubtful if past.overran.get(file, 0) >= share]
+    timing = await time_on_base(job, setup, [file for file in doubtful if file not in slow])
+    await record_durations(job, timing.seconds, dict.fromkeys(timing.too_slow, share))
+    return past.seconds | timing.seconds, [file for file in files if file in (*slow, *timing.too_slow, *timing.untried)]
 
 
 def choose(

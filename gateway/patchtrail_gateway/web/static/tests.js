@@ -19,6 +19,7 @@ const GROUPS = [
   ["fixed", "good", "failed before, passes now"],
   ["flaky", "idle", "flaky, not counted"],
   ["failing_on_base", "idle", "fails on the base too"],
+  ["too_slow", "idle", "not run: too slow on the base"],
 ];
 
 const ending = (run) =>

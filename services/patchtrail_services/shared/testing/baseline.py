@@ -23,7 +23,6 @@ class Baseline:
 
     def __init__(self, job: Job, name: str, setup: TestSetup, files: Sequence[str]) -> None:
         self._job, self._name, self._setup, self._files = job, name, setup, files
-        self._stream = f"base-results/{digest(msgspec.json.encode((job.run.workspace.tree, setup)))}"
         self._cached: dict[str, TestRun] = {}
         self._fresh: list[TestRun] = []
 
@@ -48,7 +47,7 @@ class Baseline:
         return await merged(self._job.ledger, [*kept.values(), *self._fresh])
 
     async def _look_up(self) -> dict[str, TestRun]:
-        events = [record.event for record in await self._job.ledger.history(self._stream)]
+        events = [record.event for record in await self._job.ledger.history(_stream(self._job, self._setup))]
         latest = {file: event.runs for event in events if isinstance(event, BaseTested) for file in event.files}
         wanted = {file: latest[file] for file in self._files if file in latest}
         runs = {ref: (await self._job.ledger.load(ref)).runs["base"] for ref in set(wanted.values())}
@@ -63,7 +62,16 @@ class Baseline:
         job = self._job
         run = await run_tests(job, name, self._setup, job.run.workspace.base, files)
         self._fresh.append(run)
-        if self._setup.fingerprint and not run.limit and exit_agrees(run) and passed(statuses(run)):
-            event = BaseTested(tuple(files), job.ledger.keep(ShardRuns({"base": run})))
-            entry = Entry(event, f"{job.run.id}/{job.record.seq}/{name}")
-            await job.ledger.append(self._stream, [entry], producer=job.request.stage.service)
+        await remember(job, name, self._setup, files, run)
+
+
+async def remember(job: Job, name: str, setup: TestSetup, files: Sequence[str], run: TestRun) -> None:
+    """Keep a run on the base, if it is a sound one."""
+    if setup.fingerprint and not run.limit and exit_agrees(run) and passed(statuses(run)):
+        event = BaseTested(tuple(files), job.ledger.keep(ShardRuns({"base": run})))
+        entry = Entry(event, f"{job.run.id}/{job.record.seq}/{name}")
+        await job.ledger.append(_stream(job, setup), [entry], producer=job.request.stage.service)
+
+
+def _stream(job: Job, setup: TestSetup) -> str:
+    return f"base-results/{digest(msgspec.json.encode((job.run.workspace.tree, setup)))}"

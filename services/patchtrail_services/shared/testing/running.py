@@ -1,7 +1,9 @@
 """From targets to per-test results, through the sandbox."""
 
 import asyncio
+import math
 import re
+import signal
 from collections.abc import Collection, Sequence
 
 from patchtrail_contracts.sandbox import Command, Outcome
@@ -35,8 +37,12 @@ async def run_tests(
     targets: Sequence[str],
     *,
     timeout_s: float | None = None,
+    processor_s: float | None = None,
 ) -> TestRun:
-    """Run test files, folders or ids in a fresh sandbox; no targets is the whole suite. `name` is the step's."""
+    """Run test files, folders or ids in a fresh sandbox; no targets is the whole suite. `name` is the step's.
+
+    `processor_s` is a second time limit, on the processor time of each process.
+    """
     paths = await job.trees.modes(workspace)
     by_suite, unknown = await asyncio.to_thread(_assign, setup, targets or [ids.EVERYTHING], paths)
     limit = timeout_s or job.run.settings.test_timeout_s
@@ -46,8 +52,13 @@ async def run_tests(
         runner = runner_for(suite)
         chosen = its_targets if suite.selects and folder not in its_targets else []
         launch = runner.launch(chosen)
-        command = Command(workspace, suite.environment, launch.script, limit, launch.files, (f"{REPORTS}/*",))
+        script = (
+            f"ulimit -c 0; ulimit -S -t {math.ceil(processor_s)}\n{launch.script}" if processor_s else launch.script
+        )
+        command = Command(workspace, suite.environment, script, limit, launch.files, (f"{REPORTS}/*",))
         outcome = await job.execute(f"{name}:{folder}" if setup.nested else name, command)
+        if processor_s and outcome.exit_status == 128 + signal.SIGXCPU:
+            outcome = outcome.but(limit="time")
         cases, aborted = await asyncio.to_thread(_cases, job, runner, outcome, its_targets, paths)
         return run_of(job, " ".join([suite.command, *runner.labels(chosen)]), outcome, cases).but(aborted=aborted)
 

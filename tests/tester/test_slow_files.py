@@ -1,0 +1,43 @@
+import pytest
+
+from tests.tester.samples import ADDS, BUGGY, CALC, DOUBLE, DOUBLES, FIXED, PYTEST, suite
+
+SLOW = "tests/test_calc_at_length.py"
+SPINS, WAITS = "while calc.add: pass", "calc.add and __import__('time').sleep(600)"
+#: A run is stopped after 2 s of processor time.
+BUDGET = {"selection_budget_s": 8}
+
+
+@pytest.mark.parametrize(("command", "body"), [(None, SPINS), (PYTEST, SPINS), (None, WAITS)])
+async def test_a_file_that_overruns_on_the_base_is_listed_as_not_run_and_remembered(project, command, body):
+    subject = project(CALC | {SLOW: suite(test_long=body)})
+    for is_first_run in (True, False):
+        await subject.start(kind=None, test=command, **BUDGET)
+        result = await subject.judge({"calc.py": FIXED})
+        assert (result.failure, result.report.too_slow, result.report.ran) == (None, (SLOW,), (DOUBLE,))
+        assert ("timing-1" in await subject.steps()) == is_first_run
+
+
+async def test_a_larger_budget_gives_a_slow_file_another_try(project):
+    subject = project(CALC | {SLOW: suite(test_long="while calc.add and __import__('time').process_time() < 3: pass")})
+    await subject.start(kind=None, **BUDGET)
+    assert (await subject.judge({"calc.py": FIXED})).report.too_slow == (SLOW,)
+    await subject.start(kind=None)
+    assert f"{SLOW}::T::test_long" in (await subject.judge({"calc.py": FIXED})).report.ran
+
+
+async def test_a_file_that_hangs_only_on_the_patch_refuses_it(project):
+    subject = await project(CALC).start(kind=None, test_timeout_s=4, **BUDGET)
+    result = await subject.judge({"calc.py": BUGGY.replace("return 2 * a", "while True: pass")})
+    assert "with the patch, and not on the base" in result.failure.reason
+    assert result.report.too_slow == ()
+
+
+@pytest.mark.parametrize("is_touched", [True, False])
+async def test_a_slow_file_runs_if_the_patch_touches_it_or_nothing_else_would(project, is_touched):
+    tests = {"test_double": f"{DOUBLES}\n        while __import__('time').process_time() < 2.5: pass"}
+    subject = await project(CALC | {"tests/test_calc.py": suite(**tests)}).start(kind=None, **BUDGET)
+    own = {"tests/test_calc.py": suite(**tests, test_add=ADDS)} if is_touched else {}
+    result = await subject.judge({"calc.py": FIXED, **own})
+    assert (result.failure, result.report.too_slow) == (None, ())
+    assert DOUBLE in result.report.ran
