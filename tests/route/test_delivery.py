@@ -100,7 +100,7 @@ def test_the_models_tools_see_its_drafts(project):
     messages = next(r for r in project.model.requests if (r.stage, r.turn) == ("code", 2)).body["messages"]
     _, read, grep, symbols, callers, run, folder, test = (m["content"] for m in messages if m["role"] == "tool")
     assert FIX in read
-    assert grep.startswith("portal/auth.py:")
+    assert grep.startswith("portal/auth.py\n ") and grep.endswith(f": {FIX.strip()}")
     assert symbols.startswith("portal/guard.py::route_guard")
     assert "route_guard -> Auth.restore_session" in callers
     assert run == "[exit 0]\n3"

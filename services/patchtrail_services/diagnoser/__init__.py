@@ -7,10 +7,10 @@ from patchtrail_contracts.events import Analyzed, Diagnosed, Prepared, Searched
 from patchtrail_contracts.reasoning import Diagnosis, Hypothesis
 from patchtrail_contracts.stages import Stage
 from patchtrail_services.diagnoser.criteria import find_tests, that_ran
+from patchtrail_services.diagnoser.examples import example_tests
 from patchtrail_services.shared.code import is_test_path
 from patchtrail_services.shared.job import Handler, Job
 from patchtrail_services.shared.model.briefing import brief, section
-from patchtrail_services.shared.model.handover import example_test
 from patchtrail_services.shared.model.loop import Goal, converse
 from patchtrail_services.shared.model.reading import NoSuchPlace, Reader
 from patchtrail_services.shared.model.schemas import Guess, SubmitDiagnosis
@@ -26,9 +26,7 @@ async def diagnose(job: Job) -> Diagnosed:
     issue = await job.ledger.load(job.run.started.issue)
     findings = await job.ledger.load(job.run.result(Searched).findings)
     analysis = await job.ledger.load(job.run.result(Analyzed).analysis)
-    example = section(
-        "Existing tests", await example_test(toolbox.reader, findings, " ".join([issue.text, *analysis.scope]))
-    )
+    example = section("Existing tests", await example_tests(toolbox.reader, findings, issue.text, analysis.scope))
 
     async def accept(submitted: SubmitDiagnosis, step: str) -> Diagnosis:
         outcomes = await asyncio.gather(

@@ -11,7 +11,7 @@ from patchtrail_services.shared.testing import ids
 
 #: Languages in which a test is a definition, so that its id follows from the file's outline.
 _BY_DEFINITION = (".py", ".go", ".java")
-_TEST_NAME = re.compile(r"(^|\.)[tT]est[^.]*$")
+TEST_NAME = re.compile(r"(^|\.)[tT]est[^.]*$")
 
 
 class Named(NamedTuple):
@@ -40,7 +40,7 @@ async def find_tests(names: tuple[str, ...], changed: list[str], base: Reader, d
         raise Rejected(f"your test files have no test named {name}; for a test elsewhere, give its id")
 
     tests = tuple([await identify(name.strip()) if name.strip() else "" for name in names])
-    unnamed = [test for test in new if _TEST_NAME.search(test.replace("::", "."))]
+    unnamed = [test for test in new if TEST_NAME.search(test.replace("::", "."))]
     return Named(tuple(dict.fromkeys(test for test in [*tests, *unnamed] if test)), tests)
 
 

@@ -1,26 +1,21 @@
 """Chooses the code that model stages are handed, so that they need not spend calls asking for it."""
 
-import math
 import posixpath
-import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 
 from patchtrail_contracts.code import Call, Findings, Symbol, Understanding
 from patchtrail_contracts.reasoning import Span
 from patchtrail_services.shared.model.reading import NoSuchPlace, Reader, shortened
 
 #: In characters. Handing over more costs more than the calls that it saves.
-CODE_BUDGET = 4000
+CODE_BUDGET = 3000
 MOST_SYMBOLS = 5
 #: The best-ranked definition is shown even if it is over the budget, up to this many lines.
 LONGEST_SYMBOL = 110
 #: A file this short is shown whole.
 SHORT_FILE = 45
-TEST_HEAD = 30
-LONGEST_EXAMPLE = 18
 GUIDES = ("AGENTS.md", "CLAUDE.md")
 LONGEST_GUIDE = 4000
-_PREAMBLE = re.compile(r'(\s*(""".*?"""|/\*.*?\*/|(#|//)[^\n]*))*\s*', re.DOTALL)
 
 #: The numbers of the lines that a prompt already holds, by file.
 Shown = defaultdict[str, set[int]]
@@ -44,48 +39,18 @@ async def likely_code(reader: Reader, findings: Findings, understanding: Underst
 def leads(findings: Findings, understanding: Understanding, shown: Shown) -> str:
     """What search and understanding found beyond the code that is shown."""
     others: dict[str, list[str]] = defaultdict(list)
-    for symbol in [s for s in findings.symbols if not {s.start, s.end} <= shown.get(s.path, set())][:6]:
+    for symbol in [s for s in findings.symbols if not {s.start, s.end} <= shown.get(s.path, set())][:4]:
         others[symbol.path].append(f"{symbol.name}:{symbol.start}-{symbol.end}")
     named = [f"{path} ({', '.join(names)})" for path, names in others.items()]
     files = [file.path for file in findings.files[:4] if file.path not in shown and file.path not in others]
     rows = {
         "Also ranked": ", ".join(named + files),
-        "Call chains": "; ".join(_chain(chain) for chain in understanding.call_chains[:2] if chain),
+        "Call chain": "; ".join(_chain(chain) for chain in understanding.call_chains[:1] if chain),
         "Called without await": "; ".join(
             f"{call.callee.name} at {call.caller.path}:{call.line}" for call in understanding.not_awaited[:5]
         ),
     }
     return "\n".join(f"{label}: {text}" for label, text in rows.items() if text)
-
-
-async def example_test(reader: Reader, findings: Findings, issue: str) -> str:
-    """The imports of the likeliest test file and its most related test: enough to add one beside it."""
-    if not findings.tests:
-        return ""
-    path, *others = findings.tests[:4]
-    lines, symbols = await reader.lines(path), await reader.outline(path)
-    numbers = set(range(1, len(lines) + 1))
-    if len(lines) > SHORT_FILE:
-        preamble = _PREAMBLE.match("\n".join(lines))
-        assert preamble, "it matches the empty string"
-        first = preamble[0].count("\n") + 1
-        numbers = set(range(first, min([first + TEST_HEAD, len(lines), *(symbol.start for symbol in symbols)])))
-        wanted = _names(issue) | {symbol.name.rpartition(".")[2] for symbol in findings.symbols[:3]}
-        if best := _most_related(symbols, lines, wanted):
-            numbers |= {around.start for around in symbols if around.start < best.start <= around.end}
-            numbers |= await reader.essentials(_span(best), LONGEST_EXAMPLE)
-    return await reader.excerpt(path, numbers) + (f"\nOthers: {', '.join(others)}" if others else "")
-
-
-def _most_related(symbols: list[Symbol], lines: list[str], wanted: set[str]) -> Symbol | None:
-    """A name counts for more the fewer tests have it, and a long test holds many names by chance."""
-    tests = {s: _names("\n".join([s.name, *lines[s.start - 1 : s.end]])) & wanted for s in symbols if s.kind != "class"}
-    spread = Counter(name for names in tests.values() for name in names)
-
-    def relevance(test: Symbol) -> float:
-        return sum(1 / spread[name] for name in sorted(tests[test])) / math.sqrt(10 + test.end - test.start)
-
-    return max(tests, key=relevance, default=None)
 
 
 async def guide(reader: Reader, folder: str = "") -> str:
@@ -113,7 +78,3 @@ def _span(symbol: Symbol) -> Span:
 
 def _chain(calls: tuple[Call, ...]) -> str:
     return " > ".join([calls[0].caller.name, *(call.callee.name for call in calls)])
-
-
-def _names(text: str) -> set[str]:
-    return set(re.findall(r"[A-Za-z_]\w{3,}", text))

@@ -2,6 +2,7 @@
 
 import asyncio
 import posixpath
+import re
 import shlex
 from collections.abc import Callable
 
@@ -18,9 +19,10 @@ from patchtrail_services.shared.model.reading import NoSuchPlace, Reader, shorte
 from patchtrail_services.shared.testing import describe_run, run_tests
 
 MOST_LINES = 300
-MOST_MATCHES = 50
+MOST_MATCHES = 40
 MOST_OUTPUT = 6000
 COMMAND_TIMEOUT_S = 120
+_MATCH = re.compile(r"(?P<path>.+?):(?P<number>\d+):\s*(?P<text>.*)")
 
 
 class Rejected(Exception):
@@ -99,11 +101,11 @@ class Toolbox:
         """In the sandbox, so that a pattern that never ends meets its time limit."""
         where = posixpath.normpath(call.path or ".")
         folder, files = posixpath.split(where) if "*" in where else (where, "*")
-        words = ["grep", "-rnIE", f"--include={files}", "--exclude-dir=.venv", "--exclude-dir=node_modules"]
+        words = ["grep", "-rnHIE", f"--include={files}", "--exclude-dir=.venv", "--exclude-dir=node_modules"]
         words += ["--exclude-dir=__pycache__", "-e", call.pattern.replace(r"\d", "[0-9]"), "--"]
         script = shlex.join(words + ([] if folder in ("", ".") else [folder]))
         outcome = await self.run(step, f"{script} | cut -c1-220 | head -n 400", self.drafts.workspace)
-        return _listed(outcome.output.splitlines(), MOST_MATCHES)
+        return _by_file(_listed(outcome.output.splitlines(), MOST_MATCHES))
 
     async def _test(self, targets: tuple[str, ...], step: str) -> str:
         job = self._job
@@ -131,6 +133,17 @@ def _callers(index: CodeIndex, name: str) -> list[str]:
     targets = [symbol for symbol in index.find(name) if path in ("", symbol.path)][:5]
     calls = [call for symbol in targets for call in index.callers(symbol)]
     return [f"{c.caller.path}:{c.line} {c.caller.name} -> {c.callee.name} ({c.certainty})" for c in calls]
+
+
+def _by_file(matches: str) -> str:
+    """grep's lines, with each path said once."""
+    rows, last = [], None
+    for line in matches.splitlines():
+        if match := _MATCH.fullmatch(line):
+            rows += [] if match["path"] == last else [match["path"]]
+            last, line = match["path"], f" {match['number']}: {match['text']}"
+        rows.append(line)
+    return "\n".join(rows)
 
 
 def _listed(rows: list[str], most: int) -> str:

@@ -1,0 +1,43 @@
+"""Each success criterion is tied to a test, and every test that the diagnoser adds is frozen."""
+
+from tests.support.scripts import call, reply, script
+
+NEW_TEST = "test_a_refresh_after_the_token_ends_stays_signed_in"
+UNNAMED_TEST = """\
+import unittest
+
+from portal import auth
+
+
+class Sources(unittest.TestCase):
+    def test_nobody_named_me(self):
+        self.assertTrue(hasattr(auth, "Auth") and "await self.refresh" in open(auth.__file__).read())
+"""
+
+
+def with_criteria(*criteria):
+    [analysis] = script()["analyze"][0]["calls"]
+    return [reply({**analysis, "success_criteria": criteria})]
+
+
+def naming(*tests):
+    return {**script()["diagnose"][0]["calls"][1], "tests": tests}
+
+
+def test_a_criterion_needs_a_test_or_an_admission_that_it_has_none(project):
+    edit = script()["diagnose"][0]["calls"][0]
+    diagnose = [reply(edit, naming(NEW_TEST)), reply(naming(NEW_TEST, "test_made_up")), reply(naming(NEW_TEST, ""))]
+    done = project.fix(script(analyze=with_criteria("The page shows.", "It feels quick."), diagnose=diagnose))
+    assert done.status == 0
+    assert "name a test for each of the 2 success criteria" in project.prompts("diagnose")[1]
+    assert "no test named test_made_up" in project.prompts("diagnose")[2]
+    assert "No test checks criterion 2." in project.prompts("review")[0]
+    assert "No test checks criterion 1." not in project.prompts("review")[0]
+
+
+def test_a_new_test_that_is_not_named_must_turn_green_too(project, tmp_path):
+    edit = script()["diagnose"][0]["calls"][0]
+    unnamed = call("create", path="tests/test_sources.py", content=UNNAMED_TEST)
+    done = project.fix(script(diagnose=[reply(edit, unnamed, naming(NEW_TEST))]), "--out", tmp_path / "out")
+    assert done.status == 0
+    assert "test_nobody_named_me" in (tmp_path / "out/tests/reproduction-red.log").read_text()
