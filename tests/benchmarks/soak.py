@@ -1,6 +1,6 @@
-"""Many runs of the demo's issue at once, while workers, the ledger-store and NATS are killed at random.
+"""Waves of many runs of the demo's issue at once, while workers, the ledger-store and NATS are killed at random.
 
-python -m tests.benchmarks.soak [--runs 200] [--seed 1] [--kill-every 8] [--limit 900]
+python -m tests.benchmarks.soak [--runs 200] [--waves 4] [--seed 1] [--kill-every 8] [--limit 900]
 """
 
 import argparse
@@ -29,20 +29,19 @@ def megabytes(served):
     return round(served.metric("process_resident_memory_bytes") / 2**20)
 
 
-def progress(cluster):
+def unfinished(cluster):
     with psycopg.connect(cluster.postgres.url) as database:
-        return database.execute("SELECT (SELECT count(*) FROM events), (SELECT count(*) FROM outbox)").fetchone()
+        return database.execute("SELECT count(*) FROM outbox").fetchone()[0]
 
 
-def torment(cluster, victims, watched, arguments):
-    """Until nothing is left to deliver. Gives the kills, and the watched processes' memory by events stored."""
-    chance, kills, memory = random.Random(arguments.seed), Counter(), []
+def torment(cluster, victims, watched, chance, arguments):
+    """Until nothing is left to deliver. Gives the kills, and the peak memory of each watched process."""
+    kills, peaks = Counter(), dict.fromkeys(watched, 0)
     give_up, next_kill = time.monotonic() + arguments.limit, time.monotonic() + arguments.kill_every / 2
     while True:
-        events, unfinished = progress(cluster)
-        memory.append((events, [megabytes(served) for served in watched]))
-        if not unfinished or time.monotonic() > give_up:
-            return kills, memory
+        peaks = {name: max(peaks[name], megabytes(served)) for name, served in watched.items()}
+        if not unfinished(cluster) or time.monotonic() > give_up:
+            return kills, peaks
         if time.monotonic() > next_kill:
             [name] = chance.choices([*victims], weights=[3, 1, 1])
             victims[name].kill()
@@ -73,12 +72,24 @@ async def faults(cluster, repo, run_ids):
     return +found, calls
 
 
+def start_wave(cluster, repo, runs):
+    # With the bus down no run can move, so that all of them are under way at once.
+    cluster.bus.kill()
+    issue = {"repo": str(repo), "title": "Signed out", "body": ISSUE.read_text()}
+    run_ids = [cluster.post("issues", **issue) for _ in range(runs)]
+    cluster.bus.start()
+    return run_ids
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=200)
+    parser.add_argument("--waves", type=int, default=4)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--kill-every", type=float, default=8, help="seconds, on average")
-    parser.add_argument("--limit", type=float, default=900, help="seconds after which unfinished runs count as wrong")
+    parser.add_argument(
+        "--limit", type=float, default=900, help="seconds after which a wave's open runs count as wrong"
+    )
     arguments = parser.parse_args()
     with (
         tempfile.TemporaryDirectory() as folder,
@@ -90,23 +101,17 @@ def main():
         # Memory can be followed only in processes that live throughout.
         watched = {"workers": cluster.serve(*WORKERS), "gateway": cluster.serve("gateway")}
         cluster.ready()
-        repo, began = create_repository(cluster.folder / "repos/demo"), time.monotonic()
-        # With the bus down no run can move, so that all of them are under way at once.
-        cluster.bus.kill()
-        issue = {"repo": str(repo), "title": "Signed out", "body": ISSUE.read_text()}
-        run_ids = [cluster.post("issues", **issue) for _ in range(arguments.runs)]
-        cluster.bus.start()
-        kills, memory = torment(cluster, victims, watched.values(), arguments)
-        seconds = time.monotonic() - began
-        cluster.ready(victims["ledger-store"])
+        repo, chance, run_ids = create_repository(cluster.folder / "repos/demo"), random.Random(arguments.seed), []
+        for wave in range(1, arguments.waves + 1):
+            began = time.monotonic()
+            run_ids += start_wave(cluster, repo, arguments.runs)
+            kills, peaks = torment(cluster, victims, watched, chance, arguments)
+            cluster.ready(victims["ledger-store"])
+            print(f"wave {wave}: {time.monotonic() - began:.0f} s; kills {dict(kills)}; peak MiB {peaks}", flush=True)
         wrong, recorded = asyncio.run(faults(cluster, repo, run_ids))
 
-    events = memory[-1][0]
-    print(f"{len(run_ids)} runs at once, {events:,} events, {seconds:.0f} s; kills: {dict(kills)}")
+    print(f"{len(run_ids)} runs, {arguments.runs} at once")
     print(f"model calls: {recorded} recorded, and {len(model.requests) - recorded} more that were in flight at a kill")
-    quarters = [next(sizes for stored, sizes in memory if stored >= events * part / 4) for part in (1, 2, 3, 4)]
-    for name, sizes in zip(watched, zip(*quarters, strict=True), strict=True):
-        print(f"{name}, MiB after each quarter of the events: {', '.join(map(str, sizes))}")
     print(f"wrong: {dict(wrong) or 'nothing'}")
     raise SystemExit(bool(wrong))
 
