@@ -1,13 +1,13 @@
 """Takes a run out of the ledger as a bundle, and opens one that was made elsewhere."""
 
 import asyncio
-from contextlib import suppress
+from collections.abc import Sequence
 
 import msgspec
 
-from patchtrail_contracts.base import Blob, Ref, decode_artifact, references
+from patchtrail_contracts.base import Artifact, Blob, Ref, decode_artifact, references
 from patchtrail_contracts.bundle import Bundle, read_bundle, write_bundle
-from patchtrail_contracts.errors import BadInput, NotFound
+from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.record import verified
 from patchtrail_contracts.run import fold
 from patchtrail_ledger.client import History, Ledger
@@ -18,17 +18,23 @@ from patchtrail_ledger.trees import Trees
 async def export(ledger: Ledger, trees: Trees, run_id: str) -> bytes:
     rows = await ledger.rows(run_id)
     history = verified(rows)
-    contents: dict[str, bytes] = {}
-    wanted = list(references([record.event for record in history]))
-    while wanted:
-        reference = wanted.pop()
-        name = reference.artifact if isinstance(reference, Ref) else reference.blob
-        if name not in contents:
-            with suppress(NotFound):  # Retention drops transcripts, and a replay needs none.
-                contents[name] = await ledger.read(Blob(name))
-                wanted += references(decode_artifact(contents[name])) if isinstance(reference, Ref) else ()
+    contents = await _named_by(ledger, [record.event for record in history])
     pack = await trees.snapshot_pack(fold(history).workspace.tree)
     return await asyncio.to_thread(write_bundle, Bundle(rows, contents, pack))
+
+
+async def _named_by(ledger: Ledger, values: Sequence[object]) -> dict[str, bytes]:
+    """All that they name, directly or through artifacts. Retention drops transcripts, and a replay needs none."""
+    contents: dict[str, bytes] = {}
+    opened: set[Ref[Artifact]] = set()
+    while values:
+        named = set(references(values)) - opened
+        refs = {one for one in named if isinstance(one, Ref)}
+        found = await ledger.find_all({Blob(one.artifact) if isinstance(one, Ref) else one for one in named})
+        contents |= {blob.blob: content for blob, content in found.items()}
+        values = [decode_artifact(contents[ref.artifact]) for ref in refs if ref.artifact in contents]
+        opened |= refs
+    return contents
 
 
 async def open_bundle(ledger: Ledger, trees: Trees, content: bytes) -> History:

@@ -1,8 +1,9 @@
 """Leads from a line back to the edit that wrote it. It goes by content, so squashes and rebases do not matter."""
 
 import asyncio
+import os
+import re
 from collections.abc import AsyncIterator
-from difflib import SequenceMatcher
 
 from patchtrail_contracts.errors import BadInput, NotFound
 from patchtrail_contracts.events import Diagnosed, Drafted, PatchApplied, Planned
@@ -13,15 +14,24 @@ from patchtrail_contracts.run import Run
 from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.workspace import FileVersion
 from patchtrail_gateway.desk import Desk
+from patchtrail_ledger.folders import scratch_folder
+from patchtrail_ledger.git import NO_CONFIG, git
+
+_HUNK = re.compile(rb"^@@ -\d+(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
 
 
 async def why(desk: Desk, repo: str, path: str, line: int, content: bytes | None, named: list[str]) -> Provenance:
     """`content` is the file as the user has it; without it, `line` counts in the named run's own version."""
     if content is not None and line > len(content.splitlines()):
         raise BadInput(f"{path} has only {len(content.splitlines())} lines; give one of those.")
+    if content is None:
+        for name in named:
+            await desk.run(name)  # Someone who names a run should hear that there is none.
     async for run in _completed_runs(desk, named, None if content is None else repo):
         if path in run.workspace.paths and (patch := await _patch_that_wrote(desk, run, path, line, content)):
             return await _provenance(desk, run, patch)
+    if content is None:
+        raise NotFound(f"That run did not deliver {path}:{line}; count lines in its version of the file.")
     raise NotFound(f"No run wrote {path}:{line}; if its branch is not checked out, name the run with --run.")
 
 
@@ -63,9 +73,24 @@ async def _patch_that_wrote(
 
 
 def _same_line(old: list[bytes], new: list[bytes], index: int | None) -> int | None:
-    """Where a line of `new` is in `old`, if it is there at all."""
-    blocks = SequenceMatcher(None, old, new).get_matching_blocks()
-    return next((a + index - b for a, b, size in blocks if index is not None and b <= index < b + size), None)
+    """Where a line of `new` is in `old`, if it is there at all. Git compares, as it does for `blame`."""
+    if index is None or index >= len(new) or new[index] not in old:
+        return None
+    if old == new:
+        return index
+    with scratch_folder() as folder:
+        for name, lines in (("old", old), ("new", new)):
+            (folder / name).write_bytes(b"\n".join([*lines, b""]))
+        options = ("diff", "--no-index", "--text", "-U0", "old", "new")
+        diff = git(*options, cwd=folder, env=NO_CONFIG | {"GIT_DIR": os.devnull}, fine=(0, 1))
+    shift = 0
+    for removed, first, added in (map(int, hunk.groups(b"1")) for hunk in _HUNK.finditer(diff)):
+        # A hunk that adds nothing names the line before it.
+        start = first - 1 if added else first
+        if start <= index < start + added:
+            return None
+        shift += removed - added if start <= index else 0
+    return index + shift
 
 
 async def _provenance(desk: Desk, run: Run, patch: Record[PatchApplied]) -> Provenance:

@@ -1,7 +1,7 @@
 """How every other part reads and writes the ledger."""
 
 import asyncio
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import UTC, datetime
 from itertools import accumulate
 from typing import NamedTuple, TypeVar, cast
@@ -25,6 +25,7 @@ _CACHED_EVENTS = 50_000
 _CACHED_S = 60
 # Up to this much unsent content rides along with every append. More is sent ahead, once.
 _RIDES_ALONG = 2**17
+_NAMES_A_CALL = 500
 
 A = TypeVar("A", bound=Artifact)
 T = TypeVar("T")
@@ -127,16 +128,30 @@ class Ledger:
         return cast(A, decode_artifact(await self.read(Blob(ref.artifact))))
 
     async def read(self, blob: Blob) -> bytes:
-        name = blob.blob
-        content = self._unsent.get(name, self._contents.get(name))
-        if content is None:
-            content = (await self._channel.call(self._stub.Get, pb.Digests(digests=[name]))).contents.get(name)
-            if content is None:
-                raise NotFound(f"The artifact {name} is not in the ledger; retention may have dropped it.")
-            if digest(content) != name:
-                raise ValueError(f"the stored artifact {name} does not match its hash")
-            self._remember(name, content)
-        return content
+        return (await self.read_all([blob]))[blob]
+
+    async def read_all(self, blobs: Collection[Blob]) -> dict[Blob, bytes]:
+        found = await self.find_all(blobs)
+        if missing := next((blob for blob in blobs if blob not in found), None):
+            raise NotFound(f"The artifact {missing.blob} is not in the ledger; retention may have dropped it.")
+        return found
+
+    async def find_all(self, blobs: Collection[Blob]) -> dict[Blob, bytes]:
+        """Those that the ledger has, in few calls."""
+        held = {blob: self._unsent.get(blob.blob, self._contents.get(blob.blob)) for blob in blobs}
+        found = {blob: content for blob, content in held.items() if content is not None}
+        wanted = [blob.blob for blob in held if blob not in found]
+        for start in range(0, len(wanted), _NAMES_A_CALL):
+            names = set(wanted[start : start + _NAMES_A_CALL])
+            # A reply holds as many as fit, so only an empty one says that the rest are missing.
+            while names and (reply := (await self._channel.call(self._stub.Get, pb.Digests(digests=names))).contents):
+                for name, content in reply.items():
+                    if digest(content) != name:
+                        raise ValueError(f"the stored artifact {name} does not match its hash")
+                    found[Blob(name)] = content
+                    self._remember(name, content)
+                names.difference_update(reply)
+        return found
 
     async def put_snapshot(self, snapshot: pb.SnapshotPack) -> None:
         await self.flush()

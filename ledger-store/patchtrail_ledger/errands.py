@@ -30,7 +30,7 @@ async def errand_for(ledger: Ledger, trees: Trees, run: Run, request: Requested)
         blobs = {version.content for write in request.writes for version in (*write.expected, write.to) if version}
         return WriteFiles(
             request.writes,
-            {blob.blob: await ledger.read(blob) for blob in blobs},
+            {blob.blob: content for blob, content in (await ledger.read_all(blobs)).items()},
             all_or_nothing=request.purpose in ("sync", "apply"),
             as_committed=run.started.delivery.mode != "in_place",
             merge=request.merge,

@@ -16,8 +16,14 @@ class GitError(Exception):
     """Git failed; the message is what it said."""
 
 
-def git(*arguments: str | Path, cwd: Path, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> bytes:
-    """Blocking: on an event loop, call it from a thread."""
+def git(
+    *arguments: str | Path,
+    cwd: Path,
+    stdin: bytes = b"",
+    env: Mapping[str, str] | None = None,
+    fine: tuple[int, ...] = (0,),
+) -> bytes:
+    """`fine` are the exit statuses that are no error. Blocking: on an event loop, call it from a thread."""
     inherited = {
         name: value for name, value in os.environ.items() if not name.startswith("GIT_") or name.startswith(_INHERITED)
     }
@@ -28,6 +34,6 @@ def git(*arguments: str | Path, cwd: Path, stdin: bytes = b"", env: Mapping[str,
         if error.filename == "git":
             raise BadInput("git is not on PATH; install it.") from None
         raise
-    if done.returncode:
+    if done.returncode not in fine:
         raise GitError(done.stderr.decode(errors="replace").strip())
     return done.stdout

@@ -1,7 +1,8 @@
 """A host's cache of git objects. Git does all hashing, diffing and patching here; every method blocks."""
 
+import io
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -70,7 +71,9 @@ class ObjectStore:
         self._prune_edits()
         # Deletions go first, so that a file can give way to a folder of its name.
         lines = [f"0 {_NO_OBJECT}\t{path}\0" for path, file in files.items() if not file]
-        lines += [f"{file.mode} {self.write('blob', file.content)}\t{path}\0" for path, file in files.items() if file]
+        kept = {path: file for path, file in files.items() if file}
+        blobs = self._write_blobs([file.content for file in kept.values()])
+        lines += [f"{kept[path].mode} {blob}\t{path}\0" for path, blob in zip(kept, blobs, strict=True)]
         with self.index_of(tree) as index:
             self.git("update-index", "-z", "--index-info", stdin=os.fsencode("".join(lines)), GIT_INDEX_FILE=index)
             return self.git("write-tree", GIT_INDEX_FILE=index).decode().strip()
@@ -83,13 +86,14 @@ class ObjectStore:
 
     def changed_files(self, old: str, new: str) -> dict[str, File | None]:
         fields = self.git("diff-tree", "-r", "-z", "--no-renames", old, new).split(b"\0")[:-1]
-        files: dict[str, File | None] = {}
+        entries: dict[str, TreeEntry | None] = {}
         for facts, path in zip(fields[::2], fields[1::2], strict=True):
             old_mode, mode, _, object_id, status = facts.decode().lstrip(":").split()
             if SUBMODULE in (old_mode, mode):
                 raise GitError(f"{os.fsdecode(path)} is a submodule, which cannot be changed")
-            files[os.fsdecode(path)] = None if status == "D" else File(self.git("cat-file", "blob", object_id), mode)
-        return files
+            entries[os.fsdecode(path)] = None if status == "D" else TreeEntry(mode, object_id)
+        blobs = self._read_blobs({entry.object_id for entry in entries.values() if entry})
+        return {path: File(blobs[entry.object_id], entry.mode) if entry else None for path, entry in entries.items()}
 
     def diff(self, old: str, new: str, context: int, holding_old: Self) -> bytes:
         options = ("-c", "core.quotePath=false", "diff-tree", "-p", "-M", "--binary", f"-U{context}")
@@ -102,6 +106,21 @@ class ObjectStore:
             index = str(scratch / "index")
             self.git("read-tree", tree, GIT_INDEX_FILE=index)
             yield index
+
+    def _write_blobs(self, contents: Sequence[bytes]) -> list[str]:
+        with scratch_folder(self.folder) as scratch:
+            for number, content in enumerate(contents):
+                (scratch / str(number)).write_bytes(content)
+            paths = "".join(f"{scratch.name}/{number}\n" for number in range(len(contents)))
+            return self.git("hash-object", "-w", "--no-filters", "--stdin-paths", stdin=paths.encode()).decode().split()
+
+    def _read_blobs(self, object_ids: Collection[str]) -> dict[str, bytes]:
+        names = "".join(f"{object_id}\n" for object_id in object_ids)
+        answers, blobs = io.BytesIO(self.git("cat-file", "--batch=%(objectsize)", stdin=names.encode())), {}
+        for object_id in object_ids:
+            blobs[object_id] = answers.read(int(answers.readline()))
+            answers.readline()
+        return blobs
 
     def _prune_edits(self) -> None:
         """Edits are the loose objects. Writing one again renews it, and any can be made anew from the ledger."""

@@ -114,7 +114,9 @@ class Trees:
         if not workspace.changes:
             return workspace.tree
         if not (tree := self._tree_ids.get(workspace)):
-            files = {change.path: await self.file(change.after) for change in workspace.changes}
+            versions = {change.path: change.after for change in workspace.changes}
+            contents = await self._ledger.read_all([version.content for version in versions.values() if version])
+            files = {path: File(contents[it.content], it.mode) if it else None for path, it in versions.items()}
             tree = self._tree_ids[workspace] = await asyncio.to_thread(objects.edited_tree, workspace.tree, files)
         return tree
 

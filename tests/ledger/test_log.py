@@ -140,3 +140,14 @@ async def test_what_was_read_is_let_go_after_a_while_and_read_again(ledger_endpo
         await asyncio.sleep(0.1)
         again, _ = await client.append(stream, [Entry(CancelRequested(), "two")], producer="test")
         assert again == first and again is not first
+
+
+async def test_many_contents_come_in_as_many_replies_as_they_need(ledger, ledger_endpoint, stream, monkeypatch):
+    monkeypatch.setattr("patchtrail_ledger.server.service.FULL_REPLY", 2000)
+    contents = [b"", stream.encode() * 1000, *(f"{stream} {n}".encode() for n in range(600))]
+    kept, absent = {ledger.keep_bytes(content): content for content in contents}, Blob.of(stream.encode())
+    await ledger.flush()
+    async with aclosing(Ledger(ledger_endpoint)) as other:
+        assert await other.find_all([absent, *kept]) == kept
+        with pytest.raises(NotFound, match=absent.blob):
+            await other.read_all([*kept, absent])

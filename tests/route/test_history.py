@@ -7,6 +7,7 @@ import pytest
 
 from patchtrail_contracts.bundle import read_bundle
 from patchtrail_contracts.errors import BadInput
+from patchtrail_gateway.why import _same_line
 from tests.support.cli import Cli
 from tests.support.repos import git, write_files
 from tests.support.scripts import FIX, patch, script, with_replan
@@ -124,6 +125,18 @@ def test_why_follows_a_line_through_a_squash_and_later_edits(project):
     assert found["issue"]["title"].startswith("Refreshing the page")
     assert why("tests/test_pages.py", "stays_signed_in").json["node"] is None
     assert why("portal/auth.py", "class Auth").status == 1
+
+
+def test_a_line_is_followed_through_any_edits_around_it():
+    pick = random.Random(3)
+    for _ in range(8):
+        old = [b"line %d" % number for number in range(12)]
+        new = [line for line in old if pick.random() < 0.7]
+        for number in range(pick.randrange(4)):
+            new.insert(pick.randint(0, len(new)), b"@@ -1 +1 @@ \0 new %d" % number)
+        found = [_same_line(old, new, index) for index in range(len(new) + 1)]
+        assert found == [*(old.index(line) if line in old else None for line in new), None]
+    assert [_same_line([b"}", b"a"], [b"}", b"a", b"}"], index) for index in range(3)] == [0, 1, None]
 
 
 def test_views_are_rebuilt_and_a_pruned_run_still_replays(project, elsewhere, tmp_path):

@@ -70,9 +70,15 @@ class Database:
         [(attempts, service)] = await self.query(statement, [stream, seq, worker, lease_s])
         return attempts, Due(stream, seq, service) if service else None
 
-    async def contents(self, digests: Sequence[str]) -> dict[str, bytes]:
-        wanted = [bytes.fromhex(digest) for digest in digests]
-        rows = await self.query("SELECT digest, content FROM artifacts WHERE digest = ANY(%b::bytea[])", [wanted])
+    async def contents(self, digests: Sequence[str], enough: int = 2**62) -> dict[str, bytes]:
+        """No more are given once they come to `enough` bytes."""
+        rows = await self.query(
+            """SELECT digest, content FROM (
+                   SELECT *, sum(octet_length(content)) OVER (ROWS UNBOUNDED PRECEDING) AS so_far
+                   FROM artifacts WHERE digest = ANY(%b::bytea[])) found
+               WHERE so_far - octet_length(content) < %s""",
+            [[bytes.fromhex(digest) for digest in digests], enough],
+        )
         return {digest.hex(): content for digest, content in rows}
 
     async def put_snapshot(self, pack: pb.SnapshotPack) -> None:

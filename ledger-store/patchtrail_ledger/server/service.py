@@ -20,6 +20,7 @@ from patchtrail_ledger.server.migrate import migrate
 from patchtrail_ledger.server.relay import Relay
 from patchtrail_ledger.server.views import Views
 
+FULL_REPLY = 16 * 2**20
 # The first match wins; a serialization failure is how `append` reports a wrong expected version.
 STATUSES: dict[type[Exception], grpc.StatusCode] = {
     psycopg.errors.SerializationFailure: grpc.StatusCode.ABORTED,
@@ -59,7 +60,7 @@ class LedgerService:
         return pb.ClaimReply(attempts=attempts)
 
     async def Get(self, request: pb.Digests, _: object) -> pb.Contents:
-        return pb.Contents(contents=await self._database.contents(request.digests))
+        return pb.Contents(contents=await self._database.contents(request.digests, FULL_REPLY))
 
     async def PutSnapshot(self, request: pb.SnapshotPack, _: object) -> pb.Empty:
         await self._database.put_snapshot(request)
