@@ -1,10 +1,12 @@
 """Model servers as they really are."""
 
 import json
+import ssl
 
 import pytest
 
 from patchtrail.demo.scripted import ScriptedModel
+from tests.deploy.hosts import certify
 from tests.support.scripts import call, reply, script
 
 [ANALYSIS] = script()["analyze"]
@@ -30,14 +32,15 @@ def assert_valid_history(messages):
             assert isinstance(json.loads(one["function"]["arguments"]), dict)
 
 
-def test_a_strict_server_gets_no_optional_parameter_and_its_reasoning_back(project):
+@pytest.mark.parametrize("field", ["reasoning_content", "reasoning"])
+def test_a_strict_server_gets_no_optional_parameter_and_its_reasoning_back(project, field):
     def strict(request):
         if request.body.keys() != {"model", "messages", "tools"}:
             return error(400, "unsupported parameter")
         if request.turn == 1:
-            return READ | {"message": {"reasoning_content": "Let me look."}}
-        returned = request.body["messages"][2].get("reasoning_content") == "Let me look."
-        return ANALYSIS if returned else error(400, "reasoning_content must be passed back")
+            return READ | {"message": {field: "Let me look."}}
+        returned = request.body["messages"][2].get(field) == "Let me look."
+        return ANALYSIS if returned else error(400, f"{field} must be passed back")
 
     assert project.fix(script(analyze=[strict])).status == 0
 
@@ -48,6 +51,7 @@ CUT_OFF = {
 BAD_REPLIES = {
     "not valid": CUT_OFF,
     "without calling a tool": {"content": "I have fixed it, and all tests pass."},
+    "I cannot help with that.": {"message": {"refusal": "I cannot help with that."}},
     "answered without": {"status": 200, "body": ""},
     "same call again": READ,
     "no tool named": reply(call("bash", command="ls")),
@@ -67,6 +71,11 @@ def test_bad_replies_get_a_bounded_repair_and_then_a_named_failure(project, reas
 def test_a_run_recovers_from_bad_replies_a_rate_limit_and_a_server_error(project):
     flaky = first(error(429, "slow down", **{"Retry-After": "0.2"}), error(503, "overloaded"), ANALYSIS)
     assert project.fix(script(analyze=[CUT_OFF, {"status": 200, "body": "<html>"}, flaky])).status == 0
+
+
+@pytest.mark.parametrize("header", [{"Retry-After": "0.01"}, {"retry-after-ms": "10"}])
+def test_a_rate_limit_is_waited_out_for_as_long_as_the_server_asks(project, header):
+    assert project.fix(script(analyze=[first(*[error(429, "slow down", **header)] * 8, ANALYSIS)])).status == 0
 
 
 def test_a_server_that_fails_for_ever_ends_the_run_and_rolls_back(project):
@@ -124,3 +133,17 @@ def test_a_proxy_in_the_environment_is_used_for_a_model_that_is_not_local(projec
         done = project.fix({}, env=variables)
     project.cli("down")
     assert (done.status, len(proxy.requests)) == (0, 5)
+
+
+def test_a_company_certificate_is_trusted_and_no_proxy_is_asked_for_a_local_model(project, tmp_path):
+    certificate, key = certify(tmp_path, "127.0.0.1")
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+    model = ScriptedModel(script())
+    model.socket = tls.wrap_socket(model.socket, server_side=True)
+    project.cli("down")
+    with model, ScriptedModel({}) as proxy:
+        variables = {"OPENAI_BASE_URL": model.url.replace("http", "https"), "SSL_CERT_FILE": str(certificate)}
+        done = project.fix({}, env=variables | {"HTTPS_PROXY": proxy.url.removesuffix("/v1"), "NO_PROXY": ""})
+    project.cli("down")
+    assert (done.status, len(model.requests)) == (0, 5)

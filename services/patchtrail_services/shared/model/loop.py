@@ -10,6 +10,7 @@ from patchtrail_contracts.failure import FailureClass
 from patchtrail_services.shared.job import Job, StageFailure
 from patchtrail_services.shared.model.briefing import Briefing
 from patchtrail_services.shared.model.calls import call_model
+from patchtrail_services.shared.model.reading import shortened
 from patchtrail_services.shared.model.replies import Message, ToolCall
 from patchtrail_services.shared.model.schemas import SCHEMAS, TOOLS, GiveUp, name_of
 from patchtrail_services.shared.model.tools import Rejected, Toolbox
@@ -47,7 +48,8 @@ async def converse(job: Job, briefing: Briefing, toolbox: Toolbox, goal: Goal[Su
             continue
         messages.append(reply.message)
         calls = [(call.name, call.arguments) for call in reply.calls]
-        useful, failed, problem = False, False, "it answered without calling a tool"
+        said = shortened(" ".join(job.redact(str(reply.message["content"])).split()), 200)
+        useful, failed, problem = False, False, f"it answered without calling a tool: {said}"
         for number, call in enumerate(reply.calls):
             step = f"{turn}.{number}-{call.name[:30]}"
             try:

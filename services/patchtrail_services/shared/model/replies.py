@@ -10,7 +10,7 @@ from patchtrail_contracts.events import Usage
 Message = dict[str, Any]
 CHARACTERS_PER_TOKEN = 4
 # Some servers refuse the next request unless these come back as they were sent.
-_REASONING = ("reasoning_content", "reasoning_details")
+_REASONING = ("reasoning", "reasoning_content", "reasoning_details")
 
 
 class ToolCall(Value):
@@ -34,7 +34,7 @@ def read_reply(body: bytes, prompt_size: int, turn: int) -> Reply:
     completion = _mapping(_parsed(body))
     choices = completion.get("choices")
     sent = _mapping(_mapping(choices[0]).get("message")) if isinstance(choices, list) and choices else {}
-    message: Message = {"role": "assistant", "content": sent.get("content") or None}
+    message: Message = {"role": "assistant", "content": sent.get("content") or sent.get("refusal") or None}
     message |= {key: sent[key] for key in _REASONING if sent.get(key) is not None}
     calls: list[ToolCall] = []
     for raw in map(_mapping, sent["tool_calls"] if isinstance(sent.get("tool_calls"), list) else []):

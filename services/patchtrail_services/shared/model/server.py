@@ -5,8 +5,8 @@ import functools
 import itertools
 import re
 import time
+from collections.abc import Mapping
 from email.utils import parsedate_to_datetime
-from urllib.parse import urlsplit
 
 import openai
 
@@ -19,7 +19,10 @@ TIMEOUT_S = 1800
 BACKOFF_S = (0.5, 1, 2, 4, 8)
 #: How long a rate limit is waited out, in all.
 RATE_LIMIT_S = 600
-_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+_LOOPBACK = ("localhost", "127.0.0.1", "[::1]")
+_NETWORK_CURE = (
+    "check OPENAI_BASE_URL, HTTPS_PROXY and SSL_CERT_FILE; a local stack takes up the last two after `patchtrail down`"
+)
 _TOO_LONG = re.compile(r"context.(length|window|size)|too (long|large)|too many tokens|maximum.{0,20}tokens", re.I)
 
 
@@ -36,7 +39,7 @@ def _client(base_url: str) -> openai.AsyncOpenAI:
         max_retries=0,
         timeout=openai.Timeout(TIMEOUT_S, connect=5),
         # A proxy cannot reach this machine's loopback.
-        http_client=openai.DefaultAsyncHttpxClient(trust_env=urlsplit(base_url).hostname not in _LOOPBACK),
+        http_client=openai.DefaultAsyncHttpxClient(mounts={f"all://{host}": None for host in _LOOPBACK}),
     )
 
 
@@ -55,7 +58,7 @@ async def complete(base_url: str, key: str | None, request: dict[str, object], h
             if status == 413 or (status in (400, 422, 500) and _TOO_LONG.search(said)):
                 raise PromptTooLong from None
             if status == 429 and "insufficient_quota" not in said:
-                pause = _retry_after(error.response.headers.get("retry-after", "")) or next(pauses, None)
+                pause = _retry_after(error.response.headers) or next(pauses, None)
                 waited += pause or 0
             else:
                 pause = next(pauses, None) if status >= 500 or status in (408, 409) else None
@@ -63,7 +66,8 @@ async def complete(base_url: str, key: str | None, request: dict[str, object], h
                 problem = f"refused the key ({status}); check OPENAI_API_KEY. It said: {said}"
         except openai.APIConnectionError as error:
             slow = isinstance(error, openai.APITimeoutError) and "Connect" not in type(error.__cause__).__name__
-            problem = f"gave no answer in {TIMEOUT_S} s" if slow else f"cannot be reached ({error.__cause__!r})"
+            unreachable = f"cannot be reached ({error.__cause__!r}); {_NETWORK_CURE}"
+            problem = f"gave no answer in {TIMEOUT_S} s" if slow else unreachable
             pause = None if slow else next(pauses, None)
         if pause is None or waited > RATE_LIMIT_S:
             tried = f" (tried {tries} times)" if tries > 1 else ""
@@ -73,10 +77,14 @@ async def complete(base_url: str, key: str | None, request: dict[str, object], h
     raise AssertionError("unreachable")
 
 
-def _retry_after(header: str) -> float | None:
-    """The header holds either seconds or a date."""
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    """The standard header holds either seconds or a date. OpenAI and Azure have a finer one of their own."""
+    after = headers.get("retry-after", "")
     try:
-        seconds = float(header) if header[:1].isdigit() else parsedate_to_datetime(header).timestamp() - time.time()
+        if fine := headers.get("retry-after-ms"):
+            seconds = float(fine) / 1000
+        else:
+            seconds = float(after) if after[:1].isdigit() else parsedate_to_datetime(after).timestamp() - time.time()
     except ValueError:
         return None
     return seconds if seconds > 0 else None
