@@ -30,7 +30,9 @@ async def example_tests(reader: Reader, findings: Findings, issue: str, scope: S
     # A name in the issue may be prose, unless it has two parts.
     names = _names(keys) | {name for name in _names(issue) if len(parts(name)) > 1}
     tests = await _by_relevance(reader, files, names, parts(keys) | parts(issue.partition("\n")[0]))
-    best = next((test for test in tests if not in_scope or test.path in in_scope), None)
+    # Where the analysis names tests, or their class or file, those come first.
+    tests.sort(key=lambda test: (set(test.name.split(".")).isdisjoint(scope), test.path not in in_scope))
+    best = next(iter(tests), None)
     path = best.path if best else files[0]
     others = [test for test in tests if test is not best][:MOST_NAMED]
     named = [f"{test.path}:{test.start}-{test.end} {test.name}" for test in others]
