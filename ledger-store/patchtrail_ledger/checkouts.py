@@ -27,10 +27,11 @@ def _link_shared_files(
 ) -> set[str]:
     if not others:
         return set()
-    source = max(others, key=lambda other: len(wanted.items() & others[other].items()))
+    alike = {other: [path for path in held if held[path] == wanted.get(path)] for other, held in others.items()}
+    source = max(alike, key=lambda other: len(alike[other]))
     os.utime(source)
-    shared = {path for path, entry in wanted.items() & others[source].items() if entry.mode.startswith("100")}
-    for parent in {os.path.dirname(path) for path in shared}:
+    shared = {path for path in alike[source] if wanted[path].mode.startswith("100")}
+    for parent in sorted({path.rpartition("/")[0] for path in shared}):
         os.makedirs(f"{folder}/{parent}", exist_ok=True)
     for path in shared:
         os.link(f"{source}/{path}", f"{folder}/{path}")

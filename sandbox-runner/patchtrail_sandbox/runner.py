@@ -16,12 +16,11 @@ from patchtrail_ledger.objects import File
 from patchtrail_ledger.trees import Trees
 from patchtrail_sandbox.backends import granted
 from patchtrail_sandbox.environments import lending
-from patchtrail_sandbox.environments.bytecode import FEWEST_MODULES, Bytecode
+from patchtrail_sandbox.environments.bytecode import Bytecode, family_of
 from patchtrail_sandbox.environments.setup import Setups, network_settings
 from patchtrail_sandbox.executor import Executor
 from patchtrail_sandbox.plan import Backend, Mount, Plan, View
 from patchtrail_sandbox.policy import Policy
-from patchtrail_sandbox.shelf import key_of
 
 # Long enough to serve a burst of commands, and short enough to notice what a user installs before resuming.
 _LOOK_AGAIN_S = 5
@@ -75,8 +74,7 @@ class Runner:
             view = await asyncio.to_thread(lending.from_setup, built, base, entries) + view
             origin.append(built.name)
         view += View((Mount(base, WORKSPACE, "layer"),))
-        is_large = sum(path.endswith(".py") for path in entries) >= FEWEST_MODULES
-        return view, key_of(origin) if is_large else None
+        return view, family_of(origin, entries)
 
 
 def _check(command: Command) -> None:

@@ -139,3 +139,17 @@ async def test_byte_code_is_kept_for_a_snapshot_and_is_never_stale_or_poisoned(s
         edited = await edit(base, {"app/m1.py": File(b"STATE = 'new'\n"), "gone/m.py": None})
         outcome = await box.run(f"test ! -e gone && test ! -e __pycache__ && {show}", edited, path=PYTHON)
         assert outcome.output.endswith("m1.py\nnew\n")
+
+
+async def test_a_new_snapshot_borrows_byte_code_only_where_no_folder_would_be_left_over(serve, project):
+    modules = {f"app/m{number}.py": "STATE = 'old'\n" for number in range(60)}
+    _, base = await project({**modules, "gone/m.py": ""})
+    _, alike = await project({**modules, "gone/m.py": "", "app/m1.py": "STATE = 'new'\n"}, "alike")
+    _, smaller = await project(modules, "smaller")
+    show = "ls app/__pycache__/m1.*.pyc && python3 -c 'from app.m1 import STATE; print(STATE)'"
+    async with serve() as box, asyncio.timeout(120):
+        await box.run("true", base, path=PYTHON)
+        while not list(box.cache.glob("bytecode/[!.]*")):
+            await asyncio.sleep(0.05)
+        assert (await box.run(show, alike, path=PYTHON)).output.endswith(".pyc\nnew\n")
+        assert (await box.run("test ! -e gone", smaller, path=PYTHON)).exit_status == 0

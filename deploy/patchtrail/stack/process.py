@@ -35,6 +35,8 @@ def run(presence: Presence, cleanup: ExitStack) -> None:
         from patchtrail.wiring import local_services
 
         gc.freeze()
+        # An index is many small objects that stay, and by default each few thousand more cause a full collection.
+        gc.set_threshold(50_000)
         gc.enable()
     for start in starts:
         start.result()

@@ -3,12 +3,13 @@
 import asyncio
 import logging
 import shlex
+from collections.abc import Iterable
 from pathlib import Path
 
 from patchtrail_contracts.sandbox import WORKSPACE
 from patchtrail_sandbox.executor import Executor
 from patchtrail_sandbox.plan import Backend, Mount, Plan, View
-from patchtrail_sandbox.shelf import Shelf
+from patchtrail_sandbox.shelf import Shelf, key_of
 
 #: A smaller project compiles faster than a sandbox starts.
 FEWEST_MODULES = 50
@@ -19,19 +20,28 @@ _SCRIPT = f'"$(command -v python || command -v python3)" -I -S -c {_PROGRAM} {_N
 _TIMEOUT_S = 900
 
 
+def family_of(origin: object, paths: Iterable[str]) -> str | None:
+    """Names the snapshots that can stand in for each other; None if byte-code is not worth keeping.
+
+    They have modules in the same folders, because a folder that is left over could be imported.
+    """
+    folders = [path.rpartition("/")[0] for path in paths if path.endswith(".py")]
+    return f"{key_of(origin)}-{key_of(sorted(set(folders)))}" if len(folders) >= FEWEST_MODULES else None
+
+
 class Bytecode:
     def __init__(self, backend: Backend, folder: Path) -> None:
         self._executor, self._shelf = Executor(backend, 1), Shelf(folder)
         self._compiling: dict[str, asyncio.Task[None]] = {}
 
-    def layer(self, environment: str, tree: str, view: View) -> View:
-        """The snapshot's byte-code if it is ready. If not, this starts on it and does not wait."""
-        key = f"{environment}-{tree}"
-        if folder := self._shelf.get(key):
-            return View((Mount(folder / "files", WORKSPACE, "layer"),))
-        if key not in self._compiling:
-            self._compiling[key] = asyncio.create_task(self._compile(key, environment, view))
-        return View()
+    def layer(self, family: str, tree: str, view: View) -> View:
+        """The snapshot's byte-code. Until that is ready, which nothing waits for, the family's latest."""
+        key = f"{family}-{tree}"
+        if not (folder := self._shelf.get(key)):
+            if key not in self._compiling:
+                self._compiling[key] = asyncio.create_task(self._compile(key, family.partition("-")[0], view))
+            folder = next((self._shelf.get(other.name) for other in self._shelf.recent(family)), None)
+        return View((Mount(folder / "files", WORKSPACE, "layer"),)) if folder else View()
 
     async def aclose(self) -> None:
         for task in self._compiling.values():

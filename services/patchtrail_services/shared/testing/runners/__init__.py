@@ -1,5 +1,7 @@
 """The known test runners. A new one is a file here and a line in RUNNERS."""
 
+from functools import lru_cache
+
 from patchtrail_contracts.testing import TestSetup
 from patchtrail_services.shared.testing.runners.cargo import Cargo
 from patchtrail_services.shared.testing.runners.command import AnyCommand
@@ -34,4 +36,10 @@ def recognise(command: str) -> Runner:
 
 
 def runner_for(setup: TestSetup) -> Runner:
-    return next((kind for kind in RUNNERS if kind.name == setup.runner), AnyCommand)(setup.command)
+    return _runner(setup.runner, setup.command)
+
+
+@lru_cache(64)
+def _runner(name: str, command: str) -> Runner:
+    """Asked for once for every test file, and parsing the command is slow."""
+    return next((kind for kind in RUNNERS if kind.name == name), AnyCommand)(command)
