@@ -90,8 +90,13 @@ def read_bundle(content: bytes) -> Bundle:
                     return Bundle(events, contents, b"".join(pack))
             whole.update(raw)
         raise ValueError("it is cut off here, with no closing line")
-    except (ValueError, msgspec.DecodeError) as error:
-        raise BadInput(f"The bundle is refused at line {number}: {error}; export it again.") from None
+    except (ValueError, msgspec.DecodeError, RecursionError) as error:
+        cause = str(error)
+        if number == 1 and not content.startswith(b'{"patchtrail_bundle"'):
+            cause = "it does not begin as one does, so it may be compressed or another kind of file"
+        elif not content.endswith(b"\n") and number > content.count(b"\n"):
+            cause = "it is cut off here"
+        raise BadInput(f"The bundle is refused at line {number}: {cause}; export it again.") from None
 
 
 def _normalised_lines(content: bytes) -> Iterator[bytes]:

@@ -8,6 +8,7 @@ import msgspec
 from patchtrail_contracts.base import Artifact, Blob, Ref, decode_artifact, references
 from patchtrail_contracts.bundle import Bundle, read_bundle, write_bundle
 from patchtrail_contracts.errors import BadInput
+from patchtrail_contracts.events import StepRecorded
 from patchtrail_contracts.record import verified
 from patchtrail_contracts.run import fold
 from patchtrail_ledger.client import History, Ledger
@@ -30,7 +31,7 @@ async def _named_by(ledger: Ledger, values: Sequence[object]) -> dict[str, bytes
     while values:
         named = set(references(values)) - opened
         refs = {one for one in named if isinstance(one, Ref)}
-        found = await ledger.find_all({Blob(one.artifact) if isinstance(one, Ref) else one for one in named})
+        found = await ledger.find_all({Blob(_name(one)) for one in named})
         contents |= {blob.blob: content for blob, content in found.items()}
         values = [decode_artifact(contents[ref.artifact]) for ref in refs if ref.artifact in contents]
         opened |= refs
@@ -48,8 +49,11 @@ async def open_bundle(ledger: Ledger, trees: Trees, content: bytes) -> History:
         tree = fold(history).workspace.tree if history else ""
         if not (len(tree) == 40 and tree.isalnum()):
             raise ValueError("it holds no run")
+        _check_contents(history, bundle)
         await trees.store(f"bundle {history[0].hash}", tree, bundle.pack)
-    except (ValueError, msgspec.DecodeError, GitError) as error:
+    except GitError as error:
+        raise BadInput(f"The bundle's snapshot is not whole ({error}); export it again.") from None
+    except (ValueError, msgspec.DecodeError) as error:
         raise BadInput(f"The bundle cannot be opened: {error}.") from None
     for stored in bundle.contents.values():
         ledger.keep_bytes(stored)
@@ -57,3 +61,15 @@ async def open_bundle(ledger: Ledger, trees: Trees, content: bytes) -> History:
             await ledger.flush()
     await ledger.flush()
     return history
+
+
+def _check_contents(history: History, bundle: Bundle) -> None:
+    """Only a step's may be missing, since retention drops those."""
+    for record in history:
+        named = () if isinstance(record.event, StepRecorded) else references(record.event)
+        if any(_name(one) not in bundle.contents for one in named):
+            raise ValueError(f"line {record.seq + 1} names an artifact that it does not hold")
+
+
+def _name(reference: Ref[Artifact] | Blob) -> str:
+    return reference.artifact if isinstance(reference, Ref) else reference.blob

@@ -24,9 +24,6 @@ async def why(desk: Desk, repo: str, path: str, line: int, content: bytes | None
     """`content` is the file as the user has it; without it, `line` counts in the named run's own version."""
     if content is not None and line > len(content.splitlines()):
         raise BadInput(f"{path} has only {len(content.splitlines())} lines; give one of those.")
-    if content is None:
-        for name in named:
-            await desk.run(name)  # Someone who names a run should hear that there is none.
     async for run in _completed_runs(desk, named, None if content is None else repo):
         if path in run.workspace.paths and (patch := await _patch_that_wrote(desk, run, path, line, content)):
             return await _provenance(desk, run, patch)
@@ -39,7 +36,9 @@ async def _completed_runs(desk: Desk, named: list[str], repo: str | None) -> Asy
     for name in named:
         try:
             run = await desk.run(name)
-        except NotFound:
+        except NotFound as error:
+            if repo is None:
+                raise BadInput(str(error)) from None
             continue  # A commit may name a run of another ledger.
         if run.status == "completed" and not run.started.candidate:
             yield run

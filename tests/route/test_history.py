@@ -125,6 +125,7 @@ def test_why_follows_a_line_through_a_squash_and_later_edits(project):
     assert found["issue"]["title"].startswith("Refreshing the page")
     assert why("tests/test_pages.py", "stays_signed_in").json["node"] is None
     assert why("portal/auth.py", "class Auth").status == 1
+    assert why("portal/auth.py", FIX, "--run", "nosuchrun").status == 2
 
 
 def test_a_line_is_followed_through_any_edits_around_it():

@@ -3,9 +3,11 @@
 from pathlib import Path
 from typing import Annotated
 
+import msgspec
 from fastapi import APIRouter, Depends, Request, Response
 from pydantic import Field
 
+from patchtrail_contracts.errors import BadInput, NotFound
 from patchtrail_contracts.provenance import Provenance
 from patchtrail_contracts.report import Pruned, Replayed
 from patchtrail_contracts.run import fold
@@ -19,6 +21,7 @@ from patchtrail_gateway.desk import Forbidden
 from patchtrail_gateway.forking import fork
 from patchtrail_gateway.replay import as_a_strangers, as_our_own, replay, stored_history
 from patchtrail_gateway.why import why
+from patchtrail_ledger.git import GitError
 
 router = APIRouter()
 
@@ -70,7 +73,11 @@ async def post_bundle(desk: TheDesk, request: Request, rerun_in: RerunIn, allow_
     """Replay the run in a bundle. A `rerun` runs its setup command only with `allow_setup`."""
     history = await bundles.open_bundle(desk.ledger, desk.trees, await request.body())
     rerun = rerun_in and as_a_strangers(fold(history), rerun_in, allow_setup=allow_setup)
-    return as_json(await replay(desk, history, rerun))
+    try:
+        return as_json(await replay(desk, history, rerun))
+    except (NotFound, LookupError, AttributeError, ValueError, msgspec.MsgspecError, GitError) as error:
+        # Anyone can give good hashes to events that no run could have had.
+        raise BadInput(f"The bundle's events do not make a run ({error!r}); export it again.") from error
 
 
 @router.post("/runs/{run_id}/forks", status_code=202, response_model=Contract[Started])
