@@ -18,6 +18,7 @@ x-forge: &forge
   PATCHTRAIL_FORGE:
   PATCHTRAIL_FORGE_URL:
   PATCHTRAIL_HANDLE:
+  PATCHTRAIL_COMMENTS:
 
 x-part: &part
   image: patchtrail

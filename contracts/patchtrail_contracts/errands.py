@@ -13,6 +13,16 @@ class MakeBranch(Value, tag="make_branch"):
     pack: bytes
 
 
+class SignCommit(Value, tag="sign_commit"):
+    """Gives a signature, and leaves nothing in the repository."""
+
+    tree: str
+    spec: CommitSpec
+    pack: bytes
+    #: The parent's commit object, which only the forge has if the commit is a follow-up.
+    parent: bytes
+
+
 class WriteFiles(Value, tag="write_files"):
     writes: tuple[FileWrite, ...]
     #: Every version that the writes name, by its SHA-256.
@@ -24,7 +34,7 @@ class WriteFiles(Value, tag="write_files"):
     merge: bool = False
 
 
-Errand = MakeBranch | WriteFiles
+Errand = MakeBranch | SignCommit | WriteFiles
 
 
 class ErrandOutcome(Value):

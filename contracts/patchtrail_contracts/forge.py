@@ -1,12 +1,14 @@
 """The forge port: what Patchtrail needs of GitHub, Gitea and their like."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Protocol
 
 from patchtrail_contracts.base import Value
 from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.settings import Site, Snapshot
 
+#: The author of what a deleted account wrote.
+NOBODY = "ghost"
 #: Every comment of Patchtrail's starts with this, whichever account it writes from.
 OWN_MARK = "<!-- patchtrail"
 
@@ -27,6 +29,8 @@ class Account(Value):
     webhook_secret: str | None = None
     #: The label and the mention that start a run, and the login whose comments are ignored.
     handle: str = "patchtrail"
+    #: Whether the model also reads the comments of people who neither wrote the issue nor have write access.
+    hears_everyone: bool = False
 
     def __repr__(self) -> str:
         return f"Account({self.site})"
@@ -38,6 +42,8 @@ class Comment(Value):
     body: str
     hidden: bool = False
     by_bot: bool = False
+    #: Whether the forge shows the author as an owner, a member or a collaborator.
+    by_member: bool = False
 
 
 class Pull(Value):
@@ -83,6 +89,7 @@ class CheckFailed(Value):
 class Closed(Value):
     number: int
     is_pull: bool
+    actor: str
     #: Whether an issue was closed as done; None if the forge does not say.
     done: bool | None = None
 
@@ -102,8 +109,8 @@ class Forge(Protocol):
     async def notice(self, headers: Mapping[str, str], body: bytes) -> Notice | None:
         """What a webhook says, if it is of any interest."""
 
-    async def issue(self, number: int) -> tuple[str, str]:
-        """The title and the body."""
+    async def issue(self, number: int) -> tuple[str, Comment]:
+        """The title, and the body with its author."""
 
     async def comments(self, number: int) -> list[Comment]:
         """Those of an issue or a pull request, oldest first."""
@@ -117,6 +124,12 @@ class Forge(Protocol):
 
     async def may_write(self, login: str) -> bool: ...
 
+    async def writers_among(self, comments: Sequence[Comment]) -> set[str]:
+        """Their authors who may write; or, if this account is not told that, those whom the forge shows as members."""
+
+    async def demands_signatures(self, branch: str) -> bool:
+        """False also if this account is not told."""
+
     async def accepts_pulls(self) -> bool:
         """False if the forge says that this account cannot push here or open a pull request."""
 
@@ -128,6 +141,8 @@ class Forge(Protocol):
         """The pull request of a branch, open or not."""
 
     async def add_pull(self, branch: str, base: str, title: str, body: str) -> Pull: ...
+
+    async def close_pull(self, number: int) -> None: ...
 
 
 class Forges(Protocol):

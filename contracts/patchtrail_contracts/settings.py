@@ -65,6 +65,8 @@ class Snapshot(Value):
     branch: str | None = None
     #: Uncommitted files that the run does not see.
     left_out: tuple[str, ...] = ()
+    #: Whether the checkout has `commit.gpgsign` set.
+    signs: bool = False
 
 
 class Site(Value):
@@ -84,6 +86,8 @@ class Target(Value):
     issue: int | None = None
     #: The pull request that a follow-up adds to.
     pull: int | None = None
+    #: Whether the checkout that the first run started from signs its commits.
+    signed: bool = False
 
     @property
     def thread(self) -> int | None:

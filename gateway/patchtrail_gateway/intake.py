@@ -119,7 +119,7 @@ async def _opening(desk: Desk, order: Order) -> RunStarted:
 async def _delivery(desk: Desk, order: Order, start: Snapshot) -> Delivery:
     if order.mode == "pull_request":
         target = await reading.target_of(desk, order.remote or order.repo, start, order.issue, order.forge)
-        return Delivery(order.mode, target=target)
+        return Delivery(order.mode, by_client=order.uploaded is not None, target=target)
     # A URL has no checkout to make a branch in, so its result stays in the ledger.
     return Delivery("none" if is_url(order.repo) else order.mode, by_client=order.uploaded is not None)
 

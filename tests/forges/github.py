@@ -13,10 +13,12 @@ from tests.support.repos import git
 TOKEN, READ_TOKEN = "write-token-0123456789", "read-token-0123456789"
 BOT = {"login": "github-actions[bot]", "type": "Bot"}
 HANG_UP = "hang up"
+#: GitHub answers so where its description lists no such reply.
+UNDESCRIBED_403 = "undescribed"
 
 
 def post(number, login, body, **more):
-    return {"id": number, "user": {"login": login, "type": "User"}, "body": body, **more}
+    return {"id": number, "user": {"login": login, "type": "User"}, "body": body, "author_association": "NONE", **more}
 
 
 class StandIn(ThreadingHTTPServer):
@@ -29,7 +31,10 @@ class StandIn(ThreadingHTTPServer):
         self.project, self.repo = f"{self.url}/acme/portal", folder / "acme/portal"
         git(source, "clone", "-q", "--bare", ".", self.repo)
         self.issue = {"number": 1, "title": "Refreshing the page signs me out", "body": "After a pause."}
+        self.issue["user"] = {"login": "reporter", "type": "User"}
+        self.rules, self.protection, self.tells_permissions = [], None, True
         self.comments, self.pulls, self.lines, self.annotations = [], [], [], []
+        self.pull_comments = []
         self.permissions = {"maintainer": "write", "visitor": "read"}
         #: Answers that come first: (status, headers, message).
         self.refusals = []
@@ -65,9 +70,23 @@ class StandIn(ThreadingHTTPServer):
             case "POST", ["issues", "1", "comments"]:
                 self.comments.append({"id": len(self.comments) + 1, "user": BOT, **body})
                 return 201, self.comments[-1]
+            case "GET", ["issues", "2", "comments"]:
+                return 200, self.pull_comments
+            case "POST", ["issues", "2", "comments"]:
+                self.pull_comments.append({"id": 1000 + len(self.pull_comments), "user": BOT, **body})
+                return 201, self.pull_comments[-1]
             case "PATCH", ["issues", "comments", number]:
                 self.comments[int(number) - 1] |= body
                 return 200, self.comments[int(number) - 1]
+            case "GET", ["rules", "branches", "main"]:
+                return 200, self.rules
+            case "GET", ["branches", "main", "protection", "required_signatures"] if self.protection:
+                return 200, self.protection
+            case "GET", ["collaborators", _, "permission"] if not self.tells_permissions:
+                return UNDESCRIBED_403, {"message": "Must have push access to view collaborator permission."}
+            case "PATCH", ["pulls", number]:
+                self.pulls[int(number) - 2] |= body
+                return 200, self.pulls[int(number) - 2]
             case "GET", ["collaborators", login, "permission"] if login in self.permissions:
                 return 200, {"permission": self.permissions[login]}
             case "GET", ["pulls"]:
@@ -117,6 +136,8 @@ class _Handler(BaseHTTPRequestHandler):
         if self.headers["Authorization"] not in (None, f"Bearer {TOKEN}", f"Bearer {READ_TOKEN}"):
             return 401, {}, json.dumps(description.error("Bad credentials")).encode()
         status, facts = self.server.route(self.command, path, query, body)
+        if status == UNDESCRIBED_403:
+            return 403, {}, json.dumps(description.error(facts["message"])).encode()
         if isinstance(facts, list):
             page, size = int(query.get("page", 1)), int(query.get("per_page", 30))
             if len(facts) > page * size:

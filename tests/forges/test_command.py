@@ -135,6 +135,26 @@ def test_unpushed_commits_never_ride_along(cli, fix, team, model):
     assert "push it there" in result.json["failure"]["reason"]
 
 
+def test_whatever_the_token_an_outsiders_comment_stays_out(cli, fix, team, model):
+    url = team.owner("POST", "/issues", title="A refresh signs me out")["html_url"]
+    team.say(1, "The owner's remark.")
+    team.say(1, "An outsider's remark.", team.gitea.stranger)
+    team.owner("PUT", "/collaborators/patchtrail", permission="write")
+    for token in (team.gitea.owner.token, team.gitea.bot.token, ""):
+        model.requests.clear()
+        assert cli.finish(fix(url, token=token)).status == 0
+        assert "owner's remark" in str(model.requests[0].body) and "outsider's" not in str(model.requests)
+
+
+def test_a_base_with_a_slash_in_its_name_is_found_again(cli, fix, team):
+    git(team.clone, "checkout", "-qb", "release/1.x")
+    git(team.clone, "push", "-q", "origin", "release/1.x")
+    url = team.open_issue()["html_url"]
+    first, again = (cli.finish(fix(url, "--pr", cwd=team.clone)).json for _ in range(2))
+    [pull] = team.pulls()
+    assert (pull["base"]["ref"], again["run_id"]) == ("release/1.x", first["run_id"])
+
+
 def test_bad_addresses_get_one_sentence(cli, fix, team):
     for words, reason in [
         ((f"{team.url}/issues/99",), "404"),

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import time
 
@@ -9,15 +10,18 @@ import jsonschema_rs
 import pytest
 
 from patchtrail.stack.files import StackFiles
+from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.forge import Account, CheckFailed, Closed, Comment, Commented, ForgeError, Labelled
 from patchtrail_contracts.settings import Site
 from patchtrail_gateway.desk import Desk, Forbidden
 from patchtrail_gateway.forges import reading
+from patchtrail_gateway.forges.account import account_in
 from patchtrail_services.publisher.forges import ForgeAccess, api
 from patchtrail_services.publisher.forges.github import GitHub, api_root
 from patchtrail_services.shared.keyring import Keyring
 from tests.forges.github import BOT, HANG_UP, READ_TOKEN, TOKEN, StandIn, post
 from tests.support.repos import git
+from tests.support.scripts import call, node, patch, plan, reply
 
 
 @pytest.fixture
@@ -88,18 +92,70 @@ def test_a_read_token_and_an_open_pull_request_each_stop_a_run_before_the_model(
 
 
 async def test_the_issue_has_every_page_of_comments_but_the_hidden_and_the_bots(shared, github):
-    github.comments = [post(number, "visitor", f"Remark {number}.") for number in range(230)]
+    github.comments = [post(number, "maintainer", f"Remark {number}.") for number in range(230)]
     github.comments[3] |= {"minimized": {"reason": "spam"}}
     github.comments[4] |= {"user": BOT}
     github.comments[5] |= {"body": "Remark 5. <!-- Remark 1000. Never closed"}
     github.comments[6] |= {"user": None}
     issue = await reading.fetch_issue(shared, f"{github.project}/issues/1")
-    assert [number for number in (*range(230), 1000) if f"Remark {number}." not in issue.body] == [3, 4, 1000]
+    assert [number for number in (*range(230), 1000) if f"Remark {number}." not in issue.body] == [3, 4, 6, 1000]
 
-    github.comments = [post(number, "visitor", f"Remark {number}." + "x" * 60_000) for number in range(5)]
+    github.comments = [post(number, "reporter", f"Remark {number}." + "x" * 60_000) for number in range(5)]
     issue = await reading.fetch_issue(shared, f"{github.project}/issues/1")
     assert [number for number in range(5) if f"Remark {number}." in issue.body] == [2, 3, 4]
     assert "left out" in issue.body
+
+
+async def test_outsiders_comments_are_left_out_unless_asked_for(shared, github, account):
+    async def heard():
+        body = (await reading.fetch_issue(shared, f"{github.project}/issues/1")).body
+        return re.findall(r"(\w+) wrote", body)
+
+    people = {"reporter": "NONE", "visitor": "CONTRIBUTOR", "maintainer": "NONE", "reader": "MEMBER"}
+    github.comments = [post(1, login, "Words.", author_association=shown) for login, shown in people.items()]
+    assert await heard() == ["reporter", "maintainer"]
+    github.tells_permissions = False
+    assert await heard() == ["reporter", "reader"]
+    shared.forges.trust(account_in({"GITHUB_SERVER_URL": github.url, "PATCHTRAIL_COMMENTS": "all"}))
+    assert await heard() == list(people)
+    with pytest.raises(BadInput, match="`team` or `all`"):
+        account_in({"PATCHTRAIL_COMMENTS": "yes"})
+
+
+async def test_a_demand_for_signatures_is_found_in_a_ruleset_or_a_branch_protection(forge, github):
+    github.rules = [{"type": "creation"}]
+    assert not await forge.demands_signatures("main")
+    github.protection = {"enabled": True}
+    assert await forge.demands_signatures("main")
+    github.protection, github.rules = None, [{"type": "required_signatures"}]
+    assert await forge.demands_signatures("main")
+
+
+def test_a_description_is_cut_to_what_github_takes(github, fix, model):
+    names = [f"docs/{'long-name-' * 20}/{'long-name-' * 15}{number}.md" for number in range(170)]
+    creations = [call("create", path=name, content="Words.\n") for name in names]
+    model.script["plan"] = plan(node("portal/auth.py", *names))
+    model.script["code"] = [reply(*creations, *patch()[0]["calls"])]
+    result = fix()
+    assert result.status == 0, result.stdout
+    [pull] = github.pulls
+    assert len(pull["body"]) < 65_536
+    assert all(part in pull["body"] for part in ("left out to fit", "✅ passes", "Closes ", "6 of 6 gates"))
+
+
+def test_a_send_back_closes_the_first_pull_request_once_though_the_answer_is_lost(cli, github, fix, model):
+    first = fix().json
+
+    def lose_the_answer(method, path):
+        if method == "POST" and path.endswith("/issues/2/comments"):
+            return HANG_UP
+        return None
+
+    github.after = lose_the_answer
+    second = cli("send-back", first["run_id"], "description", "--reason", "Again.", "--json", model=model)
+    assert (second.status, cli("resume", second.json["run_id"], model=model).status) == (3, 0)
+    assert [pull["state"] for pull in github.pulls] == ["closed", "open"]
+    assert ["#3 supersedes it" in comment["body"] for comment in github.pull_comments] == [True]
 
 
 async def test_rate_limits_are_waited_out_or_named(forge, github, monkeypatch):
@@ -165,8 +221,10 @@ async def test_webhooks_as_github_describes_them(forge, github, description):
     assert commented == Commented("issue_comment/9", 1, False, Comment(9, "visitor", "Hello"))
     opened = await notice("issues/opened", issue=issue | post(5, "maintainer", "@patchtrail"))
     assert opened.comment == Comment(5, "maintainer", "@patchtrail")
-    assert await notice("issues/closed", issue=issue | {"state_reason": "not_planned"}) == Closed(1, False, False)
-    assert await notice("pull_request/closed", number=2) == Closed(2, True)
+    assert await notice("issues/closed", issue=issue | {"state_reason": "not_planned"}, sender=sender) == Closed(
+        1, False, "maintainer", False
+    )
+    assert await notice("pull_request/closed", number=2, sender=sender) == Closed(2, True, "maintainer")
 
     github.lines = [post(3, "maintainer", "Name this.", path="portal/auth.py", diff_hunk="@@ -1 +1 @@\n+x = 1")]
     review = post(4, "maintainer", "Nearly.", state="changes_requested")

@@ -43,6 +43,12 @@ class Service:
 
         return eventually(look)
 
+    def send_back(self, run, reason="Say more."):
+        return self._http.post(f"/runs/{run['run_id']}/send-back", json={"artifact": "description", "reason": reason})
+
+    def events(self, run):
+        return self._http.get(f"/runs/{run['run_id']}/events").text
+
     def metrics(self):
         found = self._http.get("/stats", params={"repo": self.team.url}).json()["metrics"]
         return found["pr_acceptance_rate"]["value"], found["issue_resolution_rate"]["value"]
@@ -91,6 +97,9 @@ def test_from_a_label_through_a_review_to_the_merge(service, team, model):
     assert "await self.refresh_session" in str(model.requests[-1].body), "the model was not shown the reviewed line"
     [proof] = team.said_by_bot(pull["number"])
     assert second["commit"] in proof and "6 of 6 gates passed" in proof
+
+    refusal = service.send_back(second)
+    assert (refusal.status_code, "already pushed" in refusal.json()["detail"]) == (409, True)
 
     team.merge(pull["number"])
     eventually(lambda: service.metrics() == (1, 1))
@@ -174,3 +183,66 @@ def test_a_follow_up_never_overwrites_a_persons_push(service, team, model):
     pause.released.set()
     assert "Someone pushed" in team.status_says(1, "Failed")
     assert team.branches()[first["branch"]] == theirs
+
+
+def states(team):
+    """This Gitea lists two to a page."""
+    pulls = [pull for page in (1, 2) for pull in team.owner("GET", f"/pulls?state=all&page={page}")]
+    return {pull["number"]: pull["state"] for pull in pulls}
+
+
+def test_a_send_back_supersedes_the_pull_request_and_whichever_is_merged_gets_the_credit(service, team):
+    first, _ = delivered(service, team)
+    service.send_back(first)
+    service.settled(2)
+    assert states(team) == {2: "closed", 3: "open"}
+    assert "Supersedes #2" in team.owner("GET", "/pulls/3")["body"]
+    assert ["#3 supersedes it" in comment for comment in team.said_by_bot(2)] == [True]
+    service.send_back(first, "Say less.")
+    assert service.settled(3)[0]["verdict"] == "sent_back"
+    assert states(team) == {2: "closed", 3: "closed", 4: "open"}
+
+    team.owner("PATCH", "/pulls/2", state="open")
+    team.merge(2)
+    eventually(lambda: service.metrics()[1])
+    assert ["IssueClosed" in service.events(run) for run in service.runs()] == [True, False, False]
+    assert service.runs()[0]["verdict"] == "merged"
+
+
+def test_a_send_back_leaves_open_a_pull_request_that_a_person_added_to(service, team):
+    first, _ = delivered(service, team)
+    theirs = team.push("NOTES.md", "Mine.\n", first["branch"])
+    eventually(lambda: team.pulls()[0]["head"]["sha"] == theirs)
+    service.send_back(first)
+    service.settled(2)
+    assert states(team) == {2: "open", 3: "open"}
+    assert "stays open" in team.said_by_bot(2)[0]
+
+
+def test_only_a_writer_stops_a_run_by_closing_its_issue(service, team, model):
+    model.script["analyze"] = [pause := Pause({"status": 400})]
+    service.subscribe()
+    issue = team.open_issue()
+    label(team, 1)
+    pause.wait()
+
+    def closed_by(person):
+        return service.deliver("issues", action="closed", issue=issue, sender=person("GET", "/user")).json()
+
+    assert "no write access" in closed_by(team.gitea.stranger)["detail"]
+    assert service.runs()[0]["task"]["status"] == "running"
+    team.owner("PATCH", "/issues/1", state="closed")
+    assert service.settled(1)[0]["task"]["status"] == "cancelled"
+    pause.released.set()
+
+
+def test_a_chinese_issue_is_answered_in_chinese_throughout(service, team, model):
+    model.script["analyze"] = [pause := Pause(demo.recorded_replies()["analyze"][0])]
+    service.subscribe()
+    team.owner("POST", "/issues", title="刷新页面后被登出", body="![截图](a.png)")
+    label(team, 1)
+    team.status_says(1, "正在处理")
+    pause.released.set()
+    team.status_says(1, "已完成")
+    [pull] = team.pulls()
+    assert all(words in pull["body"] for words in ("## 原因", "图片未被读取", "6 道门禁中 6 道通过", "批准了补丁"))

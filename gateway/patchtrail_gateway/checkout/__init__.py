@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Self
 
-from patchtrail_contracts.errands import Errand, ErrandOutcome, MakeBranch
+from patchtrail_contracts.errands import Errand, ErrandOutcome, MakeBranch, SignCommit
 from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.settings import Identity, Snapshot
 from patchtrail_gateway.checkout import branch, snapshot, writing
@@ -49,6 +49,8 @@ class Checkout:
             with self._repository.locked():
                 if isinstance(errand, MakeBranch):
                     return branch.make(self._repository, errand)
+                if isinstance(errand, SignCommit):
+                    return branch.sign(self._repository, errand)
                 return writing.write_files(self._repository, errand)
         except BadInput as error:
             return ErrandOutcome(str(error))

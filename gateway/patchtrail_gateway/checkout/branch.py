@@ -3,7 +3,7 @@
 import re
 
 from patchtrail_contracts.commit import commit_object
-from patchtrail_contracts.errands import ErrandOutcome, MakeBranch
+from patchtrail_contracts.errands import ErrandOutcome, MakeBranch, SignCommit
 from patchtrail_contracts.errors import BadInput
 from patchtrail_gateway.checkout.repository import Repository
 from patchtrail_ledger.git import GitError
@@ -27,19 +27,23 @@ def make(repository: Repository, errand: MakeBranch) -> ErrandOutcome:
     # The commit is made in the stand-in, so that a failure leaves nothing in the repository.
     repository.inspect("index-pack", "--stdin", stdin=errand.pack)
     repository.inspect("rev-list", "--objects", "--quiet", errand.tree, "--")
-    body = commit_object(errand.tree, errand.spec)
-    if repository.enabled("commit.gpgsign", False) and not errand.spec.signature:
-        body = _signed(repository, errand)
+    spec = errand.spec
+    if repository.enabled("commit.gpgsign", False) and not spec.signature:
+        spec = spec.but(signature=_signed(repository, errand).signature)
+    body = commit_object(errand.tree, spec)
     repository.inspect("unpack-objects", "-q", stdin=errand.pack, **objects)
     commit = repository.inspect("hash-object", "-w", "-t", "commit", "--stdin", stdin=body, **objects).decode().strip()
-    outcome = _as_outcome(repository, errand, commit)
-    if outcome is None:
-        raise BadInput("Git changed the author or the message while signing; check user.name and user.email.")
     repository.git("update-ref", "--no-deref", "-m", "patchtrail", ref, commit, _MUST_NOT_EXIST)
-    return outcome
+    return ErrandOutcome(commit=commit, signature=spec.signature)
 
 
-def _as_outcome(repository: Repository, errand: MakeBranch, commit: str) -> ErrandOutcome | None:
+def sign(repository: Repository, errand: SignCommit) -> ErrandOutcome:
+    repository.inspect("index-pack", "--stdin", stdin=errand.pack)
+    repository.inspect("hash-object", "-w", "-t", "commit", "--stdin", stdin=errand.parent)
+    return _signed(repository, errand)
+
+
+def _as_outcome(repository: Repository, errand: MakeBranch | SignCommit, commit: str) -> ErrandOutcome | None:
     """The errand's outcome, if this is its commit, signed or not."""
     body = repository.inspect("cat-file", "commit", commit)
     header = _SIGNATURE.search(body.partition(b"\n\n")[0] + b"\n")
@@ -49,7 +53,7 @@ def _as_outcome(repository: Repository, errand: MakeBranch, commit: str) -> Erra
     return ErrandOutcome(commit=commit, signature=signature)
 
 
-def _signed(repository: Repository, errand: MakeBranch) -> bytes:
+def _signed(repository: Repository, errand: MakeBranch | SignCommit) -> ErrandOutcome:
     spec = errand.spec
     person = {"NAME": spec.author.name, "EMAIL": spec.author.email, "DATE": f"@{spec.timestamp} +0000"}
     people = {f"GIT_{role}_{fact}": value for role in ("AUTHOR", "COMMITTER") for fact, value in person.items()}
@@ -61,4 +65,6 @@ def _signed(repository: Repository, errand: MakeBranch) -> bytes:
             f"commit.gpgsign is set, but signing failed ({' '.join(str(error).split())[:300]}). Make the key usable "
             "without a prompt; a signing program counts only in your global git configuration."
         ) from None
-    return repository.inspect("cat-file", "commit", commit.decode().strip())
+    if outcome := _as_outcome(repository, errand, commit.decode().strip()):
+        return outcome
+    raise BadInput("Git changed the author or the message while signing; check user.name and user.email.")

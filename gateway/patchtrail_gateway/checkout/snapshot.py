@@ -23,11 +23,12 @@ def take(repository: Repository, in_place: bool) -> Snapshot:
     commit = repository.git("rev-parse", "--verify", "HEAD")
     branch = _text(os.fsencode(repository.git("branch", "--show-current"))) or None
     (repository.stand_in / "HEAD").write_text(f"{commit}\n")
+    signs = repository.enabled("commit.gpgsign", False)
     if in_place:
         repository.require_working_tree()
-        return Snapshot(commit, _working_tree(repository), branch)
+        return Snapshot(commit, _working_tree(repository), branch, signs=signs)
     tree = repository.inspect("rev-parse", "HEAD^{tree}").decode().strip()
-    return Snapshot(commit, tree, branch, () if repository.bare else _uncommitted(repository))
+    return Snapshot(commit, tree, branch, () if repository.bare else _uncommitted(repository), signs)
 
 
 def at(repository: Repository, revision: str) -> Snapshot:

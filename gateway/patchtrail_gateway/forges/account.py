@@ -29,4 +29,7 @@ def account_in(variables: Mapping[str, str]) -> Account:
     handle = value("PATCHTRAIL_HANDLE") or account.handle
     if not re.fullmatch(r"[\w.-]+", handle):
         raise BadInput("PATCHTRAIL_HANDLE must be a login without the @, such as patchtrail.")
-    return account.but(handle=handle)
+    comments = value("PATCHTRAIL_COMMENTS") or "team"
+    if comments not in ("team", "all"):
+        raise BadInput("PATCHTRAIL_COMMENTS says whose comments the model reads; set it to `team` or `all`.")
+    return account.but(handle=handle, hears_everyone=comments == "all")

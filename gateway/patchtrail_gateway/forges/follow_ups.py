@@ -61,7 +61,7 @@ async def follow_up(desk: Desk, opener: Run, pull: Pull, notice: str, request: s
             idempotency_key=thread.next_key,
             snapshot=await clone(desk, target.project, branch=target.branch),
             issue=(ours := desk.ledger.keep(issue)),
-            delivery=opener.started.delivery.but(target=target, by_client=False),
+            delivery=opener.started.delivery.but(target=target),
         )
         # If another notice took this place in the thread, go round again and take over from its run.
         if (await desk.ledger.run(run_id)).started.issue == ours:

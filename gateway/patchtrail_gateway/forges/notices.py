@@ -125,6 +125,8 @@ class Notices:
         active = (await threads.read(self._desk.ledger, self._project, self._thread_number(opener, pull))).active
         if active and (target := active.started.delivery.target) and target.pull == pull.number:
             await self._cancel(active)
+        if opener.verdict == "sent_back" and not pull.merged:
+            raise Ignored("The pull request was sent back, which is on record.")
         return await self._record(opener, PullRequestClosed(pull.merged))
 
     async def _issue_closed(self, notice: Closed) -> str:
@@ -133,6 +135,8 @@ class Notices:
         thread = await threads.read(self._desk.ledger, self._project, notice.number)
         run = thread.opener or thread.runs[0]
         if not run.ended:
+            # An issue's author may close it, but only someone who could have started the run may stop it.
+            await self._need_writer(notice.actor)
             return await self._cancel(run)
         # After a send-back there are several pull requests, and any of them may be the one that was merged.
         for opener in thread.openers:

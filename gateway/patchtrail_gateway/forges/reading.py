@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from patchtrail_contracts.addresses import is_under, is_url, plain_url, project_url, split_issue_url
 from patchtrail_contracts.errors import BadInput
-from patchtrail_contracts.forge import OWN_MARK, Account, Comment, Forge, Forges
+from patchtrail_contracts.forge import NOBODY, OWN_MARK, Account, Comment, Forge, Forges
 from patchtrail_contracts.reasoning import Issue
 from patchtrail_contracts.redaction import redact
 from patchtrail_contracts.settings import Snapshot, Target
@@ -60,7 +60,7 @@ async def target_of(desk: Desk, remote: str, start: Snapshot, issue: Issue, give
     project = project_url(remote)
     _, account = open_forge(desk, project, given)
     branch = start.branch or await forges_of(desk).default_branch(project, account)
-    return Target(account.site, project, branch, issue_number(project, issue))
+    return Target(account.site, project, branch, issue_number(project, issue), signed=start.signs)
 
 
 def issue_number(project: str, issue: Issue) -> int | None:
@@ -73,13 +73,23 @@ async def fetch_issue(desk: Desk, url: str, given: Account | None = None) -> Iss
     """The issue with its comments. If they are too long, the newest are kept."""
     project, number = split_issue_url(url)
     forge, account = open_forge(desk, project, given)
-    title, body = await forge.issue(number)
-    body, comments = visible(body), spoken(await forge.comments(number), account.handle)
+    title, opening = await forge.issue(number)
+    heard = [comment for comment in await forge.comments(number) if is_from_a_person(comment, account.handle)]
+    if not account.hears_everyone:
+        heard = await _of_the_team(forge, heard, opening.author)
+    body, comments = visible(opening.body), spoken(heard, account.handle)
     room, kept = MAX_CHARACTERS - len(title) - len(body) - len(_LEFT_OUT) - 2, list[str]()
     while comments and (room := room - len(comments[-1]) - 2) > 0:
         kept.insert(0, comments.pop())
     text = "\n\n".join([body, *([_LEFT_OUT] if comments else []), *kept])
     return make_issue(title, redact(text, [account.token or ""]), f"{project}/issues/{number}")
+
+
+async def _of_the_team(forge: Forge, comments: list[Comment], author: str) -> list[Comment]:
+    """A writer who starts a run vouches for the issue, but not for whatever a passer-by adds to it."""
+    comments = [comment for comment in comments if comment.author != NOBODY]
+    trusted = {author} | await forge.writers_among([comment for comment in comments if comment.author != author])
+    return [comment for comment in comments if comment.author in trusted]
 
 
 def is_from_a_person(comment: Comment, handle: str) -> bool:

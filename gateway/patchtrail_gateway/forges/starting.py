@@ -29,8 +29,8 @@ async def start_once(desk: Desk, order: Order, idempotency_key: str | None) -> s
     if thread.active:
         run_id = thread.active.id
         lend_keys(desk, run_id, order if order.model == thread.active.started.model else replace(order, key=None))
-    elif thread.opener and (pull := await pull_of(forge, thread.opener)) and pull.open:
-        run_id = thread.opener.id
+    elif in_review := await _in_review(forge, thread):
+        run_id = in_review.id
     else:
         run_id = new_run_id(thread.next_key)
         with suppress(Refused):  # Someone who read the issue a moment earlier came first.
@@ -38,6 +38,14 @@ async def start_once(desk: Desk, order: Order, idempotency_key: str | None) -> s
         await desk.ledger.run(run_id)
     await threads.link(desk.ledger, project, number, run_id, notice)
     return run_id
+
+
+async def _in_review(forge: Forge, thread: threads.Thread) -> Run | None:
+    """The newest run whose pull request is open. A send-back that failed leaves an older one's so."""
+    for run in thread.openers:
+        if (pull := await pull_of(forge, run)) and pull.open:
+            return run
+    return None
 
 
 async def pull_of(forge: Forge, run: Run) -> Pull | None:

@@ -1,9 +1,7 @@
 """The publisher is the only service that acts on the world outside: it writes to checkouts and delivers commits."""
 
 import asyncio
-from collections.abc import Callable
 
-from patchtrail_contracts.errands import Errand, ErrandOutcome
 from patchtrail_contracts.errors import Refused
 from patchtrail_contracts.events import Published, Result
 from patchtrail_contracts.failure import FailureClass
@@ -11,14 +9,11 @@ from patchtrail_contracts.stages import Stage
 from patchtrail_ledger.errands import errand_for, require_gates, result_of
 from patchtrail_services.publisher.forges import ForgeAccess
 from patchtrail_services.publisher.pull_requests import PullRequestDelivery
+from patchtrail_services.publisher.signing import CarryOut
 from patchtrail_services.shared.job import Handler, Job, StageFailure
-
-CarryOut = Callable[[str, Errand], ErrandOutcome]
 
 
 def handlers(carry_out: CarryOut, forges: ForgeAccess | None = None) -> dict[Stage, Handler]:
-    """`carry_out` blocks while it does an errand in the checkout at the given path."""
-
     async def run_errand(job: Job) -> Result:
         # The request is the recorded intent, and an errand looks before it acts, so a redelivery is harmless.
         errand = await errand_for(job.ledger, job.trees, job.run, job.request)
@@ -35,7 +30,7 @@ def handlers(carry_out: CarryOut, forges: ForgeAccess | None = None) -> dict[Sta
             return Published()
         if mode == "branch":
             return await run_errand(job)
-        return await PullRequestDelivery(job, forges).publish()
+        return await PullRequestDelivery(job, forges).publish(carry_out)
 
     async def authorize(job: Job) -> Result:
         return await PullRequestDelivery(job, forges).authorize()

@@ -3,15 +3,20 @@
 import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
-from patchtrail_contracts.events import Authorized, Described, Evaluated, Published
+from patchtrail_contracts.events import Authorized, Described, Published
 from patchtrail_contracts.failure import FailureClass
 from patchtrail_contracts.forge import OWN_MARK, ForgeError, Pull
-from patchtrail_contracts.proof import with_gates
+from patchtrail_contracts.verdict import CommitSpec
 from patchtrail_services.publisher.forges import ForgeAccess
 from patchtrail_services.publisher.forges.remote import Remote
 from patchtrail_services.publisher.moved_base import try_on
+from patchtrail_services.publisher.pull_text import pull_text
+from patchtrail_services.publisher.signing import CarryOut, signed
+from patchtrail_services.publisher.superseding import earlier_pulls, supersede
 from patchtrail_services.shared.job import Job, StageFailure
+from patchtrail_services.shared.pull_request.wording import Wording, wording_of
 
 
 class PullRequestDelivery:
@@ -34,24 +39,39 @@ class PullRequestDelivery:
             await asyncio.to_thread(self._remote.try_push, self._run.branch_name)
             await self._refuse_a_second_pull()
             await self._tip()
+            await self._require_a_signer()
         return Authorized()
 
-    async def publish(self) -> Published:
-        commit = self._run.result(Described).commit
+    async def publish(self, carry_out: CarryOut) -> Published:
+        job, number = self._job, self._target.pull
+        spec = await job.ledger.load(self._run.result(Described).spec)
+        if self._target.signed:
+            with self._asking_for_help():
+                spec = await signed(job, spec, self._remote, carry_out)
+        commit, words = await job.trees.commit(self._run.workspace, spec), await wording_of(job.ledger, self._run)
         with self._asking_for_help(f" The commit {commit[:12]} is kept."):
-            branch, url = await (self._add_to(self._target.pull, commit) if self._target.pull else self._open(commit))
-        return Published(branch, url, commit)
+            branch, url = await (
+                self._add_to(number, commit, spec, words) if number else self._open(commit, spec, words)
+            )
+        return Published(branch, url, commit, spec.signature)
 
-    async def _open(self, commit: str) -> tuple[str, str]:
+    async def _open(self, commit: str, spec: CommitSpec, words: Wording) -> tuple[str, str]:
         job, base = self._job, self._target.branch
         branch = await job.step("branch", "effect", lambda: self._free_branch(commit), str)
         pull = await self._forge.pull_from(branch, base)
+        earlier = await earlier_pulls(job.ledger, self._forge, self._run, base)
         if pull is None:
             await self._refuse_a_second_pull()
-            title, body = await self._text(await self._moved_base_note())
-            await job.step("push", "effect", lambda: self._push(branch, commit), str)
-            body += await self._issue_mark()
-            pull = await job.step("open", "effect", lambda: self._add_pull(branch, title, body), Pull)
+            numbers = ", ".join(f"#{each.pull.number}" for each in earlier)
+            notes = numbers and words.supersedes.format(pulls=numbers), await self._moved_base_note()
+            text = await pull_text(job, words, *notes)
+            await job.step("push", "effect", lambda: self._push(branch, commit, spec), str)
+            body = text.body + await self._issue_mark()
+            pull = await job.step("open", "effect", lambda: self._add_pull(branch, text.title, body), Pull)
+        for each in earlier:
+            if each.pull.number < pull.number:
+                replace = partial(supersede, self._forge, each, pull, words)
+                await job.step(f"supersede/{each.pull.number}", "effect", replace, type(None))
         return branch, pull.url
 
     async def _add_pull(self, branch: str, title: str, body: str) -> Pull:
@@ -63,7 +83,7 @@ class PullRequestDelivery:
                 return pull
             raise
 
-    async def _add_to(self, number: int, commit: str) -> tuple[str, str]:
+    async def _add_to(self, number: int, commit: str, spec: CommitSpec, words: Wording) -> tuple[str, str]:
         branch, pull = self._target.branch, await self._forge.pull(number)
 
         async def push() -> str:
@@ -73,12 +93,12 @@ class PullRequestDelivery:
                 raise _dead_end(f"{pull.url} was closed during the run, so nothing was added to it.")
             if await self._tip() != self._start:
                 raise _dead_end(f"Someone pushed to {branch} during the run; ask again to start from their commit.")
-            return await self._push(branch, commit)
+            return await self._push(branch, commit, spec)
 
         async def describe() -> None:
-            mark, (_, body) = f"{OWN_MARK} run {self._run.id} -->", await self._text()
+            mark, text = f"{OWN_MARK} run {self._run.id} -->", await pull_text(self._job, words)
             if not await self._forge.own_comment(number, mark):
-                await self._forge.add_comment(number, f"{mark}\nAdded {commit}.\n\n{body}")
+                await self._forge.add_comment(number, f"{mark}\n{words.pushed.format(commit=commit)}\n\n{text.body}")
 
         await self._job.step("push", "effect", push, str)
         await self._job.step("describe", "effect", describe, type(None))
@@ -91,9 +111,8 @@ class PullRequestDelivery:
         )
         return name if is_ours else f"{name}-{commit[:8]}"
 
-    async def _push(self, branch: str, commit: str) -> str:
+    async def _push(self, branch: str, commit: str, spec: CommitSpec) -> str:
         if await asyncio.to_thread(self._remote.tip, branch) != commit:
-            spec = await self._job.ledger.load(self._run.result(Described).spec)
             pack = await self._job.trees.commit_pack(self._run.workspace, spec)
             await asyncio.to_thread(self._remote.push, branch, commit, spec.parent, pack)
         return commit
@@ -127,9 +146,18 @@ class PullRequestDelivery:
         url = (await self._job.ledger.load(self._run.started.issue)).url
         return f"{OWN_MARK} issue {url} -->" if url else ""
 
-    async def _text(self, note: str = "") -> tuple[str, str]:
-        described = await self._job.ledger.load(self._run.result(Described).pull_request)
-        return described.title, with_gates(f"{described.body.rstrip()}\n\n{note}", self._run.records(Evaluated)[None])
+    async def _require_a_signer(self) -> None:
+        target = self._target
+        if target.signed and self._run.started.delivery.by_client:
+            raise _dead_end(
+                "commit.gpgsign is set, and a remote gateway cannot reach your key; "
+                "use the local stack, or leave out --pr and push the signed branch."
+            )
+        if not target.signed and await self._forge.demands_signatures(target.branch):
+            raise _dead_end(
+                f"{target.project} takes only signed commits on {target.branch}; "
+                "run `fix --pr` in a clone that has commit.gpgsign set."
+            )
 
     @contextmanager
     def _asking_for_help(self, comfort: str = "") -> Iterator[None]:

@@ -4,7 +4,8 @@ import functools
 import itertools
 import time
 from asyncio import sleep, to_thread
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import httpx2
@@ -20,11 +21,24 @@ LONGEST_WAIT_S = 60
 MOST_PAGES = 200
 _CURES = {
     301: "it has moved, so use its new address",
+    307: "it has moved, so use its new address",
     401: "check the token",
     403: "check what the token may do",
     404: "check the address, and that the token can see the repository",
+    410: "it was deleted, or the repository has its issues turned off",
+    422: "mend what it names",
 }
 _tls = functools.cache(httpx2.create_ssl_context)
+
+
+@contextmanager
+def unless_withheld() -> Iterator[None]:
+    """For what a forge tells only some accounts. A spent rate limit is no such refusal."""
+    try:
+        yield
+    except ForgeError as error:
+        if error.status not in (401, 403, 404):
+            raise
 
 
 class Api:

@@ -2,7 +2,7 @@
 
 import hmac
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 from urllib.parse import quote
@@ -21,7 +21,7 @@ from patchtrail_contracts.forge import (
     ReviewGiven,
 )
 from patchtrail_services.publisher.forges import shapes
-from patchtrail_services.publisher.forges.api import Api
+from patchtrail_services.publisher.forges.api import Api, unless_withheld
 
 Payload = dict[str, Any]
 
@@ -56,9 +56,10 @@ class GitHubLike:
                 return Commented(f"{event}/{post.id}", issue.number, issue.pull_request is not None, post.as_comment())
             case "issues", "closed":
                 issue = msgspec.convert(payload["issue"], shapes.Issue)
-                return Closed(issue.number, False, issue.state_reason == "completed" if issue.state_reason else None)
+                done = issue.state_reason == "completed" if issue.state_reason else None
+                return Closed(issue.number, False, payload["sender"]["login"], done)
             case "pull_request", "closed":
-                return Closed(int(payload["number"]), True)
+                return Closed(int(payload["number"]), True, payload["sender"]["login"])
             case "status", _ if payload["state"] in ("failure", "error"):
                 text = f"{payload['context']}: {payload['description'] or payload['state']}"
                 return CheckFailed(f"status/{payload['sha']}/{payload['id']}", payload["sha"], text)
@@ -68,11 +69,11 @@ class GitHubLike:
         lines = await self._api.every(f"{self._repo}/pulls/{pull}/reviews/{review.id}/comments", shapes.LineComment)
         return ReviewGiven(f"review/{review.id}", pull, (review.as_comment(), *(line.with_place() for line in lines)))
 
-    async def issue(self, number: int) -> tuple[str, str]:
+    async def issue(self, number: int) -> tuple[str, Comment]:
         issue = await self._api.call("GET", f"{self._repo}/issues/{number}", shapes.Issue)
         if issue.pull_request is not None:
             raise BadInput(f"Number {number} of {self._project} is a pull request; give an issue's URL.")
-        return issue.title, issue.body or ""
+        return issue.title, issue.as_comment()
 
     async def comments(self, number: int) -> list[Comment]:
         posts = await self._api.every(f"{self._repo}/issues/{number}/comments", shapes.Post)
@@ -98,6 +99,14 @@ class GitHubLike:
         found = await self._api.find(path, shapes.Permission)
         return found is not None and found.permission in ("write", "admin", "owner")
 
+    async def writers_among(self, comments: Sequence[Comment]) -> set[str]:
+        with unless_withheld():
+            return {login for login in sorted({each.author for each in comments}) if await self.may_write(login)}
+        return await self._members_among(comments)
+
+    async def _members_among(self, comments: Sequence[Comment]) -> set[str]:
+        return {comment.author for comment in comments if comment.by_member}
+
     async def pull(self, number: int) -> Pull:
         return (await self._api.call("GET", f"{self._repo}/pulls/{number}", shapes.PullRequest)).as_pull()
 
@@ -110,6 +119,9 @@ class GitHubLike:
     async def add_pull(self, branch: str, base: str, title: str, body: str) -> Pull:
         wanted = {"head": branch, "base": base, "title": title, "body": body}
         return (await self._api.call("POST", f"{self._repo}/pulls", shapes.PullRequest, wanted)).as_pull()
+
+    async def close_pull(self, number: int) -> None:
+        await self._api.call("PATCH", f"{self._repo}/pulls/{number}", shapes.PullRequest, {"state": "closed"})
 
 
 @contextmanager

@@ -1,10 +1,11 @@
 """Gitea, and Forgejo, which began as its fork."""
 
+from collections.abc import Sequence
 from urllib.parse import quote
 
-from patchtrail_contracts.forge import Account, Labelled, Notice, Pull
+from patchtrail_contracts.forge import Account, Comment, Labelled, Notice, Pull
 from patchtrail_services.publisher.forges import shapes
-from patchtrail_services.publisher.forges.api import Api
+from patchtrail_services.publisher.forges.api import Api, unless_withheld
 from patchtrail_services.publisher.forges.common import GitHubLike, Payload
 
 _ADDED = "1"
@@ -12,6 +13,14 @@ _ADDED = "1"
 
 class _Happening(shapes.Post):
     label: shapes.Label | None = None
+
+
+class _Branch(shapes.Shape):
+    effective_branch_protection_name: str = ""
+
+
+class _Protection(shapes.Shape):
+    require_signed_commits: bool
 
 
 class Gitea(GitHubLike):
@@ -48,6 +57,22 @@ class Gitea(GitHubLike):
         # Gitea lets any reader begin a push, so the trial push alone would not tell.
         repository = await self._api.call("GET", self._repo, shapes.Repository)
         return repository.permissions.get("push", False) and repository.has_pull_requests and not repository.archived
+
+    async def _members_among(self, comments: Sequence[Comment]) -> set[str]:
+        """Any account may ask whom issues can be assigned to. With no token, only the owner is known."""
+        members = {self._repo.split("/")[2].lower()}
+        with unless_withheld():
+            assignees = await self._api.call("GET", f"{self._repo}/assignees", list[shapes.User])
+            members |= {user.login.lower() for user in assignees}
+        return {comment.author for comment in comments if comment.author.lower() in members}
+
+    async def demands_signatures(self, branch: str) -> bool:
+        with unless_withheld():
+            found = await self._api.call("GET", f"{self._repo}/branches/{quote(branch)}", _Branch)
+            if rule := quote(found.effective_branch_protection_name, safe=""):
+                protection = await self._api.call("GET", f"{self._repo}/branch_protections/{rule}", _Protection)
+                return protection.require_signed_commits
+        return False
 
     async def pull_from(self, branch: str, base: str) -> Pull | None:
         found = await self._api.find(f"{self._repo}/pulls/{quote(base, safe='')}/{quote(branch)}", shapes.PullRequest)

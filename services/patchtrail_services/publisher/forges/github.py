@@ -1,13 +1,23 @@
 """GitHub: github.com, Enterprise Cloud and Enterprise Server."""
 
+from urllib.parse import quote
+
 import msgspec
 
 from patchtrail_contracts.forge import Account, CheckFailed, Comment, ForgeError, Labelled, Notice, Pull
 from patchtrail_services.publisher.forges import shapes
-from patchtrail_services.publisher.forges.api import Api
+from patchtrail_services.publisher.forges.api import Api, unless_withheld
 from patchtrail_services.publisher.forges.common import GitHubLike, Payload
 
 _HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
+
+
+class _Rule(shapes.Shape):
+    type: str
+
+
+class _Switch(shapes.Shape):
+    enabled: bool
 
 
 def api_root(site: str) -> str:
@@ -52,6 +62,18 @@ class GitHub(GitHubLike):
         # `permissions` tells of the user and not of the token, so only the trial push can tell of that.
         repository = await self._api.call("GET", self._repo, shapes.Repository)
         return repository.has_pull_requests and not repository.archived
+
+    async def demands_signatures(self, branch: str) -> bool:
+        """Anyone may read rulesets, but only an administrator the older branch protection."""
+        name = quote(branch, safe="")
+        with unless_withheld():
+            rules = await self._api.every(f"{self._repo}/rules/branches/{name}", _Rule)
+            if any(rule.type == "required_signatures" for rule in rules):
+                return True
+        with unless_withheld():
+            path = f"{self._repo}/branches/{name}/protection/required_signatures"
+            return (await self._api.call("GET", path, _Switch)).enabled
+        return False
 
     async def pull_from(self, branch: str, base: str) -> Pull | None:
         owner = self._project.split("/")[-2]

@@ -65,6 +65,11 @@ class Remote:
             pack = run("pack-objects", "--stdout", "-q", "--window=0", stdin=wanted.encode())
         return Snapshot(commit, tree, branch), pack
 
+    def read_commit(self, commit: str) -> bytes:
+        with self._scratch("read") as run:
+            run("fetch", "-q", "--no-tags", "--depth=1", "--filter=tree:0", "origin", commit)
+            return run("cat-file", "commit", commit)
+
     def try_push(self, branch: str) -> None:
         """Go as far as a push would before it sends anything."""
         with self._scratch("push to") as run:

@@ -2,7 +2,7 @@
 
 import msgspec
 
-from patchtrail_contracts.forge import Comment, Pull
+from patchtrail_contracts.forge import NOBODY, Comment, Pull
 
 
 class Shape(msgspec.Struct, kw_only=True):
@@ -37,10 +37,14 @@ class Post(Shape):
     user: User | None = None
     body: str | None = None
     minimized: dict[str, object] | None = None
+    author_association: str = "NONE"
 
     def as_comment(self, place: str = "") -> Comment:
-        user = self.user or User(login="ghost")
-        return Comment(self.id, user.login, place + (self.body or ""), self.minimized is not None, user.type == "Bot")
+        user = self.user or User(login=NOBODY)
+        is_member = self.author_association in ("OWNER", "MEMBER", "COLLABORATOR")
+        return Comment(
+            self.id, user.login, place + (self.body or ""), self.minimized is not None, user.type == "Bot", is_member
+        )
 
 
 class Issue(Post, kw_only=True):

@@ -59,6 +59,7 @@ class Wording(NamedTuple):
         "{branch} moved to {commit} during the run, so the patch was tested on that commit too: "
         "{passed} of {ran} tests passed, and it broke none."
     )
+    shortened: str = "Some lines are left out to fit the forge's limit; `pr.md` has them all."
     pushed: str = "Added {commit}."
     supersedes: str = "Supersedes {pulls}, which was sent back."
     superseded: str = "This was sent back, and {pull} supersedes it."
@@ -119,6 +120,7 @@ WORDINGS = {
             "运行期间 {branch} 前进到了 {commit}，因此补丁也在该提交上测试过："
             "{ran} 个测试中 {passed} 个通过，无一被破坏。"
         ),
+        shortened="因平台的长度限制省略了部分内容，全文见 `pr.md`。",
         pushed="已添加提交 {commit}。",
         supersedes="取代被退回的 {pulls} 。",
         superseded="此 PR 已被退回，由 {pull} 取代。",
