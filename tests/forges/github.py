@@ -93,8 +93,9 @@ class StandIn(ThreadingHTTPServer):
                 pulls = [pull for pull in self.pulls if query.get("state", "open") in ("all", pull["state"])]
                 return 200, [pull for pull in pulls if query.get("head") in (None, f"acme:{pull['head']['ref']}")]
             case "POST", ["pulls"]:
-                git(self.repo, "rev-parse", "--verify", f"refs/heads/{body['head']}")
-                return 201, self.add_pull(**body)
+                tip = git(self.repo, "rev-parse", "--verify", f"refs/heads/{body['head']}").decode().strip()
+                self.add_pull(**body)["head"]["sha"] = tip
+                return 201, self.pulls[-1]
             case "GET", ["pulls", number]:
                 return 200, self.pulls[int(number) - 2]
             case "GET", ["pulls", _, "reviews", _, "comments"]:

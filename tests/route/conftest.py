@@ -5,7 +5,7 @@ import pytest
 from patchtrail import demo
 from patchtrail.demo.scripted import ScriptedModel
 from patchtrail_gateway.client import Gateway
-from tests.support.repos import git
+from tests.support.repos import git, write_files
 
 
 class Project:
@@ -45,6 +45,11 @@ class Project:
 
     def read(self, path="portal/auth.py"):
         return (self.repo / path).read_text()
+
+    def commit(self, files):
+        write_files(self.repo, files)
+        git(self.repo, "add", "-A")
+        git(self.repo, "commit", "-qm", "More")
 
     def is_untouched(self):
         return not git(self.repo, "status", "--porcelain") and not self.branches()

@@ -1,6 +1,5 @@
 """Calling an issue documentation or a refactor is no way round a red test."""
 
-from tests.support.repos import git, write_files
 from tests.support.scripts import BUG, call, node, patch, plan, reply, script
 
 ANALYSIS = script()["analyze"][0]["calls"][0]
@@ -11,12 +10,6 @@ UNTESTED = "\n    def sign_out(self, cookie):\n        del self.sessions[cookie]
 
 def taken_for(kind, **stages):
     return script(analyze=[reply(ANALYSIS | {"kind": kind})], diagnose=NO_REPRODUCTION, **stages)
-
-
-def commit(project, files):
-    write_files(project.repo, files)
-    git(project.repo, "add", "-A")
-    git(project.repo, "commit", "-qm", "More")
 
 
 def test_a_fix_that_is_called_documentation_goes_back_for_a_reproduction(project):
@@ -48,7 +41,7 @@ def test_a_refactor_names_the_tests_that_run_the_changed_code(project, tmp_path)
 
 
 def test_a_refactor_of_code_that_no_test_runs_goes_back_until_one_does(project):
-    commit(project, {"portal/auth.py": project.read() + UNTESTED})
+    project.commit({"portal/auth.py": project.read() + UNTESTED})
     edit, submit = patch("self.sessions.pop(cookie)", search="del self.sessions[cookie]")[0]["calls"]
     test = (
         "import unittest\n\nfrom portal.auth import Auth\n\n\nclass SignOut(unittest.TestCase):\n"
@@ -64,7 +57,7 @@ def test_a_refactor_of_code_that_no_test_runs_goes_back_until_one_does(project):
 
 
 def test_a_refactor_outside_functions_needs_a_test_that_loads_the_file(project):
-    commit(project, {"portal/unused.py": "LIMIT = 15 * 60\n"})
+    project.commit({"portal/unused.py": "LIMIT = 15 * 60\n"})
     statuses = [
         project.fix(
             taken_for("refactor", plan=plan(node(path)), code=patch("900", path, "15 * 60")),
