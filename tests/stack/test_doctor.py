@@ -11,13 +11,32 @@ from patchtrail.stack import checks
 from patchtrail_contracts.errors import BadInput
 
 KEY = "the-right-key"
+CALL = (200, {"choices": [{"message": {"tool_calls": [{"function": {"name": "ready"}}]}}]})
+MODELS = {
+    "small": CALL,
+    "unlisted": CALL,
+    "talker": (200, {"choices": [{"message": {"content": "Hello."}}]}),
+    "busy": (429, {"error": "Slow down."}),
+    "plain": (400, {"error": "plain does not support tools, secret"}),
+    "dear": (429, {"error": {"code": "insufficient_quota"}}),
+}
 
 
 class ModelServer(BaseHTTPRequestHandler):
     def do_GET(self):
+        self.answer(200, {"data": [{"id": name} for name in MODELS if name != "unlisted"]})
+
+    def do_POST(self):
+        name = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["model"]
+        self.answer(*MODELS.get(name, (404, {"error": "The model does not exist."})))
+
+    def answer(self, status, body):
         offered = self.headers["Authorization"]
-        self.send_response(200 if offered == f"Bearer {KEY}" else 401, f"You sent {offered}")
+        if not self.path.startswith("/v1/"):
+            status, body = 404, "Not found"
+        self.send_response(status if offered == f"Bearer {KEY}" else 401, f"You sent {offered}")
         self.end_headers()
+        self.wfile.write(json.dumps(body).encode())
 
     def log_message(self, *_):
         pass
@@ -48,6 +67,9 @@ def test_a_complete_set_up_passes(capsys):
     ("variable", "value", "cure"),
     [
         ("PATCHTRAIL_MODEL", "", "set PATCHTRAIL_MODEL"),
+        ("PATCHTRAIL_MODEL", "smal", "no model `smal`; set PATCHTRAIL_MODEL .* such as `small`"),
+        ("PATCHTRAIL_MODEL_CODER", "plain", "refuses tool calls.* PATCHTRAIL_MODEL_CODER"),
+        ("PATCHTRAIL_MODEL", "dear", "no credit left"),
         ("OPENAI_API_KEY", "wrong-secret", "set OPENAI_API_KEY"),
         ("OPENAI_API_KEY", "secret\nmore", "OPENAI_API_KEY"),
         ("OPENAI_BASE_URL", "secret", "OPENAI_BASE_URL .* plain"),
@@ -59,6 +81,20 @@ def test_a_model_problem_names_its_cure_and_no_secret(monkeypatch, variable, val
     with pytest.raises(BadInput, match=cure) as problem:
         checks.model()
     assert "secret" not in str(problem.value)
+
+
+@pytest.mark.parametrize(
+    ("name", "said"), [("unlisted", "calls tools"), ("talker", "did not call the tool"), ("busy", "HTTP 429")]
+)
+def test_a_model_that_may_work_passes_with_what_was_seen(monkeypatch, name, said):
+    monkeypatch.setenv("PATCHTRAIL_MODEL", name)
+    assert said in checks.model()
+
+
+def test_an_address_that_lacks_its_version_is_named(server, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", f"http://127.0.0.1:{server.server_port}")
+    with pytest.raises(BadInput, match="ends in /v1"):
+        checks.model()
 
 
 def test_a_model_server_that_is_down_is_named(monkeypatch):

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from patchtrail.stack.checks import needed_checks
+from patchtrail.terminal import plain
 from patchtrail_contracts.errors import BadInput
 
 
@@ -30,7 +31,7 @@ def run(arguments: argparse.Namespace) -> int:
         print(json.dumps(report | ({"error": " ".join(dict.fromkeys(problems))} if problems else {})))
     else:
         for finding in findings:
-            print(f"{'ok' if finding.ok else 'missing':8}{finding.name:10}{finding.detail}")
+            print(f"{'ok' if finding.ok else 'missing':8}{finding.name:10}{plain(finding.detail)}")
     return 2 if problems else 0
 
 
