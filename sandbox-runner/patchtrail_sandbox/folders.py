@@ -24,7 +24,7 @@ def walk(folder: str | Path) -> Iterator[os.DirEntry[str]]:
     """Everything under a folder, parents first."""
     pending = [str(folder)]
     while pending:
-        for entry in _entries(pending.pop()):
+        for entry in listed(pending.pop()):
             yield entry
             if entry.is_dir(follow_symlinks=False):
                 pending.append(entry.path)
@@ -48,7 +48,7 @@ def remove(folder: Path) -> None:
 
 def fill(target: Path, source: Path, without: Container[Path] = ()) -> None:
     """Copy into `target` what it lacks of `source`."""
-    for entry in _entries(source):
+    for entry in listed(source):
         place = target / entry.name
         if place in without or place.is_symlink():
             continue
@@ -86,7 +86,7 @@ def _matches(folder: str, parts: Sequence[str]) -> Iterator[os.DirEntry[str]]:
         for start in (folder, *(entry.path for entry in walk(folder) if entry.is_dir(follow_symlinks=False))):
             yield from _matches(start, rest or ["*"])
         return
-    for entry in _entries(folder):
+    for entry in listed(folder):
         if entry.name == first or fnmatchcase(entry.name, first):
             if rest and entry.is_dir(follow_symlinks=False):
                 yield from _matches(entry.path, rest)
@@ -94,7 +94,7 @@ def _matches(folder: str, parts: Sequence[str]) -> Iterator[os.DirEntry[str]]:
                 yield entry
 
 
-def _entries(folder: str | Path) -> list[os.DirEntry[str]]:
+def listed(folder: str | Path) -> list[os.DirEntry[str]]:
     try:
         return list(os.scandir(folder))
     except OSError:

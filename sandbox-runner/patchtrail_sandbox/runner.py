@@ -6,6 +6,7 @@ import os
 import tarfile
 from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from cachetools import TTLCache
 
@@ -15,7 +16,8 @@ from patchtrail_contracts.workspace import EXECUTABLE, SYMLINK
 from patchtrail_ledger.objects import File
 from patchtrail_ledger.trees import Trees
 from patchtrail_sandbox.backends import granted
-from patchtrail_sandbox.environments import lending
+from patchtrail_sandbox.environments import lending, products
+from patchtrail_sandbox.environments.builds import Build, Builds, builds_of
 from patchtrail_sandbox.environments.bytecode import Bytecode, family_of
 from patchtrail_sandbox.environments.setup import Setups, network_settings
 from patchtrail_sandbox.executor import Executor
@@ -26,26 +28,43 @@ from patchtrail_sandbox.policy import Policy
 _LOOK_AGAIN_S = 5
 
 
+class _Ground(NamedTuple):
+    """What all the commands on one snapshot share."""
+
+    view: View
+    #: A name for the environment, if byte-code is worth keeping for it.
+    python: str | None
+    builds: list[Build]
+    #: The build products in view, and those that would hide a module of the snapshot.
+    products: list[str]
+    hidden: list[str]
+
+
 class Runner:
     def __init__(self, backend: Backend, policy: Policy, trees: Trees, cache: Path) -> None:
         self.backend, self._policy, self._trees = backend, policy, trees
         self._executor = Executor(backend, policy.commands)
         self._setups = Setups(self._executor, policy, cache / "environments")
         self._bytecode = Bytecode(backend, cache / "bytecode")
-        self._views: TTLCache[tuple[str, Environment], tuple[View, str | None]] = TTLCache(64, _LOOK_AGAIN_S)
+        self._builds = Builds(backend, cache / "builds")
+        self._products = products.Products(cache / "products")
+        self._grounds: TTLCache[tuple[str, Environment], _Ground] = TTLCache(64, _LOOK_AGAIN_S)
 
     async def aclose(self) -> None:
         await self._bytecode.aclose()
+        await self._builds.aclose()
         await self._executor.aclose()
 
     async def run(self, command: Command) -> Outcome:
         _check(command)
         tree, changes = command.workspace.tree, command.workspace.changes
-        if not (known := self._views.get((tree, command.environment))):
-            known = self._views[tree, command.environment] = await self._view(tree, command.environment)
-        view, python = known
-        if python:
-            view = self._bytecode.layer(python, tree, view) + view
+        if not (ground := self._grounds.get((tree, command.environment))):
+            ground = self._grounds[tree, command.environment] = await self._ground(tree, command.environment)
+        view = ground.view
+        if ground.python:
+            view = self._bytecode.layer(ground.python, tree, view) + view
+        for build in ground.builds:
+            view += await self._builds.layer(build, ground.view, command.script)
         if self._policy.network:
             view += network_settings(self._policy.but(setup_variables=()))
         else:
@@ -54,15 +73,20 @@ class Runner:
         for change in changes:
             if file := await self._trees.file(change.after):
                 files[f"{WORKSPACE}/{change.path}"] = file
-        deleted = tuple(change.path for change in changes if not change.after)
+        changed = set(command.workspace.paths)
+        shadowing = products.shadowing(ground.products, changed)
+        outdated = [path for path in products.outdated(ground.products, changed) if path not in shadowing]
+        deleted = (*(change.path for change in changes if not change.after), *ground.hidden, *shadowing, *outdated)
         archive = await asyncio.to_thread(_archive, files) if files else b""
-        plan = Plan(view, command.script, command.timeout_s, deleted, archive, command.collect, self._policy.network)
-        return await self._executor.run(plan)
+        script = products.demanding(command.script, outdated)
+        plan = Plan(view, script, command.timeout_s, deleted, archive, command.collect, self._policy.network)
+        outcome = await self._executor.run(plan)
+        refusals = (refusal for refusal in map(products.refusal, outdated) if refusal in outcome.output)
+        return outcome.but(refused=next(refusals, outcome.refused))
 
-    async def _view(self, tree: str, environment: Environment) -> tuple[View, str | None]:
-        """What a snapshot's commands see and, if byte-code is worth keeping for it, a name for the environment."""
+    async def _ground(self, tree: str, environment: Environment) -> _Ground:
         base, entries = await self._trees.folder(tree), await self._trees.entries(tree)
-        view = granted(self._policy)
+        view, made = granted(self._policy), list[str]()
         if self.backend.runs_host_programs:
             search_path = environment.search_path or os.environ.get("PATH", "")
             view += await asyncio.to_thread(
@@ -72,9 +96,17 @@ class Runner:
         if environment.setup:
             built = await self._setups.built(environment.setup, base, entries, view, origin)
             view = await asyncio.to_thread(lending.from_setup, built, base, entries) + view
+            made = await asyncio.to_thread(products.found, built / "workspace", entries)
             origin.append(built.name)
+        elif environment.checkout and self.backend.runs_host_programs:
+            layer, made = await self._products.lent(Path(environment.checkout), base, entries)
+            view += layer
         view += View((Mount(base, WORKSPACE, "layer"),))
-        return view, family_of(origin, entries)
+        # A build script can write to what is kept, so snapshots share that only if they are of one checkout.
+        builds = await asyncio.to_thread(list, builds_of(entries, [origin, environment.checkout or tree]))
+        hidden = products.shadowing(made, entries)
+        kept = [path for path in made if path not in hidden]
+        return _Ground(view, family_of(origin, entries), builds, kept, hidden)
 
 
 def _check(command: Command) -> None:

@@ -33,6 +33,11 @@ _CERTIFICATES = (
     *("NODE_EXTRA_CA_CERTS", "GIT_SSL_CAINFO", "CARGO_HTTP_CAINFO"),
 )
 _LOG_TAIL = 1200
+# setuptools-scm and its kin refuse to build outside a repository.
+_EMPTY_HISTORY = (
+    "{ git init -q && git -c user.name=sandbox -c user.email=sandbox@localhost commit -q --allow-empty -m Base; }"
+    " >/dev/null 2>&1"
+)
 
 
 def network_settings(policy: Policy, host: Mapping[str, str] = os.environ) -> View:
@@ -76,7 +81,8 @@ class Setups:
             {"PIP_NO_CACHE_DIR": "1", "UV_NO_CACHE": "1", "npm_config_cache": "/tmp/npm"},
         )
         view = own + tools + network_settings(self._policy)
-        outcome = await self._executor.run(Plan(view, script, self._policy.setup_timeout_s, network=True))
+        plan = Plan(view, f"{_EMPTY_HISTORY}\n{script}", self._policy.setup_timeout_s, network=True)
+        outcome = await self._executor.run(plan)
         if outcome.exit_status:
             how = f"passed its limit on {outcome.limit}" if outcome.limit else f"exited with {outcome.exit_status}"
             log = redact(outcome.output, [os.environ.get(name, "") for name in self._policy.setup_variables])
@@ -85,12 +91,16 @@ class Setups:
         await asyncio.to_thread(_make_tool_caches, workspace, base)
 
 
+def lock_files(entries: Mapping[str, TreeEntry]) -> list[tuple[str, TreeEntry]]:
+    return sorted((path, entry) for path, entry in entries.items() if _LOCK_FILE.search(path))
+
+
 def _inputs(script: str, entries: Mapping[str, TreeEntry]) -> list[tuple[str, TreeEntry]]:
     """The lock files and manifests, and any file that the command names."""
     named = {word.removeprefix("./") for word in re.findall(r"[\w./@+-]+", script)}
     if "make" in named:
         named.add("Makefile")
-    return sorted((path, entry) for path, entry in entries.items() if path in named or _LOCK_FILE.search(path))
+    return lock_files(entries) + [(path, entries[path]) for path in sorted(named) if path in entries]
 
 
 def _tail(log: str) -> str:
@@ -108,6 +118,8 @@ def _make_tool_caches(workspace: Path, base: Path) -> None:
 
 def _remove_snapshot(workspace: Path, base: Path) -> None:
     """Later snapshots share this environment, and must not find this one's files in it."""
+    if folders.is_direct(workspace, ".git"):
+        folders.remove(workspace / ".git")
     for entry in reversed(list(folders.walk(base))):
         path = os.path.relpath(entry.path, base)
         if folders.is_direct(workspace, os.path.dirname(path)):
