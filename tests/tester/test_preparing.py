@@ -25,6 +25,7 @@ def package(**scripts):
         (CALC | {"manage.py": ""}, {".": "python3 manage.py test"}),
         (CALC | {"AGENTS.md": "We use pytest here.\n```\nuv run pytest -q\n```"}, {".": "pytest -q"}),
         (package(test="jest --ci"), {".": "jest --ci"}),
+        (package(test="nyc mocha -R spec"), {".": "nyc mocha -R spec"}),
         (package(test="tsc && mocha"), {".": "npm test"}),
         (package(test='echo "Error: no test specified" && exit 1'), {}),
         ({"go.mod": "", "web/Cargo.toml": ""}, {".": "go test ./...", "web": "cd web && cargo test"}),
@@ -50,6 +51,13 @@ DATABASE = suite(
         (CALC, {"test": "python3 -S -m pytest"}, "No module named pytest"),
         (CALC, {"test": f"{PYTEST} --no-such-option"}, "unrecognized arguments"),
         (CALC | {"calc.py": "import absent_package"}, {}, "No module named 'absent_package'"),
+        (CALC | {"calc.py": "import app._made", "app/a.py": "", ".gitignore": "*/_made.py"}, {}, "build it"),
+        (CALC | {"calc.py": "import app._fast", "app/_fast.c": ""}, {}, "build it"),
+        (
+            {"test/a.js": "require('../dist/a.js')", ".gitignore": "/dist/\r\n"},
+            {"test": "node --test"},
+            "Git ignores it",
+        ),
         ({"tests/test_db.py": DATABASE}, {}, "start what the tests need"),
         (CALC, {"setup": "echo no compiler; exit 1"}, "no compiler"),
     ],
@@ -63,6 +71,11 @@ async def test_tests_that_cannot_run_are_an_environment_failure_that_says_why(pr
 async def test_an_import_error_that_the_issue_is_about_is_no_obstacle(project):
     subject = await project(CALC | {"calc.py": "import absent_package"}).start(issue="Stop using absent_package")
     assert subject.setup.runner == "unittest"
+
+
+async def test_a_wrong_import_of_the_projects_own_is_left_for_the_fix(project):
+    files = CALC | {"calc.py": "import app.typo", "app/a.py": "", ".gitignore": "dist/\n/app/cache\n"}
+    assert (await project(files).start()).setup.runner == "unittest"
 
 
 async def test_a_remembered_command_serves_only_when_none_is_found(project, ledger):

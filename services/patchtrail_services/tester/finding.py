@@ -35,6 +35,16 @@ class Project:
     def size(self, path: str) -> int:
         return (self._root / path).stat().st_size
 
+    def is_built(self, module: str) -> bool:
+        """Whether a module that is not found is likely made by a build: git ignores it, or it has a C source."""
+        parts = set(re.split(r"[./]", module)) - {"", "js", "workspace", "node_modules"}
+        folders = [posixpath.dirname(path) for path in self._paths if posixpath.basename(path) == ".gitignore"]
+        rules = "\n".join(self._read(folder or ".", ".gitignore") for folder in folders)
+        ignored = set(re.findall(r"(?m)^(?![#!])(?:\S*/)?([\w-]+)(?:/\**|\.(?:py|js))?\s*$", rules))
+        known = {part for path in self._paths for part in posixpath.splitext(path)[0].split("/")}
+        sources = tuple(f"/{module.rpartition('.')[2]}{suffix}" for suffix in (".c", ".cpp", ".pyx"))
+        return bool((parts & ignored) - known) or any(f"/{path}".endswith(sources) for path in self._paths)
+
     def runner(self, command: str, folder: str = ".") -> Runner:
         """What a command runs. `npm test` is its script, if that is a known runner."""
         scripts = self._scripts(folder)

@@ -22,6 +22,7 @@ _TRIED_FILES = 3
 _TRIAL_S = 5
 _CANNOT_EXECUTE = (126, 127)
 _ABSENT_PACKAGE = re.compile(r"(?:No module named|Cannot find (?:module|package)) '?(?P<name>[\w@][\w-]*)(?![\w.-])")
+_ABSENT_OWN = re.compile(r"(?:No module named|Cannot find module|Failed to load url) '?(?P<name>[\w./-]+)")
 _ABSENT_SERVICE = re.compile(r"Connection ?[Rr]efused|ECONNREFUSED|could not connect to server|connection to server")
 _BAD_ARGUMENTS = re.compile(r"error: unrecognized arguments|can't open file|: bad option")
 _INSTALL = "Install the project's dependencies in its .venv or node_modules, or set `setup` in patchtrail.toml"
@@ -48,7 +49,7 @@ async def prepare(job: Job) -> Prepared:
     if probe.exit_status and not (trial and passed(statuses(trial))):
         raise _unusable(main, _last_line(probe.output), f"{_INSTALL}, or give --test", probe.output)
     if trial:
-        await _check(job, main, trial, files)
+        await _check(job, main, trial, project, files)
     return Prepared(job.ledger.keep(setup.but(fingerprint=digest(probe.output.encode()) if probe.output else "")))
 
 
@@ -90,7 +91,7 @@ async def _try_some(job: Job, project: Project, setup: TestSetup, runner: Runner
     return await run_tests(job, "trial", setup, job.run.workspace.base, targets, timeout_s=_TRIAL_S)
 
 
-async def _check(job: Job, runner: Runner, trial: TestRun, files: set[str]) -> None:
+async def _check(job: Job, runner: Runner, trial: TestRun, project: Project, files: set[str]) -> None:
     """Red tests are no obstacle, unless nothing passes for want of something that the issue does not mention."""
     if trial.limit or not trial.exit_status or passed(statuses(trial)):
         return
@@ -105,8 +106,12 @@ async def _check(job: Job, runner: Runner, trial: TestRun, files: set[str]) -> N
         is_own = any(found["name"] in path.removesuffix(".py").split("/") for path in files)
         if not is_own and (runner.name == found["name"] or found["name"] not in issue):
             raise _unusable(runner, _line_of(found), _INSTALL, output)
+    found = _ABSENT_OWN.search(said)
+    if found and found["name"] not in issue and await asyncio.to_thread(project.is_built, found["name"]):
+        cure = "Git ignores it, so have the test command build it, or `setup` in patchtrail.toml if no patch changes it"
+        raise _unusable(runner, _line_of(found), cure, output)
     if (found := _ABSENT_SERVICE.search(said)) and not _ABSENT_SERVICE.search(issue):
-        cure = "The sandbox has no network, so start what the tests need from the test command itself"
+        cure = "The sandbox has no network, so start what the tests need from ~/.profile, written by `setup`"
         raise _unusable(runner, _line_of(found), cure, output)
 
 
