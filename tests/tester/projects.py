@@ -1,7 +1,12 @@
 """For each runner, a real small project whose `add` subtracts, with the tests that a fix would bring."""
 
 import json
+import re
+import shutil
+from pathlib import Path
 from typing import NamedTuple
+
+import pytest
 
 from tests.tester import samples
 
@@ -48,25 +53,32 @@ def go_test(name, call, value):
 
 
 def java_test(name, call, value):
-    method = f"@Test void works() {{ Assertions.assertEquals({value}, Calc.{call}); }}"
-    source = f"package shop;\nimport org.junit.jupiter.api.*;\nclass {name} {{\n  {method}\n}}\n"
+    method = f"@Test public void works() {{ Assert.assertEquals({value}, Calc.{call}); }}"
+    source = f"package shop;\nimport org.junit.*;\npublic class {name} {{\n  {method}\n}}\n"
     return {f"src/test/java/shop/{name}.java": source}
 
 
-POM = """<project><modelVersion>4.0.0</modelVersion><groupId>shop</groupId><artifactId>calc</artifactId>
+# Debian's packages of Maven's plugins and of JUnit, so that nothing is downloaded.
+MAVEN_REPOSITORY = Path("/usr/share/maven-repo")
+
+
+def plugin(name):
+    """Its newest version in that repository, or nothing."""
+    jars = MAVEN_REPOSITORY.glob(f"org/apache/maven/plugins/maven-{name}-plugin/*/*.jar")
+    versions = sorted((jar.parent.name for jar in jars), key=lambda text: [*map(int, re.findall(r"\d+", text))])
+    return (
+        versions and f"<plugin><artifactId>maven-{name}-plugin</artifactId><version>{versions[-1]}</version></plugin>"
+    )
+
+
+PLUGINS = [plugin(name) for name in ("resources", "compiler", "surefire")]
+POM = f"""<project><modelVersion>4.0.0</modelVersion><groupId>shop</groupId><artifactId>calc</artifactId>
 <version>1</version>
 <properties><maven.compiler.source>8</maven.compiler.source><maven.compiler.target>8</maven.compiler.target></properties>
 <dependencies><dependency>
-<groupId>org.junit.jupiter</groupId><artifactId>junit-jupiter</artifactId><version>5.11.4</version><scope>test</scope>
+<groupId>junit</groupId><artifactId>junit</artifactId><version>4.x</version><scope>test</scope>
 </dependency></dependencies>
-<build><plugins>
-<plugin><artifactId>maven-resources-plugin</artifactId><version>3.3.1</version></plugin>
-<plugin><artifactId>maven-compiler-plugin</artifactId><version>3.13.0</version></plugin>
-<plugin><artifactId>maven-surefire-plugin</artifactId><version>3.5.2</version>
-<dependencies><dependency>
-<groupId>org.codehaus.plexus</groupId><artifactId>plexus-utils</artifactId><version>4.0.0</version>
-</dependency></dependencies></plugin>
-</plugins></build></project>"""
+<build><plugins>{"".join(filter(None, PLUGINS))}</plugins></build></project>"""
 
 MANAGE = """import sys
 from django.conf import settings
@@ -96,6 +108,7 @@ SLOW = {
         setup="python3 -m venv .venv && .venv/bin/pip install -q django",
     ),
     "jest": javascript("jest", setup="npm install --no-save --no-audit jest"),
+    "mocha": javascript("mocha --bail -R dot", setup="npm install --no-save --no-audit mocha@11"),
     "vitest": javascript("vitest --globals", setup="npm install --no-save --no-audit vitest@3 vite@6"),
     "go": Sample(
         "go",
@@ -109,7 +122,6 @@ SLOW = {
         {"calc/add_test.go": go_test("Add", "add(2, 1)", 3)},
         "calc/calc_test.go::TestDouble",
         "calc/add_test.go::TestAdd",
-        setup="go test ./...",  # Fills the build cache.
     ),
     "cargo": Sample(
         "cargo",
@@ -127,6 +139,7 @@ SLOW = {
         "mvn",
         {
             "pom.xml": POM,
+            ".mvn/maven.config": f"-Dmaven.repo.local={MAVEN_REPOSITORY}\n",
             "src/main/java/shop/Calc.java": "package shop;\nclass Calc {\n"
             "  static int add(int a, int b) { return a - b; }\n"
             "  static int twice(int a) { return 2 * a; }\n}\n",
@@ -138,3 +151,39 @@ SLOW = {
         "src/test/java/shop/AddTest.java::AddTest::works",
     ),
 }
+
+
+def typescript_test(title, call, value):
+    head = 'import { expect, test } from "vitest";\nimport * as calc from "../src/calc";\n\n'
+    return head + f'test("{title}", () => expect(calc.{call}).toBe({value}));\n'
+
+
+LANGUAGES = {
+    "python": python(None),
+    "javascript": QUICK["node"],
+    "typescript": Sample(
+        "npm",
+        {
+            ".gitignore": "node_modules/\n",
+            "package.json": json.dumps({"type": "module", "scripts": {"test": "vitest"}}),
+            "src/calc.ts": "export const add = (a: number, b: number): number => a - b;\n"
+            "export const double = (a: number): number => 2 * a;\n",
+            "test/calc.test.ts": typescript_test("doubles", "double(2)", 4),
+        },
+        "src/calc.ts",
+        {"test/add.test.ts": typescript_test("adds", "add(2, 1)", 3)},
+        "test/calc.test.ts::doubles",
+        "test/add.test.ts::adds",
+        SLOW["vitest"].setup,
+    ),
+    "go": SLOW["go"],
+    "rust": SLOW["cargo"],
+    "java": SLOW["maven"],
+}
+
+
+def require(sample):
+    if not shutil.which(sample.program):
+        pytest.skip(f"needs {sample.program}")
+    if sample.program == "mvn" and not all(PLUGINS):
+        pytest.skip("needs Debian's packages of Maven's resources, compiler and Surefire plugins")

@@ -1,10 +1,7 @@
-import shutil
-import subprocess
-
 import pytest
 
 from patchtrail_services.shared.testing import describe_run
-from tests.tester.projects import QUICK, SLOW
+from tests.tester.projects import QUICK, SLOW, require
 from tests.tester.samples import ADD, CALC, PYTEST, REPRODUCTION, suite
 
 SAMPLES = [
@@ -15,13 +12,8 @@ SAMPLES = [
 
 @pytest.mark.parametrize("sample", SAMPLES)
 async def test_each_runner_proves_a_fix_and_catches_a_regression(project, sample):
-    if not shutil.which(sample.program):
-        pytest.skip(f"needs {sample.program}")
+    require(sample)
     subject = project(sample.files)
-    if sample.program == "mvn":
-        fetching = subprocess.run(["mvn", "-q", "-B", "test"], cwd=subject.repo, capture_output=True, text=True)
-        if "Could not transfer artifact" in fetching.stdout:
-            pytest.skip(f"needs Maven's plugins: {fetching.stdout[:600]}")
     await subject.start(issue="Fix `add`, and offer `triple`", test=sample.test, setup=sample.setup)
 
     def calling(name):

@@ -9,6 +9,7 @@ from patchtrail_services.shared.testing.runners.django import Django
 from patchtrail_services.shared.testing.runners.go import GoTest
 from patchtrail_services.shared.testing.runners.jest import Jest
 from patchtrail_services.shared.testing.runners.maven import Maven
+from patchtrail_services.shared.testing.runners.mocha import Mocha
 from patchtrail_services.shared.testing.runners.node import NodeTest
 from patchtrail_services.shared.testing.runners.pytest import Pytest
 from patchtrail_services.shared.testing.runners.runner import Runner
@@ -24,6 +25,7 @@ RUNNERS: tuple[type[Runner], ...] = (
     NodeTest,
     Jest,
     Vitest,
+    Mocha,
     GoTest,
     Cargo,
     Maven,

@@ -4,10 +4,10 @@ import posixpath
 import re
 from collections.abc import Collection, Iterator, Sequence
 
-from patchtrail_contracts.sandbox import SCRATCH, Outcome
+from patchtrail_contracts.sandbox import Outcome
 from patchtrail_contracts.testing import TestCase, TestStatus
 from patchtrail_services.shared.testing.ids import files_of
-from patchtrail_services.shared.testing.runners.runner import REPORT, Launch, Runner
+from patchtrail_services.shared.testing.runners.runner import REPORT, Launch, Runner, thinned
 from patchtrail_services.shared.testing.shell import quoted
 
 _STATUSES: dict[str, TestStatus] = {"ok": "passed", "FAILED": "failed", "ignored": "skipped"}
@@ -46,9 +46,10 @@ class Cargo(Runner):
         command = " ".join([*self.call.words[: self.start], *options, *self.labels(targets), *own])
         return self._script(
             "export CARGO_TERM_COLOR=never",
-            # The log is cut in the middle when it is long, so the whole output is kept apart.
-            f"{{ {command} 2>&1; echo $? >{SCRATCH}/status; }} | tee {REPORT}",
-            f'exit "$(cat {SCRATCH}/status)"',
+            # A long log is cut in the middle, and a pipe would stay open for any child that a test leaves behind.
+            f"{command} >{REPORT} 2>&1; status=$?",
+            thinned("^(test | +Running | +Doc-tests )"),
+            f"cat {REPORT}; exit $status",
         )
 
     def read(self, outcome: Outcome, paths: Collection[str]) -> Iterator[TestCase]:

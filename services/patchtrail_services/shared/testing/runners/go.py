@@ -10,7 +10,7 @@ import msgspec
 from patchtrail_contracts.sandbox import Outcome
 from patchtrail_contracts.testing import TestCase, TestStatus
 from patchtrail_services.shared.testing.ids import files_of, names_of
-from patchtrail_services.shared.testing.runners.runner import REPORT, REPORTS, Launch, Runner, json_lines
+from patchtrail_services.shared.testing.runners.runner import REPORT, REPORTS, Launch, Runner, json_lines, thinned
 from patchtrail_services.shared.testing.shell import quoted
 
 _STATUSES: dict[str, TestStatus] = {"pass": "passed", "fail": "failed", "skip": "skipped"}
@@ -55,6 +55,7 @@ class GoTest(Runner):
         return self._script(
             f"grep -roE --include='*_test.go' '{_FUNCTION}' . >{REPORTS}/functions",
             f"{' '.join(words)} >{REPORT} 2>{REPORTS}/errors; status=$?",
+            thinned('"Action":"(run|pass|fail|skip)"'),
             # The log is for people: the text that the events carry, and then the compiler's.
             rf"""sed -n 's/.*"Output":"\(.*\)\\n"}}$/\1/p' {REPORT} | sed 's/\\t/    /g; s/\\"/"/g'""",
             f"cat {REPORTS}/errors; exit $status",

@@ -17,6 +17,7 @@ from patchtrail_services.shared.testing.shell import Invocation
 #: Every file that a script leaves here is brought back.
 REPORTS = f"{SCRATCH}/reports"
 REPORT = f"{REPORTS}/report"
+_MOST_REPORTED = 8 * 2**20
 
 T = TypeVar("T")
 Spellings = tuple[tuple[str, ...], ...]
@@ -86,6 +87,13 @@ class Runner(ABC):
     def _script(self, *lines: str, reporters: Sequence[str] = ()) -> Launch:
         script = "\n".join([f"mkdir -p {REPORTS}", *self.call.prelude(), *lines])
         return Launch(script, {path: _reporter(posixpath.basename(path)) for path in reporters})
+
+
+def thinned(results: str) -> str:
+    """A line of script that makes a flooded REPORT small enough to bring back. Lines that match `results` all stay."""
+    program = f"/{results}/ || (kept += length + 1) < {_MOST_REPORTED}"
+    thin = f"cut -b -20000 {REPORT} | LC_ALL=C awk '{program}' >{SCRATCH}/thin && mv {SCRATCH}/thin {REPORT}"
+    return f'[ "$(wc -c <{REPORT})" -lt {_MOST_REPORTED} ] || {{ {thin}; }}'
 
 
 @cache
