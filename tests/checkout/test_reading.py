@@ -31,9 +31,10 @@ def make_dirty(repo):
 
 async def test_a_run_starts_from_head_and_names_what_it_left_out(trees, repo):
     make_dirty(repo)
+    write_files(repo, {".venv/bin/pip": "", ".venv/pyvenv.cfg": ""})
     before = everything(repo)
     snapshot, files = await seen(trees, repo / "src", in_place=False)
-    assert (snapshot.branch, snapshot.left_out) == ("trunk", ("a.txt", "docs/c.txt", "新 file"))
+    assert (snapshot.branch, snapshot.left_out) == ("trunk", ("a.txt", "docs/c.txt", ".venv/", "新 file"))
     assert snapshot.tree == git(repo, "rev-parse", "HEAD^{tree}").decode().strip()
     assert files["docs/c.txt"] == File(b"c\n")
     assert everything(repo) == before

@@ -10,12 +10,14 @@ FLOOD = r"printf '\377'; yes $(printf %0999d 0) | head -c 70000000; echo"
 # Go and Node themselves wait for a child that holds a test's output, so they get the flood alone.
 NOISE = f"sleep 600 & {FLOOD}"
 PYTHON = {"tests/test_noise.py": suite("import os", test_noise=f"os.system({NOISE!r}); self.fail()")}
+# Go's report spells each of these bytes with six.
+GO_FLOOD = FLOOD.replace("70000000", r"12000000 | tr 0 '\001'")
 GO = f"""package calc
 
 import ("os"; "os/exec"; "testing")
 
 func TestNoise(t *testing.T) {{
-	command := exec.Command("sh", "-c", `{FLOOD}`)
+	command := exec.Command("sh", "-c", `{GO_FLOOD}`)
 	command.Stdout = os.Stdout
 	command.Run()
 	t.Fail()

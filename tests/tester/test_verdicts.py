@@ -147,6 +147,13 @@ async def test_a_hang_is_named_as_a_time_out_with_its_test(project):
     assert DOUBLE in result.detail
 
 
+async def test_a_suite_too_slow_on_the_base_too_is_not_blamed_on_the_patch(project):
+    slow = suite(test_double=f"{DOUBLES}; __import__('time').sleep(3600)")
+    subject = await project(CALC | {"tests/test_calc.py": slow}).start(kind=None, test_timeout_s=1)
+    failure = (await subject.judge({"calc.py": FIXED})).failure
+    assert failure.kind is FailureClass.ENVIRONMENT and "timed out after 1 s, on the base too" in failure.reason
+
+
 async def test_a_refusal_that_the_base_does_not_meet_is_a_permission_failure(project):
     writing = FIXED.replace("return 2 * a", "open('/usr/patchtrail-test', 'w')")
     result = await (await frozen(project)).judge({"calc.py": writing})

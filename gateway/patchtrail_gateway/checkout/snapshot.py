@@ -59,7 +59,7 @@ def pack(repository: Repository, tree: str, basis: str | None) -> tuple[bytes, s
 def _uncommitted(repository: Repository) -> tuple[str, ...]:
     _borrow_index(repository)
     # Looking inside a submodule would run git under the submodule's own configuration.
-    status = repository.inspect("status", "--porcelain", "-z", "-uall", "--no-renames", "--ignore-submodules=dirty")
+    status = repository.inspect("status", "--porcelain", "-z", "-unormal", "--no-renames", "--ignore-submodules=dirty")
     return tuple(dict.fromkeys(_text(line[3:]) for line in _fields(status)))[:MOST_LEFT_OUT]
 
 

@@ -14,6 +14,7 @@ from patchtrail_contracts.verdict import Review
 from patchtrail_contracts.workspace import FileChange
 from patchtrail_services.shared.job import Job
 from patchtrail_services.shared.pull_request.wording import Wording, wording_of
+from patchtrail_services.shared.testing.running import command_of
 
 A = TypeVar("A", bound=Artifact)
 
@@ -53,6 +54,7 @@ async def read_story(job: Job) -> Story:
     plan, drafts = await load(run.result(e.Planned).plan), run.records(e.Drafted)
     diagnosed = [record.event for record in job.history if isinstance(record.event, e.Diagnosed)]
     reproductions = {(await job.ledger.load(event.diagnosis)).changes for event in diagnosed if not event.failure}
+    report = await load(run.result(e.TestsCompared).report)
     parent = run.started.parent
     redone = parent.stage if parent else None
     return Story(
@@ -64,8 +66,8 @@ async def read_story(job: Job) -> Story:
             [(await load(drafts[node.id].event.draft)).summary for node in plan.nodes if node.id in drafts]
         ),
         changes=run.workspace.changes,
-        test_command=(await load(run.result(e.Prepared).setup)).command,
-        report=await load(run.result(e.TestsCompared).report),
+        test_command=command_of(await load(run.result(e.Prepared).setup), report.ran),
+        report=report,
         review=await load(run.result(e.Reviewed).review),
         reproduction_was_rewritten=len(reproductions) > 1 or redone is Stage.DIAGNOSE,
         words=await wording_of(job.ledger, run),

@@ -29,6 +29,12 @@ def suite_of(setup: TestSetup, path: str) -> tuple[str, TestSetup] | None:
     return None
 
 
+def command_of(setup: TestSetup, tests: Collection[str]) -> str:
+    """The command that runs these tests, which in a monorepo is that of each suite among them."""
+    commands = sorted({owner[1].command for file in ids.files_of(tests) if (owner := suite_of(setup, file))})
+    return " && ".join(f"({each})" for each in commands) if len(commands) > 1 else next(iter(commands), setup.command)
+
+
 async def run_tests(
     job: Job,
     name: str,
