@@ -26,7 +26,7 @@ def locate(tree, rows, scratch):
     for issue, row in zip(issues, rows, strict=True):
         issue.write_bytes(row["issue"].encode())
     command = [Path(sys.executable).with_name("patchtrail"), "locate", *issues, "--repo", tree, "--json"]
-    environment = {**os.environ, "PATCHTRAIL_HOME": str(scratch / "home")}
+    environment = {"PATCHTRAIL_HOME": str(scratch / "home"), **os.environ}
     return map(
         json.loads, subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=True).stdout.splitlines()
     )

@@ -45,6 +45,11 @@ def measure(command, repo, **variables):
     return time.perf_counter() - started, sum(os.times()[2:4]) - sum(before[2:4]), peak / 1e6
 
 
+def locate(issue, repo, home):
+    command = [Path(sys.executable).with_name("patchtrail"), "locate", issue, "--json"]
+    return measure(command, repo, PATCHTRAIL_HOME=str(home))
+
+
 def show(title, *runs):
     wall, cpu, memory = zip(*runs, strict=True)
     print(
@@ -79,20 +84,16 @@ def main():
     options.add_argument("--copies", type=int, default=10)
     arguments = options.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-
-        def locate(repo, home, issue=arguments.issues[0]):
-            command = [Path(sys.executable).with_name("patchtrail"), "locate", issue, "--json"]
-            return measure(command, repo, PATCHTRAIL_HOME=f"{scratch}/{home}")
-
+        first, homes = arguments.issues[0], [Path(scratch, f"home-{number}") for number in range(4)]
         repo = shutil.copytree(arguments.tree, Path(scratch, "repo"), symlinks=True)
         commit(repo)
-        show("cold", *(locate(repo, f"home-{number}") for number in range(3)))
-        show("warm", *(locate(repo, "home-0", issue) for issue in arguments.issues))
+        show("cold", *(locate(first, repo, home) for home in homes[:3]))
+        show("warm", *(locate(issue, repo, homes[0]) for issue in arguments.issues))
         with max(repo.rglob("*.py"), key=lambda file: ("tests" not in file.parts, file.stat().st_size)).open(
             "a"
         ) as file:
             file.write("\nedited = True\n")
-        show("one file changed", locate(repo, "home-0"))
+        show("one file changed", locate(first, repo, homes[0]))
         if arguments.aider:
             offline = {
                 "HOME": scratch,
@@ -107,8 +108,8 @@ def main():
             for number in range(arguments.copies):
                 copy_apart(arguments.tree, large / f"copy{number}", number)
             commit(large)
-            show(f"{arguments.copies} copies, cold", locate(large, "home-large"))
-            show(f"{arguments.copies} copies, warm", locate(large, "home-large"))
+            show(f"{arguments.copies} copies, cold", locate(first, large, homes[3]))
+            show(f"{arguments.copies} copies, warm", locate(first, large, homes[3]))
 
 
 if __name__ == "__main__":

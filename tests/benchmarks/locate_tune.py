@@ -17,7 +17,7 @@ from patchtrail_services.shared.code import CodeIndex, ranking
 from patchtrail_services.shared.code.clues import read_clues
 from patchtrail_services.shared.code.neighbours import matching_tests
 
-FILE_PENALTY, SYMBOL_PENALTY = 5, 1
+FILE_PENALTY, SYMBOL_PENALTY = 10, 1
 
 
 def gather(trees, cache):
@@ -33,8 +33,8 @@ def gather(trees, cache):
     return gathered
 
 
-def fit(examples, penalty, fixed):
-    """Newton's method on a softmax over each row's items. Large projects count for less a row."""
+def fit(examples, penalty, fixed, prior=0):
+    """Newton's method on a softmax over each row's items, drawn to `prior`. Large projects count for less a row."""
     names = sorted({name for _, items, _ in examples for signals in items for name in signals} - set(fixed))
     sizes = Counter(project for project, _, _ in examples)
     scale = len(examples) / sum(size**0.7 for size in sizes.values())
@@ -50,7 +50,7 @@ def fit(examples, penalty, fixed):
     ]
     weights = np.zeros(len(names))
     for _ in range(14):
-        gradient, curvature = penalty * weights, penalty * np.eye(len(names))
+        gradient, curvature = penalty * (weights - prior), penalty * np.eye(len(names))
         for share, table, offsets, gold in tables:
             scores = table @ weights + offsets
             chances = np.exp(scores - scores.max())
@@ -73,7 +73,7 @@ def fit_files(rows, gathered):
         sources = [each for each, is_source in gathered[row["id"]] if is_source]
         gold = [at for at, each in enumerate(sources) if each.path in row["gold_files"]]
         examples.append((row["package"], [each.signals for each in sources], gold))
-    return fit(examples, FILE_PENALTY, ranking.UNFITTED)
+    return fit(examples, FILE_PENALTY, ranking.UNFITTED, ranking.EVEN_WEIGHT)
 
 
 def fit_symbols(rows, gathered, file_weights):

@@ -167,3 +167,64 @@ def test_the_command_prints_a_ranking_for_people(index_of, tmp_path):
     lines = locate(tmp_path, "-").stdout.splitlines()
     assert lines[0] == "Sending  [2Ja message fails"
     assert lines[lines.index("Files") + 1].endswith("%  shop/mail.py")
+
+
+COMPILED = "function roundPrice(price) { return Math.floor(price); }\n"
+PACKAGE = {
+    "src/money/round.ts": "export function roundPrice(price: number) {\n  return Math.floor(price);\n}\n",
+    "src/money/round.js": COMPILED,
+    "lib/money/round.js": f"// Rounds a price down.\n{COMPILED}",
+    "types/money/round.d.ts": "/** Rounds a price down. */\nexport function roundPrice(price: number): number;",
+    "lib/written.js": "function formatPrice(price) {}",
+    "umd/all.js": f"{COMPILED}//# sourceMappingURL=all.js.map\n",
+    "static/prices-1.2.3.js": COMPILED,
+}
+
+
+def test_built_and_declaration_copies_yield_to_their_source(index_of):
+    index = index_of(PACKAGE)
+    found = [file.path for file in index.search("`roundPrice` rounds a price down").files]
+    assert found[0] == "src/money/round.ts"
+    assert set(PACKAGE) - set(found) == {"umd/all.js", "static/prices-1.2.3.js"}
+    assert index.search("formatPrice fails").files[0].path == "lib/written.js"
+
+
+@pytest.mark.parametrize("built", ["lib/money/round.js", "dist/esm/money/round.js"])
+def test_a_frame_in_a_built_file_points_at_its_source(index_of, built):
+    best = index_of(PACKAGE).search(f"Crash\n\n    at floor (/app/node_modules/shop/{built}:9:1)").files[0]
+    assert (best.path, best.evidence[0]) == ("src/money/round.ts", "stack frame in floor")
+
+
+def test_a_word_may_start_with_a_digit(index_of):
+    index = index_of({"a.py": "class Axes2D: ...", "b.py": "class Axes3D: ..."})
+    assert [index.search(f"{word} axes vanish").files[0].path for word in ("2d", "3d")] == ["a.py", "b.py"]
+
+
+def test_the_folders_above_an_installed_package_are_not_words_of_the_issue(index_of):
+    index = index_of({"a.py": "def recent_site_packages(): ...", "b.py": "def refund(): ..."})
+    trace = 'Traceback (most recent call last):\n  File "/usr/lib/site-packages/other/c.py", line 1, in refund'
+    assert [(file.path, file.score) for file in index.search(f"Crash\n{trace}").files] == [("b.py", 1), ("a.py", 0)]
+
+
+def test_a_file_of_the_same_go_package_is_a_neighbour_only_if_it_is_used(index_of):
+    files = {"pay": "func Refund(order int) { round() }", "round": "func round() {}", "idle": "func idle() {}"}
+    index = index_of({f"shop/{name}.go": f"package shop\n{code}" for name, code in files.items()})
+    found = index.search("Refund in the shop loses the order").files
+    assert [file.path for file in found if "used by shop/pay.go" in file.evidence] == ["shop/round.go"]
+
+
+def test_an_issue_that_points_nowhere_gives_no_edit_point(index_of):
+    index = index_of(SHOP)
+    findings = index.search("![](a.png)")
+    assert findings.symbols
+    assert index.understand("![](a.png)", findings).edit_points == ()
+
+
+def test_the_first_test_is_the_one_for_the_code_and_not_one_that_only_has_the_words(index_of):
+    files = {
+        **SHOP,
+        "tests/test_pricing.py": "from shop import Basket\ndef test_once(): Basket().apply_coupon('x')",
+        "tests/test_mail.py": "def test_text(): assert send('Sorry, your coupon was applied twice at checkout today')",
+    }
+    findings = index_of(files).search("A coupon is applied twice\n\nIt happened at checkout today, sorry.")
+    assert findings.tests == ("tests/test_pricing.py", "tests/test_mail.py")

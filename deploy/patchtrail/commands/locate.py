@@ -1,6 +1,7 @@
 """`patchtrail locate`: search and understanding alone, in this process, with no model and no server."""
 
 import argparse
+import gc
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -16,6 +17,8 @@ _SHOWN = 5
 
 
 def run(arguments: argparse.Namespace) -> int:
+    # The index is a great many small objects in no cycle, and looking them over again and again takes time.
+    gc.set_threshold(500_000)
     issues = [(source, read_issue(source)) for source in arguments.issues]
     index = CodeIndex.open(Path(arguments.repo), cache_folder())
     for number, (source, issue) in enumerate(issues):

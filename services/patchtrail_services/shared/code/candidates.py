@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from patchtrail_contracts.code import Symbol
 
@@ -27,10 +28,10 @@ class Passage(Scored):
 
     symbol: Symbol
 
-    @property
+    @cached_property
     def promise(self) -> float:
         """How good the passage looks before the files are ranked."""
-        return self.score(_PROMISE)
+        return sum(weight * self.signals.get(name, 0) for name, weight in _PROMISE.items())
 
 
 @dataclass(eq=False)

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 from math import log
 from typing import NamedTuple
@@ -24,11 +25,17 @@ _FORM = re.compile(
     r"|[-* ]{0,12}[\w .-]{1,30}(: {1,20}|==| {2,30})(v?\d+\.\d\S{0,30}|None) *)$",
     re.MULTILINE,
 )
+# What every stack trace or form says, and the folders above an installed package.
+_BOILERPLATE = re.compile(
+    r"Traceback \(most recent call last\)|_No response_|\bFile (?=[\"~/])|, line \d+(, in)?"
+    r"|(?<!\S)\S{0,300}/(site-packages|dist-packages|node_modules)/"
+)
 _ISSUE_SPEAK = frozenset(
     words.terms(
         """actual behavior behaviour bug currently describe description doesn don example expected fix following get
         happen hi incorrect instead isn issue like look please problem proper properly reproduce seem see steps thanks
-        think traceback try use used using uses want work wrong"""
+        think traceback try use used using uses want work wrong above able also cannot cause correct even however know
+        now only same something way"""
     )
 )
 _IMAGE = re.compile(r"!\[[^\]\n]{0,200}\]\([^)\s]{0,500}\)|<img\b[^>]{0,500}>")
@@ -85,6 +92,14 @@ class Clues:
     #: A word of the issue for each term.
     spellings: dict[str, str]
 
+    @cached_property
+    def gist(self) -> dict[str, float]:
+        """The three sets of terms as one, in which the title counts most and pasted code least."""
+        return {
+            term: 0.4 * weight + 0.6 * self.prose_terms.get(term, 0) + 1.5 * self.title_terms.get(term, 0)
+            for term, weight in self.terms.items()
+        }
+
 
 def read_clues(issue: str, extra_terms: Sequence[str] = ()) -> Clues:
     if len(issue) > MAX_CHARACTERS:
@@ -92,7 +107,7 @@ def read_clues(issue: str, extra_terms: Sequence[str] = ()) -> Clues:
     shown = _COMMENT.sub("", issue.replace("\r", "").replace("\\", "/")).strip()
     first, _, body = _IMAGE.sub("", shown).partition("\n")
     linked = "\n".join([first, _FORM.sub(lambda line: " ".join(_QUOTED.findall(line[0])), body), *extra_terms])
-    text = _URL.sub(lambda url: " ".join(url[0].split("/")[3:][-2:]), linked)
+    text = _URL.sub(lambda url: " ".join(url[0].split("/")[3:][-2:]), _BOILERPLATE.sub(" ", linked))
     title = " ".join([text.partition("\n")[0][:300], *extra_terms])
     prose = _CODE_LINE.sub("", _FENCE.sub("", text))
     frames = _frames(linked)
@@ -107,7 +122,7 @@ def read_clues(issue: str, extra_terms: Sequence[str] = ()) -> Clues:
         title_names=_names(title, title),
         paths={path: line for path, line in paths.items() if path not in framed},
         frames=frames,
-        phrases=list(dict.fromkeys(_phrases(text)))[:_MAX_PHRASES],
+        phrases=list(dict.fromkeys(_phrases(_URL.sub("", linked))))[:_MAX_PHRASES],
         pairs=dict.fromkeys(pairwise(words.terms(text)), 0.3)
         | dict.fromkeys(pairwise(words.terms(prose)), 0.6)
         | dict.fromkeys(pairwise(words.terms(title)), 2.0),

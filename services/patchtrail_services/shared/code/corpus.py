@@ -2,12 +2,13 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 from math import log
 
 import msgspec
 
 from patchtrail_services.shared.code import words
+from patchtrail_services.shared.code.copies import find_copies
 from patchtrail_services.shared.code.extraction import extract
 from patchtrail_services.shared.code.facts import Facts
 from patchtrail_services.shared.code.indexing import MAX_COUNT, SLOT_SHIFT, document_key, index_files
@@ -41,6 +42,9 @@ class Corpus:
             store.trim()
 
         self.roles = {path: roles[path] for path in self._places}
+        #: The original of each built or declaration copy. A copy counts as mere text, and is no rival to it.
+        self.copies = find_copies({path for path, role in self.roles.items() if role == "source"})
+        self.roles.update(dict.fromkeys(self.copies, "other"))
         self.lengths = {path: place[2] for path, place in self._places.items()}
         self.layout = Layout(self.roles, lru_cache(maxsize=256)(self.read))
         self.postings = lru_cache(maxsize=min(2048, _CACHED_POSTINGS // (len(self.roles) + 1)))(self._postings)
@@ -59,6 +63,9 @@ class Corpus:
     def defining(self, name: str) -> dict[str, int]:
         return self.postings(words.defines(".".join(name.split(".")[-2:])))
 
+    def rarity_in_sources(self, term: str) -> float:
+        return rarity(len(self.sources.intersection(self.postings(term))), len(self.sources))
+
     @cached_property
     def sources(self) -> frozenset[str]:
         return frozenset(path for path, role in self.roles.items() if role == "source")
@@ -71,8 +78,10 @@ class Corpus:
     @cached_property
     def path_postings(self) -> dict[str, list[str]]:
         paths = defaultdict(list)
+        terms_in = cache(lambda text: frozenset(words.terms(text)))
         for path in self.roles:
-            for term in set(words.terms(path.rpartition(".")[0] or path)):
+            folder, _, name = path.rpartition("/")
+            for term in terms_in(folder) | terms_in(name.rpartition(".")[0] or name):
                 paths[term].append(path)
         return paths
 
@@ -84,6 +93,8 @@ class Corpus:
             for entry in memoryview(data).cast("I"):
                 for path in paths.get(entry >> SLOT_SHIFT, ()):
                     counts[path] = entry & MAX_COUNT
+        if self.copies and term.startswith(words.defines("")):
+            return {path: count for path, count in counts.items() if path not in self.copies}
         return counts
 
     def _facts(self, path: str) -> Facts:

@@ -107,7 +107,7 @@ def tests_for(graph: Graph, changed: Changes, *, quick: bool = False) -> list[tu
     for symbol, strength, origin in spread(graph, symbols, budget):
         reached.setdefault(symbol.path, strength)
         through = "" if symbol == origin else f", which reaches {origin.name}"
-        for test, value, name in _users(graph, symbol):
+        for test, value, name in tests_naming(graph, symbol):
             credit(test, strength * value, f"uses {name}{through if name == symbol.name else ''}")
 
     for symbol in symbols[: budget // 5]:
@@ -142,7 +142,7 @@ def tests_for(graph: Graph, changed: Changes, *, quick: bool = False) -> list[tu
     return [(test, max(reasons[test], key=reasons[test].__getitem__)) for test in ranked]
 
 
-def _users(graph: Graph, symbol: Symbol) -> Iterator[tuple[str, float, str]]:
+def tests_naming(graph: Graph, symbol: Symbol) -> Iterator[tuple[str, float, str]]:
     """Tests that name a symbol or its class, each with how telling that is."""
     corpus = graph.corpus
     name, owner = bare(symbol.name), bare(owner_of(symbol.name))

@@ -1,15 +1,20 @@
 """The third pass of a search: a file gains from the good candidates and matching tests that lead to it."""
 
 import heapq
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from posixpath import dirname
 
+from patchtrail_services.shared.code import words
 from patchtrail_services.shared.code.candidates import Candidate
 from patchtrail_services.shared.code.clues import Clues
+from patchtrail_services.shared.code.facts import bare
 from patchtrail_services.shared.code.graph import Graph
 from patchtrail_services.shared.code.impact import name_likeness
+from patchtrail_services.shared.code.languages import language_of
 from patchtrail_services.shared.code.shortlist import path_scores, word_scores
 
-_LEADERS = 5
+_LEADERS = 6
 _CALLING_PASSAGES = 12
 
 
@@ -28,20 +33,30 @@ def matching_tests(graph: Graph, clues: Clues) -> dict[str, float]:
     return dict(heapq.nsmallest(20, scores.items(), key=lambda item: (-item[1], item[0])))
 
 
-def connect(graph: Graph, candidates: Sequence[Candidate], tests: Mapping[str, float]) -> None:
-    """`candidates` come best first."""
+def _used(graph: Graph, user: str, imported: Iterable[str]) -> Iterable[str]:
+    """Where an import brings a whole package, only the files whose names are used count."""
+    if not (language := language_of(user)) or not language.imports_packages:
+        return imported
+    said = set(words.tokens(graph.corpus.read(user)))
+    return [path for path in imported if any(bare(each.name).encode() in said for each in graph.symbols(path))]
+
+
+def connect(
+    graph: Graph, candidates: Sequence[Candidate], chances: Mapping[str, float], tests: Mapping[str, float]
+) -> None:
+    """A file passes its chance of being the right one on to its folder and to what it imports."""
     by_path = {candidate.path: candidate for candidate in candidates}
-    for rank, leader in enumerate(candidates[:_LEADERS], 1):
+    folders: defaultdict[str, float] = defaultdict(float)
+    for path, chance in chances.items():
+        folders[dirname(path)] += chance
+    for path, candidate in by_path.items():
+        candidate.signals |= {"folder": 2 * (folders[dirname(path)] - chances[path]), "imported_by_likely": 0}
+    for rank, leader in enumerate(heapq.nlargest(_LEADERS, chances, key=chances.__getitem__), 1):
         # No file is its own neighbour, which alone would cost the leaders their lead.
-        leader.signals["leader"] = 1 / rank
-        imported = graph.imported_files(leader.path)
-        for path in imported & by_path.keys():
-            by_path[path].note("imported", 1 / rank, f"imported by {leader.path}")
-            signals = by_path[path].signals
-            signals["imported_sum"] = signals.get("imported_sum", 0) + 1 / rank**0.5 / 2
-        for other in candidates:
-            if other.path.rpartition("/")[0] == leader.path.rpartition("/")[0]:
-                other.signals["folder"] = other.signals.get("folder", 0) + rank**-0.5 / 2
+        by_path[leader].signals["leader"] = 1 / rank
+        for path in _used(graph, leader, graph.imported_files(leader) & by_path.keys()):
+            by_path[path].note("imported", 1 / rank, f"used by {leader}")
+            by_path[path].signals["imported_by_likely"] += 2 * chances[leader]
 
     passages = [passage for candidate in candidates for passage in candidate.passages]
     by_symbol = {passage.symbol: passage for passage in passages}

@@ -73,7 +73,8 @@ def _pieces(graph: Graph, clues: Clues, candidates: Sequence[Candidate]) -> Iter
                 runs.intersection(shingles(tokens)),
                 code,
             )
-        candidate.signals["branches"] = log(1 + branches) / 5
+        # Faults lie in logic, and seldom in tables or in long documentation.
+        candidate.signals["logic"] = log((1 + branches) / graph.corpus.lengths[candidate.path]) / 2
 
 
 def read_closely(graph: Graph, clues: Clues, candidates: Sequence[Candidate]) -> None:
@@ -99,11 +100,7 @@ def _term_weights(corpus: Corpus, clues: Clues, pieces: Sequence[_Piece]) -> dic
     """A term tells more the rarer it is, both in the repository and among these passages."""
     query = {*clues.terms, *clues.title_terms}
     holders = Counter(term for piece in pieces for term in piece.counts.keys() & query)
-    return {
-        term: rarity(len(corpus.postings(term).keys() & corpus.sources), len(corpus.sources)) / 2
-        + rarity(holders[term], len(pieces)) / 2
-        for term in query
-    }
+    return {term: (corpus.rarity_in_sources(term) + rarity(holders[term], len(pieces))) / 2 for term in query}
 
 
 def _weigh_words(clues: Clues, piece: _Piece, weights: Mapping[str, float]) -> None:

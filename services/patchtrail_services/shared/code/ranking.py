@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from math import exp, log
+from math import exp, fsum, log
 from pathlib import Path
 
 import msgspec
@@ -12,10 +12,12 @@ from patchtrail_services.shared.code import words
 from patchtrail_services.shared.code.candidates import Candidate
 from patchtrail_services.shared.code.clues import Clues
 from patchtrail_services.shared.code.corpus import Corpus, rarity
+from patchtrail_services.shared.code.descriptions import weigh_descriptions
 from patchtrail_services.shared.code.graph import Graph
-from patchtrail_services.shared.code.impact import name_likeness
+from patchtrail_services.shared.code.languages import language_of
 from patchtrail_services.shared.code.neighbours import connect
 from patchtrail_services.shared.code.passages import read_closely
+from patchtrail_services.shared.code.regression import homes_for_a_test
 from patchtrail_services.shared.code.shortlist import Shortlist
 
 
@@ -37,7 +39,7 @@ UNFITTED = {
     "aside": -1.0,
     "frame": 0.3,
     "inner_frame": 0.6,
-    "declarations": -3.0,
+    "copy": -3.0,
     "meaning": 0.3,
 }
 #: The first pass only has to keep the right file among those that are read, so round numbers do.
@@ -47,7 +49,9 @@ _FIRST_PASS = {
     **dict.fromkeys(("path", "defines", "defines_title", "resolves", "frame", "inner_frame"), 1.0),
     "aside": -2.0,
 }
-_SECOND_PASS = {"passage_cover": 3.0, "passage_code_words": 2.0, "pairs": 2.0, "quoted": 2.0}
+#: Before the neighbours are known, every signal counts alike.
+EVEN_WEIGHT = 0.3
+_SECOND_PASS = dict.fromkeys(WEIGHTS.files, EVEN_WEIGHT) | {"path": 0.6, "quoted": 0.6, "size": 0.0}
 
 SOURCES_READ = 40
 _IMPORTS_READ = 6
@@ -83,7 +87,8 @@ def examine(
         near = frozenset().union(*(graph.imported_files(each.path) for each in sources[:2])) & graph.corpus.sources
         chosen += [each for each in candidates if each.path in near and each not in chosen][:_IMPORTS_READ]
     read_closely(graph, clues, chosen)
-    connect(graph, best_first(chosen, _FIRST_PASS | _SECOND_PASS), tests)
+    weigh_descriptions(graph.corpus, clues, chosen)
+    connect(graph, chosen, _chances(chosen, _SECOND_PASS), tests)
     return chosen
 
 
@@ -92,11 +97,17 @@ def best_first(candidates: Sequence[Candidate], weights: Mapping[str, float]) ->
     return sorted(candidates, key=lambda candidate: (-candidate.score(weights), candidate.path))
 
 
+def _chances(candidates: Sequence[Candidate], weights: Mapping[str, float]) -> dict[str, float]:
+    weights = {**weights, **UNFITTED}
+    scores = {candidate.path: candidate.score(weights) for candidate in candidates}
+    best = max(scores.values(), default=0)
+    total = fsum(exp(score - best) for score in scores.values())
+    return {path: exp(score - best) / total for path, score in scores.items()}
+
+
 def share_out(ranked: Sequence[Candidate], weights: Mapping[str, float]) -> dict[str, float]:
     """Each file's chance of being the right one, which becomes a signal of its passages."""
-    scores = [candidate.score({**weights, **UNFITTED}) for candidate in ranked]
-    odds = [exp(score - scores[0]) for score in scores]
-    shares = {candidate.path: chance / sum(odds) for candidate, chance in zip(ranked, odds, strict=True)}
+    shares = _chances(ranked, weights)
     for candidate in ranked:
         for passage in candidate.passages:
             passage.signals["file"] = log(shares[candidate.path] + 1e-9)
@@ -130,7 +141,7 @@ def conclude(
     return Findings(
         files=tuple(files),
         symbols=tuple(symbols.values())[:limit],
-        tests=_test_candidates(corpus, files[:3], tests)[:limit],
+        tests=homes_for_a_test(graph, files, list(symbols.values()), tests, limit),
         uncertain=_doubts(corpus, clues, files),
     )
 
@@ -153,21 +164,13 @@ def _evidence(corpus: Corpus, clues: Clues, candidate: Candidate) -> tuple[str, 
     return tuple(sentences.values()) or ("its path has words of the issue",)
 
 
-def _test_candidates(corpus: Corpus, files: Sequence[RankedFile], matching: Mapping[str, float]) -> tuple[str, ...]:
-    scores = dict.fromkeys(corpus.tests, 0.0) | dict(matching)
-    for rank, file in enumerate(files, 1):
-        for test in corpus.tests:
-            scores[test] += name_likeness(file.path, test) / rank / 2
-    return tuple(sorted(scores, key=lambda test: (-scores[test], test)))
-
-
 def _doubts(corpus: Corpus, clues: Clues, files: Sequence[RankedFile]) -> tuple[str, ...]:
     doubts = []
     if not files or not files[0].score:
         doubts.append("No file shares a word with the issue; name a function, a path or an error message.")
     elif files[0].score < 0.3:
         doubts.append("No file stands out; the first several need a closer look.")
-    if files and files[0].score and corpus.roles[files[0].path] == "other":
+    if files and files[0].score and not language_of(files[0].path):
         doubts.append(f"{files[0].path} is not in a parsed language, so it was matched by its words alone.")
     last_parts = {name.rpartition(".")[2] for name, weight in clues.title_names.items() if weight >= 1}
     if absent := sorted(

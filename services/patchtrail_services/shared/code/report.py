@@ -11,6 +11,7 @@ from patchtrail_services.shared.code.facts import bare
 from patchtrail_services.shared.code.graph import Graph
 from patchtrail_services.shared.code.impact import tests_for
 
+_LEAST_CHANCE = 0.005
 _KEY_FUNCTIONS = 8
 _EDIT_POINTS = 3
 _CALLER_FILES = 25
@@ -23,6 +24,9 @@ Callees = Callable[[Symbol], list[Call]]
 
 
 def understand(graph: Graph, clues: Clues, findings: Findings) -> Understanding:
+    # A ranking is filled up to its length, and what only fills it is no place to start from.
+    unlikely = {file.path for file in findings.files if file.score < _LEAST_CHANCE}
+    findings = findings.but(symbols=tuple(symbol for symbol in findings.symbols if symbol.path not in unlikely))
     functions = [symbol for symbol in findings.symbols if symbol.kind in ("function", "method")]
     key = (functions or list(findings.symbols))[:_KEY_FUNCTIONS]
     callees = cache(lambda symbol: [call for call in graph.callees(symbol) if call.certainty != "possible"])

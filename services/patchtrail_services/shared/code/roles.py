@@ -13,13 +13,17 @@ FOREIGN_FOLDERS = ("node_modules", "bower_components", ".venv", "site-packages",
 
 _VENDORED = re.compile(
     rf"(^|/)({'|'.join(map(re.escape, FOREIGN_FOLDERS))}|_?vendor(ed)?|third[_-]?party|[^/]*\.egg-info)/|^dist/"
+    r"|-\d+\.\d+\.\d+\.js$"
 )
 _NOT_UNICODE = re.compile("[\ud800-\udfff]")
 _GENERATED_OR_BINARY = (
     *(".min.js", ".min.css", ".map", ".lock", "-lock.json", "-lock.yaml", "go.sum", ".pb.go", "_pb2.py", "_pb2.pyi"),
     *(".mo", ".pyc", ".png", ".jpg", ".gif", ".svg", ".pdf", ".eps", ".ico", ".gz", ".zip", ".jar", ".ttf", ".woff"),
 )
-_GENERATED_MARK = re.compile(rb"(?im)^\W*(@generated\b|.{0,60}\bgenerated\b.{0,100}\bdo not (edit|modify)\b)")
+_GENERATED_MARK = re.compile(
+    rb"(?im)^\W*(@generated\b|.{0,60}\bgenerated\b.{0,100}\bdo not (edit|modify)\b"
+    rb"|do not (edit|modify)\b.*\n?.*\bgenerated\b)"
+)
 _TEST_FOLDER = re.compile(r"(^|/)(tests|__tests__|__mocks__|testdata|e2e)/|^(test|testing|spec)/|(^|/)src/test/")
 _TEST_SUPPORT = re.compile(r"(^|/)(conftest\.py$|(fixtures?|__fixtures__|testdata|support|helpers?|node_modules)/)")
 
@@ -32,7 +36,8 @@ def is_written_by_hand(content: bytes) -> bool:
     """False for binary, minified and generated content."""
     is_minified = len(content) > 5000 and len(content) > 1000 * content.count(b"\n")
     is_marked = b"enerated" in content[:600].lower() and _GENERATED_MARK.search(content[:600])
-    return not (b"\0" in content[:8000] or is_minified or is_marked)
+    is_compiled = content.rstrip().rpartition(b"\n")[2].startswith(b"//# sourceMappingURL=")
+    return not (b"\0" in content[:8000] or is_minified or is_marked or is_compiled)
 
 
 def is_runnable_test(path: str) -> bool:

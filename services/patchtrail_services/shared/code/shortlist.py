@@ -10,6 +10,7 @@ from math import log
 from patchtrail_services.shared.code import words
 from patchtrail_services.shared.code.candidates import Candidate, saturated, yardstick
 from patchtrail_services.shared.code.clues import Clues
+from patchtrail_services.shared.code.copies import DECLARATIONS, originals_of
 from patchtrail_services.shared.code.corpus import Corpus, rarity
 from patchtrail_services.shared.code.graph import Graph, module_name
 from patchtrail_services.shared.code.resolution import Defined, Module, Target
@@ -44,7 +45,12 @@ def path_scores(corpus: Corpus, query: Mapping[str, float], among: Collection[st
 
 
 def files_at(corpus: Corpus, written: str) -> list[str]:
-    """The files that a path from someone else's machine, or from a link, may mean."""
+    """The files that a path from someone else's machine, or from a link, may mean. A built file means its source."""
+    found = next(filter(None, (_files_ending(corpus, each) for each in (written, *originals_of(written)))), [])
+    return list(dict.fromkeys(path if path.endswith(DECLARATIONS) else corpus.copies.get(path, path) for path in found))
+
+
+def _files_ending(corpus: Corpus, written: str) -> list[str]:
     parts = written.strip("/").split("/")
     for start in range(max(0, len(parts) - 12), len(parts)):
         suffix = "/".join(parts[start:])
@@ -152,9 +158,8 @@ class Shortlist:
         own = words.parts(name)
         candidate.signals["named_title"] = (len(own & self.clues.title_terms.keys()) / max(1, len(own))) ** 2
         if (whole := words.whole(name)) in self.clues.terms:
-            telling = rarity(len(corpus.postings(whole).keys() & corpus.sources), len(corpus.sources)) / 4
-            candidate.note("whole_name", telling, "its name is in the issue")
+            candidate.note("whole_name", corpus.rarity_in_sources(whole) / 4, "its name is in the issue")
 
         candidate.signals["size"] = min(log(self.corpus.lengths[candidate.path]), 9.5) / 5
-        candidate.signals["declarations"] = float(candidate.path.endswith((".d.ts", ".pyi")))
+        candidate.signals["copy"] = float(candidate.path in corpus.copies or candidate.path.endswith(DECLARATIONS))
         candidate.signals["aside"] = float(bool(_ASIDE.search(candidate.path)))

@@ -16,7 +16,7 @@ import msgspec
 from patchtrail_contracts.errors import BadInput
 
 #: Raise this when terms, facts or tables change.
-FORMAT = 2
+FORMAT = 3
 MAX_BYTES = 1 << 30
 MAX_MEMOS = 20_000
 #: What was used this recently may be open in another process, and is kept even above the cap.

@@ -9,7 +9,8 @@ from itertools import chain
 _SEPARATORS = bytes(byte if byte > 127 or chr(byte).isalnum() or byte == 95 else 32 for byte in range(256))
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"[{_UNSPACED}]+|[^\W{_UNSPACED}]+")
-_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+# A digit and a letter can be a word, as in 3D.
+_PART = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|(?<!\d)\d[A-Za-z](?![a-z\d])")
 _SUFFIX = re.compile(
     r"(?<=...)(?:i[sz]ations?|i[sz](?:e[ds]?|ers?|ing)|ations?|at(?:e[ds]?|ing|ors?)|ions?|ors?|"
     r"ings?|ers?|ed|ly|ies|ied|es|(?<!s)s|e|ys?)$"
@@ -41,7 +42,7 @@ def terms_of(token: bytes) -> tuple[str, ...]:
     word = token.decode(errors="replace")
     if not word.isascii():
         return tuple(_foreign_terms(word))
-    if len(word) > 80 or word[:1].isdigit():
+    if len(word) > 80 or (word[:1].isdigit() and not _PART.fullmatch(word)):
         return ()
     parts = _PART.findall(word)
     terms = tuple(chain.from_iterable(map(_part_terms, parts)))

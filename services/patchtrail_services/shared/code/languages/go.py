@@ -64,4 +64,5 @@ GO = Language(
     wrappers=frozenset({"unary_expression", "parenthesized_expression", "generic_type"}),
     returns_field="result",
     open_types=True,
+    imports_packages=True,
 )

@@ -71,4 +71,5 @@ JAVA = Language(
     wrappers=frozenset({"parenthesized_expression", "generic_type", "cast_expression"}),
     returns_field="type",
     implicit_receiver=True,
+    imports_packages=True,
 )

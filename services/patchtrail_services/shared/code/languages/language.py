@@ -54,6 +54,8 @@ class Language:
     implicit_receiver: bool = False
     #: A type's methods may be defined in other files than the type.
     open_types: bool = False
+    #: An import may bring every file of a package, and a file sees its own package without one.
+    imports_packages: bool = False
     #: `package.name` may be a module of its own, and a module may be named without an import.
     submodules: bool = False
 

@@ -1,0 +1,28 @@
+"""Which test file a regression test for an issue belongs in."""
+
+import heapq
+from collections.abc import Mapping, Sequence
+
+from patchtrail_contracts.code import RankedFile, Symbol
+from patchtrail_services.shared.code.graph import Graph
+from patchtrail_services.shared.code.impact import name_likeness, tests_naming
+
+_FILES, _SYMBOLS = 5, 5
+_NAMED_LIKE, _USES = 1.3, 0.3
+
+
+def homes_for_a_test(
+    graph: Graph, files: Sequence[RankedFile], symbols: Sequence[Symbol], matching: Mapping[str, float], limit: int
+) -> tuple[str, ...]:
+    """Tests that read like the issue, are named for its likeliest files, and use its likeliest symbols, best first."""
+    scores = dict.fromkeys(graph.corpus.tests, 0.0) | dict(matching)
+    likely = {file.path: file.score / files[0].score for file in files[:_FILES] if file.score}
+    for path, chance in likely.items():
+        for test in graph.corpus.tests:
+            scores[test] += _NAMED_LIKE * chance * name_likeness(path, test) ** 2
+    for rank, symbol in enumerate(symbols[:_SYMBOLS] if likely else (), 1):
+        # A test that names both a method and its class counts once, for the more telling.
+        strongest = {test: value for test, value, _ in sorted(tests_naming(graph, symbol))}
+        for test, value in strongest.items():
+            scores[test] += _USES * value / rank
+    return tuple(heapq.nsmallest(limit, scores, key=lambda test: (-scores[test], test)))
