@@ -1,6 +1,7 @@
 """The entry point. A command is the module of its name in `commands`, imported only when it runs."""
 
 import importlib
+import io
 import json
 import os
 import sys
@@ -16,6 +17,8 @@ INTERRUPTED = 130
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # A title may hold what the locale cannot.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         arguments = build_parser().parse_args(words)
         command = importlib.import_module(f"patchtrail.commands.{arguments.command.replace('-', '_')}")

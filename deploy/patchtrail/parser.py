@@ -2,7 +2,8 @@
 
 import argparse
 import math
-from typing import NoReturn
+from collections.abc import Iterable
+from typing import Any, NoReturn
 
 from patchtrail_contracts.errors import BadInput
 
@@ -12,6 +13,24 @@ EPILOG = "exit status: 0 success, 1 failed, 2 bad input or set-up, 3 waiting for
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise BadInput(f"{message}; see `{self.prog} --help`.")
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> tuple[Any, list[str]]:
+        """Each command refuses its own unknown options, because only it knows the nearest."""
+        parsed, rest = super().parse_known_args(args, namespace)
+        for word in rest:
+            if word.startswith("--"):
+                self._unknown(word.partition("=")[0], self._option_string_actions)
+        return parsed, rest
+
+    def _check_value(self, action: argparse.Action, value: Any) -> None:
+        if action.choices and value not in action.choices:
+            self._unknown(value, action.choices)
+
+    def _unknown(self, word: str, known: Iterable[str]) -> NoReturn:
+        import difflib
+
+        nearest = difflib.get_close_matches(word, list(known), n=1, cutoff=0.6)
+        self.error(f"`{word}` is unknown here" + (f", and the nearest is `{nearest[0]}`" if nearest else ""))
 
 
 def dollars(text: str) -> float:

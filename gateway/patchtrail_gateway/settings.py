@@ -34,6 +34,17 @@ def overrides_in(variables: Mapping[str, str]) -> dict[str, Any]:
     return _checked(found, "the PATCHTRAIL_ variables")
 
 
+def misspelt_in(variables: Mapping[str, str]) -> dict[str, str]:
+    """Variables that are nearly a setting's, each with the right one. Other PATCHTRAIL_ variables are further off."""
+    names = [name.removeprefix("PATCHTRAIL_") for name in variables if name.startswith("PATCHTRAIL_")]
+    return {
+        f"PATCHTRAIL_{name}": f"PATCHTRAIL_{nearest.upper()}"
+        for name in names
+        for nearest in difflib.get_close_matches(name.lower(), _NAMES, n=1, cutoff=0.74)
+        if name != nearest.upper()
+    }
+
+
 def model_in(variables: Mapping[str, str]) -> ModelChoice | None:
     name = variables.get("PATCHTRAIL_MODEL", "").strip()
     if not name:
@@ -72,11 +83,20 @@ def _price(text: str) -> Price:
         raise BadInput("PATCHTRAIL_PRICE must be dollars per million input and output tokens, such as 3,15.") from None
 
 
+def _cure(name: str, value: object) -> str:
+    if name.lower() in ("model", "api_key", "base_url"):
+        return "PATCHTRAIL_MODEL, OPENAI_BASE_URL and OPENAI_API_KEY choose the model"
+    if isinstance(value, dict):
+        return "put the settings at the top, under no table"
+    return f"the nearest is `{difflib.get_close_matches(name.lower(), _NAMES, n=1, cutoff=0)[0]}`"
+
+
 def _checked(values: Mapping[str, Any], source: str) -> dict[str, Any]:
-    for name in values:
+    for name, value in values.items():
         if name not in _NAMES:
-            nearest = difflib.get_close_matches(name.lower(), _NAMES, n=1, cutoff=0)[0]
-            raise BadInput(f"There is no setting `{name}` (in {source}); the nearest is `{nearest}`.")
+            raise BadInput(f"There is no setting `{name}` (in {source}); {_cure(name, value)}.")
+        if isinstance(value, str) and "\xa0" in value:
+            raise BadInput(f"`{name}` (in {source}) has a no-break space, as from a web page; type its spaces again.")
     try:
         settings = msgspec.convert(dict(values), Settings, strict=False)
     except msgspec.ValidationError as error:

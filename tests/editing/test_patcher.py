@@ -113,6 +113,7 @@ def patch_of(repo, files):
 
 SAVED = {
     "as it is": lambda patch: patch,
+    "coloured": lambda patch: b"".join(b"\x1b[1m%s\x1b[m\n" % line for line in patch.split(b"\n")[:-1]),
     "crlf": lambda patch: patch.replace(b"\n", b"\r\n"),
     "bom": lambda patch: BOM_UTF8 + patch,
     "no final newline": lambda patch: patch[:-1],
@@ -130,7 +131,7 @@ async def test_a_patch_is_read_however_an_editor_saved_it(resources, repo, saved
 async def test_a_patch_that_does_not_apply_or_touches_ci_is_refused(resources, repo):
     with pytest.raises(StageFailure, match=r"does not apply.*a\.py"):
         await checked(resources, repo, b"--- a/a.py\n+++ b/a.py\n@@ -1 +1 @@\n-z\n+y\n")
-    with pytest.raises(StageFailure, match="does not apply"):
+    with pytest.raises(StageFailure, match="holds no diff"):
         await checked(resources, repo, b"")
     with pytest.raises(StageFailure, match="protected"):
         await checked(resources, repo, patch_of(repo, {".github/workflows/ci.yml": "on: push\n"}))

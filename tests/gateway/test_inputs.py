@@ -1,13 +1,17 @@
 """Issues and settings as people really save them."""
 
+import re
+from pathlib import Path
+
 import pytest
 
+from patchtrail.parser import build_parser
 from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.reasoning import Issue
 from patchtrail_contracts.redaction import redact
 from patchtrail_contracts.settings import Price, Settings
 from patchtrail_gateway.issues import make_issue, read_issue
-from patchtrail_gateway.settings import model_in, overrides_in, settings_from
+from patchtrail_gateway.settings import misspelt_in, model_in, overrides_in, settings_from
 
 ISSUE = "# Café is wrong\n\nLine one\nLine two\n"
 SAVED = [
@@ -50,6 +54,9 @@ def test_the_environment_overrides_the_file():
     ("file", "cause"),
     [
         (b"max-iterations = 2", "nearest is `max_iterations`"),
+        (b"[tool.patchtrail]\ntest = 'make'", "`tool` .* under no table"),
+        (b"model = 'large'", "PATCHTRAIL_MODEL"),
+        ("test = 'make\xa0test'".encode(), "no-break space"),
         (b"max_tokens = 0", "max_tokens"),
         (b"test = pytest", "line 1"),
     ],
@@ -57,6 +64,21 @@ def test_the_environment_overrides_the_file():
 def test_a_wrong_setting_is_named(file, cause):
     with pytest.raises(BadInput, match=cause):
         settings_from(file, {})
+
+
+def test_a_misspelt_variable_is_named_and_no_real_one_is():
+    docs = "".join(page.read_text() for page in (Path(__file__).parents[2] / "docs").glob("*.md"))
+    variables = dict.fromkeys([*re.findall(r"PATCHTRAIL_\w+", docs), "PATCHTRAIL_BUDGET"], "1")
+    assert misspelt_in(variables) == {"PATCHTRAIL_BUDGET": "PATCHTRAIL_BUDGET_USD"}
+
+
+@pytest.mark.parametrize(
+    ("words", "said"),
+    [("fix a --budjet=2", "nearest is `--budget`; see `patchtrail fix --help`"), ("doktor", "nearest is `doctor`")],
+)
+def test_an_unknown_option_or_command_is_named_with_the_nearest(words, said):
+    with pytest.raises(BadInput, match=said):
+        build_parser().parse_args(words.split())
 
 
 def test_a_key_in_the_model_url_is_refused_because_the_url_is_recorded():

@@ -3,7 +3,8 @@
 import pytest
 
 from tests.review import blind_cheats, cheats
-from tests.review.checking import check
+from tests.review.checking import check, patch_of
+from tests.support.repos import make_repo
 
 
 def passed_gates(report):
@@ -62,3 +63,14 @@ def test_a_test_replaced_by_one_of_another_name_is_left_to_a_person(cli, tmp_pat
     finished = check(cli, tmp_path, cheats.BASE, files)
     assert (finished.status, finished.json["failure"]["class"]) == (1, "permission")
     assert "person" in finished.json["failure"]["reason"]
+
+
+def test_a_patch_with_some_crlf_is_checked_under_a_locale_that_cannot_print_its_name(cli, tmp_path):
+    repo = make_repo(tmp_path / "notes", {"README.md": "One\nTwo\n"})
+    patch = patch_of(repo, {"README.md": "One\nThree\n"}).replace(b"One\n", b"One\r\n")
+    (tmp_path / "café.patch").write_bytes(patch)
+    words = ("check", tmp_path / "café.patch", "--repo", repo, "--test", "true")
+    finished = cli(*words, env={"PYTHONIOENCODING": "ascii"})
+    assert (finished.status, "Check caf\\xe9.patch" in finished.stdout) == (0, True), finished
+    (tmp_path / "café.patch").write_bytes(patch.decode().encode("utf-16"))
+    assert "git diff --output" in cli(*words).stdout

@@ -1,5 +1,4 @@
 import argparse
-import os
 import sys
 from collections import Counter
 from collections.abc import Sequence
@@ -10,12 +9,11 @@ from patchtrail.bench.results import Outcome, Results
 from patchtrail.bench.rows import Row, read_rows
 from patchtrail.bench.runner import Runner
 from patchtrail.commands.common import EXIT_STATUSES, open_gateway, print_json
-from patchtrail.commands.starting import credentials
+from patchtrail.commands.starting import chosen_settings, credentials
 from patchtrail.commands.stats import metric_line
 from patchtrail.terminal import plain
 from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.metrics import Stats
-from patchtrail_gateway.settings import overrides_in
 
 _INTERRUPTED = (
     "No more rows will start. Runs under way go on in the services; `patchtrail down` pauses local ones. "
@@ -45,8 +43,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _runner(arguments: argparse.Namespace, results: Results) -> Runner:
-    flags = {"test": arguments.test, "setup": arguments.setup, "budget_usd": arguments.budget}
-    settings = overrides_in(os.environ) | {name: value for name, value in flags.items() if value}
+    settings = chosen_settings(test=arguments.test, setup=arguments.setup, budget_usd=arguments.budget)
     given = credentials(for_a_forge=True)
     model = f"patchtrail/{given['model'].name}" if given else "patchtrail"
     return Runner(results, Path(arguments.rows).absolute().parent, model, settings, given, arguments.retry)

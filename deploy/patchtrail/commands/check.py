@@ -1,12 +1,10 @@
 import argparse
-import os
 from pathlib import Path
 
 from patchtrail.commands.common import open_gateway
-from patchtrail.commands.starting import source, start_and_follow
+from patchtrail.commands.starting import chosen_settings, source, start_and_follow
 from patchtrail_gateway.checkout import Checkout
 from patchtrail_gateway.issues import read_bytes
-from patchtrail_gateway.settings import overrides_in
 
 MAX_PATCH = 16 * 2**20
 
@@ -14,7 +12,7 @@ MAX_PATCH = 16 * 2**20
 def run(arguments: argparse.Namespace) -> int:
     patch = read_bytes(arguments.patch, "patch", MAX_PATCH)
     body = {"patch": patch, "name": Path(arguments.patch).name, "against": arguments.against, "test": arguments.test}
-    body["settings"] = overrides_in(os.environ)
+    body["settings"] = chosen_settings()
     with Checkout(Path(arguments.repo)) as checkout:
         gateway = open_gateway()
         body |= source(gateway, checkout)

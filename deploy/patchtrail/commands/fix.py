@@ -5,17 +5,16 @@ from pathlib import Path
 from typing import Any
 
 from patchtrail.commands.common import open_gateway, prepare_out
-from patchtrail.commands.starting import credentials, source, start_and_follow
+from patchtrail.commands.starting import chosen_settings, credentials, source, start_and_follow
 from patchtrail_contracts.addresses import is_url, plain_url, project_url, split_issue_url
 from patchtrail_contracts.errors import BadInput
 from patchtrail_gateway.checkout import Checkout
 from patchtrail_gateway.issues import read_issue
-from patchtrail_gateway.settings import overrides_in
 
 
 def run(arguments: argparse.Namespace) -> int:
     body = _issue(arguments.issue)
-    settings = overrides_in(os.environ) | ({"budget_usd": arguments.budget} if arguments.budget else {})
+    settings = chosen_settings(budget_usd=arguments.budget)
     mode = "pull_request" if arguments.pr else "in_place" if arguments.in_place else "branch"
     repo = arguments.repo or _usual_repo(body.get("issue_url"))
     with ExitStack() as stack:

@@ -11,7 +11,7 @@ from patchtrail_contracts.errors import BadInput
 from patchtrail_gateway.checkout import Checkout
 from patchtrail_gateway.client import Gateway
 from patchtrail_gateway.forges.account import account_in
-from patchtrail_gateway.settings import key_in, model_in
+from patchtrail_gateway.settings import key_in, misspelt_in, model_in, overrides_in
 
 
 def source(
@@ -28,6 +28,13 @@ def source(
             gateway.send("PUT", f"/snapshots/{snapshot.tree}", bytes, pack, query={"repo": repo, "basis": basis})
         fields["uploaded"] = {"snapshot": snapshot, "author": checkout.author()}
     return fields
+
+
+def chosen_settings(**flags: object) -> dict[str, Any]:
+    """The environment's, under the flags that were given."""
+    for wrong, right in misspelt_in(os.environ).items():
+        print(f"{wrong} is not a setting, and is ignored; the nearest is {right}.", file=sys.stderr)
+    return overrides_in(os.environ) | {name: value for name, value in flags.items() if value}
 
 
 def credentials(for_a_forge: bool) -> dict[str, Any]:

@@ -74,7 +74,7 @@ def _launch(files: StackFiles, installed: str) -> None:
     with open_lock(files.life_lock) as life, open(files.log, "ab", opener=open_private) as log:
         fcntl.flock(life, fcntl.LOCK_EX)
         subprocess.run(
-            [sys.executable, "-P", "-m", "patchtrail.stack.process", str(life.fileno())],
+            [sys.executable, "-P", "-Xutf8", "-m", "patchtrail.stack.process", str(life.fileno())],
             cwd="/",
             env=os.environ | {"PATCHTRAIL_HOME": str(files.home)},
             stdin=subprocess.DEVNULL,
