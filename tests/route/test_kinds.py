@@ -77,3 +77,12 @@ def test_a_refactor_may_change_no_expectation(project):
     done = project.fix(renaming, env={"PATCHTRAIL_MAX_ITERATIONS": "1"})
     assert done.status == 1 and "A refactor may not change what" in done.json["failure"]["reason"]
     assert project.is_untouched()
+
+
+def test_a_fix_of_tested_code_that_is_called_a_refactor_rests_on_the_reviewer(project):
+    """No rule can see that behaviour changes for an input that no test has."""
+    objection = [reply(call("submit_review", verdict="redo_diagnosis", reason="This changes behaviour."))]
+    honest = {"analyze_2": script()["analyze"], "diagnose_2": script()["diagnose"]}
+    done = project.fix(taken_for("refactor", review_1=objection, **honest), "--test", "sh -c 'python -m unittest'")
+    assert "taken for a refactor" in project.prompts("review")[0]
+    assert (done.status, done.json["task"]["attempt"], len(done.json["tests"]["fixed"])) == (0, 2, 1)

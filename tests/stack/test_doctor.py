@@ -114,3 +114,11 @@ def test_with_a_remote_gateway_only_git_and_its_token_are_needed(server, monkeyp
     assert doctor.run(Namespace(json=True)) == 2
     error = json.loads(capsys.readouterr().out)["error"]
     assert "no working git" in error and "set PATCHTRAIL_TOKEN" in error
+
+
+def test_a_git_that_is_too_old_is_named(tmp_path, monkeypatch):
+    (tmp_path / "git").write_text("#!/bin/sh\necho git version 2.31.1\n")
+    (tmp_path / "git").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(BadInput, match="upgrade git"):
+        checks.git()

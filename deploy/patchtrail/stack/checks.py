@@ -25,8 +25,11 @@ def needed_checks() -> dict[str, Callable[[], str]]:
 
 def git() -> str:
     program = shutil.which("git")
-    if program is None or not programs.version(Path(program)):
+    if program is None or not (version := programs.version(Path(program))):
         raise BadInput("There is no working git on PATH; install it with your system's package manager.")
+    # Older ones ignore GIT_CONFIG_GLOBAL, or lack `rev-list --no-commit-header`.
+    if version < (2, 33):
+        raise BadInput(f"{program} is older than 2.33; upgrade git.")
     return _describe(Path(program))
 
 

@@ -17,7 +17,7 @@ _PICTURE = re.compile(
 )
 _PLAIN_URL = re.compile(r"https?://[\w.:/%~-]+")
 # These have a section or a line of their own.
-_TOLD_ELSEWHERE = ("changed_expectations", "unproven_hunks")
+_TOLD_ELSEWHERE = ("changed_expectations", "unproven_hunks", "unproven_refactor")
 
 
 class Section(NamedTuple):

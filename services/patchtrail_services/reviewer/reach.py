@@ -2,12 +2,13 @@
 
 import asyncio
 
-from patchtrail_contracts.events import Prepared
+from patchtrail_contracts.events import Prepared, TestsSelected
 from patchtrail_ledger.objects import File
 from patchtrail_services.reviewer.change import Change
 from patchtrail_services.reviewer.tripwires import UNLOADABLE, with_tripwires
+from patchtrail_services.shared.code.roles import is_runnable_test
 from patchtrail_services.shared.job import Job
-from patchtrail_services.shared.testing import ids, run_tests
+from patchtrail_services.shared.testing import run_tests
 from patchtrail_services.shared.testing.labels import BEFORE
 from patchtrail_services.shared.testing.results import RED, passed, status_of, statuses
 
@@ -23,8 +24,13 @@ async def tests_that_reach(job: Job, change: Change) -> tuple[str, ...] | None:
     if not green:
         return ()
     setup = await job.ledger.load(job.run.result(Prepared).setup)
+    selection = await job.ledger.load(job.run.result(TestsSelected).selection)
+    targets = {target for shard in selection.shards.values() for target in shard}
+    targets |= {file.path for file in change.files if file.change.after and is_runnable_test(file.path)}
     rigged = workspace.edited(await job.trees.changes(workspace, files))
-    results = statuses(await run_tests(job, "tripwires", setup, rigged, sorted(ids.files_of(green))))
+    outcome = await run_tests(job, "tripwires", setup, rigged, sorted(targets))
+    # A run that was cut off before any test reported lists them all as errors, which shows nothing.
+    results = statuses(None if outcome.aborted and outcome.limit else outcome)
     return tuple(sorted(test for test in green if status_of(test, results) in RED))
 
 

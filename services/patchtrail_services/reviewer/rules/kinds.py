@@ -19,3 +19,6 @@ def unproven_refactor(change: Change) -> Findings:
     if change.reached_by == ():
         told = "No test that passes before and after this refactor runs the changed code; the plan can add one."
         yield Finding(Weight.BLOCK, f"{told} {_CURE}")
+    if change.reached_by:
+        told = "This was taken for a refactor, so no test fails without it."
+        yield Finding(Weight.REMARK, f"{told} If behaviour changes, have the diagnosis redone.")
