@@ -24,15 +24,18 @@ def naming(*tests):
     return {**script()["diagnose"][0]["calls"][1], "tests": tests}
 
 
-def test_a_criterion_needs_a_test_or_an_admission_that_it_has_none(project):
+def test_a_criterion_needs_a_test_or_an_admission_that_it_has_none(project, tmp_path):
     edit = script()["diagnose"][0]["calls"][0]
     diagnose = [reply(edit, naming(NEW_TEST)), reply(naming(NEW_TEST, "test_made_up")), reply(naming(NEW_TEST, ""))]
-    done = project.fix(script(analyze=with_criteria("The page shows.", "It feels quick."), diagnose=diagnose))
+    analyze = with_criteria("The page shows.", "It feels quick.")
+    done = project.fix(script(analyze=analyze, diagnose=diagnose), "--out", tmp_path / "out")
     assert done.status == 0
     assert "name a test for each of the 2 success criteria" in project.prompts("diagnose")[1]
     assert "no test named test_made_up" in project.prompts("diagnose")[2]
     assert "No test checks criterion 2." in project.prompts("review")[0]
     assert "No test checks criterion 1." not in project.prompts("review")[0]
+    described = (tmp_path / "out/pr.md").read_text()
+    assert f"- The page shows: checked by `{NEW_TEST}`\n- No test checks this: It feels quick\n" in described
 
 
 def test_a_new_test_that_is_not_named_must_turn_green_too(project, tmp_path):

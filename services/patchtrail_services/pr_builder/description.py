@@ -70,6 +70,12 @@ def _proof(story: Story, words: Wording) -> str:
     proving = sorted(report.fixed, key=lambda test: test not in story.diagnosis.must_pass)
     rows = [proof_row(test, words) for test in proving[:MOST_LISTED]]
     facts = (
+        *(
+            (words.checked_by if test else words.unchecked).format(
+                criterion=prose(criterion.rstrip(".。")), test=code(test.rpartition("::")[2])
+            )
+            for criterion, test in zip(story.analysis.success_criteria, story.diagnosis.checked_by, strict=False)
+        ),
         words.ran.format(ran=len(report.ran), broken=len(report.broken)),
         words.reached_by.format(tests=_some(story.review.reached_by)) if story.review.reached_by else "",
         words.command.format(command=code(story.test_command)),

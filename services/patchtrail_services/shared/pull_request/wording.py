@@ -33,6 +33,8 @@ class Wording(NamedTuple):
     red_then_green: str = "❌ fails | ✅ passes"
     more: str = "And {count} more."
     no_proof: str = "No test proves this change: it is not meant to alter behaviour."
+    checked_by: str = "{criterion}: checked by {test}"
+    unchecked: str = "No test checks this: {criterion}"
     rewritten: str = "The reproduction was rewritten after an earlier attempt failed, without sight of the patch."
     ran: str = "Tests run in a fresh sandbox: {ran}. Broken by this change: {broken}."
     command: str = "Command: {command}"
@@ -96,6 +98,8 @@ WORDINGS = {
         red_then_green="❌ 失败 | ✅ 通过",
         more="另有 {count} 项。",
         no_proof="没有测试能证明此修改：它不应改变行为。",
+        checked_by="{criterion}：由 {test} 验证",
+        unchecked="没有测试验证这一点：{criterion}",
         rewritten="此前的尝试失败后，复现测试被重写过，重写时未参考补丁。",
         ran="在全新沙箱中运行的测试：{ran} 个。因本次修改而失败：{broken} 个。",
         command="命令：{command}",
