@@ -1,8 +1,9 @@
 """Runs issues through `patchtrail locate`, with BM25 beside it.
 
-    uv run --with bm25s python tests/benchmarks/locate_accuracy.py ROWS TREES
+    uv run --with bm25s python tests/benchmarks/locate_accuracy.py ROWS TREES [--weights WORK/held-out]
 
-If the shipped weights were fitted on these rows, `locate_tune.py` gives the figures to quote.
+If the shipped weights were fitted on these rows, give `--weights` the folder that `locate_tune.py` wrote. The command
+then ranks each project with weights that never saw it. Rows with a `test_patch` also score the first test file.
 """
 
 import json
@@ -14,18 +15,26 @@ import tempfile
 from pathlib import Path
 
 import bm25s
-from locate_rows import parser, report, rows_by_tree
+from locate_rows import parser, report, rows_by_tree, weights_file
 
 from patchtrail_services.shared.code.roles import is_left_out, is_test_path
 
 SUFFIXES = {"pypi": (".py",), "npm": (".js", ".jsx", ".mjs", ".cjs")}
+WITH_WEIGHTS = """import json, sys
+from patchtrail.cli import main
+from patchtrail_services.shared.code import ranking
+ranking.WEIGHTS = ranking.Weights(**json.loads(sys.argv[1]))
+sys.exit(main(sys.argv[2:]))"""
 
 
-def locate(tree, rows, scratch):
+def locate(tree, rows, scratch, weights):
     issues = [scratch / f"{number}.md" for number in range(len(rows))]
     for issue, row in zip(issues, rows, strict=True):
         issue.write_bytes(row["issue"].encode())
-    command = [Path(sys.executable).with_name("patchtrail"), "locate", *issues, "--repo", tree, "--json"]
+    program = [Path(sys.executable).with_name("patchtrail")]
+    if weights:
+        program = [sys.executable, "-c", WITH_WEIGHTS, weights_file(weights, rows[0]["package"]).read_text()]
+    command = [*program, "locate", *issues, "--repo", tree, "--json"]
     environment = {"PATCHTRAIL_HOME": str(scratch / "home"), **os.environ}
     return map(
         json.loads, subprocess.run(command, env=environment, stdout=subprocess.PIPE, check=True).stdout.splitlines()
@@ -52,17 +61,25 @@ def bm25(tree, rows):
 
 
 def main():
-    trees = rows_by_tree(parser(__doc__).parse_args())
-    files, symbols, baseline = {}, {}, {}
+    options = parser(__doc__)
+    options.add_argument("--weights", type=Path)
+    arguments = options.parse_args()
+    trees = rows_by_tree(arguments)
+    files, symbols, first_tests, baseline = {}, {}, [], {}
     with tempfile.TemporaryDirectory() as scratch:
         for tree, rows in trees.items():
-            for row, answer, ranking in zip(rows, locate(tree, rows, Path(scratch)), bm25(tree, rows), strict=True):
+            for row, answer in zip(rows, locate(tree, rows, Path(scratch), arguments.weights), strict=True):
                 files[row["id"]] = [file["path"] for file in answer["files"]]
                 symbols[row["id"]] = [f"{symbol['path']}::{symbol['name']}" for symbol in answer["symbols"]]
-                baseline[row["id"]] = ranking
-    rows = [row for rows in trees.values() for row in rows]
-    report("BM25", rows, baseline)
-    report("patchtrail locate", rows, files, symbols)
+                if "test_patch" in row:
+                    first_tests.append(any(f"+++ b/{test}\n" in row["test_patch"] for test in answer["tests"][:1]))
+    everything = [row for rows in trees.values() for row in rows]
+    report("patchtrail locate", everything, files, symbols)
+    if first_tests:
+        print(f"the real fix changes the first test file in {sum(first_tests)} of {len(first_tests)} rows")
+    for tree, rows in trees.items():
+        baseline.update(zip((row["id"] for row in rows), bm25(tree, rows), strict=True))
+    report("BM25", everything, baseline)
 
 
 if __name__ == "__main__":

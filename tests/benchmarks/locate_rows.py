@@ -26,6 +26,10 @@ def rows_by_tree(arguments):
     return trees
 
 
+def weights_file(folder, package):
+    return folder / f"{package.replace('/', '_')}.json"
+
+
 def groups(rows):
     """Each registry's rows, its projects with 30 rows or more, and its remaining projects together."""
     for registry in dict.fromkeys(row["registry"] for row in rows):

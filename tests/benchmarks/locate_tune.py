@@ -2,22 +2,25 @@
 
     uv run --with numpy python tests/benchmarks/locate_tune.py ROWS TREES WORK [--write]
 
-WORK keeps the index and the signals; delete WORK/signals.pickle after changing a signal.
+WORK keeps the index and the signals; delete WORK/signals.pickle after changing a signal. The weights that were fitted
+without each project go to WORK/held-out, for `locate_accuracy.py --weights`.
 """
 
+import gc
 import json
 import pickle
 from collections import Counter
+from itertools import repeat
 from pathlib import Path
 
 import numpy as np
-from locate_rows import parser, report, rows_by_tree
+from locate_rows import parser, report, rows_by_tree, weights_file
 
 from patchtrail_services.shared.code import CodeIndex, ranking
 from patchtrail_services.shared.code.clues import read_clues
 from patchtrail_services.shared.code.neighbours import matching_tests
 
-FILE_PENALTY, SYMBOL_PENALTY = 10, 1
+FILE_PENALTY, SYMBOL_PENALTY = 25, 1
 
 
 def gather(trees, cache):
@@ -35,13 +38,13 @@ def gather(trees, cache):
 
 def fit(examples, penalty, fixed, prior=0):
     """Newton's method on a softmax over each row's items, drawn to `prior`. Large projects count for less a row."""
-    names = sorted({name for _, items, _ in examples for signals in items for name in signals} - set(fixed))
+    names = sorted(set().union(*(signals for _, items, _ in examples for signals in items)) - set(fixed))
     sizes = Counter(project for project, _, _ in examples)
     scale = len(examples) / sum(size**0.7 for size in sizes.values())
     tables = [
         (
             scale * sizes[project] ** -0.3,
-            np.array([[signals.get(name, 0) for name in names] for signals in items]),
+            np.array([list(map(signals.get, names, repeat(0))) for signals in items]),
             np.array([sum(signals.get(name, 0) * weight for name, weight in fixed.items()) for signals in items]),
             gold,
         )
@@ -60,6 +63,8 @@ def fit(examples, penalty, fixed, prior=0):
             curvature += share * ((table.T * chances) @ table - np.outer(mean, mean))
         step = np.linalg.solve(curvature, gradient)
         weights -= step / max(1, np.abs(step).max())
+        if np.abs(step).max() < 1e-3:
+            break
     return {name: round(float(weight), 2) for name, weight in zip(names, weights, strict=True)}
 
 
@@ -87,12 +92,19 @@ def fit_symbols(rows, gathered, file_weights):
     return fit([example for example in examples if example[2]], SYMBOL_PENALTY, {})
 
 
-def held_out(rows, gathered):
+def fit_into(file, rows, gathered):
+    files = fit_files(rows, gathered)
+    symbols = fit_symbols(rows, gathered, files)
+    file.parent.mkdir(exist_ok=True)
+    file.write_text(json.dumps({"files": files, "symbols": symbols}, indent=2) + "\n")
+    return files, symbols
+
+
+def held_out(rows, gathered, folder):
     files, symbols = {}, {}
     for project in {row["package"] for row in rows}:
         others = [row for row in rows if row["package"] != project]
-        file_weights = fit_files(others, gathered)
-        symbol_weights = fit_symbols(others, gathered, file_weights)
+        file_weights, symbol_weights = fit_into(weights_file(folder, project), others, gathered)
         for row in (row for row in rows if row["package"] == project):
             ranked = ranking.best_first([each for each, _ in gathered[row["id"]]], file_weights)
             ranking.share_out(ranked, file_weights)
@@ -111,6 +123,7 @@ def load(arguments):
 
 
 def main():
+    gc.disable()
     options = parser(__doc__)
     options.add_argument("work", type=Path)
     options.add_argument("--write", action="store_true", help="fit on all rows and replace the shipped weights")
@@ -118,11 +131,9 @@ def main():
     rows, gathered = load(arguments)
     examined = sum(set(row["gold_files"]) <= {each.path for each, _ in gathered[row["id"]]} for row in rows)
     print(f"every gold file is examined in {examined} of {len(rows)} rows")
-    report("each project held out", rows, *held_out(rows, gathered))
+    report("each project held out", rows, *held_out(rows, gathered, arguments.work / "held-out"))
     if arguments.write:
-        files = fit_files(rows, gathered)
-        weights = {"files": files, "symbols": fit_symbols(rows, gathered, files)}
-        Path(ranking.__file__).with_name("weights.json").write_text(json.dumps(weights, indent=2) + "\n")
+        fit_into(Path(ranking.__file__).with_name("weights.json"), rows, gathered)
 
 
 if __name__ == "__main__":

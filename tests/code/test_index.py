@@ -78,6 +78,16 @@ def test_the_cache_drops_the_least_recently_used_and_builds_it_again(tmp_path, m
     assert documents(tmp_path / "cache") < 4
 
 
+def test_memos_are_capped_by_number_and_by_size(tmp_path, monkeypatch):
+    monkeypatch.setattr(store, "MAX_MEMOS", 5)
+    memos = store.Store(tmp_path)
+    for number in range(8):
+        memos.remember(str(number), b"small")
+    assert [number for number in range(8) if memos.recall(str(number))] == [3, 4, 5, 6, 7]
+    memos.remember("large", bytes(30_000))
+    assert [number for number in range(8) if memos.recall(str(number))] == [7]
+
+
 def test_threads_share_a_tree_that_worker_processes_index(tmp_path, monkeypatch):
     files = {f"m{n}.py": f"def work_{n}(): ..." for n in range(400)}
     write_files(tmp_path / "repo", {**files, "msgspec.py": "raise SystemExit('the repository was imported')"})

@@ -102,7 +102,8 @@ def embeddings(monkeypatch):
             requests.append((self.path, self.headers["Authorization"], body))
             near = ["postage" in text or "parcel" in text for text in body["input"]]
             data = [{"index": at, "embedding": [int(flag), int(not flag)]} for at, flag in enumerate(near)]
-            self.send_response(200 if body["model"] == "small" else 404)
+            data[0]["embedding"] = {"uneven": [1], "huge": [1e308, 1e308]}.get(body["model"], data[0]["embedding"])
+            self.send_response(404 if body["model"] == "missing" else 200)
             self.end_headers()
             self.wfile.write(json.dumps({"data": data[::-1]}).encode())
 
@@ -135,6 +136,12 @@ def test_a_failing_endpoint_is_declared_and_half_a_setting_is_refused(index_of, 
     monkeypatch.delenv("PATCHTRAIL_EMBEDDINGS_MODEL")
     with pytest.raises(BadInput, match="PATCHTRAIL_EMBEDDINGS_MODEL"):
         index_of(TWINS).search("postage cost")
+
+
+@pytest.mark.parametrize("model", ["uneven", "huge"])
+def test_vectors_that_cannot_be_compared_are_declared(index_of, embeddings, monkeypatch, model):
+    monkeypatch.setenv("PATCHTRAIL_EMBEDDINGS_MODEL", model)
+    assert "its vectors are" in index_of(TWINS).search("postage cost").uncertain[-1]
 
 
 def locate(tmp_path, *arguments, seed="0"):
@@ -228,3 +235,8 @@ def test_the_first_test_is_the_one_for_the_code_and_not_one_that_only_has_the_wo
     }
     findings = index_of(files).search("A coupon is applied twice\n\nIt happened at checkout today, sorry.")
     assert findings.tests == ("tests/test_pricing.py", "tests/test_mail.py")
+
+
+def test_a_test_that_the_issue_names_comes_first(index_of):
+    index = index_of({**SHOP, "tests/test_slow.py": "def test_all(): ..."})
+    assert index.search("The basket is flaky\n\nSee tests/test_slow.py").tests[0] == "tests/test_slow.py"

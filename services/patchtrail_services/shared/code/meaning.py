@@ -20,6 +20,8 @@ Embed = Callable[[Sequence[str]], Sequence[Sequence[float]]]
 FILES_COMPARED = 15
 _CHARACTERS = 1000
 _TIMEOUT_S = 30
+#: The product of two longer vectors may not fit a float.
+_LONGEST = 1e100
 
 
 class _Embedding(msgspec.Struct):
@@ -77,7 +79,10 @@ class Endpoint:
             raise Unavailable(redact(str(error), secrets)) from None
         if len(reply.data) != len(texts):
             raise Unavailable(f"{len(reply.data)} vectors came back for {len(texts)} texts")
-        return [each.embedding for each in sorted(reply.data, key=lambda each: each.index)]
+        vectors = [each.embedding for each in sorted(reply.data, key=lambda each: each.index)]
+        if not all(len(vector) == len(vectors[0]) > 0 and hypot(*vector) < _LONGEST for vector in vectors):
+            raise Unavailable("its vectors are empty, of several sizes or out of range")
+        return vectors
 
 
 def compare(corpus: Corpus, issue: str, ranked: Sequence[Candidate], embed: Embed) -> None:

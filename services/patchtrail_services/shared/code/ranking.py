@@ -141,7 +141,7 @@ def conclude(
     return Findings(
         files=tuple(files),
         symbols=tuple(symbols.values())[:limit],
-        tests=homes_for_a_test(graph, files, list(symbols.values()), tests, limit),
+        tests=homes_for_a_test(graph, clues, files, list(symbols.values()), tests, limit),
         uncertain=_doubts(corpus, clues, files),
     )
 

@@ -4,18 +4,28 @@ import heapq
 from collections.abc import Mapping, Sequence
 
 from patchtrail_contracts.code import RankedFile, Symbol
+from patchtrail_services.shared.code.clues import Clues
 from patchtrail_services.shared.code.graph import Graph
 from patchtrail_services.shared.code.impact import name_likeness, tests_naming
+from patchtrail_services.shared.code.shortlist import files_at
 
 _FILES, _SYMBOLS = 5, 5
-_NAMED_LIKE, _USES = 1.3, 0.3
+_IN_THE_ISSUE, _NAMED_LIKE, _USES = 3, 1.3, 0.3
 
 
 def homes_for_a_test(
-    graph: Graph, files: Sequence[RankedFile], symbols: Sequence[Symbol], matching: Mapping[str, float], limit: int
+    graph: Graph,
+    clues: Clues,
+    files: Sequence[RankedFile],
+    symbols: Sequence[Symbol],
+    matching: Mapping[str, float],
+    limit: int,
 ) -> tuple[str, ...]:
-    """Tests that read like the issue, are named for its likeliest files, and use its likeliest symbols, best first."""
+    """Tests that the issue names or reads like, that are named for its files and that use its symbols, best first."""
     scores = dict.fromkeys(graph.corpus.tests, 0.0) | dict(matching)
+    for written in (*clues.paths, *{frame.path for frame in clues.frames}):
+        for test in graph.corpus.tests.intersection(found := files_at(graph.corpus, written)):
+            scores[test] = max(scores[test], _IN_THE_ISSUE / len(found))
     likely = {file.path: file.score / files[0].score for file in files[:_FILES] if file.score}
     for path, chance in likely.items():
         for test in graph.corpus.tests:
