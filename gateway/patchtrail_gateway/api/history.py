@@ -59,7 +59,7 @@ RerunIn = Annotated[Environment | None, Depends(_rerun_in)]
 async def post_replay(desk: TheDesk, run: TheRun, rerun_in: RerunIn) -> Response:
     """Check the run's hash chain and rebuild its commit. With `rerun`, also start a check of its tests."""
     history = await stored_history(desk.ledger, run.id)
-    return as_json(await replay(desk, history, rerun_in and as_our_own(run, rerun_in)))
+    return as_json(await replay(desk, history, as_our_own(run, rerun_in) if rerun_in else None))
 
 
 @router.get("/runs/{run_id}/bundle", response_class=Response, responses={200: BYTES})
@@ -72,7 +72,7 @@ async def get_bundle(desk: TheDesk, run: TheRun) -> Response:
 async def post_bundle(desk: TheDesk, request: Request, rerun_in: RerunIn, allow_setup: bool = False) -> Response:
     """Replay the run in a bundle. A `rerun` runs its setup command only with `allow_setup`."""
     history = await bundles.open_bundle(desk.ledger, desk.trees, await request.body())
-    rerun = rerun_in and as_a_strangers(fold(history), rerun_in, allow_setup=allow_setup)
+    rerun = as_a_strangers(fold(history), rerun_in, allow_setup=allow_setup) if rerun_in else None
     try:
         return as_json(await replay(desk, history, rerun))
     except (NotFound, LookupError, AttributeError, ValueError, msgspec.MsgspecError, GitError) as error:
