@@ -130,3 +130,12 @@ def test_a_row_has_its_own_commands_and_runs_anew_once_they_are_corrected(bench)
         bench.write(only={})
         assert column(bench.run(model), "status") == ["completed"]
     assert bench.cli("show", *column(waiting, "run_id"), "--json").json["task"]["status"] == "cancelled"
+
+
+def test_a_remote_gateway_is_sent_the_base_and_uses_its_own_model(bench):
+    bench.write(only={})
+    with ScriptedModel(script()) as model:
+        gateway = bench.cli("up", "--json", model=model).json
+        done = bench.run(None, env={"PATCHTRAIL_URL": gateway["url"], "PATCHTRAIL_TOKEN": gateway["token"]})
+    assert (done.status, column(done, "status")) == (0, ["completed"]), done.stderr
+    assert ANSWER not in str(model.requests)

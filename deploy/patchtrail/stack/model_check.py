@@ -51,7 +51,7 @@ def _tried(server: Asked, name: str, variable: str, listed: list[str]) -> str:
     try:
         status, text = server.ask("/chat/completions", {"model": name, **_REQUEST})
     except Silent:
-        return "has not answered yet, and may be loading,"
+        return "gave no answer, perhaps because it is still loading,"
     said, rejected = text.lower(), status in (400, 404, 422, 500)
     if status == 200 and '"choices"' in text:
         return "calls tools" if '"ready"' in text else "answers, but did not call the tool that it was asked to,"

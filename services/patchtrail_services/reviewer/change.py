@@ -121,6 +121,8 @@ class Change:
         if not found:
             return None
         had = Counter(squeezed(match[0]) for match in re.finditer(pattern, getattr(file.old, form), re.MULTILINE))
+        if not _matches(pattern, new) - had:
+            return None  # Without reading every other file.
         for other in self.files:
             if other is not file and other.is_test == file.is_test:
                 had += _matches(pattern, getattr(other.old, form)) - _matches(pattern, getattr(other.new, form))

@@ -7,7 +7,7 @@ from functools import cached_property
 from tree_sitter import Node
 
 from patchtrail_contracts.code import Symbol
-from patchtrail_services.shared.code import outline
+from patchtrail_services.shared.code import outline, signatures
 from patchtrail_services.shared.code.languages import language_of
 from patchtrail_services.shared.code.roles import MAX_FILE_BYTES
 from patchtrail_services.shared.code.syntax import parse
@@ -45,6 +45,10 @@ class Source:
     @cached_property
     def symbols(self) -> list[Symbol]:
         return outline(self.path, self.content) if self.language else []
+
+    @cached_property
+    def signatures(self) -> dict[str, str]:
+        return signatures(self.path, self.content)
 
     @cached_property
     def code(self) -> str:

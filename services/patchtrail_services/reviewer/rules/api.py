@@ -9,7 +9,6 @@ from typing import NamedTuple
 from patchtrail_contracts.code import Symbol
 from patchtrail_services.reviewer.change import Change, EditedFile, Finding, Findings, Weight
 from patchtrail_services.reviewer.source import Source
-from patchtrail_services.shared.code import signatures
 from patchtrail_services.shared.code.facts import bare, owner_of
 from patchtrail_services.shared.code.languages.language import text
 from patchtrail_services.shared.code.syntax import expression
@@ -84,7 +83,7 @@ def _breaks(change: Change) -> Iterator[Break]:
             continue
         old, new = file.old.symbols, file.new.symbols
         kinds, kept = {symbol.name: symbol.kind for symbol in old}, [symbol.name for symbol in new]
-        before, after = signatures(file.path, file.old.content), signatures(file.path, file.new.content)
+        before, after = file.old.signatures, file.new.signatures
         for symbol in old:
             name, owner = symbol.name, owner_of(symbol.name)
             if kinds.get(owner) in ("function", "method") or (owner in kinds and owner not in kept):

@@ -2,6 +2,7 @@
 
 import re
 import sys
+from functools import lru_cache
 
 from tree_sitter import Node
 
@@ -27,16 +28,22 @@ _EXPORTS = re.compile(r"^(module\.)?exports\b\.?|^module$|\.prototype$")
 
 
 def outline(path: str, content: bytes) -> list[Symbol]:
-    return [definition.at(path) for definition in extract(path, content).definitions]
+    return [definition.at(path) for definition in _definitions(path, content)]
 
 
 def signatures(path: str, content: bytes) -> dict[str, str]:
     """Each function's parameter list, with its brackets, by qualified name. Overloads are joined by ` | `."""
     lists: dict[str, list[str]] = {}
-    for definition in extract(path, content).definitions:
+    for definition in _definitions(path, content):
         if definition.parameters:
             lists.setdefault(definition.name, []).append(definition.parameters)
     return {name: " | ".join(overloads) for name, overloads in lists.items()}
+
+
+@lru_cache(16)
+def _definitions(path: str, content: bytes) -> tuple[Definition, ...]:
+    """The stages of a run ask about the same few files again and again."""
+    return tuple(extract(path, content).definitions)
 
 
 def extract(path: str, content: bytes) -> Facts:
