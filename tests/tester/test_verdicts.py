@@ -160,6 +160,14 @@ async def test_a_refusal_that_the_base_does_not_meet_is_a_permission_failure(pro
     assert result.failure.kind is FailureClass.PERMISSION
 
 
+async def test_a_change_to_an_extension_is_not_judged_by_its_old_build(project):
+    subject = project(CALC | {"_fast.c": "int a;\n", ".gitignore": "*.so\n"})
+    (subject.repo / "_fast.so").write_text("built")
+    await subject.start(kind=None)
+    failure = (await subject.judge({"_fast.c": "int b;\n", "calc.py": FIXED})).failure
+    assert failure.kind is FailureClass.PERMISSION and "the outdated _fast.so" in failure.reason
+
+
 async def test_a_hunk_that_no_new_test_notices_is_reported(project):
     gap = "\n" * 10
     doc = f'{gap}def other():\n    """\n    Old words.\n    """\n    return 1  # Old too.\n'

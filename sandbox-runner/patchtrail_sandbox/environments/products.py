@@ -97,7 +97,7 @@ def outdated(products: Collection[str], changed: Collection[str]) -> list[str]:
 
 
 def refusal(path: str) -> str:
-    return f"the old build of {path}, whose source has changed (have the test command build it)"
+    return f"the outdated {path} (have the test command build it from the changed source)"
 
 
 def demanding(script: str, products: Collection[str]) -> str:

@@ -15,6 +15,9 @@ async def objection(job: Job, shards: Collection[Runs], verdict: Verdict, *, nee
     for before, after in _pairs(shards):
         if after.limit:
             return await _over_limit(job, before, after)
+        # No test is red, so the refusal alone failed the command.
+        if not exit_agrees(after) and (refusal := _new_refusal(before, after)):
+            return job.failure(refusal, FailureClass.PERMISSION, detail=await describe_run(job, after))
     if blamed := verdict.still_red | verdict.broken:
         return await _red_tests(job, shards, verdict, blamed)
     for before, after in _pairs(shards):
@@ -35,6 +38,11 @@ async def objection(job: Job, shards: Collection[Runs], verdict: Verdict, *, nee
 def _pairs(shards: Collection[Runs]) -> Iterator[tuple[TestRun | None, TestRun]]:
     """Each first run on the patch, after its counterpart on the base."""
     return ((runs.get(before), runs[label]) for runs in shards for label, before in BEFORE.items() if label in runs)
+
+
+def _new_refusal(before: TestRun | None, after: TestRun) -> str | None:
+    is_new = after.refused and not (before and before.refused)
+    return f"The sandbox refused {after.refused}, which the base does not ask for." if is_new else None
 
 
 async def _over_limit(job: Job, before: TestRun | None, after: TestRun) -> Failure:
@@ -65,8 +73,8 @@ async def _red_tests(job: Job, shards: Collection[Runs], verdict: Verdict, blame
         if failing or (not exit_agrees(after) and not details):
             details.append(await describe_run(job, after, failing))
             told |= failing
-        if failing and after.refused and not (before and before.refused) and not kind:
-            reasons.append(f"The sandbox refused {after.refused}, which the base does not ask for.")
+        if failing and not kind and (refusal := _new_refusal(before, after)):
+            reasons.append(refusal)
             kind = FailureClass.PERMISSION
     if silent := {test for test in blamed if not is_among(test, told)}:
         details.append(f"Skipped, or did not report: {listed(silent, 20)}")
