@@ -37,6 +37,10 @@ class Versioned(Value):
 _STORED_TYPES: dict[str, type[Versioned]] = {}
 
 
+class Event(Versioned):
+    """A fact in the ledger."""
+
+
 class Artifact(Versioned):
     """A stage's output. Free text lives here and not in events, so it can be dropped without breaking the chain."""
 

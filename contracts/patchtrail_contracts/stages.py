@@ -1,69 +1,49 @@
 """The stages of a run, the service that owns each, and the bus subjects that reach them."""
 
 from enum import StrEnum
+from typing import Self
 
 
 class Stage(StrEnum):
-    AUTHORIZE = "authorize"
-    PREPARE = "prepare"
-    ANALYZE = "analyze"
-    RECALL = "recall"
-    SEARCH = "search"
-    UNDERSTAND = "understand"
-    DIAGNOSE = "diagnose"
-    FREEZE = "freeze"
-    PLAN = "plan"
-    CODE = "code"
-    PATCH = "patch"
-    SELECT = "select"
-    TEST = "test"
-    COMPARE = "compare"
-    REVIEW = "review"
-    DESCRIBE = "describe"
-    EVALUATE = "evaluate"
-    PUBLISH = "publish"
+    # Each stage's name, and the service that owns it.
+    AUTHORIZE = "authorize", "publisher"
+    PREPARE = "prepare", "tester"
+    ANALYZE = "analyze", "analyzer"
+    RECALL = "recall", "memory"
+    SEARCH = "search", "search"
+    UNDERSTAND = "understand", "understanding"
+    DIAGNOSE = "diagnose", "diagnoser"
+    FREEZE = "freeze", "patcher"
+    PLAN = "plan", "planner"
+    CODE = "code", "coder"
+    PATCH = "patch", "patcher"
+    SELECT = "select", "tester"
+    TEST = "test", "tester"
+    COMPARE = "compare", "tester"
+    REVIEW = "review", "reviewer"
+    DESCRIBE = "describe", "pr-builder"
+    EVALUATE = "evaluate", "evaluator"
+    PUBLISH = "publish", "publisher"
     # Off the straight route.
-    CLASSIFY = "classify"
-    REVERT = "revert"
-    WRITE = "write"
-    FINALIZE = "finalize"
+    CLASSIFY = "classify", "classifier"
+    REVERT = "revert", "patcher"
+    WRITE = "write", "publisher"
+    FINALIZE = "finalize", "finalizer"
 
-    @property
-    def service(self) -> str:
-        return OWNERS[self]
+    service: str
 
+    def __new__(cls, name: str, service: str = "") -> Self:
+        stage = str.__new__(cls, name)
+        stage._value_, stage.service = name, service
+        return stage
 
-OWNERS = {
-    Stage.AUTHORIZE: "publisher",
-    Stage.PREPARE: "tester",
-    Stage.ANALYZE: "analyzer",
-    Stage.RECALL: "memory",
-    Stage.SEARCH: "search",
-    Stage.UNDERSTAND: "understanding",
-    Stage.DIAGNOSE: "diagnoser",
-    Stage.FREEZE: "patcher",
-    Stage.PLAN: "planner",
-    Stage.CODE: "coder",
-    Stage.PATCH: "patcher",
-    Stage.SELECT: "tester",
-    Stage.TEST: "tester",
-    Stage.COMPARE: "tester",
-    Stage.REVIEW: "reviewer",
-    Stage.DESCRIBE: "pr-builder",
-    Stage.EVALUATE: "evaluator",
-    Stage.PUBLISH: "publisher",
-    Stage.CLASSIFY: "classifier",
-    Stage.REVERT: "patcher",
-    Stage.WRITE: "publisher",
-    Stage.FINALIZE: "finalizer",
-}
 
 _ORDER = list(Stage)
 #: Where a child can start. Earlier stages check the present (a token, an environment), so every child redoes them.
 FORK_POINTS = tuple(_ORDER[_ORDER.index(Stage.ANALYZE) : _ORDER.index(Stage.PUBLISH)])
 
 ORCHESTRATOR = "orchestrator"
-SERVICES = (ORCHESTRATOR, *dict.fromkeys(OWNERS.values()))
+SERVICES = (ORCHESTRATOR, *dict.fromkeys(stage.service for stage in Stage))
 MODEL_SERVICES = ("analyzer", "diagnoser", "planner", "coder", "reviewer", "classifier")
 
 STREAM = "PATCHTRAIL"

@@ -9,8 +9,8 @@ from patchtrail_contracts.base import Artifact, Blob, Ref, decode_artifact, refe
 from patchtrail_contracts.bundle import Bundle, read_bundle, write_bundle
 from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.events import StepRecorded
+from patchtrail_contracts.folding import fold
 from patchtrail_contracts.record import verified
-from patchtrail_contracts.run import fold
 from patchtrail_ledger.client import History, Ledger
 from patchtrail_ledger.git import GitError
 from patchtrail_ledger.trees import Trees

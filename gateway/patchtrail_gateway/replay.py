@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 from patchtrail_contracts.errors import Refused
 from patchtrail_contracts.events import Candidate, Described, Diagnosed, Prepared, Published, RunStarted
+from patchtrail_contracts.folding import fold
 from patchtrail_contracts.reasoning import Issue
 from patchtrail_contracts.record import BrokenChain, verified
 from patchtrail_contracts.report import Replayed
-from patchtrail_contracts.run import Run, fold
+from patchtrail_contracts.run import Run
 from patchtrail_contracts.sandbox import Environment
 from patchtrail_contracts.settings import Delivery
 from patchtrail_contracts.stages import ORCHESTRATOR

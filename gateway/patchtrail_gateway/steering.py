@@ -8,9 +8,10 @@ from typing import Literal
 from patchtrail_contracts.errands import Errand, ErrandOutcome
 from patchtrail_contracts.errors import NotFound, Refused
 from patchtrail_contracts.events import Answered, CancelRequested, Event, Requested, Result, WriteRequested
+from patchtrail_contracts.folding import fold
 from patchtrail_contracts.reasoning import Note
 from patchtrail_contracts.redaction import redact
-from patchtrail_contracts.run import Run, fold
+from patchtrail_contracts.run import Run
 from patchtrail_contracts.stages import ORCHESTRATOR, Stage
 from patchtrail_contracts.writes import writes_to_apply, writes_towards
 from patchtrail_gateway.desk import PRODUCER, Desk

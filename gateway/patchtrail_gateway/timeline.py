@@ -6,8 +6,8 @@ from typing import Literal
 
 from patchtrail_contracts.base import Value
 from patchtrail_contracts.events import Event, Requested, Result, StepRecorded, Usage
+from patchtrail_contracts.folding import fold
 from patchtrail_contracts.record import Record
-from patchtrail_contracts.run import fold
 from patchtrail_contracts.stages import Stage
 
 

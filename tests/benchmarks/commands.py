@@ -9,8 +9,8 @@ from pathlib import Path
 from patchtrail import demo
 from patchtrail.demo.scripted import ScriptedModel
 from patchtrail_contracts.bundle import read_bundle
+from patchtrail_contracts.folding import fold
 from patchtrail_contracts.record import GENESIS, Stored, chain_hash, verified
-from patchtrail_contracts.run import fold
 from patchtrail_gateway.client import Gateway
 from tests.support.cli import Cli
 from tests.support.scripts import call, reply, script

@@ -13,8 +13,8 @@ from patchtrail_contracts.base import Blob, Ref
 from patchtrail_contracts.errands import WriteFiles
 from patchtrail_contracts.events import FilesWritten, RunStarted, StageFailed, WriteRequested
 from patchtrail_contracts.failure import Failure
+from patchtrail_contracts.folding import evolve, fold
 from patchtrail_contracts.record import Record
-from patchtrail_contracts.run import evolve, fold
 from patchtrail_contracts.sandbox import Environment
 from patchtrail_contracts.settings import Delivery, Identity, Settings, Snapshot
 from patchtrail_contracts.stages import Stage

@@ -8,8 +8,8 @@ from itertools import pairwise
 from patchtrail_contracts import events as e
 from patchtrail_contracts.base import Blob, Ref
 from patchtrail_contracts.failure import Failure, FailureClass
+from patchtrail_contracts.folding import evolve, fold
 from patchtrail_contracts.record import Record
-from patchtrail_contracts.run import evolve, fold
 from patchtrail_contracts.sandbox import Environment
 from patchtrail_contracts.settings import Delivery, Identity, Settings, Snapshot
 from patchtrail_contracts.stages import Stage

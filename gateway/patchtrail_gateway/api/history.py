@@ -8,9 +8,9 @@ from fastapi import APIRouter, Depends, Request, Response
 from pydantic import Field
 
 from patchtrail_contracts.errors import BadInput, NotFound
+from patchtrail_contracts.folding import fold
 from patchtrail_contracts.provenance import Provenance
 from patchtrail_contracts.report import Pruned, Replayed
-from patchtrail_contracts.run import fold
 from patchtrail_contracts.sandbox import Environment
 from patchtrail_contracts.settings import Delivery
 from patchtrail_contracts.stages import Stage

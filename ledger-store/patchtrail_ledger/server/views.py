@@ -9,11 +9,11 @@ import psycopg
 
 from patchtrail_contracts.base import decode_artifact
 from patchtrail_contracts.events import RunStarted, TestsCompared
+from patchtrail_contracts.folding import fold
 from patchtrail_contracts.metrics import StatsQuery, Tally, stats, tally
 from patchtrail_contracts.reasoning import Issue
 from patchtrail_contracts.record import verified
 from patchtrail_contracts.report import RunsQuery, report
-from patchtrail_contracts.run import fold
 from patchtrail_ledger.server.database import Database
 from patchtrail_ledger.server.retention import prune
 

@@ -6,8 +6,9 @@ from datetime import UTC, datetime
 
 from patchtrail_contracts.events import Event, Requested, StatusChanged, Stopped
 from patchtrail_contracts.failure import Failure, FailureClass
+from patchtrail_contracts.folding import evolve, fold
 from patchtrail_contracts.record import Pointer, Record
-from patchtrail_contracts.run import Run, evolve, fold
+from patchtrail_contracts.run import Run
 from patchtrail_contracts.stages import ORCHESTRATOR, Stage
 from patchtrail_ledger.client import Entry, Ledger
 from patchtrail_ledger.rpc import WriteConflict

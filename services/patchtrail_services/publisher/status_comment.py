@@ -6,10 +6,11 @@ import secrets
 
 from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.events import Planned, Published, StatusChanged, StatusPosted
+from patchtrail_contracts.folding import fold
 from patchtrail_contracts.forge import OWN_MARK, ForgeError
 from patchtrail_contracts.record import Pointer
 from patchtrail_contracts.report import report
-from patchtrail_contracts.run import Run, fold
+from patchtrail_contracts.run import Run
 from patchtrail_contracts.stages import ORCHESTRATOR, Stage
 from patchtrail_ledger.client import Entry, Ledger
 from patchtrail_services.publisher.forges import ForgeAccess

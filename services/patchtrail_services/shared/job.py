@@ -12,9 +12,10 @@ import msgspec
 from patchtrail_contracts.base import Ref
 from patchtrail_contracts.events import Reopened, Requested, Result, StepRecorded, Usage
 from patchtrail_contracts.failure import Failure, FailureClass, StopReason
+from patchtrail_contracts.folding import evolve, fold
 from patchtrail_contracts.reasoning import Prompt
 from patchtrail_contracts.redaction import redact, secrets_in
-from patchtrail_contracts.run import Run, evolve, fold
+from patchtrail_contracts.run import Run
 from patchtrail_contracts.sandbox import Command, Outcome
 from patchtrail_contracts.stages import Stage
 from patchtrail_ledger.client import Entry, History, Ledger

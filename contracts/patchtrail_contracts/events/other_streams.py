@@ -1,0 +1,52 @@
+"""Events of the streams that are not runs."""
+
+from patchtrail_contracts.base import Event, Ref
+from patchtrail_contracts.reasoning import (
+    MemoryKind,
+    Note,
+)
+from patchtrail_contracts.testing import ShardRuns
+
+# A repository's memory.
+
+
+class Remembered(Event):
+    kind: MemoryKind
+    note: Ref[Note]
+    paths: tuple[str, ...] = ()
+    run: str | None = None
+
+
+class Forgotten(Event):
+    #: The sequence number of the entry.
+    entry: int
+
+
+# What the tester keeps between runs.
+
+
+class BaseTested(Event):
+    """A run of these test files on a base, in the environment that the stream stands for."""
+
+    files: tuple[str, ...]
+    runs: Ref[ShardRuns]
+
+
+class TestsTimed(Event):
+    #: By test file.
+    seconds: dict[str, float]
+    #: Files that were stopped on the base, each with the seconds that it was allowed.
+    overran: dict[str, float] = {}
+
+
+# The runs of one issue or pull request on a forge.
+
+
+class ThreadOpened(Event):
+    pass
+
+
+class RunLinked(Event):
+    """Keyed by the run's id when the run begins, and by a notice's id when that notice went to it."""
+
+    run: str

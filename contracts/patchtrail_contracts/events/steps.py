@@ -1,0 +1,32 @@
+"""What workers record on the way to a result."""
+
+from typing import Literal
+
+from patchtrail_contracts.base import Blob, Event, Ref, Value
+from patchtrail_contracts.reasoning import (
+    Prompt,
+)
+
+
+class Usage(Value):
+    model_calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+    cached_tokens: int = 0
+    #: What the calls count against a budget, and for how many of them the price had to be assumed.
+    cost_usd: float = 0
+    unpriced_calls: int = 0
+
+    def __add__(self, other: "Usage") -> "Usage":
+        return Usage(*(getattr(self, field) + getattr(other, field) for field in self.__struct_fields__))
+
+
+class StepRecorded(Event):
+    """One effect of a handler, recorded before its result is used."""
+
+    step: str
+    kind: Literal["model", "tool", "sandbox", "effect"]
+    result: Blob
+    seconds: float
+    usage: Usage | None = None
+    prompt: Ref[Prompt] | None = None
