@@ -136,6 +136,7 @@ services:
     command: [serve, publisher]
     environment:
       <<: [*bus, *forge]
+      PATCHTRAIL_SANDBOX_ADDRESS: sandbox-runner:8422
       PATCHTRAIL_FORGE_TOKEN:
 
   analyzer: {<<: *model-stage, command: [serve, analyzer]}

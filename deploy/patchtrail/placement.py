@@ -10,7 +10,7 @@ from patchtrail_ledger.rpc import Endpoint
 
 LEDGER, SANDBOX, GATEWAY = "ledger-store", "sandbox-runner", "gateway"
 PARTS = (LEDGER, SANDBOX, *SERVICES, GATEWAY)
-RUN_COMMANDS = ("tester", "patcher", *MODEL_SERVICES)
+RUN_COMMANDS = ("tester", "patcher", "publisher", *MODEL_SERVICES)
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,15 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from patchtrail.placement import PARTS
+import patchtrail_services
+from patchtrail.placement import PARTS, RUN_COMMANDS
 from patchtrail.serving.variables import Variables, placement_of
 from patchtrail_contracts.stages import MODEL_SERVICES
 from patchtrail_gateway.limits import CAPPED
@@ -47,6 +49,24 @@ def test_every_part_is_served_with_variables_that_it_accepts(services, tmp_path)
         given = Variables({name: value or "" for name, value in services[part]["environment"].items()})
         has_sandbox = "sandbox-runner" in placement_of([part], given, sockets=tmp_path, cache=tmp_path).parts
         assert has_sandbox == ("seccomp=unconfined" in services[part]["security_opt"])
+
+
+@needs_compose
+def test_every_service_that_runs_commands_reaches_a_sandbox(services):
+    sources = Path(patchtrail_services.__file__).parent
+    users = {
+        file.relative_to(sources).parts[0].replace("_", "-")
+        for file in sources.rglob("*.py")
+        if re.search(r"\b(run_tests|job\.execute|Toolbox)\(", file.read_text())
+    }
+    assert users - {"shared"} == set(RUN_COMMANDS)
+    for name in RUN_COMMANDS:
+        is_private = "seccomp=unconfined" in services[name]["security_opt"]
+        assert is_private or services[name]["environment"]["PATCHTRAIL_SANDBOX_ADDRESS"] == "sandbox-runner:8422"
+
+
+def test_prometheus_scrapes_every_part():
+    assert set(PARTS) <= set(re.findall(r"[\w-]+", (DASHBOARDS / "prometheus.yml").read_text()))
 
 
 @needs_compose
