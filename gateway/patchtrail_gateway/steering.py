@@ -19,51 +19,17 @@ from patchtrail_ledger.client import Entry
 from patchtrail_ledger.errands import errand_for, result_of
 from patchtrail_ledger.rpc import WriteConflict
 
-_YES = [
-    "y",
-    "yes",
-    "ok",
-    "okay",
-    "sure",
-    "approve",
-    "approved",
-    "go",
-    "proceed",
-    "continue",
-    "lgtm",
-    "do",
-    "是",
-    "是的",
-    "好",
-    "好的",
-    "同意",
-    "批准",
-]
-_FILLERS = [
-    "ahead",
-    "on",
-    "it",
-    "please",
-    "i",
-    "the",
-    "this",
-    "that",
-    "plan",
-    "change",
-    "with",
-    "fine",
-    "good",
-    "looks",
-    "thanks",
-    "and",
-    "is",
-]
+_YES = r"y|yes|ok|okay|sure|approved?|go(?: ahead| on)?|proceed|continue|lgtm|do it|是的?|好的?|同意|批准"
+_FILLER = r"(?:the|this|that) (?:plan|change)|this|that|it|please|i|with|fine|good|looks|thanks|and|is"
+_PHRASE = re.compile(rf"\b(?:(?P<yes>{_YES})|{_FILLER})\b")
+_PUNCTUATION = " ,.;:!-，。！👍"
 
 
 def agrees(message: str) -> bool:
     """No words, or a plain yes. Anything more may be a condition, so it asks for another plan."""
-    words = set(re.findall(r"\w+", message.lower()))
-    return not message or ("?" not in message and not words.isdisjoint(_YES) and words <= {*_YES, *_FILLERS})
+    said = " ".join(message.lower().split())
+    has_yes = any(phrase["yes"] for phrase in _PHRASE.finditer(said))
+    return not said or (has_yes and not _PHRASE.sub("", said).strip(_PUNCTUATION))
 
 
 async def act(desk: Desk, run_id: str, choose: Callable[[Run], Event | None]) -> Run:
