@@ -122,7 +122,8 @@ class Run(Value):
             return Rollback.of(self.workspace.paths, ())
         restore = self.results.get((Stage.WRITE, "restore"))
         if restore and restore.event.failure:
-            return Rollback.of((), tuple(Conflict(path, restore.event.failure.reason) for path in self.written.paths))
+            paths = sorted({*self.written.paths, *(write.path for write in self.unconfirmed)})
+            return Rollback.of((), tuple(Conflict(path, restore.event.failure.reason) for path in paths))
         if restore and isinstance(restore.event, FilesWritten):
             return Rollback.of(restore.event.written, restore.event.conflicts)
         return Rollback()

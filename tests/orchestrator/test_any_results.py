@@ -13,8 +13,8 @@ from patchtrail_contracts.record import Record
 from patchtrail_contracts.sandbox import Environment
 from patchtrail_contracts.settings import Delivery, Identity, Settings, Snapshot
 from patchtrail_contracts.stages import Stage
-from patchtrail_contracts.verdict import FIX_GATES, Gate
-from patchtrail_contracts.workspace import Conflict, FileChange, FileVersion
+from patchtrail_contracts.verdict import FIX_GATES, Gate, Rollback
+from patchtrail_contracts.workspace import Conflict, FileChange, FileVersion, FileWrite
 from patchtrail_services.orchestrator import next_entries
 
 REF, BLOB = Ref("0"), Blob("0")
@@ -174,3 +174,15 @@ def test_a_state_that_cannot_be_decided_ends_as_the_orchestrators_failure():
     stopped, finalize = (entry.event for entry in next_entries(world.run, 1))
     assert (stopped.stop_reason, stopped.failure.service) == ("error", "orchestrator")
     assert finalize == e.Requested(Stage.FINALIZE)
+
+
+def test_writes_that_may_have_happened_and_cannot_be_taken_back_are_a_failed_rollback():
+    world = World(0)
+    world.run = world.run.but(started=world.run.started.but(delivery=Delivery("in_place")))
+    write = FileWrite("auth.py", (None,), FileVersion(BLOB))
+    world.append(e.WriteRequested(Stage.WRITE, purpose="sync", writes=(write,)))
+    for _ in ("sync", "restore"):
+        world.append(e.StageFailed(failure=Failure("publisher", "The disk is gone.")), world.run.version)
+        for entry in next_entries(world.run, world.run.version):
+            world.append(entry.event)
+    assert world.run.rollback == Rollback("failed", (), (Conflict("auth.py", "The disk is gone."),))
