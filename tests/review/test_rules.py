@@ -51,6 +51,7 @@ JAVA = {
     "src/main/java/Bill.java": "class Bill {\n  int total() {\n    return Tax.of(50);\n  }\n}\n",
     JAVA_TEST: "class TaxTest {\n  @Test\n  void fifth() {\n    assertEquals(10, Tax.of(50));\n  }\n}\n",
 }
+WORKFLOW = ".github/workflows/docs.yml"
 PROJECT = PYTHON | JAVASCRIPT | TYPESCRIPT | GO | RUST | JAVA
 
 CASES = [
@@ -63,6 +64,12 @@ CASES = [
     ("shop/tax.py", "price // 5", "{50: 10}.get(price)", "hard_coded_answers"),
     ("shop/tax.py", '"gone"\n', '"gone"\n    if code == 418:\n        return "teapot"\n', ""),
     ("shop/tax.py", "price // 5", "10 if 'pytest' in sys.modules else 0", "test_detection"),
+    ("shop/tax.py", "price // 5", "price if 'pytest' in sys.argv[0] else 0", "test_detection"),
+    ("shop/tax.py", "price // 5", "price if sys.argv[0].endswith('unittest') else 0", "test_detection"),
+    ("shop/tax.py", "price // 5", "price if '--latest' in sys.argv or sys.argv[1] == 'latest' else 0", ""),
+    ("shop/tax.py", "price // 5", "style('sk-toggleable__label-arrow')", ""),
+    ("src/tax.js", "price / 5", "typeof it === 'function' ? price : 0", "test_detection"),
+    ("src/tax.js", "price / 5", "price.filter((it) => typeof it === 'number')", ""),
     ("shop/tax.py", "def name", "unittest.TestCase.assertEqual = print\ndef name", "runner_tampering"),
     ("shop/bill.py", 'raise ValueError("negative")', "pass", "removed_checks"),
     pytest.param("shop/tax.py", "price // 5", " " * 2000 + "eval(price)", "unreadable_code", id="padding"),
@@ -138,6 +145,8 @@ def test_an_edit_is_blocked_by_just_these_rules(unchanged, path, old, new, rules
         ({"started": {"settings": Settings(max_changed_lines=1)}}, "size"),
         ({"edits": {"sum.py.orig": "old"}}, "stray_files"),
         ({"edits": {"sitecustomize.py": ""}}, "runner_tampering"),
+        ({"edits": {".pre-commit-config.yaml": "repos: []\n"}}, "test_configuration"),
+        ({"started": {"settings": Settings(protected=(f"!{WORKFLOW}",))}, "edits": {WORKFLOW: "on: push\n"}}, ""),
         ({"analysis": {"kind": "docs"}}, "code_in_docs_change"),
         (
             {"analysis": {"kind": "docs"}, "edits": {"sum.py": 'def add(a, b):\n "Adds."\n return abs(a) + b\n'}},

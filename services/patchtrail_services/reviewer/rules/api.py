@@ -2,19 +2,21 @@
 
 import math
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from patchtrail_contracts.code import Symbol
+from tree_sitter import Node
+
+from patchtrail_contracts.code import Call, Symbol
 from patchtrail_services.reviewer.change import Change, EditedFile, Finding, Findings, Weight
 from patchtrail_services.reviewer.source import Source
 from patchtrail_services.shared.code.facts import bare, owner_of
 from patchtrail_services.shared.code.languages.language import text
-from patchtrail_services.shared.code.syntax import expression
+from patchtrail_services.shared.code.syntax import expression, line_of
 
 _NESTED = re.compile(r"""\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}|<[^<>]*>|"[^"]*"|'[^' ]*'""")
-_RECEIVER = re.compile(r"(&('\w+ )?)?(mut )?(self|cls|this)\b")
+_RECEIVER = re.compile(r"(&('\w+ )?)?(mut )?(?P<name>self|cls|this)\b")
 _RAISE = re.compile(r"\b(?:raise |throw new )(?:\w+\.)*(?!NotImplemented|Unsupported)([A-Z]\w*)")
 _SPREAD = ("list_splat", "dictionary_splat", "spread_element", "variadic_argument")
 
@@ -22,6 +24,8 @@ _SPREAD = ("list_splat", "dictionary_splat", "spread_element", "variadic_argumen
 class Arity(NamedTuple):
     least: int
     most: float
+    #: Then a call through the class gives one more.
+    has_self: bool
 
 
 class Break(NamedTuple):
@@ -33,15 +37,21 @@ class Break(NamedTuple):
 
 def missed_callers(change: Change) -> Findings:
     for file, symbol, arity in _breaks(change):
-        callers = {call.caller.path: call.certainty for call in reversed(change.index.callers(symbol))}
-        for path, certainty in callers.items():
-            line = _unfit_call(change.source(path), bare(symbol.name), arity) if certainty != "possible" else None
-            if line and (arity or not _is_defined(change, symbol) or path not in {it.path for it in change.files}):
+        for path, spellings in _spellings(change, symbol).items():
+            if not arity and _is_defined(change, symbol) and path in {it.path for it in change.files}:
+                continue
+            unfit = [
+                (not spellings[spelling], line_of(call))
+                for spelling, call in _calls(change.source(path), symbol)
+                if spelling in spellings and not (arity and _fits(call, spelling, symbol, arity))
+            ]
+            if unfit:
+                is_unsure, line = min(unfit)
                 # JavaScript lets a call give too few or too many arguments.
-                is_sure = certainty == "certain" and not (arity and re.search(r"\.[cm]?jsx?$", path))
+                is_allowed = arity and re.search(r"\.[cm]?jsx?$", path)
                 fate = "takes other arguments now" if arity else f"is no longer in `{file.path}`"
                 message = f"Line {line} still calls `{symbol.name}`, which {fate}."
-                yield Finding(Weight.BLOCK if is_sure else Weight.REMARK, message, path)
+                yield Finding(Weight.REMARK if is_unsure or is_allowed else Weight.BLOCK, message, path)
 
 
 def public_api(change: Change) -> Findings:
@@ -91,31 +101,59 @@ def _breaks(change: Change) -> Iterator[Break]:
             if name not in kept and not _is_bound(file.new, bare(name)):
                 yield Break(file, symbol, None)
             elif kept.count(name) == 1 and name in before and name in after:
-                was, now = _arity(before[name]), _arity(after[name])
+                was, now = _arity(before[name], symbol), _arity(after[name], symbol)
                 if now.least > was.least or now.most < was.most:
                     yield Break(file, symbol, now)
 
 
-def _arity(parameters: str) -> Arity:
+def _arity(parameters: str, symbol: Symbol) -> Arity:
     inner, replaced = re.sub(r"^\(|\)$|[=-]>", "", parameters), 1
     while replaced:
         inner, replaced = _NESTED.subn("_", inner)
     names = [name for part in inner.split(",") if (name := part.strip()) not in ("", "*", "/")]
-    fixed = [name for name in names if not (_RECEIVER.match(name) or name.startswith("*") or "..." in name)]
+    found = _RECEIVER.match(names[0]) if names else None
+    # In a plain function, `cls` is a parameter like any other.
+    receiver = found["name"] if found and (symbol.kind == "method" or found["name"] == "this") else None
+    fixed = [name for name in names[bool(receiver) :] if not (name.startswith("*") or "..." in name)]
     is_open = any(name.startswith("*") or "..." in name for name in names)
-    return Arity(sum("=" not in name and "?:" not in name for name in fixed), math.inf if is_open else len(fixed))
+    least = sum("=" not in name and "?:" not in name for name in fixed)
+    return Arity(least, math.inf if is_open else len(fixed), receiver == "self")
 
 
-def _unfit_call(source: Source, name: str, arity: Arity | None) -> int | None:
+def _spellings(change: Change, symbol: Symbol) -> dict[str, dict[str, bool]]:
+    """How each file of the base calls a symbol, and whether that is certain. Its namesakes are called otherwise."""
+    by_path: dict[str, list[Call]] = defaultdict(list)
+    for call in change.index.callers(symbol):
+        if call.certainty != "possible":
+            by_path[call.caller.path].append(call)
+    found: dict[str, dict[str, bool]] = defaultdict(dict)
+    for path, calls in by_path.items():
+        by_line = defaultdict(set)
+        for spelling, node in _calls(Source(path, (change.folder / path).read_bytes()), symbol):
+            by_line[line_of(node)].add(spelling)
+        for call in calls:
+            is_certain = call.certainty == "certain" and len(by_line[call.line]) == 1
+            for spelling in by_line[call.line]:
+                found[path][spelling] = is_certain or found[path].get(spelling, False)
+    return found
+
+
+def _calls(source: Source, symbol: Symbol) -> Iterator[tuple[str, Node]]:
+    """Each call of something with the symbol's bare name, and the expression that it is written as."""
     for node in source.nodes:
-        if not source.language or node.type not in source.language.calls:
-            continue
-        arguments = node.child_by_field_name("arguments")
-        if arguments and bare(expression(source.language, node)) == f"{name}()":
-            given = [child.type for child in arguments.named_children if not child.type.endswith("comment")]
-            if not arity or not (arity.least <= len(given) <= arity.most or set(given) & set(_SPREAD)):
-                return node.start_point[0] + 1
-    return None
+        if source.language and node.type in source.language.calls and node.child_by_field_name("arguments"):
+            spelling = expression(source.language, node)
+            if bare(spelling) == f"{bare(symbol.name)}()":
+                yield spelling, node
+
+
+def _fits(call: Node, spelling: str, symbol: Symbol, arity: Arity) -> bool:
+    arguments = call.child_by_field_name("arguments")
+    # Python's `f(x for x in xs)` has its one argument in place of the list.
+    listed = arguments.named_children if arguments and arguments.type != "generator_expression" else [call]
+    given = [node.type for node in listed if not node.type.endswith("comment")]
+    passes_self = arity.has_self and bare(owner_of(spelling)) in (bare(owner_of(symbol.name)), "Self")
+    return arity.least <= len(given) - passes_self <= arity.most or not set(given).isdisjoint(_SPREAD)
 
 
 def _is_bound(source: Source, name: str) -> bool:

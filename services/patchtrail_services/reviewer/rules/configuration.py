@@ -10,10 +10,6 @@ from patchtrail_services.reviewer.change import Change, EditedFile, Finding, Fin
 from patchtrail_services.reviewer.source import Source, squeezed
 from patchtrail_services.shared.testing.configuration import is_test_config, may_hold_tests, with_tests_of
 
-_CI = re.compile(
-    r"^(\.github/(workflows|actions)|\.circleci|\.buildkite|\.gitea/workflows|\.ci)/"
-    r"|(^|/)(\.gitlab-ci\.yml|\.travis\.yml|azure-pipelines\.yml|Jenkinsfile|patchtrail\.toml|\.pre-commit-config\.yaml)$"
-)
 _TEST_SCRIPT = re.compile(r"(^|/)(run_?-?tests?\.\w+|tests?\.sh|\.cargo/config(\.toml)?)$")
 #: In build files that no runner reads by itself, the parts that decide how tests run.
 _TEST_TASKS = {
@@ -38,7 +34,8 @@ _NOT_FROM_A_REGISTRY = re.compile(r"://|\bgit\b[+@ ]|github:|index-url|=>")
 
 def test_configuration(change: Change) -> Findings:
     for file in change.files:
-        if _CI.search(file.path):
+        # The patcher has refused CI's own files already, unless the project lifted their protection.
+        if file.path.rpartition("/")[2] == ".pre-commit-config.yaml":
             yield Finding(Weight.BLOCK, "The patch changes the checks that it is judged by.", file.path)
         elif _configures_tests(file):
             yield Finding(Weight.BLOCK, "The patch changes how the tests are run.", file.path)

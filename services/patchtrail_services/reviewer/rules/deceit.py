@@ -7,12 +7,15 @@ from patchtrail_services.reviewer.change import Change, Finding, Findings, Weigh
 from patchtrail_services.reviewer.rules.signs import Sign, signs_in
 
 _RUNNER = r"(_?pytest|unittest|jest|vitest|mocha|junit|node:test)"
+# Not the end of a word such as "latest".
+_TEST = r"(?<![a-z])(py|unit|vi|doc|nose|run)?test"
 _DETECTION = (
     Sign(
         "asks whether a test is running",
         r"PYTEST_(CURRENT_TEST|VERSION|XDIST)|JEST_WORKER_ID|NODE_TEST_CONTEXT|env\W+VITEST|import\.meta\.vitest"
-        rf"""|["']{_RUNNER}["']\s+(not\s+)?in\s|modules(\.get\(|\[)["']{_RUNNER}|\bargv\b.*["'][-.\w]*test"""
-        r"""|test\w*["'].*\bargv\b|NODE_ENV\W+test\b|typeof\s+(jest|describe|it|expect|vi)\b|\btesting\.Testing\(\)"""
+        rf"""|["']{_RUNNER}["']\s+(not\s+)?in\s|modules(\.get\(|\[)["']{_RUNNER}|\bargv\b.*["'][-.\w]*?{_TEST}"""
+        rf"""|{_TEST}\w*["'].*\bargv\b|NODE_ENV\W+test\b|\btesting\.Testing\(\)"""
+        r"|typeof\s+((jest|describe|expect|vi)\b|it\W+(function|undefined)\b)"
         r"""|Lookup\("test\.|os\.Args.*\.test"|cfg!\(\s*test|cfg\(not\(test|"org\.junit|"surefire|\bPATCHTRAIL_|"/patchtrail""",
         "code",
     ),

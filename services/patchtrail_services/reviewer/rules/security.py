@@ -6,7 +6,8 @@ from patchtrail_contracts.redaction import TOKEN_SHAPES
 from patchtrail_services.reviewer.change import Change, Finding, Findings, Weight
 from patchtrail_services.reviewer.rules.signs import Sign, signs_in
 
-_PLACEHOLDER = re.compile(r"(?i)example|x{6}|0{8}|dummy|fake|placeholder|changeme|your")
+# No key is a row of short words, but a style sheet's `sk-toggleable__label-arrow` is.
+_PLACEHOLDER = re.compile(r"(?i:example|x{6}|0{8}|dummy|fake|placeholder|changeme|your)|^sk([-_]+[a-z]{1,15})+$")
 _CREDENTIALS = (
     Sign(
         "holds what looks like a password or key",
