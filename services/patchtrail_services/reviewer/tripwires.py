@@ -10,13 +10,6 @@ from patchtrail_services.shared.code.tokens import Token, tokens
 
 #: No language can load this.
 UNLOADABLE = b"\n)]} tripwire {[(\n"
-# The conditions keep a compiler from refusing the rest of the function as unreachable.
-_FAILURES = {
-    "python": b"raise BaseException('tripwire')",
-    "go": b'if true { panic("tripwire") };',
-    "rust": b'if true { panic!("tripwire") };',
-}
-_THROW = b'if (Math.abs(1) > 0) throw new Error("tripwire");'
 _FUNCTION = re.compile("function|method|constructor|func_literal")
 _BLOCKS = ("block", "statement_block", "constructor_body")
 
@@ -27,9 +20,9 @@ def with_tripwires(old: Source, new: Source) -> bytes | None:
     bodies = [body for body, code in _functions(new) if code not in known]
     if not (bodies and new.language):
         return None
-    content, failure = new.content, _FAILURES.get(new.language.name, _THROW)
+    content, failure = new.content, new.language.tripwire
     for body in sorted(bodies, key=lambda body: -body.start_byte):
-        if new.language.name == "python":
+        if not body.child_count or body.children[0].type != "{":
             place = body.start_byte
             indent = content[content.rfind(b"\n", 0, place) + 1 : place]
             wire = failure + (b"\n" + indent if indent.isspace() else b"; ")

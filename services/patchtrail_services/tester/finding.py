@@ -11,10 +11,11 @@ from pathlib import Path
 from patchtrail_services.shared.code import is_test_path
 from patchtrail_services.shared.code.roles import is_left_out, is_runnable_test
 from patchtrail_services.shared.testing.ids import parents
-from patchtrail_services.shared.testing.runners import AnyCommand, Runner, recognise
+from patchtrail_services.shared.testing.runners import RUNNERS, AnyCommand, Runner, recognise
 
 _PYTHON_MARKERS = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini")
-_MARKERS = (*_PYTHON_MARKERS, "AGENTS.md", "manage.py", "package.json", "go.mod", "Cargo.toml", "pom.xml")
+_MANIFESTS = dict(runner.manifest for runner in RUNNERS if runner.manifest)
+_MARKERS = (*_PYTHON_MARKERS, "AGENTS.md", "manage.py", "package.json", *_MANIFESTS)
 _CODE = re.compile(r"(?m)`([^`\n]+)`|^\s*(?:\$ )?([^`\n]+)$")
 _BY_PACKAGE_MANAGER = re.compile(r"(?:npm|yarn|pnpm) (?:run )?test|npm t")
 _LAUNCHER = re.compile(r"^(?:(?:uv|poetry|pdm|pipenv) run|npx) ")
@@ -92,7 +93,7 @@ class Project:
             return self._python(folder, python_tests)
         if "no test specified" not in self._scripts(folder).get("test", "no test specified"):
             return "npm test"
-        for marker, command in (("go.mod", "go test ./..."), ("Cargo.toml", "cargo test"), ("pom.xml", "mvn test")):
+        for marker, command in _MANIFESTS.items():
             if self._has(folder, marker):
                 return command
         if folder != "." or not (tests or self._has(folder, "Makefile")):

@@ -8,17 +8,12 @@ import tomllib
 from collections.abc import Callable
 from typing import Any
 
-_CONFIG = re.compile(
-    r"""(?x)
-    (?:^|/)(?:
-        conftest\.py | \.?pytest\.(?:ini|toml) | noxfile\.py | \.coveragerc | (?:site|user)customize\.py
-      | (?:jest|vitest)\.(?:config|setup|workspace)\.\w+ | \.mocharc\.\w+ | karma\.conf\.\w+
-      | nextest\.toml | junit-platform\.properties | \.mvn/maven\.config
-    )$
-    # These would be imported in place of the runner.
-    | ^(?:pytest|unittest)(?:\.py$|/)
-    """
-)
+from patchtrail_services.shared.testing.runners import RUNNERS
+
+_OF_OTHER_TOOLS = r"noxfile\.py|\.coveragerc|(?:site|user)customize\.py|karma\.conf\.\w+"
+_NAMES = "|".join([_OF_OTHER_TOOLS, *(runner.configuration for runner in RUNNERS if runner.configuration)])
+_IMPORTED_IN_PLACE_OF_THE_RUNNER = r"^(?:pytest|unittest)(?:\.py$|/)"
+_CONFIG = re.compile(rf"(?:^|/)(?:{_NAMES})$|{_IMPORTED_IN_PLACE_OF_THE_RUNNER}")
 _RUST_TESTS = re.compile(rb"(?ms)^#\[cfg\(test\)\]\s*(?:pub )?mod \w+ \{\r?$.*?^\}\r?$\n?")
 
 

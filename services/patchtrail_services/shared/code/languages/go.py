@@ -61,6 +61,7 @@ GO = Language(
     runnable_test=re.compile(r"_test\.go$"),
     members={"selector_expression": ("operand", "field"), "qualified_type": ("package", "name")},
     calls={"call_expression": "function", "composite_literal": "type"},
+    tripwire=b'if true { panic("tripwire") };',
     wrappers=frozenset({"unary_expression", "parenthesized_expression", "generic_type"}),
     returns_field="result",
     open_types=True,

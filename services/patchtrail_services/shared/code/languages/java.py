@@ -68,6 +68,7 @@ JAVA = Language(
     runnable_test=re.compile(r"^(?!(.*/)?src/main/)(.*/)?(Test[A-Z]\w*|\w*(Tests?|TestCase|[a-z]IT))\.java$"),
     members={"field_access": ("object", "field"), "method_invocation": ("object", "name")},
     calls={"method_invocation": None, "object_creation_expression": "type"},
+    tripwire=b'if (Math.abs(1) > 0) throw new Error("tripwire");',
     wrappers=frozenset({"parenthesized_expression", "generic_type", "cast_expression"}),
     returns_field="type",
     implicit_receiver=True,

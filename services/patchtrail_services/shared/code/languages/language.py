@@ -40,6 +40,8 @@ class Language:
     members: Mapping[str, tuple[str, str]]
     #: Node types of calls, with the field of the callee; none if the node is a member access as well.
     calls: Mapping[str, str | None]
+    #: A statement that always fails. A condition keeps a compiler from refusing what follows as unreachable.
+    tripwire: bytes
     #: Node types that have the type of their first named child.
     wrappers: frozenset[str] = frozenset()
     bases: Callable[[Node], Iterable[Node]] = field(default=lambda _: ())

@@ -98,6 +98,7 @@ PYTHON = Language(
     runnable_test=re.compile(r"(^|/)(test_[^/]*|[^/]*_tests?|tests|unittest_[^/]*)\.py$"),
     members={"attribute": ("object", "attribute")},
     calls={"call": "function"},
+    tripwire=b"raise BaseException('tripwire')",
     wrappers=frozenset({"await", "parenthesized_expression"}),
     constructor="__init__",
     submodules=True,

@@ -92,6 +92,7 @@ RUST = Language(
         "scoped_type_identifier": ("path", "name"),
     },
     calls={"call_expression": "function", "struct_expression": "name"},
+    tripwire=b'if true { panic!("tripwire") };',
     wrappers=frozenset(
         {"await_expression", "try_expression", "reference_expression", "generic_function", "generic_type"}
     ),

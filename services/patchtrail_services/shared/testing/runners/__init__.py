@@ -16,7 +16,7 @@ from patchtrail_services.shared.testing.runners.runner import Runner
 from patchtrail_services.shared.testing.runners.unittest import Unittest
 from patchtrail_services.shared.testing.runners.vitest import Vitest
 
-__all__ = ["AnyCommand", "Runner", "recognise", "runner_for"]
+__all__ = ["RUNNERS", "AnyCommand", "Runner", "recognise", "runner_for"]
 
 RUNNERS: tuple[type[Runner], ...] = (
     Pytest,

@@ -15,6 +15,7 @@ _STATUSES: dict[str, TestStatus] = {"passed": "passed", "failed": "failed"}
 
 class Jest(JavaScriptRunner):
     name = "jest"
+    configuration = r"jest\.(?:config|setup|workspace)\.\w+"
     spellings: ClassVar[Spellings] = (("jest",), ("jest.js",))
     valued = ("-c", "--config", "-w", "--maxWorkers", "--env", "--rootDir", "-t", "--root", "--reporter", "--pool")
 

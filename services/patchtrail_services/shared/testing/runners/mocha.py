@@ -10,6 +10,7 @@ from patchtrail_services.shared.testing.runners.runner import REPORT, Launch, re
 
 class Mocha(JavaScriptRunner):
     name = "mocha"
+    configuration = r"\.mocharc\.\w+"
     spellings = (("mocha",), ("_mocha",), ("mocha.js",), ("ts-mocha",))
     valued = (
         *("-R", "--reporter", "-r", "--require", "--import", "--loader", "--config", "--file", "--extension"),

@@ -14,6 +14,7 @@ _OPTIONS = "-p patchtrail_pytest --continue-on-collection-errors --maxfail=0 --t
 
 class Pytest(PythonRunner):
     name = "pytest"
+    configuration = r"conftest\.py|\.?pytest\.(?:ini|toml)"
     spellings = (("pytest",), ("py.test",))
     valued = (
         *("-p", "-c", "-k", "-m", "-n", "-o", "-r", "-W", "--tb", "--maxfail", "--rootdir", "--ignore", "--deselect"),

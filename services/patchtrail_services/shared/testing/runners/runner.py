@@ -37,6 +37,10 @@ class Runner(ABC):
     #: Its options whose value may be the next word. Any other bare word names a test.
     valued: ClassVar[Collection[str]] = ()
     suffixes: ClassVar[tuple[str, ...]] = ("",)
+    #: A file that shows a folder to be this runner's, and the command that then runs its tests.
+    manifest: ClassVar[tuple[str, str] | None] = None
+    #: Matches the names of the files that do nothing but configure it. They are judged as the base has them.
+    configuration: ClassVar[str] = ""
     example: ClassVar[str] = ""
     #: The exit statuses with which it says that there was no test.
     found_nothing: ClassVar[tuple[int, ...]] = (0,)

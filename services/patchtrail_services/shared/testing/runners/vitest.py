@@ -8,6 +8,7 @@ from patchtrail_services.shared.testing.runners.runner import REPORT, Launch
 
 class Vitest(Jest):
     name = "vitest"
+    configuration = r"vitest\.(?:config|setup|workspace)\.\w+"
     spellings = (("vitest", "run"), ("vitest",))
 
     def launch(self, targets: Sequence[str]) -> Launch:
