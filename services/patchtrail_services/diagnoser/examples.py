@@ -16,6 +16,8 @@ MOST_FILES = 5
 MOST_NAMED = 3
 LONGEST_HEAD = 40
 LONGEST_EXAMPLE = 18
+LONGEST_TITLED = 200
+_TITLED = re.compile(r"""(?P<indent>\s*)(it|test)\((?P<quote>['"`])(?P<title>.+?)(?P=quote)""")
 _PREAMBLE = re.compile(r'(\s*(""".*?"""|/\*.*?\*/|(#|//)[^\n]*))*\s*', re.DOTALL)
 
 
@@ -46,8 +48,7 @@ async def _by_relevance(reader: Reader, files: list[str], names: set[str], words
     found: dict[Symbol, set[str]] = {}
     for path in files:
         lines = await reader.lines(path)
-        functions = [symbol for symbol in await reader.outline(path) if symbol.kind != "class"]
-        for symbol in [each for each in functions if TEST_NAME.search(each.name)] or functions:
+        for symbol in await _tests(reader, path):
             used = _names("\n".join(lines[symbol.start - 1 : symbol.end])) & names
             found[symbol] = used | parts(symbol.name) & words
     spread = Counter(clue for clues in found.values() for clue in clues)
@@ -60,6 +61,20 @@ async def _by_relevance(reader: Reader, files: list[str], names: set[str], words
     return sorted(filter(found.get, found), key=relevance, reverse=True)
 
 
+async def _tests(reader: Reader, path: str) -> list[Symbol]:
+    """Tests are functions, or as in JavaScript calls with a title, which end where their indentation comes back."""
+    lines = await reader.lines(path)
+    titled = []
+    for start, line in enumerate(lines, 1):
+        if call := _TITLED.match(line):
+            inner = (call["indent"] + " ", call["indent"] + "\t")
+            following = enumerate(lines[start : start + LONGEST_TITLED], start + 1)
+            end = next((n for n, later in following if later.strip() and not later.startswith(inner)), start)
+            titled.append(Symbol(path, call["title"], start, end))
+    functions = [symbol for symbol in await reader.outline(path) if symbol.kind not in ("class", "constant")]
+    return titled or [each for each in functions if TEST_NAME.search(each.name)] or functions
+
+
 async def _to_show(reader: Reader, path: str, test: Symbol | None) -> set[int]:
     lines, symbols = await reader.lines(path), await reader.outline(path)
     preamble = _PREAMBLE.match("\n".join(lines))
@@ -67,7 +82,8 @@ async def _to_show(reader: Reader, path: str, test: Symbol | None) -> set[int]:
     first = preamble[0].count("\n") + 1
     if len(lines) < first + LONGEST_HEAD:
         return set(range(first, len(lines) + 1))
-    numbers = set(range(first, min([first + LONGEST_HEAD, *(symbol.start for symbol in symbols)])))
+    bodies = [symbol.start for symbol in [*symbols, *await _tests(reader, path)] if symbol.kind != "constant"]
+    numbers = set(range(first, min([first + LONGEST_HEAD, *bodies])))
     if test:
         numbers |= {around.start for around in symbols if around.start < test.start <= around.end}
         numbers |= await reader.essentials(Span(path, test.start, test.end), LONGEST_EXAMPLE)

@@ -20,6 +20,7 @@ from patchtrail_services.shared.model.reading import Reader, shortened
 LONGEST_ISSUE = 30_000
 LONGEST_DIFF = 60_000
 MOST_CITED_LINES = 160
+MOST_SUITES = 10
 
 
 class Briefing(NamedTuple):
@@ -79,7 +80,9 @@ async def failed_attempt(job: Job) -> str:
 async def _prefix(job: Job, reader: Reader) -> str:
     setup = await job.ledger.load(job.run.result(Prepared).setup)
     folders = [name for name in await reader.listing("") if name.endswith("/") and not name.startswith(".")]
-    facts = [f"Folders: {' '.join(folders[:30])}", f"Tests run with: {setup.command}", setup.naming]
+    suites = list(setup.nested.items())[:MOST_SUITES]
+    facts = [f"Folders: {' '.join(folders[:30])}", f"Tests run with: {setup.command}"]
+    facts += [*(f"Tests in {place} run with: {suite.command}" for place, suite in suites), setup.naming]
     return f"{prompt('rules')}\n\n{section('Project', *facts, await handover.guide(reader))}"
 
 

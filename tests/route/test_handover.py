@@ -1,0 +1,53 @@
+"""The code and tests that a model stage is handed."""
+
+from patchtrail_contracts.code import Findings
+from patchtrail_contracts.reasoning import Span
+from patchtrail_services.diagnoser.examples import example_tests
+from patchtrail_services.shared.model.reading import Reader
+from tests.support.repos import make_repo, store_head
+
+FILLER = range(30)
+PYTHON = (
+    '"""Tests."""\nimport cart\n\n\nclass CartTests:\n'
+    + "".join(f"    def test_item_{n}(self):\n        assert cart.count({n})\n\n" for n in FILLER)
+    + "    def test_rounding(self):\n        assert cart.round_total(1.005) == 1.01\n"
+)
+JAVASCRIPT = (
+    "var assert = require('assert');\nvar cart = require('..');\n\ndescribe('cart', function () {\n"
+    + "".join(f"  it('counts {n}', function () {{\n    assert(cart.count({n}));\n  }});\n" for n in FILLER)
+    + "  it('rounds', function () {\n    assert.equal(cart.round_total(1.005), 1.01);\n  });\n});\n"
+)
+SOURCE = 'def total():\n    """Sum.\n' + "    More.\n" * 20 + '    """\n    return 1\n'
+
+
+async def reader_of(trees, tmp_path, files):
+    return Reader(trees, await store_head(trees, make_repo(tmp_path, files)))
+
+
+async def test_the_most_related_test_is_shown_with_its_imports_and_class(trees, tmp_path):
+    reader = await reader_of(trees, tmp_path, {"tests/test_other.py": "import os\n", "tests/test_cart.py": PYTHON})
+    findings = Findings((), (), ("tests/test_other.py", "tests/test_cart.py"))
+    shown = await example_tests(reader, findings, "round_total is off by a cent", ())
+    assert shown.splitlines()[:7] == [
+        "--- tests/test_cart.py:2-5 of 97",
+        "import cart",
+        "",
+        "",
+        "class CartTests:",
+        "--- 96-97, in CartTests",
+        "    def test_rounding(self):",
+    ]
+
+
+async def test_a_test_with_a_title_is_found_too(trees, tmp_path):
+    reader = await reader_of(trees, tmp_path, {"test/cart.js": JAVASCRIPT})
+    shown = await example_tests(reader, Findings((), (), ("test/cart.js",)), "round_total is off by a cent", ())
+    assert "var cart = require('..');" in shown
+    assert shown.endswith("  it('rounds', function () {\n    assert.equal(cart.round_total(1.005), 1.01);\n  });")
+    assert "counts" not in shown
+
+
+async def test_a_long_docstring_is_left_out_unless_it_is_what_was_cited(trees, tmp_path):
+    reader = await reader_of(trees, tmp_path, {"cart.py": SOURCE})
+    assert await reader.essentials(Span("cart.py", 1, 24), 100) == {1, 2, 3, 23, 24}
+    assert await reader.essentials(Span("cart.py", 10, 12), 100) == {10, 11, 12}
