@@ -48,6 +48,7 @@ class Corpus:
         self.lengths = {path: place[2] for path, place in self._places.items()}
         self.layout = Layout(self.roles, lru_cache(maxsize=256)(self.read))
         self.postings = lru_cache(maxsize=min(2048, _CACHED_POSTINGS // (len(self.roles) + 1)))(self._postings)
+        self.mean_length = lru_cache(maxsize=4)(self._mean_length)
         self.facts = lru_cache(maxsize=1024)(self._facts)
 
     def touch(self) -> bool:
@@ -71,6 +72,10 @@ class Corpus:
         return frozenset(path for path, role in self.roles.items() if role == "source")
 
     @cached_property
+    def others(self) -> frozenset[str]:
+        return frozenset(path for path, role in self.roles.items() if role == "other")
+
+    @cached_property
     def tests(self) -> frozenset[str]:
         runnable = (path for path, role in self.roles.items() if role == "test" and is_runnable_test(path))
         return frozenset((*runnable, *self.postings(words.HOLDS_TESTS)))
@@ -84,6 +89,9 @@ class Corpus:
             for term in terms_in(folder) | terms_in(name.rpartition(".")[0] or name):
                 paths[term].append(path)
         return paths
+
+    def _mean_length(self, among: frozenset[str]) -> float:
+        return sum(map(self.lengths.__getitem__, among)) / max(1, len(among))
 
     def _postings(self, term: str) -> dict[str, int]:
         """How often each file holds a term."""

@@ -29,7 +29,7 @@ _GENERIC = frozenset(words.terms("test tests spec src lib main java py js ts go 
 Changes = Mapping[str, Sequence[tuple[int, int]]]
 
 
-@lru_cache(maxsize=1 << 14)
+@lru_cache(maxsize=1 << 17)
 def _path_terms(path: str) -> tuple[frozenset[str], frozenset[str]]:
     return words.parts(module_name(path)) - _GENERIC, words.parts(path.rpartition(".")[0]) - _GENERIC
 

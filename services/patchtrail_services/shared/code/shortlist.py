@@ -3,7 +3,7 @@
 import heapq
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
 from math import log
 
@@ -21,21 +21,21 @@ _MAX_NAMESAKES = 12
 
 
 def word_scores(
-    corpus: Corpus, query: Mapping[str, float], among: Collection[str], field: Callable[[str], str] = str
+    corpus: Corpus, query: Mapping[str, float], among: frozenset[str], field: Callable[[str], str] = str
 ) -> dict[str, float]:
     """BM25, with the statistics of the files in `among`."""
-    lengths = corpus.lengths
-    mean = sum(map(lengths.__getitem__, among)) / max(1, len(among))
+    lengths, mean = corpus.lengths, corpus.mean_length(among)
     scores: defaultdict[str, float] = defaultdict(float)
     for term, weight in query.items():
-        holders = [(path, count) for path, count in corpus.postings(field(term)).items() if path in among]
+        counts = corpus.postings(field(term))
+        holders = list(filter(among.__contains__, counts))
         weight *= rarity(len(holders), len(among))
-        for path, count in holders:
-            scores[path] += weight * saturated(count, lengths[path] / mean)
+        for path in holders:
+            scores[path] += weight * saturated(counts[path], lengths[path] / mean)
     return scores
 
 
-def path_scores(corpus: Corpus, query: Mapping[str, float], among: Collection[str]) -> dict[str, float]:
+def path_scores(corpus: Corpus, query: Mapping[str, float], among: frozenset[str]) -> dict[str, float]:
     scores: defaultdict[str, float] = defaultdict(float)
     for term, weight in query.items():
         holders = [path for path in corpus.path_postings.get(term, ()) if path in among]
@@ -67,7 +67,6 @@ class Shortlist:
         self.corpus = corpus = graph.corpus
         self.clues = clues
         self.candidates: dict[str, Candidate] = {}
-        others = {path for path, role in corpus.roles.items() if role == "other"}
         self._paths()
         for hint in hinted_paths:
             for path in [hint] if hint in corpus.roles else corpus.layout.inside(hint.strip("/"))[:50]:
@@ -76,14 +75,14 @@ class Shortlist:
             self._definitions(signal, names)
         self._imports()
         self._words(corpus.sources)
-        self._words(others)
+        self._words(corpus.others)
         for candidate in self.candidates.values():
             self._own_name(candidate)
 
     def __getitem__(self, path: str) -> Candidate:
         return self.candidates.get(path) or self.candidates.setdefault(path, Candidate(path))
 
-    def _words(self, among: Collection[str]) -> None:
+    def _words(self, among: frozenset[str]) -> None:
         corpus, clues = self.corpus, self.clues
         exact = {part: weight for name, weight in clues.names.items() if weight >= 0.5 for part in name.split(".")}
         tables = {
