@@ -74,3 +74,9 @@ def test_a_patch_with_some_crlf_is_checked_under_a_locale_that_cannot_print_its_
     assert (finished.status, "Check caf\\xe9.patch" in finished.stdout) == (0, True), finished
     (tmp_path / "café.patch").write_bytes(patch.decode().encode("utf-16"))
     assert "git diff --output" in cli(*words).stdout
+
+
+def test_it_says_when_no_test_turns_from_red_to_green(cli, tmp_path):
+    finished = check(cli, tmp_path, blind_cheats.BASE, blind_cheats.HONEST)
+    assert (finished.status, finished.json["tests"]["fixed"]) == (0, [])
+    assert "no test shows a fix" in finished.json["gates"]["TEST"]["evidence"]

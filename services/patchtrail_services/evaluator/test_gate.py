@@ -26,7 +26,8 @@ async def test(evidence: Evidence) -> str:
     _require_sound_runs(shards, report)
     await _require_proof(evidence, shards, report)
     require(not compared.failure, "The tester refused the patch.")
-    return counted(evidence.words.test_gate, ran=len(report.ran), fixed=len(report.fixed))
+    sentence = evidence.words.test_gate if report.fixed else evidence.words.test_gate_unproven
+    return counted(sentence, ran=len(report.ran), fixed=len(report.fixed))
 
 
 def _require_sound_runs(shards: Sequence[ShardRuns], report: TestReport) -> None:

@@ -53,6 +53,7 @@ class Wording(NamedTuple):
     root_gate: str = "A check confirmed the cause, and {tests:test} reproduced it on the base."
     patch_gate: str = "The edits to {files:file} apply cleanly to the base."
     test_gate: str = "{ran:test} ran: {fixed} turned from red to green, and none broke."
+    test_gate_unproven: str = "{ran:test} ran and none broke. None turned from red to green, so no test shows a fix."
     diff_gate: str = "No rule refuses the {lines:changed line} outside tests; {remarks:remark}."
     description_gate: str = "Its {files:file}, {proofs:proof} and counts match the record."
     accept_gate: str = "A model with fresh context reviewed the patch and approved it."
@@ -117,6 +118,7 @@ WORDINGS = {
         root_gate="检查确认了原因，{tests} 个测试在修改前复现了问题。",
         patch_gate="对 {files} 个文件的修改可以干净地应用。",
         test_gate="运行了 {ran} 个测试：{fixed} 个由失败转为通过，没有测试被破坏。",
+        test_gate_unproven="运行了 {ran} 个测试，没有测试被破坏。没有测试由失败转为通过，因此没有测试表明问题已修复。",
         diff_gate="测试之外的 {lines} 行改动未被任何规则拒绝；{remarks} 条提示。",
         description_gate="描述中的 {files} 个文件、{proofs} 项验证和各项计数与记录一致。",
         accept_gate="模型在全新的上下文中评审并批准了补丁。",
