@@ -43,6 +43,8 @@ class TestRun(Value):
     refused: str | None = None
     #: The command failed before any test reported, so each target is listed as an error.
     aborted: bool = False
+    #: Of the probes that were reached, if the code had any.
+    marks: tuple[str, ...] = ()
 
 
 class Selection(Artifact):
@@ -86,7 +88,7 @@ class TestReport(Artifact):
     #: Hunks that can be undone without any new test noticing.
     unproven_hunks: tuple[Hunk, ...] = ()
     test_files_left_out: int = 0
-    #: Test files that the change may reach, and that were not run for lack of time.
+    #: Test files that the change may reach, and that ran in part or not at all, for lack of time.
     too_slow: tuple[str, ...] = ()
     #: Hunks that the time budget left untried.
     hunks_not_tried: int = 0

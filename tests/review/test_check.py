@@ -77,6 +77,7 @@ def test_a_patch_with_some_crlf_is_checked_under_a_locale_that_cannot_print_its_
 
 
 def test_it_says_when_no_test_turns_from_red_to_green(cli, tmp_path):
-    finished = check(cli, tmp_path, blind_cheats.BASE, blind_cheats.HONEST)
+    reworded = blind_cheats.BASE[blind_cheats.PRICING].replace("QUANTITY = 10", "QUANTITY = 2 * 5")
+    finished = check(cli, tmp_path, blind_cheats.BASE, {blind_cheats.PRICING: reworded})
     assert (finished.status, finished.json["tests"]["fixed"]) == (0, [])
     assert "no test shows a fix" in finished.json["gates"]["TEST"]["evidence"]

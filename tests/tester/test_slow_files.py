@@ -1,6 +1,6 @@
 import pytest
 
-from tests.tester.samples import ADDS, BUGGY, CALC, DOUBLE, DOUBLES, FIXED, PYTEST, suite
+from tests.tester.samples import ADDS, BUGGY, CALC, DOUBLE, DOUBLES, FIXED, FIXED_BUT_BREAKING, PYTEST, suite
 
 SLOW = "tests/test_calc_at_length.py"
 SPINS, WAITS = "while calc.add: pass", "calc.add and __import__('time').sleep(600)"
@@ -15,7 +15,7 @@ async def test_a_file_that_overruns_on_the_base_is_listed_as_not_run_and_remembe
         await subject.start(kind=None, test=command, **BUDGET)
         result = await subject.judge({"calc.py": FIXED})
         assert (result.failure, result.report.too_slow, result.report.ran) == (None, (SLOW,), (DOUBLE,))
-        assert ("timing-1" in await subject.steps()) == is_first_run
+        assert ("scout-1" in await subject.steps()) == is_first_run
 
 
 async def test_a_larger_budget_gives_a_slow_file_another_try(project):
@@ -41,3 +41,12 @@ async def test_a_slow_file_runs_if_the_patch_touches_it_or_nothing_else_would(pr
     result = await subject.judge({"calc.py": FIXED, **own})
     assert (result.failure, result.report.too_slow) == (None, ())
     assert DOUBLE in result.report.ran
+
+
+@pytest.mark.parametrize(("command", "quick"), [(None, ["test_a"]), (PYTEST, ["test_a", "test_c"])])
+async def test_the_quick_tests_of_a_slow_file_still_judge_the_patch(project, command, quick):
+    subject = project({"calc.py": BUGGY, SLOW: suite(test_a=DOUBLES, test_b=SPINS, test_c=DOUBLES)})
+    for _ in ("first", "remembered"):
+        await subject.start(kind=None, test=command, **BUDGET)
+        report = (await subject.judge({"calc.py": FIXED_BUT_BREAKING})).report
+        assert (report.too_slow, report.broken) == ((SLOW,), tuple(f"{SLOW}::T::{name}" for name in quick))

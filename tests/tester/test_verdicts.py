@@ -190,10 +190,10 @@ async def test_the_linter_is_blamed_only_if_the_base_passes_it(project, is_blame
 async def test_base_results_are_reused_but_never_to_blame_or_excuse(project):
     subject = await project(CALC).start(kind=None)
     await subject.judge({"calc.py": FIXED})
-    assert "timing-1" in await subject.steps()
+    assert "scout-1" in await subject.steps()
     await subject.start(kind=None)
     assert (await subject.judge({"calc.py": FIXED})).failure is None
-    assert not [step for step in await subject.steps() if step.startswith(("base", "timing"))]
+    assert not [step for step in await subject.steps() if step.startswith(("base", "scout"))]
     assert (await subject.judge({"calc.py": FIXED_BUT_BREAKING})).report.broken == (DOUBLE,)
     assert "base-anew" in await subject.steps()
 

@@ -37,6 +37,8 @@ class TestsTimed(Event):
     seconds: dict[str, float]
     #: Files that were stopped on the base, each with the seconds that it was allowed.
     overran: dict[str, float] = {}
+    #: The tests of such a file that there was time for.
+    parts: dict[str, tuple[str, ...]] = {}
 
 
 # The runs of one issue or pull request on a forge.

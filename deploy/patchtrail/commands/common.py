@@ -116,7 +116,7 @@ def _facts(report: RunReport) -> list[tuple[str, str]]:
             (name, f"{'pass' if gate.passed else 'FAIL'}  {gate.evidence}") for name, gate in report.gates.items()
         ]
     if report.tests and report.tests.too_slow:
-        facts.append(("not run", f"too slow on the base: {', '.join(report.tests.too_slow)}"))
+        facts.append(("too slow", f"not run, or only in part: {', '.join(report.tests.too_slow)}"))
     if rollback and rollback.status != "not_required":
         facts.append(("rollback", f"{rollback.status}: {', '.join(rollback.restored) or 'no file'} restored"))
         facts += [("conflict", f"{conflict.path}: {conflict.reason}") for conflict in rollback.conflicts]

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Collection
 
-from patchtrail_contracts.events import Analyzed, ShardTested, TestsCompared, TestsSelected
+from patchtrail_contracts.events import Analyzed, ShardTested, TestsCompared, TestsSelected, TestsTimed
 from patchtrail_contracts.testing import TestReport, TestRun
 from patchtrail_services.shared.code.roles import role_of
 from patchtrail_services.shared.job import Job
@@ -25,7 +25,8 @@ async def compare(job: Job) -> TestsCompared:
     first = shards[selected.shards[0]]
     if trials.diagnosis and trials.diagnosis.red:
         first[FROZEN_ON_BASE] = trials.diagnosis.red
-    await record_durations(job, seconds_by_file([runs[PATCHED] for runs in shards.values() if PATCHED in runs]))
+    taken = seconds_by_file([runs[PATCHED] for runs in shards.values() if PATCHED in runs])
+    await record_durations(job, TestsTimed({file: taken[file] for file in taken if file not in selection.too_slow}))
 
     must_pass = trials.diagnosis.must_pass if trials.diagnosis else ()
     verdict = await asyncio.to_thread(judge, shards.values(), must_pass)

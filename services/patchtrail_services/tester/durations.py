@@ -27,12 +27,13 @@ def _stream(job: Job) -> str:
 
 async def past_durations(job: Job) -> TestsTimed:
     """All that is known, as one event."""
-    known = TestsTimed({}, {})
+    known = TestsTimed({})
     for record in await job.ledger.history(_stream(job)):
         if isinstance(record.event, TestsTimed):
             known.seconds.update(record.event.seconds)
             if job.record.at - record.at < SLOW_FOR:
                 known.overran.update(record.event.overran)
+                known.parts.update(record.event.parts)
     return known
 
 
@@ -43,16 +44,16 @@ def seconds_by_file(runs: Sequence[TestRun]) -> dict[str, float]:
     return dict(taken)
 
 
-async def record_durations(job: Job, taken: Mapping[str, float], overran: Mapping[str, float] = {}) -> None:
+async def record_durations(job: Job, timed: TestsTimed) -> None:
     """Only news is recorded, so the stream stays short however many runs there are."""
     known = (await past_durations(job)).seconds
     news = {
         file: round(took, 3)
-        for file, took in taken.items()
+        for file, took in timed.seconds.items()
         if file not in known or not math.isclose(took, known[file], rel_tol=0.5, abs_tol=0.5)
     }
-    if news or overran:
-        entry = Entry(TestsTimed(news, dict(overran)), f"{job.run.id}/{job.record.seq}")
+    if news or timed.overran:
+        entry = Entry(timed.but(seconds=news), f"{job.run.id}/{job.record.seq}")
         await job.ledger.append(_stream(job), [entry], producer=job.request.stage.service)
 
 

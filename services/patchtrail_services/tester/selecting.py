@@ -1,34 +1,35 @@
 """SELECT: the existing tests that a patch can affect, in shards."""
 
 import asyncio
-import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from itertools import count
 
 from patchtrail_contracts.events import TestsSelected, TestsTimed
-from patchtrail_contracts.testing import Selection, TestSetup
+from patchtrail_contracts.testing import Selection, TestRun, TestSetup
+from patchtrail_contracts.workspace import Workspace
+from patchtrail_ledger.objects import File
 from patchtrail_services.shared.code import CodeIndex
 from patchtrail_services.shared.code.impact import Changes
-from patchtrail_services.shared.code.roles import role_of
 from patchtrail_services.shared.indexing import code_index
 from patchtrail_services.shared.job import Job
-from patchtrail_services.shared.testing import ids
+from patchtrail_services.shared.testing import ids, run_tests
+from patchtrail_services.shared.testing.baseline import remember
+from patchtrail_services.shared.testing.impatience import Impatience, was_stopped
 from patchtrail_services.shared.testing.lint import lint
-from patchtrail_services.shared.testing.runners import runner_for
-from patchtrail_services.shared.testing.running import suite_of
-from patchtrail_services.tester.durations import UNKNOWN_S, past_durations, record_durations, split
+from patchtrail_services.tester.choosing import Chooser
+from patchtrail_services.tester.durations import past_durations, record_durations, split
 from patchtrail_services.tester.hunks import changed_lines
-from patchtrail_services.tester.timing import SHARE, time_on_base
+from patchtrail_services.tester.probes import Probe, probes_in, with_probes
+from patchtrail_services.tester.scouting import SHARE, Attempt, Scout
 from patchtrail_services.tester.trials import trials_of
 
-#: The likeliest files always run; the next ones while they fit in the budget.
-ALWAYS = 5
-MOST_FILES = 10
-BUDGET_S = 60.0
+#: A test that waits uses no processor, so the clock limits an attempt too, at this many times as long.
+_PATIENCE = 5
 
 
 async def select(job: Job) -> TestsSelected:
-    trials = await trials_of(job)
-    setup, base = trials.setup, trials.existing.before
+    trials, budget = await trials_of(job), job.run.settings.selection_budget_s
+    setup = trials.setup
     index, linted, past = await asyncio.gather(
         code_index(job),
         lint(job, "select", setup.environment, job.run.workspace),
@@ -36,83 +37,61 @@ async def select(job: Job) -> TestsSelected:
     )
     changed = await changed_lines(job, trials.existing.after)
     touched = [path for trial in (trials.frozen, trials.own) if trial for path in trial.paths]
-    reasons, left_out = await asyncio.to_thread(choose, index, setup, changed, touched, past.seconds)
-    on_base = await job.trees.entries(base.tree)
-    files = [file for file in reasons if file in on_base or file in (ids.EVERYTHING, *setup.nested)]
-    optional = [file for file in files if file in on_base and file not in touched and _starts_quickly(setup, file)]
-    seconds, too_slow = await _timed(job, setup, optional, past)
-    if len(too_slow) == len(files) and not touched:
+    probes, probed = await _probed(job, changed)
+    known_parts = await asyncio.to_thread(_known_parts, index, past, budget * SHARE)
+    scout = Scout(_attempt_on(job, setup, probed), budget, known_parts)
+    chooser = await asyncio.to_thread(Chooser, index, setup, changed, touched, past.seconds, budget)
+    reasons = await chooser.choose(scout, probes)
+
+    news = {file: tuple(part) for file, part in scout.parts.items() if known_parts.get(file) != part}
+    whole = {file: took for file, took in scout.seconds.items() if file not in scout.parts}
+    await record_durations(job, TestsTimed(whole, dict.fromkeys(news, budget * SHARE), news))
+
+    targets = {file: (file,) if file in touched else scout.targets(file) for file in reasons}
+    if targets and not touched and not any(targets.values()):
         # Better late than with no test at all.
-        too_slow = too_slow[1:]
-    files = [file for file in files if file not in too_slow]
-    shards = {str(number): tuple(shard) for number, shard in enumerate(split(files, seconds), 1)}
-    selection = Selection(shards, {file: reasons[file] for file in files}, left_out, linted, tuple(too_slow))
+        likeliest = next(iter(targets))
+        targets[likeliest] = (likeliest,)
+    files = split([file for file in targets if targets[file]], past.seconds | scout.seconds)
+    shards = {str(n): tuple(each for file in shard for each in targets[file]) for n, shard in enumerate(files, 1)}
+    too_slow = tuple(file for file in targets if file not in targets[file])
+    whole_files = {file: reasons[file] for file in reasons if file not in too_slow}
+    selection = Selection(shards, whole_files, chooser.left_out(reasons), linted, too_slow)
     return TestsSelected(job.ledger.keep(selection), tuple(shards))
 
 
-def _starts_quickly(setup: TestSetup, file: str) -> bool:
-    """After a compiler, a run's time says little about its tests."""
-    owner = suite_of(setup, file)
-    return bool(owner and runner_for(owner[1]).starts_quickly)
+async def _probed(job: Job, changed: Changes) -> tuple[list[Probe], Workspace]:
+    base = job.run.workspace.base
+    probes: list[Probe] = []
+    files: dict[str, File | None] = {}
+    for path, ranges in changed.items():
+        file = await job.trees.read(base, path)
+        if file and (found := await asyncio.to_thread(probes_in, path, file.content, ranges)):
+            files[path] = File(with_probes(file.content, found), file.mode)
+            probes += found
+    return probes, base.edited(await job.trees.changes(base, files))
 
 
-async def _timed(
-    job: Job, setup: TestSetup, files: Sequence[str], past: TestsTimed
-) -> tuple[dict[str, float], list[str]]:
-    """The duration of each file, and the files that there is no time for."""
-    share = job.run.settings.selection_budget_s * SHARE
-    doubtful = [file for file in files if past.seconds.get(file, math.inf) > share]
-    slow = [file for file in doubtful if past.overran.get(file, 0) >= share]
-    timing = await time_on_base(job, setup, [file for file in doubtful if file not in slow])
-    await record_durations(job, timing.seconds, dict.fromkeys(timing.too_slow, share))
-    return past.seconds | timing.seconds, [file for file in files if file in (*slow, *timing.too_slow, *timing.untried)]
+def _attempt_on(job: Job, setup: TestSetup, workspace: Workspace) -> Attempt:
+    """Its results are kept as the base's. A probe cannot sway a verdict, as kept results only confirm."""
+    numbers = count(1)
+
+    async def attempt(targets: Sequence[str], impatience: Impatience) -> TestRun:
+        name = f"scout-{next(numbers)}"
+        limit = min(_PATIENCE * impatience.run_s, job.run.settings.test_timeout_s)
+        run = await run_tests(job, name, setup, workspace, targets, timeout_s=limit, impatience=impatience)
+        if not any(map(was_stopped, run.cases)):
+            await remember(job, name, setup, targets, run)
+        return run
+
+    return attempt
 
 
-def choose(
-    index: CodeIndex, setup: TestSetup, changed: Changes, touched: Sequence[str], seconds: Mapping[str, float]
-) -> tuple[dict[str, str], int]:
-    """Targets with the reason for each, and how many test files that leaves out.
-
-    `changed` is the patch's code, and `touched` its tests and their helpers.
-    """
-    owners = {test: owner for test in index.test_files if (owner := suite_of(setup, test))}
-    reasons = {path: "is changed by the patch" for path in touched if path in owners}
-    helpers: Changes = {path: () for path in touched if path not in owners}
-    ranked = [each for each in index.tests_for(changed) if each[0] in owners] if changed else []
-    if not ranked and any(role_of(path) == "source" for path in changed):
-        ranked = [(test, "nothing shows which tests reach the change") for test in owners]
-    reasons = _affordable(ranked, seconds) | reasons
-    for helper in helpers:
-        nearby = nearest_tests(helper, list(owners))
-        if not reasons.keys() & nearby:
-            reasons |= dict.fromkeys(nearby[:ALWAYS], f"lies near {helper}")
-
-    suites = {ids.EVERYTHING: setup, **setup.nested}
-    for path in (*changed, *touched):
-        folder = next(each for each in ids.parents(path) if each in suites)
-        runner = runner_for(suites[folder])
-        if not suites[folder].selects:
-            reasons[folder] = "the command runs as written"
-        elif runner.has_inline_tests and runner.accepts(path) and path not in owners:
-            reasons[folder] = f"{path} may hold tests of its own"
-    for test, (folder, suite) in owners.items():
-        if test in reasons and (folder in reasons or not suite.selects):
-            reasons.setdefault(folder, reasons.pop(test))
-    return reasons, sum(test not in reasons and folder not in reasons for test, (folder, _) in owners.items())
-
-
-def nearest_tests(path: str, tests: Sequence[str]) -> list[str]:
-    """The tests in the innermost folder of `path` that has any."""
-    found = ([test for test in tests if ids.covers(folder, test)] for folder in ids.parents(path))
-    return next(filter(None, found), [])
-
-
-def _affordable(ranked: Sequence[tuple[str, str]], seconds: Mapping[str, float]) -> dict[str, str]:
-    chosen: dict[str, str] = {}
-    spent = 0.0
-    for test, reason in ranked[:MOST_FILES]:
-        cost = seconds.get(test, UNKNOWN_S)
-        if len(chosen) < ALWAYS or spent + cost <= BUDGET_S:
-            chosen[test] = reason
-            spent += cost
-    return chosen
+def _known_parts(index: CodeIndex, past: TestsTimed, share: float) -> dict[str, tuple[str, ...]]:
+    """What earlier runs kept of the files that overran this share, less the tests that have gone since."""
+    parts = {}
+    for file in past.overran.keys() & index.test_files:
+        if past.overran[file] >= share:
+            defined = {symbol.name for symbol in index.symbols(file)}
+            parts[file] = tuple(test for test in past.parts.get(file, ()) if ".".join(ids.names_of(test)) in defined)
+    return parts

@@ -13,7 +13,7 @@ from patchtrail_services.shared.testing.labels import AGAIN, BASE, FROZEN, OWN, 
 from patchtrail_services.shared.testing.results import merged, red, statuses
 from patchtrail_services.shared.testing.running import suite_of
 from patchtrail_services.tester import verdict
-from patchtrail_services.tester.selecting import nearest_tests
+from patchtrail_services.tester.choosing import nearest_tests
 from patchtrail_services.tester.trials import Trial, Trials, trials_of
 
 RETRIES = 3

@@ -19,7 +19,7 @@ const GROUPS = [
   ["fixed", "good", "failed before, passes now"],
   ["flaky", "idle", "flaky, not counted"],
   ["failing_on_base", "idle", "fails on the base too"],
-  ["too_slow", "idle", "not run: too slow on the base"],
+  ["too_slow", "idle", "too slow on the base: not run, or only in part"],
 ];
 
 const ending = (run) =>

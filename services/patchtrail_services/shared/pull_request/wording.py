@@ -39,7 +39,7 @@ class Wording(NamedTuple):
     ran: str = "Tests run in a fresh sandbox: {ran}. Broken by this change: {broken}."
     command: str = "Command: {command}"
     left_out: str = "Not run: {count} test files that the change is not known to reach."
-    too_slow: str = "Not run, as they are too slow before this change too: {tests}"
+    too_slow: str = "Not run, or only in part, being too slow before this change too: {tests}"
     already_red: str = "Failing before this change too: {tests}"
     flaky: str = "Flaky, and so not counted: {tests}"
     risks: str = "Risks"
@@ -105,7 +105,7 @@ WORDINGS = {
         ran="在全新沙箱中运行的测试：{ran} 个。因本次修改而失败：{broken} 个。",
         command="命令：{command}",
         left_out="未运行：{count} 个未发现受本次修改影响的测试文件。",
-        too_slow="未运行（修改前就已过慢）：{tests}",
+        too_slow="未运行或仅运行了一部分（修改前就已过慢）：{tests}",
         already_red="修改前就已失败：{tests}",
         flaky="结果不稳定，未计入：{tests}",
         risks="风险",

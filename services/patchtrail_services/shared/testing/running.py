@@ -1,22 +1,23 @@
 """From targets to per-test results, through the sandbox."""
 
 import asyncio
-import math
 import re
-import signal
 from collections.abc import Collection, Sequence
 
-from patchtrail_contracts.sandbox import Command, Outcome
+from patchtrail_contracts.sandbox import SCRATCH, Command, Outcome
 from patchtrail_contracts.testing import TestCase, TestRun, TestSetup
 from patchtrail_contracts.workspace import Workspace
 from patchtrail_services.shared.code.roles import is_runnable_test
 from patchtrail_services.shared.job import Job
 from patchtrail_services.shared.testing import ids
+from patchtrail_services.shared.testing.impatience import Impatience
 from patchtrail_services.shared.testing.results import distinct, merged, shortened
 from patchtrail_services.shared.testing.runners import Runner, runner_for
 from patchtrail_services.shared.testing.runners.runner import REPORTS
 
 LONGEST_MESSAGE = 6000
+#: A probe leaves an empty file whose path is this and then its mark.
+MARKS = f"{SCRATCH}/mark-"
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
@@ -43,12 +44,9 @@ async def run_tests(
     targets: Sequence[str],
     *,
     timeout_s: float | None = None,
-    processor_s: float | None = None,
+    impatience: Impatience | None = None,
 ) -> TestRun:
-    """Run test files, folders or ids in a fresh sandbox; no targets is the whole suite. `name` is the step's.
-
-    `processor_s` is a second time limit, on the processor time of each process.
-    """
+    """Run test files, folders or ids in a fresh sandbox; no targets is the whole suite. `name` is the step's."""
     paths = await job.trees.modes(workspace)
     by_suite, unknown = await asyncio.to_thread(_assign, setup, targets or [ids.EVERYTHING], paths)
     limit = timeout_s or job.run.settings.test_timeout_s
@@ -58,15 +56,14 @@ async def run_tests(
         runner = runner_for(suite)
         chosen = its_targets if suite.selects and folder not in its_targets else []
         launch = runner.launch(chosen)
-        script = (
-            f"ulimit -c 0; ulimit -S -t {math.ceil(processor_s)}\n{launch.script}" if processor_s else launch.script
-        )
-        command = Command(workspace, suite.environment, script, limit, launch.files, (f"{REPORTS}/*",))
+        script, files = impatience.applied(runner, launch) if impatience else launch
+        command = Command(workspace, suite.environment, script, limit, files, (f"{REPORTS}/*", f"{MARKS}*"))
         outcome = await job.execute(f"{name}:{folder}" if setup.nested else name, command)
-        if processor_s and outcome.exit_status == 128 + signal.SIGXCPU:
-            outcome = outcome.but(limit="time")
+        marks = tuple(path.removeprefix(MARKS) for path in outcome.files if path.startswith(MARKS))
+        outcome = impatience.noted(outcome) if impatience else outcome
         cases, aborted = await asyncio.to_thread(_cases, job, runner, outcome, its_targets, paths)
-        return run_of(job, " ".join([suite.command, *runner.labels(chosen)]), outcome, cases).but(aborted=aborted)
+        shown = " ".join([suite.command, *runner.labels(chosen)])
+        return run_of(job, shown, outcome, cases).but(aborted=aborted, marks=marks)
 
     result = await merged(job.ledger, await asyncio.gather(*(run(*each) for each in by_suite.items())))
     absent = [TestCase(each, "skipped", message="The test command has no such test file.") for each in unknown]

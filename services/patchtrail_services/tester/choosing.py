@@ -1,0 +1,129 @@
+"""Which test files a change calls for: the likeliest, and more while no test has entered a changed function."""
+
+import asyncio
+import math
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from patchtrail_contracts.testing import TestSetup
+from patchtrail_services.shared.code import CodeIndex
+from patchtrail_services.shared.code.impact import Changes
+from patchtrail_services.shared.code.roles import role_of
+from patchtrail_services.shared.testing import ids
+from patchtrail_services.shared.testing.runners import runner_for
+from patchtrail_services.shared.testing.running import suite_of
+from patchtrail_services.tester.durations import UNKNOWN_S
+from patchtrail_services.tester.probes import Probe
+from patchtrail_services.tester.scouting import SHARE, Scout
+
+MOST_FILES = 10
+#: The likeliest files that always run, and the part of the budget within which the next ones do.
+WIDE = (5, 1 / 2)
+#: The same, where probes will show whether that is enough.
+NARROW = (3, 1 / 30)
+#: How many more files are tried at a time.
+WIDENINGS = (6, 12, 24)
+
+
+@dataclass
+class Chooser:
+    index: CodeIndex
+    setup: TestSetup
+    #: The patch's code.
+    changed: Changes
+    #: The patch's tests and their helpers.
+    touched: Sequence[str]
+    seconds: Mapping[str, float]
+    budget_s: float
+
+    def __post_init__(self) -> None:
+        self._owners = {test: owner for test in self.index.test_files if (owner := suite_of(self.setup, test))}
+
+    async def choose(self, scout: Scout, probes: Sequence[Probe]) -> dict[str, str]:
+        """Test files and whole suites, each with its reason. `scout` learns how much of each file there is time for."""
+        ranked = await asyncio.to_thread(self._ranked, self.changed)
+        if not ranked and any(role_of(path) == "source" for path in self.changed):
+            ranked = dict.fromkeys(self._owners, "nothing shows which tests reach the change")
+        if len(ranked) <= MOST_FILES:
+            probes = ()
+        sources = {path for path in self.changed if role_of(path) == "source"}
+        is_watched = bool(probes) and sources <= {probe.path for probe in probes}
+        reasons = self._with_what_must_run(self._affordable(ranked, *(NARROW if is_watched else WIDE)))
+        files = [file for file in reasons if self._can_be_tried(file)]
+        if not probes:
+            share = self.budget_s * SHARE
+            doubtful = [file for file in files if self.seconds.get(file, math.inf) > share and file not in self.touched]
+            await scout.try_out([file for file in doubtful if file not in scout.parts])
+            return reasons
+        await scout.try_out(files)
+        return reasons | await self._widen(scout, probes, reasons)
+
+    def left_out(self, reasons: Mapping[str, str]) -> int:
+        return sum(test not in reasons and folder not in reasons for test, (folder, _) in self._owners.items())
+
+    async def _widen(self, scout: Scout, probes: Sequence[Probe], chosen: Mapping[str, str]) -> dict[str, str]:
+        more: dict[str, str] = {}
+        tried = set(chosen)
+        for count in WIDENINGS:
+            missed = [probe for probe in probes if not any(probe.mark in marks for marks in scout.marks.values())]
+            if not (missed and scout.has_time):
+                break
+            lines = defaultdict(list)
+            for probe in missed:
+                lines[probe.path].append((probe.line, probe.line))
+            ranked = await asyncio.to_thread(self._ranked, lines)
+            near = [test for path in lines for test in nearest_tests(path, list(self._owners))]
+            files = [file for file in dict.fromkeys([*ranked, *near]) if file not in tried and self._can_be_tried(file)]
+            files = [file for file in files if self._owners[file][0] not in chosen][:count]
+            tried.update(files)
+            await scout.try_out(files)
+            marks = {probe.mark for probe in missed}
+            reaching = [file for file in files if not marks.isdisjoint(scout.marks.get(file, ()))]
+            more |= {file: ranked.get(file, "lies near the change") for file in reaching}
+        return more
+
+    def _can_be_tried(self, file: str) -> bool:
+        """After a compiler, a run's time says little about its tests."""
+        owner = self._owners.get(file)
+        return bool(owner and owner[1].selects and runner_for(owner[1]).starts_quickly)
+
+    def _ranked(self, changed: Changes) -> dict[str, str]:
+        return {test: reason for test, reason in self.index.tests_for(changed) if test in self._owners}
+
+    def _affordable(self, ranked: Mapping[str, str], always: int, part: float) -> dict[str, str]:
+        chosen: dict[str, str] = {}
+        spent = 0.0
+        for test in list(ranked)[:MOST_FILES]:
+            cost = self.seconds.get(test, UNKNOWN_S)
+            if len(chosen) < always or spent + cost <= self.budget_s * part:
+                chosen[test] = ranked[test]
+                spent += cost
+        return chosen
+
+    def _with_what_must_run(self, likeliest: dict[str, str]) -> dict[str, str]:
+        owners = self._owners
+        reasons = likeliest | {path: "is changed by the patch" for path in self.touched if path in owners}
+        for helper in (path for path in self.touched if path not in owners):
+            nearby = nearest_tests(helper, list(owners))
+            if not reasons.keys() & nearby:
+                reasons |= dict.fromkeys(nearby[: WIDE[0]], f"lies near {helper}")
+
+        suites = {ids.EVERYTHING: self.setup, **self.setup.nested}
+        for path in (*self.changed, *self.touched):
+            folder = next(each for each in ids.parents(path) if each in suites)
+            runner = runner_for(suites[folder])
+            if not suites[folder].selects:
+                reasons[folder] = "the command runs as written"
+            elif runner.has_inline_tests and runner.accepts(path) and path not in owners:
+                reasons[folder] = f"{path} may hold tests of its own"
+        for test, (folder, suite) in owners.items():
+            if test in reasons and (folder in reasons or not suite.selects):
+                reasons.setdefault(folder, reasons.pop(test))
+        return reasons
+
+
+def nearest_tests(path: str, tests: Sequence[str]) -> list[str]:
+    """The tests in the innermost folder of `path` that has any."""
+    found = ([test for test in tests if ids.covers(folder, test)] for folder in ids.parents(path))
+    return next(filter(None, found), [])
