@@ -18,13 +18,13 @@ async def test_the_selection_widens_until_a_test_enters_the_changed_function(pro
     assert result.report.test_files_left_out > 0
 
 
-@pytest.mark.parametrize(("patched", "attempts"), [(BREAKING, 1), (FIXED_BUT_BREAKING, 3)])
+@pytest.mark.parametrize(("patched", "attempts"), [(BREAKING, 1), (FIXED_BUT_BREAKING, 2)])
 async def test_it_stops_once_every_changed_function_is_entered(project, patched, attempts):
     """No test enters `add`, so changing that too has every file tried, and none more selected."""
     others = {f"tests/test_other_{n}.py": suite(test_it="self.assertTrue(calc)") for n in range(12)}
     subject = await project(CALC | others).start(kind=None)
     result = await subject.judge({"calc.py": patched})
-    assert (result.report.broken, result.report.test_files_left_out) == ((DOUBLE,), 9)
+    assert (result.report.broken, result.report.test_files_left_out) == ((DOUBLE,), 3)
     assert sum(step.startswith("scout") for step in await subject.steps()) == attempts
 
 

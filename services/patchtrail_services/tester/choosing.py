@@ -13,7 +13,6 @@ from patchtrail_services.shared.code.roles import role_of
 from patchtrail_services.shared.testing import ids
 from patchtrail_services.shared.testing.runners import runner_for
 from patchtrail_services.shared.testing.running import suite_of
-from patchtrail_services.tester.durations import UNKNOWN_S
 from patchtrail_services.tester.probes import Probe
 from patchtrail_services.tester.scouting import SHARE, Scout
 
@@ -21,9 +20,11 @@ MOST_FILES = 10
 #: The likeliest files that always run, and the part of the budget within which the next ones do.
 WIDE = (5, 1 / 2)
 #: The same, where probes will show whether that is enough.
-NARROW = (3, 1 / 30)
+NARROW = (2, 1 / 30)
 #: How many more files are tried at a time.
-WIDENINGS = (6, 12, 24)
+WIDENINGS = (3, 6, 12, 24)
+#: The guess for a file that has never been timed.
+_BYTES_A_SECOND = 30_000
 
 
 @dataclass
@@ -95,7 +96,7 @@ class Chooser:
         chosen: dict[str, str] = {}
         spent = 0.0
         for test in list(ranked)[:MOST_FILES]:
-            cost = self.seconds.get(test, UNKNOWN_S)
+            cost = self.seconds.get(test, len(self.index.graph.corpus.read(test)) / _BYTES_A_SECOND)
             if len(chosen) < always or spent + cost <= self.budget_s * part:
                 chosen[test] = ranked[test]
                 spent += cost
