@@ -6,7 +6,7 @@ from patchtrail_services.tester.probes import probes_in, with_probes
 from tests.tester.samples import BUGGY, CALC, DOUBLE, FIXED_BUT_BREAKING, suite
 
 BREAKING = BUGGY.replace("2 * a", "3 * a")
-DECOYS = {f"tests/test_calc_double_{n}.py": suite(test_double="calc.double, calc.double") for n in range(12)}
+DECOYS = {f"tests/test_calc_double_{n}.py": suite(test_double="calc.double, calc.double") for n in range(24)}
 HIDDEN = "tests/test_far.py"
 
 
