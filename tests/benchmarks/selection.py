@@ -27,6 +27,7 @@ from patchtrail_services.tester.probes import probes_in
 from patchtrail_services.tester.scouting import Scout
 
 TESTS_TRIED = 8
+BROKEN = "broken on purpose"
 BUDGET_S = Settings().selection_budget_s
 
 
@@ -85,13 +86,23 @@ async def select(index, setup, suite, function, number, source):
     return set(suite.tests_in(target for file in files for target in scout.targets(file))), sum(spent)
 
 
-def notices(copy, suite, tests):
-    """Whether any of a spread of these tests stops passing. Those that the survey stopped are taken to."""
+def notices(copy, suite, function, tests):
+    """Whether breaking the function turns any of a spread of these tests red."""
+
+    def run(statements):
+        copy.insert(statements)
+        lines = copy.run(sorted(set(map(without_parameters, tried))))[0]
+        is_named = any(BROKEN in line.get("message", "") for line in lines)
+        return {line["id"] for line in lines if line.get("status") == "passed"} & set(tried), is_named
+
     finished = sorted(test for test in tests if suite.tests[test]["status"] == "passed")
-    tried = finished[:: max(1, len(finished) // TESTS_TRIED)][:TESTS_TRIED]
-    lines = copy.run(sorted(set(map(without_parameters, tried))))[0] if tried else []
-    passing = {line["id"] for line in lines if line.get("status") == "passed"}
-    return bool(set(tried) - passing) or len(finished) < len(tests)
+    if tried := finished[:: max(1, len(finished) // TESTS_TRIED)][:TESTS_TRIED]:
+        passing, is_named = run({function: f"raise RuntimeError({BROKEN!r})"})
+        # A test may also fail because it now runs without its neighbours.
+        if len(passing) < len(tried) and (is_named or run({})[0] - passing):
+            return True
+    # These are too slow to run, and never selected, so the doubt goes against the selection.
+    return len(finished) < len(tests)
 
 
 def main():
@@ -117,9 +128,8 @@ def main():
         inside, outside = suite.covering[number] & selected, suite.covering[number] - selected
         is_caught = bool(inside) or number in suite.at_start
         if copy:
-            copy.insert({function: "raise RuntimeError('broken on purpose')"})
-            is_caught = notices(copy, suite, inside or (selected if is_caught else ()))
-            if not is_caught and not notices(copy, suite, outside):
+            is_caught = notices(copy, suite, function, inside or (selected if is_caught else ()))
+            if not is_caught and not notices(copy, suite, function, outside):
                 continue
         results.append((is_caught, seconds))
         outcome, place = "caught" if is_caught else "missed", f"{function.path}:{function.line}"
