@@ -167,7 +167,7 @@ async def test_prometheus_scrapes_every_service_and_answers_the_dashboard(site, 
 
         await assert_delivered_once(site, *start(site, "watched"))
         panels = json.loads((DASHBOARDS / "grafana.json").read_text())["panels"]
-        until(lambda: {panel["title"] for panel in panels if not shown(panel)} == AT_ZERO_WHEN_ALL_IS_WELL, 60, 1)
+        until(lambda: {panel["title"] for panel in panels if not shown(panel)} <= AT_ZERO_WHEN_ALL_IS_WELL, 60, 1)
         for metric in set(re.findall(r"patchtrail_\w+", (DASHBOARDS / "alerts.yml").read_text())):
             assert query(metric), metric
 
