@@ -31,14 +31,18 @@ async def try_on(job: Job, moved: Snapshot) -> str:
     changed = [path for path, entry in new.items() if old.get(path) != entry and is_runnable_test(path)]
     files = sorted({*ids.files_of(report.ran), *changed})
 
-    outcome = await run_tests(job, f"merged/{moved.commit}", setup, merged, files)
+    # No targets would be the whole suite.
+    outcome = await run_tests(job, f"merged/{moved.commit}", setup, merged, files) if files else None
     after = statuses(outcome)
-    if outcome.limit or not exit_agrees(outcome) or not passed(after):
+    had_green = set(report.ran) - set(report.failing_on_base)
+    if outcome and (outcome.limit or not exit_agrees(outcome) or (had_green and not passed(after))):
         raise refusal("the tests do not run to their end there")
     failing = red(after) - set(report.flaky)
     if failing:
         failing -= red(statuses(await run_tests(job, f"moved/{moved.commit}", setup, base, files)))
-    if blamed := sorted(failing | (set(report.fixed) - passed(after))):
+    # A file that the base could not load is fixed as a whole, and now reports as its tests.
+    green = {each for test in passed(after) for each in (test, *ids.parents(test))}
+    if blamed := sorted(failing | (set(report.fixed) - green)):
         raise refusal(f"with the patch these tests fail there: {', '.join(blamed[:5])}")
     note = (await wording_of(job.ledger, run)).moved
     return note.format(branch=code(moved.branch or ""), commit=moved.commit, passed=len(passed(after)), ran=len(after))
