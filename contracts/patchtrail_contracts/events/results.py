@@ -44,6 +44,11 @@ class Analyzed(Result):
     analysis: Ref[Analysis]
     kind: IssueKind
 
+    @property
+    def needs_proof(self) -> bool:
+        """Whether a test must be red on the base and green on the patch."""
+        return self.kind in ("bug", "feature")
+
 
 class Recalled(Result):
     hints: Ref[Hints]

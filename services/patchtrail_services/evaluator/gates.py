@@ -9,9 +9,9 @@ from patchtrail_services.shared.pull_request.claims import file_row, proof_row, 
 
 
 async def root(evidence: Evidence) -> str:
-    kind = evidence.one(Stage.ANALYZE, e.Analyzed).kind
+    analyzed = evidence.one(Stage.ANALYZE, e.Analyzed)
     diagnosis = await evidence.load(evidence.one(Stage.DIAGNOSE, e.Diagnosed).diagnosis)
-    if kind in ("docs", "refactor"):
+    if not analyzed.needs_proof:
         return evidence.words.no_fault
     spans = [span for hypothesis in diagnosis.hypotheses if hypothesis.confirmed for span in hypothesis.evidence]
     require(spans, "No hypothesis has both evidence and a check that confirmed it.")

@@ -47,7 +47,7 @@ async def _require_proof(evidence: Evidence, shards: Sequence[ShardRuns], report
         require(green or not changes_code, "No test passed on the patch.")
         diagnosis = candidate.against
     else:
-        needs_proof = evidence.one(Stage.ANALYZE, e.Analyzed).kind in ("bug", "feature")
+        needs_proof = evidence.one(Stage.ANALYZE, e.Analyzed).needs_proof
         require(report.fixed or not needs_proof, "No test is red on the base and green on the patch.")
         diagnosis = evidence.one(Stage.DIAGNOSE, e.Diagnosed).diagnosis
     frozen = passed(_results(shards, FROZEN))
