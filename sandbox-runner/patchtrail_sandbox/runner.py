@@ -7,6 +7,7 @@ import tarfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
+from weakref import WeakValueDictionary
 
 from cachetools import TTLCache
 
@@ -49,6 +50,8 @@ class Runner:
         self._builds = Builds(backend, cache / "builds")
         self._products = products.Products(cache / "products")
         self._grounds: TTLCache[tuple[str, Environment], _Ground] = TTLCache(64, _LOOK_AGAIN_S)
+        # Commands come in bursts, and one look at a large checkout serves them all.
+        self._looking: WeakValueDictionary[tuple[str, Environment], asyncio.Lock] = WeakValueDictionary()
 
     async def aclose(self) -> None:
         await self._bytecode.aclose()
@@ -58,8 +61,9 @@ class Runner:
     async def run(self, command: Command) -> Outcome:
         _check(command)
         tree, changes = command.workspace.tree, command.workspace.changes
-        if not (ground := self._grounds.get((tree, command.environment))):
-            ground = self._grounds[tree, command.environment] = await self._ground(tree, command.environment)
+        async with self._looking.setdefault((tree, command.environment), asyncio.Lock()):
+            if not (ground := self._grounds.get((tree, command.environment))):
+                ground = self._grounds[tree, command.environment] = await self._ground(tree, command.environment)
         view = ground.view
         if ground.python:
             view = self._bytecode.layer(ground.python, tree, view) + view

@@ -24,6 +24,7 @@ _KINDS = (
     (re.compile(r"\w+_pb2(?:_grpc)?\.pyi?|\w+\.pb(?:\.gw)?\.go"), re.compile(r"\.proto$")),
     (re.compile(r"[\w-]+\.mo"), re.compile(r"\.po$")),
 )
+_ANY_PRODUCT = re.compile("|".join(product.pattern for product, _ in _KINDS))
 _NEIGHBOURS = (".py", ".pyi", ".pyx", ".c", ".go", ".proto", ".po")
 # An editable install by an older setuptools keeps the project's version and entry points beside its sources.
 _METADATA = ("PKG-INFO", "entry_points.txt", "top_level.txt")
@@ -40,7 +41,7 @@ def _products_in(root: Path, folder: str) -> Iterator[str]:
     for entry in listed(os.path.join(root, folder)):
         if entry.name.endswith(".egg-info"):
             yield from (os.path.join(folder, entry.name, name) for name in _METADATA)
-        elif any(product.fullmatch(entry.name) for product, _ in _KINDS):
+        elif _ANY_PRODUCT.fullmatch(entry.name):
             yield os.path.join(folder, entry.name)
 
 

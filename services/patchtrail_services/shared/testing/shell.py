@@ -5,6 +5,7 @@ import re
 import shlex
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 _WORD = r"""(?:\$\([^()]*\)|[^\s'"\\;&|<>()`#]|\\.|'[^']*'|"(?:[^"\\]|\\.)*+")++"""
 _PLAIN = re.compile(rf"(?:cd +(?P<folder>{_WORD}) *&& *)?(?P<words>{_WORD}(?:[ \t]+{_WORD})*)")
@@ -32,7 +33,7 @@ class Invocation:
             return None
         return cls(folder, tuple(words[:first]), tuple(words[first:]))
 
-    @property
+    @cached_property
     def plain(self) -> list[str]:
         return [_unquoted(word) for word in self.words]
 
