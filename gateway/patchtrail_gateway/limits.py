@@ -22,4 +22,6 @@ class Limits:
 
     def applied_to(self, asked: Settings) -> Settings:
         lowered = {name: min(getattr(asked, name) or most, most) for name, most in self.ceilings.items()}
-        return asked.but(**lowered, protected=tuple(dict.fromkeys(asked.protected + self.protected)))
+        # The last glob that matches decides, so the operator's come last.
+        own = tuple(glob for glob in asked.protected if glob not in self.protected)
+        return asked.but(**lowered, protected=own + self.protected)

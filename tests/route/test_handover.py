@@ -4,7 +4,8 @@ from patchtrail_contracts.code import Findings
 from patchtrail_contracts.reasoning import Span
 from patchtrail_services.diagnoser.examples import example_tests
 from patchtrail_services.shared.model.reading import Reader
-from tests.support.repos import make_repo, store_head
+from tests.support.repos import git, make_repo, store_head
+from tests.support.scripts import FIX, call, patch, reply, script
 
 FILLER = range(30)
 PYTHON = (
@@ -51,3 +52,23 @@ async def test_a_long_docstring_is_left_out_unless_it_is_what_was_cited(trees, t
     reader = await reader_of(trees, tmp_path, {"cart.py": SOURCE})
     assert await reader.essentials(Span("cart.py", 1, 24), 100) == {1, 2, 3, 23, 24}
     assert await reader.essentials(Span("cart.py", 10, 12), 100) == {10, 11, 12}
+
+
+def test_a_guide_that_is_a_link_is_followed(project):
+    (project.repo / "CLAUDE.md").write_text("Prefer plain words.\n")
+    (project.repo / "AGENTS.md").symlink_to("CLAUDE.md")
+    git(project.repo, "add", "-A")
+    git(project.repo, "commit", "-m", "Add a guide")
+    assert project.fix(script()).status == 0
+    assert "Prefer plain words." in project.prompts("analyze")[0]
+
+
+def test_the_reviewer_sees_what_follows_a_lone_carriage_return(project):
+    project.fix(script(code=patch(f"{FIX}\n        # Done.\rindex = 1")))
+    assert "index = 1" in project.prompts("review")[0]
+
+
+def test_a_pattern_may_have_digits_inside_brackets(project):
+    looking = reply(call("grep", pattern=r"LIFETIME = [\d_]\d+", path="portal/tokens.py"))
+    assert project.fix(script(analyze=[looking, *script()["analyze"]])).status == 0
+    assert ": LIFETIME = " in project.prompts("analyze")[1]

@@ -106,6 +106,11 @@ def test_a_server_that_cuts_the_prompt_is_named(project):
     assert "cut the prompt" in done.json["failure"]["reason"]
 
 
+def test_reasoning_that_a_server_does_not_count_is_no_sign_of_a_cut(project):
+    thoughtful = READ | {"message": {"reasoning_content": "Let me think. " * 3000}}
+    assert project.fix(script(analyze=[thoughtful, ANALYSIS | {"usage": {"prompt_tokens": 2048}}])).status == 0
+
+
 def test_calls_with_no_usage_and_no_known_price_still_spend_the_budget(project):
     done = project.fix(script(analyze=[ANALYSIS | {"usage": None}]), "--budget", "0.001")
     assert (done.status, done.json["stop_reason"]) == (1, "max_iterations")

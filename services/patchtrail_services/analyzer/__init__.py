@@ -11,22 +11,21 @@ from patchtrail_services.shared.model.loop import Goal, converse
 from patchtrail_services.shared.model.schemas import SubmitAnalysis
 from patchtrail_services.shared.model.tools import Rejected, Toolbox
 
-_NEEDS_PROOF = ("bug", "feature")
-
 
 async def analyze(job: Job) -> Analyzed:
-    needed_proof = any(isinstance(r.event, Analyzed) and r.event.kind in _NEEDS_PROOF for r in job.history)
+    needed_proof = any(isinstance(r.event, Analyzed) and r.event.needs_proof for r in job.history)
 
-    async def accept(submitted: SubmitAnalysis, _: str) -> Analysis:
+    async def accept(submitted: SubmitAnalysis, _: str) -> Analyzed:
         if not any(criterion.strip() for criterion in submitted.success_criteria):
             raise Rejected("give at least one success criterion")
+        analysis = job.ledger.keep(msgspec.convert(submitted, Analysis, from_attributes=True))
+        analyzed = Analyzed(analysis, submitted.kind)
         # Otherwise a failed attempt could shed its red test by calling the issue a refactor.
-        if needed_proof and submitted.kind not in _NEEDS_PROOF:
+        if needed_proof and not analyzed.needs_proof:
             raise Rejected("this issue changes behaviour, so its kind is bug or feature")
-        return msgspec.convert(submitted, Analysis, from_attributes=True)
+        return analyzed
 
-    analysis = await converse(job, await brief(job), Toolbox(job), Goal(SubmitAnalysis, accept))
-    return Analyzed(job.ledger.keep(analysis), analysis.kind)
+    return await converse(job, await brief(job), Toolbox(job), Goal(SubmitAnalysis, accept))
 
 
 HANDLERS: dict[Stage, Handler] = {Stage.ANALYZE: analyze}

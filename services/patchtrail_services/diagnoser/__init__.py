@@ -76,7 +76,7 @@ async def _checked(job: Job, toolbox: Toolbox, guesses: tuple[Guess, ...], step:
 
 async def _reproduced(job: Job, toolbox: Toolbox, names: tuple[str, ...], criteria: int, step: str) -> Diagnosis:
     changes = toolbox.drafts.changes
-    if job.run.result(Analyzed).kind in ("docs", "refactor") and not (changes or any(names)):
+    if not (job.run.result(Analyzed).needs_proof or changes or any(names)):
         return Diagnosis(())
     base = Reader(job.trees, job.run.workspace.base)
     named = await find_tests(names, [change.path for change in changes], base, toolbox.reader)

@@ -63,7 +63,7 @@ async def compare(job: Job) -> TestsCompared:
 def _needs_a_test(job: Job, trials: Trials) -> bool:
     """A bug or a feature does. Of someone else's patch only the files are known, so any change to code does."""
     if analyzed := job.run.find(Analyzed):
-        return analyzed.kind in ("bug", "feature")
+        return analyzed.needs_proof
     return any(role_of(path) == "source" for path in trials.existing.after.paths)
 
 

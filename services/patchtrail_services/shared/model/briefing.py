@@ -5,6 +5,7 @@ diagnosis), and ends with what only this stage is told.
 """
 
 import functools
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,6 +22,8 @@ LONGEST_ISSUE = 30_000
 LONGEST_DIFF = 60_000
 MOST_CITED_LINES = 160
 MOST_SUITES = 10
+# A file's first header stays where no later one names it, as when only its mode changes.
+_IDLE_HEADERS = re.compile(r"^(diff --git .*\n(?=index .*\n--- )|index .*\n)", re.MULTILINE)
 
 
 class Briefing(NamedTuple):
@@ -55,8 +58,7 @@ async def brief(job: Job, *own: str) -> Briefing:
 
 
 async def diff_text(job: Job, old: Workspace, new: Workspace, context: int = 3) -> str:
-    lines = display(await job.trees.diff(old, new, context)).splitlines()
-    return shortened("\n".join(line for line in lines if not line.startswith(("diff --git ", "index "))), LONGEST_DIFF)
+    return shortened(_IDLE_HEADERS.sub("", display(await job.trees.diff(old, new, context))).rstrip("\n"), LONGEST_DIFF)
 
 
 def frozen_tests(job: Job) -> Workspace:
@@ -70,7 +72,9 @@ async def failed_attempt(job: Job) -> str:
     if not job.run.setbacks:
         return ""
     standing = {patch.seq for patch in job.run.patches}
-    gone = [r.event for r in job.history if isinstance(r.event, PatchApplied) and r.seq not in standing]
+    # A later patch is that of a node that runs beside this one.
+    earlier = [record for record in job.history if record.seq < job.record.seq and record.seq not in standing]
+    gone = [record.event for record in earlier if isinstance(record.event, PatchApplied)]
     diff = display(await job.ledger.read(gone[-1].diff)) if gone else ""
     detail = job.run.setbacks[-1].failure.detail
     met = display(await job.ledger.read(detail)) if detail else ""

@@ -26,7 +26,7 @@ async def call_model(job: Job, turn: int, messages: list[Message], tools: list[M
         raise StageFailure("The run has no model; set PATCHTRAIL_MODEL.", FailureClass.ENVIRONMENT, stop_reason="error")
     name = model.name_for(job.request.stage.service)
     request: dict[str, object] = {"model": name, "messages": messages, "tools": tools}
-    size = len(" ".join(msgspec.json.encode(request).decode().split()))
+    size = _size(request)
 
     async def ask() -> Reply:
         _check_limits(job, size)
@@ -47,7 +47,9 @@ async def call_model(job: Job, turn: int, messages: list[Message], tools: list[M
 
     reply = await job.step(f"model-{turn}", "model", ask, Reply, usage=lambda reply: reply.usage, prompt=prompt)
     counted = reply.usage.input_tokens
-    if SMALLEST_CONTEXT < counted < size / MOST_CHARACTERS_PER_TOKEN and not reply.usage.cached_tokens:
+    # A server need not count the reasoning that it asks to have sent back.
+    surely_sent = _size([tools, *(message for message in messages if message["role"] != "assistant")])
+    if SMALLEST_CONTEXT < counted < surely_sent / MOST_CHARACTERS_PER_TOKEN and not reply.usage.cached_tokens:
         raise StageFailure(
             f"The model server cut the prompt: it read {counted} tokens of about {size // CHARACTERS_PER_TOKEN}. "
             "Raise its context length.",
@@ -55,6 +57,10 @@ async def call_model(job: Job, turn: int, messages: list[Message], tools: list[M
             stop_reason="error",
         )
     return reply
+
+
+def _size(part: object) -> int:
+    return len(" ".join(msgspec.json.encode(part).decode().split()))
 
 
 def _check_limits(job: Job, prompt_size: int) -> None:

@@ -58,7 +58,9 @@ async def guide(reader: Reader, folder: str = "") -> str:
     for name in GUIDES:
         path = posixpath.join(folder, name)
         try:
-            return f"--- {path}\n" + shortened("\n".join(await reader.lines(path)), LONGEST_GUIDE)
+            return f"--- {path}\n" + shortened(
+                "\n".join(await reader.lines(await reader.followed(path))), LONGEST_GUIDE
+            )
         except NoSuchPlace:
             continue
     return ""

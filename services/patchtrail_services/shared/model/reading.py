@@ -8,7 +8,7 @@ from itertools import groupby
 
 from patchtrail_contracts.code import Symbol
 from patchtrail_contracts.reasoning import Span
-from patchtrail_contracts.workspace import Workspace
+from patchtrail_contracts.workspace import SYMLINK, Workspace
 from patchtrail_ledger.trees import Trees
 from patchtrail_services.shared.code import outline
 from patchtrail_services.shared.editing import display
@@ -34,6 +34,13 @@ class Reader:
             alike = [other for other in await self.paths() if other.endswith(name)][:5]
             raise NoSuchPlace(f"there is no file {path}" + (f"; did you mean {', '.join(alike)}?" if alike else ""))
         return file.content
+
+    async def followed(self, path: str) -> str:
+        """Where in the workspace a link leads; any other path as it is."""
+        file = await self._trees.read(self._workspace, path)
+        if file and file.mode == SYMLINK:
+            return posixpath.normpath(posixpath.join(posixpath.dirname(path), display(file.content)))
+        return path
 
     async def lines(self, path: str) -> list[str]:
         content = await self.content(path)

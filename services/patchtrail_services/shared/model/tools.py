@@ -102,7 +102,7 @@ class Toolbox:
         where = posixpath.normpath(call.path or ".")
         folder, files = posixpath.split(where) if "*" in where else (where, "*")
         words = ["grep", "-rnHIE", f"--include={files}", "--exclude-dir=.venv", "--exclude-dir=node_modules"]
-        words += ["--exclude-dir=__pycache__", "-e", call.pattern.replace(r"\d", "[0-9]"), "--"]
+        words += ["--exclude-dir=__pycache__", "-e", _posix(call.pattern), "--"]
         script = shlex.join(words + ([] if folder in ("", ".") else [folder]))
         outcome = await self.run(step, f"{script} | cut -c1-220 | head -n 400", self.drafts.workspace)
         return _by_file(_listed(outcome.output.splitlines(), MOST_MATCHES))
@@ -133,6 +133,15 @@ def _callers(index: CodeIndex, name: str) -> list[str]:
     targets = [symbol for symbol in index.find(name) if path in ("", symbol.path)][:5]
     calls = [call for symbol in targets for call in index.callers(symbol)]
     return [f"{c.caller.path}:{c.line} {c.caller.name} -> {c.callee.name} ({c.certainty})" for c in calls]
+
+
+def _posix(pattern: str) -> str:
+    r"""Models write \d, which grep does not know."""
+
+    def spelled(piece: re.Match[str]) -> str:
+        return "[0-9]" if piece[0] == r"\d" else piece[0].replace(r"\d", "0-9")
+
+    return re.sub(r"\\.|\[[^]]*]", spelled, pattern)
 
 
 def _by_file(matches: str) -> str:
