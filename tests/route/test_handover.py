@@ -5,7 +5,7 @@ from patchtrail_contracts.reasoning import Span
 from patchtrail_services.diagnoser.examples import example_tests
 from patchtrail_services.shared.model.reading import Reader
 from tests.support.repos import git, make_repo, store_head
-from tests.support.scripts import FIX, call, patch, reply, script
+from tests.support.scripts import BUG, FIX, call, patch, reply, script
 
 FILLER = range(30)
 PYTHON = (
@@ -64,7 +64,8 @@ def test_a_guide_that_is_a_link_is_followed(project):
 
 
 def test_the_reviewer_sees_what_follows_a_lone_carriage_return(project):
-    project.fix(script(code=patch(f"{FIX}\n        # Done.\rindex = 1")))
+    source = project.read()
+    project.fix(script(code=patch("# Signing in.\rindex = 1\n" + source.replace(BUG, FIX), search=source)))
     assert "index = 1" in project.prompts("review")[0]
 
 

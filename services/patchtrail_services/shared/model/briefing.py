@@ -13,6 +13,7 @@ from patchtrail_contracts.events import Analyzed, Diagnosed, PatchApplied, Prepa
 from patchtrail_contracts.reasoning import Analysis
 from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.workspace import Workspace
+from patchtrail_services.shared.code import is_test_path
 from patchtrail_services.shared.editing import display
 from patchtrail_services.shared.job import Job
 from patchtrail_services.shared.model import handover
@@ -75,6 +76,7 @@ async def failed_attempt(job: Job) -> str:
     # A later patch is that of a node that runs beside this one.
     earlier = [record for record in job.history if record.seq < job.record.seq and record.seq not in standing]
     gone = [record.event for record in earlier if isinstance(record.event, PatchApplied)]
+    gone = [patch for patch in gone if not all(is_test_path(change.path) for change in patch.changes)]
     diff = display(await job.ledger.read(gone[-1].diff)) if gone else ""
     detail = job.run.setbacks[-1].failure.detail
     met = display(await job.ledger.read(detail)) if detail else ""

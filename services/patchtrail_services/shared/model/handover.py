@@ -58,11 +58,10 @@ async def guide(reader: Reader, folder: str = "") -> str:
     for name in GUIDES:
         path = posixpath.join(folder, name)
         try:
-            return f"--- {path}\n" + shortened(
-                "\n".join(await reader.lines(await reader.followed(path))), LONGEST_GUIDE
-            )
+            lines = await reader.lines(await reader.followed(path))
         except NoSuchPlace:
             continue
+        return f"--- {path}\n" + shortened("\n".join(lines), LONGEST_GUIDE)
     return ""
 
 
