@@ -110,6 +110,7 @@ async def test_an_expectation_may_change_if_its_new_form_is_red_then_green(proje
     new_form = {"tests/test_calc.py": suite(test_double=DOUBLES.replace("4", "6"))}
     result = await subject.judge({"calc.py": FIXED_BUT_BREAKING, **new_form})
     assert (result.failure, result.report.broken, result.report.changed_expectations) == (None, (), (DOUBLE,))
+    assert "patched-again-1" not in result.report.runs
 
 
 async def test_a_replacement_of_another_name_is_left_to_a_person(project):

@@ -92,6 +92,8 @@ async def _retry(job: Job, trials: Trials, runs: Runs, label: str, trial: Trial,
     before, first = statuses(runs.get(BASE)), runs[label]
     if label == PATCHED:
         suspects = verdict.regressions(before, statuses(first))
+        # A failure that the patch's own form of the test accounts for is not chance.
+        suspects -= verdict.changed_expectations(suspects, statuses(runs.get(OWN_ON_BASE)), statuses(runs.get(OWN)))
     else:
         must_pass = trials.diagnosis.must_pass if trials.diagnosis and label == FROZEN else ()
         suspects = {test for test in red(statuses(first)) - red(before) if not verdict.is_among(test, must_pass)}
