@@ -48,9 +48,13 @@ def document_key(path: str, role: Role, blob: str) -> str:
 
 def index_files(root: str, store: Store, files: Mapping[str, str], *, is_live: bool) -> None:
     workers = max(1, min(os.cpu_count() or 1, _MAX_WORKERS, len(files) // _FILES_WORTH_A_PROCESS))
-    count = workers * -(-len(files) // (workers * _SEGMENT_FILES))
-    items = list(files.items())
-    batches = [Batch(root, str(store.cache), dict(items[start::count]), is_live) for start in range(count)]
+    items, round_size = list(files.items()), workers * _SEGMENT_FILES
+    # Neighbours share words and disk blocks, so a round takes a stretch of paths, and deals it out evenly.
+    batches = [
+        Batch(root, str(store.cache), dict(items[first : start + round_size : workers]), is_live)
+        for start in range(0, len(items), round_size)
+        for first in range(start, min(start + workers, len(items)))
+    ]
     if len(files) < 2 * _FILES_WORTH_A_PROCESS:
         _index_batch(batches[0], store)
     else:
