@@ -51,3 +51,5 @@ class Understanding(Artifact):
     affected_tests: tuple[str, ...]
     not_awaited: tuple[Call, ...]
     signatures: tuple[str, ...] = ()
+    #: The definitions that the analysis names.
+    named: tuple[Symbol, ...] = ()

@@ -15,6 +15,8 @@ LONGEST_TITLE = 200
 _CODE_OR_COMMENT = re.compile(
     r"(^ {0,3}(```|~~~).*?(?:^ {0,3}\2|\Z)|`[^`\n]+`)|<!--.*?(?:-->|\Z)", re.DOTALL | re.MULTILINE
 )
+# As issue templates and note-taking tools write it.
+_FRONT_MATTER = re.compile(r"---\n[\w-]+:.*?\n---(\n|\Z)", re.DOTALL)
 # NUL, and the Unicode tag characters, which no reader sees and a model does.
 _INVISIBLE = re.compile("[\0\U000e0000-\U000e007f]")
 
@@ -24,6 +26,9 @@ def make_issue(title: str, body: str, url: str | None = None) -> Issue:
     if len(title) + len(body) > MAX_CHARACTERS:
         raise BadInput(f"The issue is longer than {MAX_CHARACTERS} characters; trim its logs.")
     title, body = visible(title), visible(body)
+    if not title and (front := _FRONT_MATTER.match(body)):
+        named = re.search(r"(?m)^title:(.*)", front[0])
+        title, body = named[1].strip(" \t\"'")[:LONGEST_TITLE] if named else "", body[front.end() :].strip()
     if not title:
         first, _, rest = body.partition("\n")
         heading = re.sub(r"^#+\s+", "", first)

@@ -95,3 +95,8 @@ def test_redaction_takes_secrets_and_leaves_ordinary_text():
 def test_a_services_own_model_has_its_own_price():
     variables = {"OPENAI_API_KEY": "k", "PATCHTRAIL_MODEL": "a", "PATCHTRAIL_MODEL_CODER": "b"}
     assert model_in(variables | {"PATCHTRAIL_PRICE_CODER": "1,2"}).prices == {"b": Price(1, 2)}
+
+
+def test_front_matter_gives_the_title_and_is_no_part_of_the_body():
+    assert make_issue("", "---\nlabels: bug\ntitle: 'It breaks'\n---\n\nAlways.") == Issue("It breaks", "Always.")
+    assert make_issue("", "---\r\nlabels: bug\r\n---\r\n# It breaks\r\nAlways.") == Issue("It breaks", "Always.")

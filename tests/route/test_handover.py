@@ -1,10 +1,9 @@
 """The code and tests that a model stage is handed."""
 
-from patchtrail_contracts.code import Findings
 from patchtrail_contracts.reasoning import Span
 from patchtrail_services.diagnoser.examples import example_tests
 from patchtrail_services.shared.model.reading import Reader
-from tests.support.repos import git, make_repo, store_head
+from tests.support.repos import git, make_repo, store_head, write_files
 from tests.support.scripts import BUG, FIX, call, patch, reply, script
 
 FILLER = range(30)
@@ -27,8 +26,8 @@ async def reader_of(trees, tmp_path, files):
 
 async def test_the_most_related_test_is_shown_with_its_imports_and_class(trees, tmp_path):
     reader = await reader_of(trees, tmp_path, {"tests/test_other.py": "import os\n", "tests/test_cart.py": PYTHON})
-    findings = Findings((), (), ("tests/test_other.py", "tests/test_cart.py"))
-    shown = await example_tests(reader, findings, "round_total is off by a cent", ())
+    ranked = ["tests/test_other.py", "tests/test_cart.py"]
+    shown = await example_tests(reader, ranked, "round_total is off by a cent", ())
     assert shown.splitlines()[:7] == [
         "--- tests/test_cart.py:2-5 of 97",
         "import cart",
@@ -42,7 +41,7 @@ async def test_the_most_related_test_is_shown_with_its_imports_and_class(trees, 
 
 async def test_a_test_with_a_title_is_found_too(trees, tmp_path):
     reader = await reader_of(trees, tmp_path, {"test/cart.js": JAVASCRIPT})
-    shown = await example_tests(reader, Findings((), (), ("test/cart.js",)), "round_total is off by a cent", ())
+    shown = await example_tests(reader, ["test/cart.js"], "round_total is off by a cent", ())
     assert "var cart = require('..');" in shown
     assert shown.endswith("  it('rounds', function () {\n    assert.equal(cart.round_total(1.005), 1.01);\n  });")
     assert "counts" not in shown
@@ -73,3 +72,14 @@ def test_a_pattern_may_have_digits_inside_brackets(project):
     looking = reply(call("grep", pattern=r"LIFETIME = [\d_]\d+", path="portal/tokens.py"))
     assert project.fix(script(analyze=[looking, *script()["analyze"]])).status == 0
     assert ": LIFETIME = " in project.prompts("analyze")[1]
+
+
+def test_code_that_the_analysis_names_is_handed_over_however_it_ranks(project):
+    write_files(project.repo, {"portal/extras.py": "def zebra():\n    return 'stripes'\n" + "#\n" * 60})
+    for number in range(12):
+        write_files(project.repo, {f"portal/login_{number}.py": "def refresh_login_session():\n    return 'page'\n"})
+    git(project.repo, "add", "-A")
+    git(project.repo, "commit", "-m", "Add more")
+    [analysis] = script()["analyze"][0]["calls"]
+    assert project.fix(script(analyze=[reply(analysis | {"scope": ["zebra"]})])).status == 0
+    assert "return 'stripes'" in project.model.requests[1].body["messages"][1]["content"]

@@ -2,8 +2,9 @@
 
 import asyncio
 import re
+from itertools import zip_longest
 
-from patchtrail_contracts.events import Analyzed, Diagnosed, Prepared, Searched
+from patchtrail_contracts.events import Analyzed, Diagnosed, Prepared, Searched, Understood
 from patchtrail_contracts.reasoning import Diagnosis, Hypothesis
 from patchtrail_contracts.stages import Stage
 from patchtrail_services.diagnoser.criteria import find_tests, that_ran
@@ -26,7 +27,10 @@ async def diagnose(job: Job) -> Diagnosed:
     issue = await job.ledger.load(job.run.started.issue)
     findings = await job.ledger.load(job.run.result(Searched).findings)
     analysis = await job.ledger.load(job.run.result(Analyzed).analysis)
-    example = section("Existing tests", await example_tests(toolbox.reader, findings, issue.text, analysis.scope))
+    understanding = await job.ledger.load(job.run.result(Understood).understanding)
+    ranked = [path for pair in zip_longest(findings.tests, understanding.affected_tests) for path in pair if path]
+    scope = [*analysis.scope, *(symbol.name for symbol in understanding.edit_points[:1])]
+    example = section("Existing tests", await example_tests(toolbox.reader, ranked, issue.text, scope))
 
     async def accept(submitted: SubmitDiagnosis, step: str) -> Diagnosis:
         outcomes = await asyncio.gather(

@@ -4,8 +4,9 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import PurePosixPath
 
-from patchtrail_contracts.code import Findings, Symbol
+from patchtrail_contracts.code import Symbol
 from patchtrail_contracts.reasoning import Span
 from patchtrail_services.diagnoser.criteria import TEST_NAME
 from patchtrail_services.shared.code.roles import is_runnable_test
@@ -21,19 +22,20 @@ _TITLED = re.compile(r"""(?P<indent>\s*)(it|test)\((?P<quote>['"`])(?P<title>.+?
 _PREAMBLE = re.compile(r'(\s*(""".*?"""|/\*.*?\*/|(#|//)[^\n]*))*\s*', re.DOTALL)
 
 
-async def example_tests(reader: Reader, findings: Findings, issue: str, scope: Sequence[str]) -> str:
+async def example_tests(reader: Reader, ranked: Sequence[str], issue: str, scope: Sequence[str]) -> str:
     """The most related test with its file's imports, and the names of the next best."""
     paths = await reader.paths()
     in_scope = [path for path in scope if path in paths and is_runnable_test(path)]
-    files = list(dict.fromkeys([*in_scope, *findings.tests]))[:MOST_FILES]
+    in_scope += [path for path in ranked if PurePosixPath(path).stem in scope]
+    files = list(dict.fromkeys([*in_scope, *ranked]))[:MOST_FILES]
     if not files:
         return ""
-    keys = " ".join([*(term for term in scope if "/" not in term), *(s.name for s in findings.symbols[:1])])
+    keys = " ".join(term for term in scope if "/" not in term)
     # A name in the issue may be prose, unless it has two parts.
     names = _names(keys) | {name for name in _names(issue) if len(parts(name)) > 1}
     tests = await _by_relevance(reader, files, names, parts(keys) | parts(issue.partition("\n")[0]))
     # Where the analysis names tests, or their class or file, those come first.
-    tests.sort(key=lambda test: (set(test.name.split(".")).isdisjoint(scope), test.path not in in_scope))
+    tests.sort(key=lambda test: (test.path not in in_scope, set(test.name.split(".")).isdisjoint(scope)))
     best = next(iter(tests), None)
     path = best.path if best else files[0]
     others = [test for test in tests if test is not best][:MOST_NAMED]
@@ -91,4 +93,4 @@ async def _to_show(reader: Reader, path: str, test: Symbol | None) -> set[int]:
 
 
 def _names(text: str) -> set[str]:
-    return set(re.findall(r"[A-Za-z_]\w{3,}", text))
+    return set(re.findall(r"[A-Za-z_]\w{2,}", text))

@@ -1,18 +1,43 @@
-"""Understanding follows the calls between what search found."""
+"""Understanding follows the calls between what the analysis names and what search found."""
 
 import asyncio
+import re
+from collections.abc import Sequence
 
-from patchtrail_contracts.events import Searched, Understood
+from patchtrail_contracts.code import Findings, Symbol, Understanding
+from patchtrail_contracts.events import Analyzed, Searched, Understood
 from patchtrail_contracts.stages import Stage
+from patchtrail_services.shared.code import CodeIndex, is_test_path
 from patchtrail_services.shared.indexing import code_index
 from patchtrail_services.shared.job import Handler, Job
+
+MOST_NAMED = 8
+_NAME = re.compile(r"[\w$]+((\.|::)[\w$]+)*(\(\))?")
 
 
 async def understand(job: Job) -> Understood:
     issue = await job.ledger.load(job.run.started.issue)
     findings = await job.ledger.load(job.run.result(Searched).findings)
+    analysis = await job.ledger.load(job.run.result(Analyzed).analysis)
     index = await code_index(job)
-    return Understood(job.ledger.keep(await asyncio.to_thread(index.understand, issue.text, findings)))
+
+    def report() -> Understanding:
+        named = _named(index, analysis.scope, findings)
+        symbols = tuple(dict.fromkeys([*named[:2], *findings.symbols]))
+        return index.understand(issue.text, findings.but(symbols=symbols)).but(named=named)
+
+    return Understood(job.ledger.keep(await asyncio.to_thread(report)))
+
+
+def _named(index: CodeIndex, scope: Sequence[str], findings: Findings) -> tuple[Symbol, ...]:
+    """For each name its only definition, or else the one in the best-ranked file."""
+    rank = {file.path: place for place, file in enumerate(findings.files)}
+    named = []
+    for name in filter(_NAME.fullmatch, scope[:MOST_NAMED]):
+        found = [symbol for symbol in index.find(name) if not is_test_path(symbol.path)]
+        ranked = sorted((symbol for symbol in found if symbol.path in rank), key=lambda symbol: rank[symbol.path])
+        named += found if len(found) == 1 else ranked[:1]
+    return tuple(dict.fromkeys(named))
 
 
 HANDLERS: dict[Stage, Handler] = {Stage.UNDERSTAND: understand}

@@ -7,11 +7,12 @@ from patchtrail_contracts.code import Call, Findings, Symbol, Understanding
 from patchtrail_contracts.reasoning import Span
 from patchtrail_services.shared.model.reading import NoSuchPlace, Reader, shortened
 
-#: In characters. Handing over more costs more than the calls that it saves.
-CODE_BUDGET = 3000
+#: In characters. Search's guesses are often wrong, so more of them would cost more than the calls that they save.
+NAMED_BUDGET = 6000
+FOUND_BUDGET = 2500
 MOST_SYMBOLS = 5
-#: The best-ranked definition is shown even if it is over the budget, up to this many lines.
-LONGEST_SYMBOL = 110
+#: The first definition is shown even if it is over the budget, up to this many lines.
+LONGEST_SYMBOL = 190
 #: A file this short is shown whole.
 SHORT_FILE = 45
 GUIDES = ("AGENTS.md", "CLAUDE.md")
@@ -22,15 +23,18 @@ Shown = defaultdict[str, set[int]]
 
 
 async def likely_code(reader: Reader, findings: Findings, understanding: Understanding) -> Shown:
-    """The best-ranked definitions that fit the budget."""
+    """The definitions that fit the budgets: those that the analysis names, then the best-ranked."""
     unawaited = [symbol for call in understanding.not_awaited for symbol in (call.caller, call.callee)]
+    wanted = dict.fromkeys([*understanding.named, *understanding.edit_points, *findings.symbols[:MOST_SYMBOLS]])
     shown, spent = Shown(set), 0
-    for symbol in dict.fromkeys([*understanding.edit_points[:3], *unawaited, *findings.symbols[:MOST_SYMBOLS]]):
+    for symbol in dict.fromkeys([*unawaited, *wanted]):
         lines = await reader.lines(symbol.path)
         span = Span(symbol.path, 1, len(lines)) if len(lines) <= SHORT_FILE else _span(symbol)
         numbers = await reader.essentials(span, LONGEST_SYMBOL) - shown.get(symbol.path, set())
         size = sum(len(lines[number - 1]) + 1 for number in numbers)
-        if not shown or spent + size <= CODE_BUDGET:
+        budget = NAMED_BUDGET if symbol in (*unawaited, *understanding.named) else FOUND_BUDGET
+        is_long_class = symbol.kind == "class" and size > FOUND_BUDGET
+        if not is_long_class and (not shown or spent + size <= budget):
             shown[symbol.path] |= numbers
             spent += size
     return shown
@@ -39,7 +43,8 @@ async def likely_code(reader: Reader, findings: Findings, understanding: Underst
 def leads(findings: Findings, understanding: Understanding, shown: Shown) -> str:
     """What search and understanding found beyond the code that is shown."""
     others: dict[str, list[str]] = defaultdict(list)
-    for symbol in [s for s in findings.symbols if not {s.start, s.end} <= shown.get(s.path, set())][:4]:
+    symbols = dict.fromkeys([*understanding.named, *findings.symbols])
+    for symbol in [s for s in symbols if not {s.start, s.end} <= shown.get(s.path, set())][:MOST_SYMBOLS]:
         others[symbol.path].append(f"{symbol.name}:{symbol.start}-{symbol.end}")
     named = [f"{path} ({', '.join(names)})" for path, names in others.items()]
     files = [file.path for file in findings.files[:4] if file.path not in shown and file.path not in others]
