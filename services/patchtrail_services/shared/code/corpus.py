@@ -95,12 +95,12 @@ class Corpus:
 
     def _postings(self, term: str) -> dict[str, int]:
         """How often each file holds a term."""
-        counts = {}
+        counts: dict[str, int] = {}
         for segment, data in self.store.postings(self._segments, term):
             paths = self._paths[segment]
             for entry in memoryview(data).cast("I"):
                 for path in paths.get(entry >> SLOT_SHIFT, ()):
-                    counts[path] = entry & MAX_COUNT
+                    counts[path] = counts.get(path, 0) + (entry & MAX_COUNT)
         if self.copies and term.startswith(words.defines("")):
             return {path: count for path, count in counts.items() if path not in self.copies}
         return counts

@@ -8,9 +8,10 @@ from array import array
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from functools import lru_cache
 from itertools import chain
+from operator import mul
 from pathlib import Path
+from typing import AnyStr
 
 import msgspec
 
@@ -74,48 +75,63 @@ def work() -> None:
     gc.disable()
     batch = msgspec.msgpack.decode(sys.stdin.buffer.read(), type=Batch)
     _index_batch(batch, Store(Path(batch.cache)))
+    # All is committed, and the caller would wait while every word is freed.
+    os._exit(0)
 
 
 def _index_batch(batch: Batch, store: Store) -> None:
-    documents: list[Document] = []
-    postings: defaultdict[str, list[int]] = defaultdict(list)
+    segment = _Segment()
     for key, path in batch.files.items():
         content = read_file(batch.root, path)
-        if content is None or (batch.is_live and not key.startswith(blob_id(content))):
-            continue
-        document, counts = _index_file(key, path, content)
-        slot = len(documents) << SLOT_SHIFT
-        documents.append(document)
-        for term, count in counts.items():
-            postings[term].append(slot | count if count < MAX_COUNT else slot | MAX_COUNT)
-    if documents:
-        store.add_segment(documents, {term: array("I", entries).tobytes() for term, entries in postings.items()})
+        if content is not None and (not batch.is_live or key.startswith(blob_id(content))):
+            segment.add(key, path, content)
+    if segment.documents:
+        store.add_segment(segment.documents, segment.postings())
 
 
-def _index_file(key: str, path: str, content: bytes) -> tuple[Document, dict[str, int]]:
-    if not is_written_by_hand(content):
-        return Document(key, 0), {}
-    if path.endswith(".po"):
+class _Segment:
+    """Files are inverted by token, so that a token becomes terms once for the batch and not once for each use."""
+
+    def __init__(self) -> None:
+        self.documents: list[Document] = []
+        self._in_code: defaultdict[bytes, list[int]] = defaultdict(list)
+        self._in_text: defaultdict[bytes, list[int]] = defaultdict(list)
+        self._from_syntax: defaultdict[str, list[int]] = defaultdict(list)
+
+    def add(self, key: str, path: str, content: bytes) -> None:
+        self.documents.append(document := Document(key, 0))
+        if not is_written_by_hand(content):
+            return
         # Catalogues repeat the code's messages in every language, and can be a fifth of the work. Paths find them.
-        return Document(key, 1), {}
-    tokens = words.tokens(content)
-    counts = dict(Counter(chain.from_iterable(map(words.terms_of, tokens))))
-    document = Document(key, sum(counts.values()) + 1)
-    if language := language_of(path):
-        counts |= {_mention(token): count for token, count in Counter(tokens).items()}
+        counts = Counter(() if path.endswith(".po") else words.tokens(content))
+        document.length = 1 + sum(map(mul, counts.values(), map(len, map(words.terms_of, counts))))
+        language = language_of(path)
+        self._post(self._in_code if language else self._in_text, counts)
         # Tests are most of a large project's code, and are parsed only when something asks about them.
-        if role_of(path) == "source":
+        if language and role_of(path) == "source":
             facts = extract(path, content)
             document.facts = msgspec.msgpack.encode(facts)
-            counts |= _definition_terms(facts)
+            self._post(self._from_syntax, _definition_terms(facts))
             if language.inline_test and language.inline_test in content:
-                counts[words.HOLDS_TESTS] = 1
-    return document, counts
+                self._post(self._from_syntax, {words.HOLDS_TESTS: 1})
 
+    def _post(self, table: Mapping[AnyStr, list[int]], counts: Mapping[AnyStr, int]) -> None:
+        slot = (len(self.documents) - 1) << SLOT_SHIFT
+        for name, count in counts.items():
+            table[name].append(slot | count if count < MAX_COUNT else slot | MAX_COUNT)
 
-@lru_cache(maxsize=1 << 17)
-def _mention(token: bytes) -> str:
-    return words.mention(token.decode(errors="replace"))
+    def postings(self) -> dict[str, bytes]:
+        """A file has one posting under a term for each of its tokens that holds the term."""
+        postings = {term: array("I", entries).tobytes() for term, entries in self._from_syntax.items()}
+        pieces = defaultdict(list)
+        for table in (self._in_code, self._in_text):
+            for token, entries in table.items():
+                packed = array("I", entries).tobytes()
+                for term in words.terms_of(token):
+                    pieces[term].append(packed)
+                if table is self._in_code:
+                    postings[words.mention(token.decode(errors="replace"))] = packed
+        return postings | dict(zip(pieces, map(b"".join, pieces.values()), strict=True))
 
 
 def _definition_terms(facts: Facts) -> Counter[str]:

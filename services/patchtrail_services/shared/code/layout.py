@@ -19,7 +19,8 @@ class Layout:
 
     def ending(self, suffix: str, near: str = "") -> list[str]:
         """The files whose last components are `suffix`, nearest first."""
-        found = [path for path in self.named(posixpath.basename(suffix)) if f"/{path}".endswith(f"/{suffix}")]
+        tail = f"/{suffix}"
+        found = [path for path in self.named(posixpath.basename(suffix)) if path.endswith(tail) or path == suffix]
         return sorted(found, key=lambda path: (-posixpath.commonprefix([path, near]).count("/"), len(path)))
 
     def folders_ending(self, suffix: str) -> list[str]:

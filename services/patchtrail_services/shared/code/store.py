@@ -6,6 +6,8 @@ A tree is a choice of documents from any segments, so contents are indexed once 
 import sqlite3
 import threading
 import time
+import zlib
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,11 +18,14 @@ import msgspec
 from patchtrail_contracts.errors import BadInput
 
 #: Raise this when terms, facts or tables change.
-FORMAT = 3
+FORMAT = 4
 MAX_BYTES = 1 << 30
 MAX_MEMOS = 20_000
 #: What was used this recently may be open in another process, and is kept even above the cap.
 IN_USE_S = 3600
+#: Terms share rows by their hash. A row for each would take several times as long to write, while other writers wait.
+_BUCKETS = 4096
+_BUCKET = msgspec.msgpack.Decoder(dict[str, bytes])
 
 _SCHEMA = """
 PRAGMA auto_vacuum = INCREMENTAL;
@@ -29,7 +34,7 @@ PRAGMA synchronous = NORMAL;
 CREATE TABLE IF NOT EXISTS segments (id INTEGER PRIMARY KEY AUTOINCREMENT, bytes INTEGER, used REAL);
 CREATE TABLE IF NOT EXISTS documents (key TEXT, segment INTEGER, slot INTEGER, length INTEGER,
     PRIMARY KEY (key, segment)) WITHOUT ROWID;
-CREATE TABLE IF NOT EXISTS postings (segment INTEGER, term TEXT, data BLOB, PRIMARY KEY (segment, term)) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS postings (segment INTEGER, bucket INTEGER, data BLOB, PRIMARY KEY (segment, bucket));
 CREATE TABLE IF NOT EXISTS facts (segment INTEGER, slot INTEGER, data BLOB, PRIMARY KEY (segment, slot));
 CREATE TABLE IF NOT EXISTS memos (key TEXT PRIMARY KEY, data BLOB);
 """
@@ -77,17 +82,21 @@ class Store:
         return {row[0]: row[1:] for row in rows}
 
     def postings(self, segments: Iterable[int], term: str) -> list[tuple[int, bytes]]:
-        return self._rows(
-            f"SELECT segment, data FROM postings WHERE segment IN {_ANY} AND term = ?", _json(segments), term
+        rows = self._rows(
+            f"SELECT segment, data FROM postings WHERE segment IN {_ANY} AND bucket = ?", _json(segments), _bucket(term)
         )
+        return [(segment, found) for segment, data in rows if (found := _BUCKET.decode(data).get(term))]
 
     def facts(self, segment: int, slot: int) -> bytes | None:
         rows = self._rows("SELECT data FROM facts WHERE segment = ? AND slot = ?", segment, slot)
         return rows[0][0] if rows else None
 
     def add_segment(self, documents: Sequence[Document], postings: Mapping[str, bytes]) -> None:
-        size = sum(len(each.facts or b"") + 100 for each in documents)
-        size += sum(map(len, postings.values())) + 30 * len(postings)
+        buckets: defaultdict[int, dict[str, bytes]] = defaultdict(dict)
+        for term, data in postings.items():
+            buckets[_bucket(term)][term] = data
+        rows = [(number, msgspec.msgpack.encode(buckets[number])) for number in sorted(buckets)]
+        size = sum(len(each.facts or b"") + 100 for each in documents) + sum(len(data) + 30 for _, data in rows)
         with self._writing() as database:
             segment = database.execute("INSERT INTO segments VALUES (NULL, ?, ?)", (size, time.time())).lastrowid
             database.executemany(
@@ -98,7 +107,7 @@ class Store:
                 "INSERT INTO facts VALUES (?, ?, ?)",
                 [(segment, slot, each.facts) for slot, each in enumerate(documents) if each.facts],
             )
-            database.executemany(f"INSERT INTO postings VALUES ({segment}, ?, ?)", sorted(postings.items()))
+            database.executemany(f"INSERT INTO postings VALUES ({segment}, ?, ?)", rows)
 
     def touch(self, segments: Sequence[int]) -> bool:
         """Marks segments as in use; false if one is gone."""
@@ -141,6 +150,10 @@ class Store:
         with self._lock, self._database:
             self._database.execute("BEGIN IMMEDIATE")
             yield self._database
+
+
+def _bucket(term: str) -> int:
+    return zlib.crc32(term.encode(errors="replace")) % _BUCKETS
 
 
 def _json(values: Iterable[object]) -> str:

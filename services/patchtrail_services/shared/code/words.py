@@ -45,7 +45,7 @@ def terms_of(token: bytes) -> tuple[str, ...]:
     if len(word) > 80 or (word[:1].isdigit() and not _PART.fullmatch(word)):
         return ()
     parts = _PART.findall(word)
-    terms = tuple(chain.from_iterable(map(_part_terms, parts)))
+    terms = sum(map(_part_terms, parts), ())
     return (
         terms if parts == [word] else (*terms, stem(word.lower().replace("_", "")) if len(parts) > 1 else word.lower())
     )
