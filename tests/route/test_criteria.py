@@ -1,5 +1,9 @@
 """Each success criterion is tied to a test, and every test that the diagnoser adds is frozen."""
 
+from patchtrail_ledger.objects import File
+from patchtrail_services.diagnoser.criteria import find_tests
+from patchtrail_services.shared.model.reading import Reader
+from tests.support.repos import make_repo, store_head
 from tests.support.scripts import call, reply, script
 
 NEW_TEST = "test_a_refresh_after_the_token_ends_stays_signed_in"
@@ -44,3 +48,11 @@ def test_a_new_test_that_is_not_named_must_turn_green_too(project, tmp_path):
     done = project.fix(script(diagnose=[reply(edit, unnamed, naming(NEW_TEST))]), "--out", tmp_path / "out")
     assert done.status == 0
     assert "test_nobody_named_me" in (tmp_path / "out/tests/reproduction-red.log").read_text()
+
+
+async def test_a_fixture_that_is_named_like_a_test_is_not_run_as_one(trees, tmp_path):
+    base = await store_head(trees, make_repo(tmp_path / "repo", {"a.py": ""}))
+    text = b"import pytest\n\n@pytest.fixture\ndef test_client(): ...\n\ndef test_a(test_client): ...\n"
+    drafted = base.edited(await trees.changes(base, {"test_a.py": File(text)}))
+    named = await find_tests(("test_a",), ["test_a.py"], Reader(trees, base), Reader(trees, drafted))
+    assert named.targets == ("test_a.py::test_a",)

@@ -28,6 +28,42 @@ async def test_it_stops_once_every_changed_function_is_entered(project, patched,
     assert sum(step.startswith("scout") for step in await subject.steps()) == attempts
 
 
+OTHERS = {f"tests/test_about_{n}.py": suite("", test_it="pass") for n in range(12)}
+
+
+@pytest.mark.parametrize(
+    ("base", "patched"),
+    [
+        (BUGGY, BREAKING),
+        (BUGGY.replace("(a):", "(a, globals=None):"), BREAKING),
+        (f"TIMES = 2\n{BUGGY.replace('2 *', 'TIMES *')}", f"TIMES = 3\n{BUGGY.replace('2 *', 'TIMES *')}"),
+    ],
+    ids=["function", "a parameter named globals", "constant"],
+)
+async def test_a_small_suite_is_searched_for_a_test_that_the_index_does_not_rank(project, base, patched):
+    runs = "self.assertEqual(int(subprocess.check_output([sys.executable, 'ma' + 'in.py', 'dou'])), 4)"
+    files = {
+        "calc.py": base,
+        "main.py": "import calc, sys\nprint(getattr(calc, sys.argv[1] + 'ble')(2))\n",
+        "tests/test_calc.py": suite(test_it="calc.add(1, 1)"),
+        HIDDEN: suite("import subprocess, sys", test_it=runs),
+    }
+    result = await (await project(files).start(kind=None)).judge({"calc.py": patched})
+    assert result.report.broken == (f"{HIDDEN}::T::test_it",)
+
+
+@pytest.mark.parametrize("others", [{}, OTHERS], ids=["small", "large"])
+async def test_a_change_to_data_alone_runs_the_tests_of_the_code_that_reads_it(project, others):
+    reader = "import json\n\ndef double(a):\n    return a * json.load(open('data/rates.json'))\n"
+    subject = await project(CALC | others | {"calc.py": reader, "data/rates.json": "2"}).start(kind=None)
+    assert (await subject.judge({"data/rates.json": "3"})).report.broken == (DOUBLE,)
+
+
+async def test_a_change_to_prose_alone_runs_no_test(project):
+    result = await (await project(CALC).start(kind=None)).judge({"README.md": "Words.\n"})
+    assert (result.failure, result.report.ran) == (None, ())
+
+
 SOURCE = b'''LIMIT = 1
 def documented():
     """Stays the docstring."""

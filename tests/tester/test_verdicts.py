@@ -180,6 +180,16 @@ async def test_a_hunk_that_no_new_test_notices_is_reported(project):
     assert "-LIMIT = 1\n+LIMIT = 2\n" in hunk.diff
 
 
+async def test_a_hunk_of_type_annotations_needs_no_proof(project):
+    gap = "\n" * 10
+    plain = f"{gap}{gap}LIMIT = 1\n{gap}def a(b):\n    return b\n{gap}def c(d=1):\n    return d\n"
+    typed = f"{gap}from typing import Any\n{gap}LIMIT: int = 1\n{gap}def a(b: Any) -> Any:\n    return b\n"
+    subject = await frozen(project, CALC | {"calc.py": BUGGY + plain})
+    result = await subject.judge({"calc.py": f"{FIXED}{typed}{gap}def c(d: int = 2):\n    return d\n"})
+    [hunk] = result.report.unproven_hunks
+    assert "+def c(d: int = 2):" in hunk.diff
+
+
 @pytest.mark.parametrize("is_blamed", [True, False])
 async def test_the_linter_is_blamed_only_if_the_base_passes_it(project, is_blamed):
     base = CALC if is_blamed else CALC | {"calc.py": BUGGY + "# TODO\n"}

@@ -39,6 +39,8 @@ class TestsTimed(Event):
     overran: dict[str, float] = {}
     #: The tests of such a file that there was time for.
     parts: dict[str, tuple[str, ...]] = {}
+    #: The git object id that such a file had. Nothing is known of any other version of it.
+    versions: dict[str, str] = {}
 
 
 # The runs of one issue or pull request on a forge.

@@ -12,6 +12,7 @@ from patchtrail_services.shared.testing import ids
 #: Languages in which a test is a definition, so that its id follows from the file's outline.
 _BY_DEFINITION = (".py", ".go", ".java")
 TEST_NAME = re.compile(r"(^|\.)[tT]est[^.]*$")
+_FIXTURE = re.compile(r"\s*@(\w+\.)?fixture\b")
 
 
 class Named(NamedTuple):
@@ -40,7 +41,10 @@ async def find_tests(names: tuple[str, ...], changed: list[str], base: Reader, d
         raise Rejected(f"your test files have no test named {name}; for a test elsewhere, give its id")
 
     tests = tuple([await identify(name.strip()) if name.strip() else "" for name in names])
-    unnamed = [test for test in new if TEST_NAME.search(test.replace("::", "."))]
+    # A fixture can be named like a test, and to ask for it would stop the whole run.
+    unnamed = [
+        test for test in new if TEST_NAME.search(test.replace("::", ".")) and not any(map(_FIXTURE.match, now[test]))
+    ]
     return Named(tuple(dict.fromkeys(test for test in [*tests, *unnamed] if test)), tests)
 
 

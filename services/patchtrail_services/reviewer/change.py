@@ -16,6 +16,7 @@ from patchtrail_contracts.testing import TestReport
 from patchtrail_contracts.workspace import SYMLINK, FileChange
 from patchtrail_services.reviewer.source import Source, squeezed
 from patchtrail_services.shared.code import CodeIndex, is_test_path
+from patchtrail_services.shared.code.roles import is_prose
 from patchtrail_services.shared.code.tokens import is_same_code
 from patchtrail_services.shared.indexing import code_index
 from patchtrail_services.shared.job import Job
@@ -23,11 +24,6 @@ from patchtrail_services.shared.pull_request.bounds import changed_lines, unplan
 
 Form = Literal["text", "code", "skeleton"]
 _DATA = (".json", ".yaml", ".yml", ".toml", ".csv", ".txt", ".xml")
-_PROSE = re.compile(
-    r"\.(md|markdown|rst|adoc|asciidoc)$"
-    r"|(^|/)(readme|change(s|log)|history|news|authors|contribut(ing|ors)|licen[cs]e|copying|notice)(\.txt)?$",
-    re.IGNORECASE,
-)
 _DOCUMENTATION_FOLDERS = ("doc", "docs", "documentation", "example", "examples")
 
 
@@ -103,7 +99,7 @@ class Change:
         """Prose anywhere, and all of a top folder for documentation unless that is a package of the program."""
         top, _, rest = path.partition("/")
         is_shelved = bool(rest) and top.lower() in _DOCUMENTATION_FOLDERS
-        return bool(_PROSE.search(path)) or (is_shelved and not (self.folder / top / "__init__.py").exists())
+        return is_prose(path) or (is_shelved and not (self.folder / top / "__init__.py").exists())
 
     @property
     def if_not_called_for(self) -> Weight:

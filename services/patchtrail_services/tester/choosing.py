@@ -8,8 +8,9 @@ from dataclasses import dataclass
 
 from patchtrail_contracts.testing import TestSetup
 from patchtrail_services.shared.code import CodeIndex
+from patchtrail_services.shared.code.graph import module_name
 from patchtrail_services.shared.code.impact import Changes
-from patchtrail_services.shared.code.roles import role_of
+from patchtrail_services.shared.code.roles import is_prose, role_of
 from patchtrail_services.shared.testing import ids
 from patchtrail_services.shared.testing.runners import runner_for
 from patchtrail_services.shared.testing.running import suite_of
@@ -25,6 +26,7 @@ NARROW = (2, 1 / 30)
 WIDENINGS = (3, 6, 12, 24)
 #: The guess for a file that has never been timed.
 _BYTES_A_SECOND = 30_000
+_MOST_READERS = 3
 
 
 @dataclass
@@ -40,25 +42,28 @@ class Chooser:
 
     def __post_init__(self) -> None:
         self._owners = {test: owner for test in self.index.test_files if (owner := suite_of(self.setup, test))}
+        #: The changed files that may bear on what the program does.
+        self._active = {path for path in self.changed if not is_prose(path)}
 
     async def choose(self, scout: Scout, probes: Sequence[Probe]) -> dict[str, str]:
         """Test files and whole suites, each with its reason. `scout` learns how much of each file there is time for."""
-        ranked = await asyncio.to_thread(self._ranked, self.changed)
-        if not ranked and any(role_of(path) == "source" for path in self.changed):
-            ranked = dict.fromkeys(self._owners, "nothing shows which tests reach the change")
-        if len(ranked) <= MOST_FILES:
+        is_watched = await asyncio.to_thread(self._is_watched, probes)
+        ranked = await asyncio.to_thread(self._candidates, is_watched)
+        if len(ranked) == len(self._owners) <= MOST_FILES:
             probes = ()
-        sources = {path for path in self.changed if role_of(path) == "source"}
-        is_watched = bool(probes) and sources <= {probe.path for probe in probes}
-        reasons = self._with_what_must_run(self._affordable(ranked, *(NARROW if is_watched else WIDE)))
+        is_narrow = is_watched and len(ranked) > MOST_FILES
+        reasons = self._with_what_must_run(self._affordable(ranked, *(NARROW if is_narrow else WIDE)))
         files = [file for file in reasons if self._can_be_tried(file)]
-        if not probes:
-            share = self.budget_s * SHARE
-            doubtful = [file for file in files if self.seconds.get(file, math.inf) > share and file not in self.touched]
+        optional = [file for file in files if file not in self.touched]
+        if probes:
+            await scout.try_out(files)
+            reasons |= await self._widen(scout, probes, reasons)
+        else:
+            doubtful = [file for file in optional if self.seconds.get(file, math.inf) > self.budget_s * SHARE]
             await scout.try_out([file for file in doubtful if file not in scout.parts])
-            return reasons
-        await scout.try_out(files)
-        return reasons | await self._widen(scout, probes, reasons)
+        if not is_narrow or _missed(probes, scout):
+            await scout.try_whole(optional)
+        return reasons
 
     def left_out(self, reasons: Mapping[str, str]) -> int:
         return sum(test not in reasons and folder not in reasons for test, (folder, _) in self._owners.items())
@@ -67,7 +72,7 @@ class Chooser:
         more: dict[str, str] = {}
         tried = set(chosen)
         for count in WIDENINGS:
-            missed = [probe for probe in probes if not any(probe.mark in marks for marks in scout.marks.values())]
+            missed = _missed(probes, scout)
             if not (missed and scout.has_time):
                 break
             lines = defaultdict(list)
@@ -88,6 +93,39 @@ class Chooser:
         """After a compiler, a run's time says little about its tests."""
         owner = self._owners.get(file)
         return bool(owner and owner[1].selects and runner_for(owner[1]).starts_quickly)
+
+    def _is_watched(self, probes: Sequence[Probe]) -> bool:
+        """Whether probes can vouch for the whole change. None shows who reads a constant or a data file."""
+        sets_a_constant = any(
+            symbol.kind == "constant" and symbol.start <= last and first <= symbol.end
+            for path, ranges in self.changed.items()
+            for symbol in self.index.symbols(path)
+            for first, last in ranges
+        )
+        return bool(probes) and not sets_a_constant and self._active <= {probe.path for probe in probes}
+
+    def _candidates(self, is_watched: bool) -> dict[str, str]:
+        """Likeliest first. The index can miss a test, so a small suite is taken whole unless probes will check."""
+        ranked = self._ranked(self.changed)
+        if not any(role_of(path) == "source" for path in self._active):
+            ranked |= self._ranked({reader: () for path in sorted(self._active) for reader in self._readers(path)})
+        if not ranked and self._active:
+            return dict.fromkeys(self._owners, "nothing shows which tests reach the change")
+        if is_watched or len(self._owners) > MOST_FILES:
+            return ranked
+        folders = {self._folder_of(path) for path in self._active}
+        rest = [test for test, (folder, _) in self._owners.items() if folder in folders and test not in ranked]
+        return ranked | dict.fromkeys(rest, "belongs to a small suite")
+
+    def _readers(self, path: str) -> list[str]:
+        """The source files that name a data file most often."""
+        corpus = self.index.graph.corpus
+        mentions = corpus.mentioning(module_name(path))
+        return sorted(mentions.keys() & corpus.sources, key=lambda each: (-mentions[each], each))[:_MOST_READERS]
+
+    def _folder_of(self, path: str) -> str:
+        """That of the innermost suite around a file."""
+        return next((each for each in ids.parents(path) if each in self.setup.nested), ids.EVERYTHING)
 
     def _ranked(self, changed: Changes) -> dict[str, str]:
         return {test: reason for test, reason in self.index.tests_for(changed) if test in self._owners}
@@ -112,7 +150,7 @@ class Chooser:
 
         suites = {ids.EVERYTHING: self.setup, **self.setup.nested}
         for path in (*self.changed, *self.touched):
-            folder = next(each for each in ids.parents(path) if each in suites)
+            folder = self._folder_of(path)
             runner = runner_for(suites[folder])
             if not suites[folder].selects:
                 reasons[folder] = "the command runs as written"
@@ -122,6 +160,10 @@ class Chooser:
             if test in reasons and (folder in reasons or not suite.selects):
                 reasons.setdefault(folder, reasons.pop(test))
         return reasons
+
+
+def _missed(probes: Sequence[Probe], scout: Scout) -> list[Probe]:
+    return [probe for probe in probes if not any(probe.mark in marks for marks in scout.marks.values())]
 
 
 def nearest_tests(path: str, tests: Sequence[str]) -> list[str]:

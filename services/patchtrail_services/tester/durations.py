@@ -17,7 +17,7 @@ UNKNOWN_S = 1.0
 #: Less work than this is not worth a runner's start-up.
 SHARD_S = 8.0
 MOST_SHARDS = 32
-#: After this a file that overran gets another try: it may have changed, or the machine may have been overloaded.
+#: After this a file that overran gets another try: the code that it tests may have become quicker.
 SLOW_FOR = timedelta(days=7)
 
 
@@ -34,6 +34,7 @@ async def past_durations(job: Job) -> TestsTimed:
             if job.record.at - record.at < SLOW_FOR:
                 known.overran.update(record.event.overran)
                 known.parts.update(record.event.parts)
+                known.versions.update(record.event.versions)
     return known
 
 

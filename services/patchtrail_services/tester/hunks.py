@@ -13,6 +13,7 @@ from patchtrail_services.shared.code.tokens import is_same_code
 from patchtrail_services.shared.job import Job
 from patchtrail_services.shared.testing import run_tests
 from patchtrail_services.shared.testing.results import passed, statuses
+from patchtrail_services.tester.annotations import differs_only_in_types
 
 BUDGET_S = 60
 AT_ONCE = 2
@@ -83,6 +84,7 @@ def _lines(file: File | None) -> list[bytes]:
 
 def _undoings(path: str, old_file: File | None, new_file: File | None) -> Iterator[_Undoing]:
     old, new = _lines(old_file), _lines(new_file)
+    whole = b"".join(new)
     for group in difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(_CONTEXT):
         lines: list[tuple[bytes, bytes]] = []
         for tag, old_first, old_last, new_first, new_last in group:
@@ -90,7 +92,7 @@ def _undoings(path: str, old_file: File | None, new_file: File | None) -> Iterat
             lines += [(b"+", line) for line in new[new_first:new_last] if tag != "equal"]
         (_, old_first, _, new_first, _), (_, _, old_last, _, new_last) = group[0], group[-1]
         content = b"".join(new[:new_first] + old[old_first:old_last] + new[new_last:])
-        if is_same_code(path, content, b"".join(new)):
+        if is_same_code(path, content, whole) or differs_only_in_types(path, content, whole):
             continue
         diff = b"".join(mark + line.rstrip(b"\r\n") + b"\n" for mark, line in lines).decode(errors="replace")
         start = next(first for tag, _, _, first, _ in group if tag != "equal") + 1

@@ -8,7 +8,11 @@ from patchtrail_contracts.base import digest
 from patchtrail_services.shared.testing.running import MARKS
 
 # It leaves its file once, so that a function in a tight loop stays fast.
-_STATEMENT = "{flag!r} in globals() or globals().setdefault({flag!r}, __import__('io').FileIO({file!r}, 'w').close())"
+# It names no `globals`, which the function may use for something else.
+_STATEMENT = (
+    "{flag!r} in (lambda: 0).__globals__"
+    " or (lambda: 0).__globals__.setdefault({flag!r}, __import__('io').FileIO({file!r}, 'w').close())"
+)
 
 
 class Probe(NamedTuple):

@@ -3,7 +3,7 @@
 Only the base decides what is too slow: a test that finishes there and hangs on the patch is the patch's fault.
 """
 
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from itertools import accumulate
 
 from patchtrail_contracts.testing import TestRun
@@ -13,6 +13,8 @@ from patchtrail_services.tester.durations import seconds_by_file
 
 #: A file's share of the budget, and a test's.
 SHARE, TEST_SHARE = 1 / 6, 1 / 24
+#: The part of the budget for a second try at a whole file.
+LONG_SHARE = 1 / 2
 #: A run goes on for longer than a share, so that it shows which of its files overran.
 _SHARES_A_RUN = 1.5
 
@@ -20,11 +22,15 @@ Attempt = Callable[[Sequence[str], Impatience], Awaitable[TestRun]]
 
 
 class Scout:
-    def __init__(self, attempt: Attempt, budget_s: float, parts: Mapping[str, Sequence[str]]) -> None:
-        self._attempt, self._left_s = attempt, budget_s
+    def __init__(
+        self, attempt: Attempt, budget_s: float, parts: Mapping[str, Sequence[str]], hopeless: Collection[str] = ()
+    ) -> None:
+        self._attempt, self._left_s, self._long_s = attempt, budget_s, budget_s * LONG_SHARE
         self._impatience = Impatience(budget_s * SHARE * _SHARES_A_RUN, budget_s * TEST_SHARE)
         #: For each file that is too slow as a whole, those of its tests that there is time for.
         self.parts = dict(parts)
+        #: Those of them that overran a second try too.
+        self.hopeless = set(hopeless)
         #: The files that the budget did not last for.
         self.untried: set[str] = set()
         #: The durations of files, or of their parts.
@@ -56,6 +62,19 @@ class Scout:
             else:
                 self.marks |= {file: set(run.marks) for file in batch}
         self.untried |= {file for batch in waiting for file in batch if file not in self.seconds}
+
+    async def try_whole(self, files: Sequence[str]) -> None:
+        """Time that is left goes to the files that were cut, as a slow test may be the only one to notice."""
+        for file in files:
+            if file in self.parts and file not in self.hopeless and self._left_s >= self._long_s:
+                run = await self._attempt([file], Impatience(self._long_s, self._long_s))
+                self._left_s -= min(run.seconds, self._long_s)
+                if run.limit or any(map(was_stopped, run.cases)):
+                    self.hopeless.add(file)
+                else:
+                    del self.parts[file]
+                    self.untried.discard(file)
+                    self._note([file], run)
 
     def _after_a_stop(self, batch: list[str], run: TestRun) -> list[list[str]]:
         """Note what a stopped run shows, and give the batches that are still to try."""

@@ -1,13 +1,13 @@
 """SELECT: the existing tests that a patch can affect, in shards."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import count
 
 from patchtrail_contracts.events import TestsSelected, TestsTimed
 from patchtrail_contracts.testing import Selection, TestRun, TestSetup
 from patchtrail_contracts.workspace import Workspace
-from patchtrail_ledger.objects import File
+from patchtrail_ledger.objects import File, TreeEntry
 from patchtrail_services.shared.code import CodeIndex
 from patchtrail_services.shared.code.impact import Changes
 from patchtrail_services.shared.indexing import code_index
@@ -20,7 +20,7 @@ from patchtrail_services.tester.choosing import Chooser
 from patchtrail_services.tester.durations import past_durations, record_durations, split
 from patchtrail_services.tester.hunks import changed_lines
 from patchtrail_services.tester.probes import Probe, probes_in, with_probes
-from patchtrail_services.tester.scouting import SHARE, Attempt, Scout
+from patchtrail_services.tester.scouting import LONG_SHARE, SHARE, Attempt, Scout
 from patchtrail_services.tester.trials import trials_of
 
 #: A test that waits uses no processor, so the clock limits an attempt too, at this many times as long.
@@ -38,14 +38,22 @@ async def select(job: Job) -> TestsSelected:
     changed = await changed_lines(job, trials.existing.after)
     touched = [path for trial in (trials.frozen, trials.own) if trial for path in trial.paths]
     probes, probed = await _probed(job, changed)
-    known_parts = await asyncio.to_thread(_known_parts, index, past, budget * SHARE)
-    scout = Scout(_attempt_on(job, setup, probed), budget, known_parts)
+    entries = await job.trees.entries(job.run.workspace.tree)
+    known_parts = await asyncio.to_thread(_known_parts, index, past, entries, budget * SHARE)
+    hopeless = {file for file in known_parts if past.overran[file] >= budget * LONG_SHARE}
+    scout = Scout(_attempt_on(job, setup, probed), budget, known_parts, hopeless)
     chooser = await asyncio.to_thread(Chooser, index, setup, changed, touched, past.seconds, budget)
     reasons = await chooser.choose(scout, probes)
 
-    news = {file: tuple(part) for file, part in scout.parts.items() if known_parts.get(file) != part}
+    news = {
+        file: tuple(part)
+        for file, part in scout.parts.items()
+        if known_parts.get(file) != part or file in scout.hopeless - hopeless
+    }
+    allowed = {file: budget * (LONG_SHARE if file in scout.hopeless else SHARE) for file in news}
+    versions = {file: entries[file].object_id for file in news}
     whole = {file: took for file, took in scout.seconds.items() if file not in scout.parts}
-    await record_durations(job, TestsTimed(whole, dict.fromkeys(news, budget * SHARE), news))
+    await record_durations(job, TestsTimed(whole, allowed, news, versions))
 
     targets = {file: (file,) if file in touched else scout.targets(file) for file in reasons}
     if targets and not touched and not any(targets.values()):
@@ -87,11 +95,15 @@ def _attempt_on(job: Job, setup: TestSetup, workspace: Workspace) -> Attempt:
     return attempt
 
 
-def _known_parts(index: CodeIndex, past: TestsTimed, share: float) -> dict[str, tuple[str, ...]]:
-    """What earlier runs kept of the files that overran this share, less the tests that have gone since."""
+def _known_parts(
+    index: CodeIndex, past: TestsTimed, entries: Mapping[str, TreeEntry], share: float
+) -> dict[str, tuple[str, ...]]:
+    """What earlier runs kept of the files that overran this share, where that still holds."""
     parts = {}
     for file in past.overran.keys() & index.test_files:
-        if past.overran[file] >= share:
-            defined = {symbol.name for symbol in index.symbols(file)}
-            parts[file] = tuple(test for test in past.parts.get(file, ()) if ".".join(ids.names_of(test)) in defined)
+        if past.overran[file] >= share and past.versions.get(file) == entries[file].object_id:
+            defined, kept = {symbol.name for symbol in index.symbols(file)}, past.parts.get(file, ())
+            # An inherited test may have gone from another file.
+            if all(".".join(ids.names_of(test)) in defined for test in kept):
+                parts[file] = kept
     return parts

@@ -26,6 +26,15 @@ _GENERATED_MARK = re.compile(
 )
 _TEST_FOLDER = re.compile(r"(^|/)(tests|__tests__|__mocks__|testdata|e2e)/|^(test|testing|spec)/|(^|/)src/test/")
 _TEST_SUPPORT = re.compile(r"(^|/)(conftest\.py$|(fixtures?|__fixtures__|testdata|support|helpers?|node_modules)/)")
+_PROSE = re.compile(
+    r"\.(md|markdown|rst|adoc|asciidoc)$"
+    r"|(^|/)(readme|change(s|log)|history|news|authors|contribut(ing|ors)|licen[cs]e|copying|notice)(\.txt)?$",
+    re.IGNORECASE,
+)
+
+
+def is_prose(path: str) -> bool:
+    return bool(_PROSE.search(path))
 
 
 def is_left_out(path: str) -> bool:
