@@ -52,6 +52,11 @@ def test_what_only_looks_like_a_comment_or_layout_is_code(path, old, new, is_sam
     assert stays(path, old, new) == is_same
 
 
+def test_the_c_in_a_go_comment_is_code():
+    source = b'package a\n\n// int limit() { return 1; }\nimport "C"\n'
+    assert not is_same_code("a.go", source, source.replace(b"1", b"2"))
+
+
 @pytest.mark.parametrize(
     ("path", "is_allowed"),
     [

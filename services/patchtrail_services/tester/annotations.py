@@ -11,7 +11,7 @@ def differs_only_in_types(path: str, old: bytes, new: bytes) -> bool:
     if not path.endswith((".py", ".pyi")):
         return False
     try:
-        before, after = (ast.unparse(_Untyped().visit(ast.parse(each))).encode() for each in (old, new))
+        before, after = (ast.unparse(_Untyped().generic_visit(ast.parse(each))).encode() for each in (old, new))
     except (SyntaxError, ValueError, RecursionError):
         return False
     return is_same_code(path, before, after)

@@ -22,6 +22,8 @@ def is_same_code(path: str, old: bytes, new: bytes) -> bool:
     language = language_of(path)
     if old == new or language is None or max(len(old), len(new)) > MAX_FILE_BYTES:
         return old == new
+    if path.endswith(".go") and b'import "C"' in new:
+        return False  # Its C code stands in a comment.
     return list(tokens(parse(language, old))) == list(tokens(parse(language, new)))
 
 
