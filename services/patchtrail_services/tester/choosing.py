@@ -47,6 +47,8 @@ class Chooser:
 
     async def choose(self, scout: Scout, probes: Sequence[Probe]) -> dict[str, str]:
         """Test files and whole suites, each with its reason. `scout` learns how much of each file there is time for."""
+        if not (self.setup.selects or self.setup.nested):
+            return self._with_what_must_run({})
         is_watched = await asyncio.to_thread(self._is_watched, probes)
         ranked = await asyncio.to_thread(self._candidates, is_watched)
         if len(ranked) == len(self._owners) <= MOST_FILES:
