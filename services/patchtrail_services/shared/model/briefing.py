@@ -121,7 +121,8 @@ async def _diagnosis(job: Job, reader: Reader, shown: handover.Shown) -> str:
     for hypothesis in diagnosis.hypotheses:
         rows.append(f"{'Confirmed' if hypothesis.confirmed else 'Refuted'}: {hypothesis.claim}")
         for span in hypothesis.evidence if hypothesis.confirmed else ():
-            cited[span.path] |= await reader.essentials(span, MOST_CITED_LINES) - shown[span.path]
+            unseen = [number for number in range(span.start, span.end + 1) if number not in shown[span.path]]
+            cited[span.path].update(unseen[:MOST_CITED_LINES])
     rows += [await reader.excerpt(path, numbers) for path, numbers in cited.items()]
     rows += [f"No test checks criterion {number}." for number, test in enumerate(diagnosis.checked_by, 1) if not test]
     tests = await diff_text(job, job.run.workspace.base, frozen_tests(job), context=1) if diagnosis.changes else ""
