@@ -1,5 +1,7 @@
 """The code and tests that a model stage is handed."""
 
+import pytest
+
 from patchtrail_contracts.reasoning import Span
 from patchtrail_services.diagnoser.examples import example_tests
 from patchtrail_services.shared.model.reading import Reader
@@ -74,12 +76,13 @@ def test_a_pattern_may_have_digits_inside_brackets(project):
     assert ": LIFETIME = " in project.prompts("analyze")[1]
 
 
-def test_code_that_the_analysis_names_is_handed_over_however_it_ranks(project):
+@pytest.mark.parametrize("name", ["zebra", "portal/extras.py::zebra"])
+def test_code_that_the_analysis_names_is_handed_over_however_it_ranks(project, name):
     write_files(project.repo, {"portal/extras.py": "def zebra():\n    return 'stripes'\n" + "#\n" * 60})
     for number in range(12):
         write_files(project.repo, {f"portal/login_{number}.py": "def refresh_login_session():\n    return 'page'\n"})
     git(project.repo, "add", "-A")
     git(project.repo, "commit", "-m", "Add more")
     [analysis] = script()["analyze"][0]["calls"]
-    assert project.fix(script(analyze=[reply(analysis | {"scope": ["zebra"]})])).status == 0
+    assert project.fix(script(analyze=[reply(analysis | {"scope": [name]})])).status == 0
     assert "return 'stripes'" in project.model.requests[1].body["messages"][1]["content"]

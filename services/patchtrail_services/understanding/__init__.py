@@ -12,7 +12,7 @@ from patchtrail_services.shared.indexing import code_index
 from patchtrail_services.shared.job import Handler, Job
 
 MOST_NAMED = 8
-_NAME = re.compile(r"[\w$]+((\.|::)[\w$]+)*(\(\))?")
+_NAME = re.compile(r"((?P<path>[^:]+\.\w+)::)?(?P<name>[\w$]+((\.|::)[\w$]+)*)(\(\))?")
 
 
 async def understand(job: Job) -> Understood:
@@ -33,8 +33,9 @@ def _named(index: CodeIndex, scope: Sequence[str], findings: Findings) -> tuple[
     """For each name its only definition, or else the one in the best-ranked file."""
     rank = {file.path: place for place, file in enumerate(findings.files)}
     named = []
-    for name in filter(_NAME.fullmatch, scope[:MOST_NAMED]):
-        found = [symbol for symbol in index.find(name) if not is_test_path(symbol.path)]
+    for term in filter(None, map(_NAME.fullmatch, scope[:MOST_NAMED])):
+        found = [symbol for symbol in index.find(term["name"]) if not is_test_path(symbol.path)]
+        found = [symbol for symbol in found if symbol.path.endswith(term["path"] or "")]
         ranked = sorted((symbol for symbol in found if symbol.path in rank), key=lambda symbol: rank[symbol.path])
         named += found if len(found) == 1 else ranked[:1]
     return tuple(dict.fromkeys(named))
