@@ -247,3 +247,13 @@ async def test_in_a_monorepo_the_nearest_command_applies(project):
     result = await subject.judge({"b/calc.py": FIXED_BUT_BREAKING})
     assert result.report.broken == (f"b/{DOUBLE}",)
     assert "cd b && MODE=b python3 -m unittest tests.test_calc" in result.report.runs["patched"].command
+
+
+async def test_a_test_that_needs_its_neighbours_is_not_excused_by_failing_alone(project):
+    files = {
+        "calc.py": BUGGY,
+        "tests/test_a.py": suite("import calc\ncalc.is_set_up = True", test_it="pass"),
+        "tests/test_b.py": suite(test_it=f"calc.is_set_up and {DOUBLES}"),
+    }
+    report = (await (await project(files).start(kind=None)).judge({"calc.py": FIXED_BUT_BREAKING})).report
+    assert (report.broken, report.failing_on_base) == (("tests/test_b.py::T::test_it",), ())

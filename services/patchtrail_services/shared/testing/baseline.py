@@ -32,12 +32,13 @@ class Baseline:
         await self._run(self._name, [file for file in self._files if file not in self._cached])
 
     async def against(self, patched: TestRun) -> TestRun:
-        after, fresh = statuses(patched), statuses(*self._fresh)
-        before = statuses(*self._cached.values())
-        doubts = {test for test in before if before[test] != after.get(test)} | (red(after) & before.keys())
-        # A red test that the base never reported may come from any file.
-        is_any_unknown = bool(red(after) - before.keys() - fresh.keys())
-        stale = [file for file in self._cached if is_any_unknown or any(covers(file, test) for test in doubts)]
+        after, before = statuses(patched), statuses(*self._cached.values())
+        if self._cached and red(after):
+            # All together, as on the patch: a test that fails only without its neighbours would be excused.
+            await self._run(f"{self._name}-anew", self._files)
+            return self._fresh[-1]
+        doubts = {test for test in before if before[test] != after.get(test)}
+        stale = [file for file in self._cached if any(covers(file, test) for test in doubts)]
         await self._run(f"{self._name}-anew", stale)
         kept: dict[str, TestRun] = {}
         for file, run in self._cached.items():
