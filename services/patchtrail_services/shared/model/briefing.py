@@ -23,6 +23,7 @@ LONGEST_ISSUE = 30_000
 LONGEST_DIFF = 60_000
 MOST_CITED_LINES = 160
 MOST_SUITES = 10
+MOST_RED = 8
 # A file's first header stays where no later one names it, as when only its mode changes.
 _IDLE_HEADERS = re.compile(r"^(diff --git .*\n(?=index .*\n--- )|index .*\n)", re.MULTILINE)
 
@@ -126,7 +127,9 @@ async def _diagnosis(job: Job, reader: Reader, shown: handover.Shown) -> str:
     rows += [await reader.excerpt(path, numbers) for path, numbers in cited.items()]
     rows += [f"No test checks criterion {number}." for number, test in enumerate(diagnosis.checked_by, 1) if not test]
     tests = await diff_text(job, job.run.workspace.base, frozen_tests(job), context=1) if diagnosis.changes else ""
-    return "\n\n".join([section("Diagnosis", *rows), section("Frozen tests, red on the base", tests)]).strip()
+    red = ", ".join(test.rpartition("::")[2] for test in diagnosis.must_pass[:MOST_RED])
+    frozen = section("Frozen tests", tests, red and f"Red on the base: {red}")
+    return "\n\n".join([section("Diagnosis", *rows), frozen]).strip()
 
 
 async def _so_far(job: Job) -> str:
