@@ -48,9 +48,10 @@ def leads(findings: Findings, understanding: Understanding, shown: Shown) -> str
         others[symbol.path].append(f"{symbol.name}:{symbol.start}-{symbol.end}")
     named = [f"{path} ({', '.join(names)})" for path, names in others.items()]
     files = [file.path for file in findings.files[:4] if file.path not in shown and file.path not in others]
+    into_shown = [c for c in understanding.call_chains if c and c[-1].callee.start in shown.get(c[-1].callee.path, ())]
     rows = {
         "Also ranked": ", ".join(named + files),
-        "Call chain": "; ".join(_chain(chain) for chain in understanding.call_chains[:1] if chain),
+        "Call chain": next(map(_chain, into_shown), ""),
         "Called without await": "; ".join(
             f"{call.callee.name} at {call.caller.path}:{call.line}" for call in understanding.not_awaited[:5]
         ),
