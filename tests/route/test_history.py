@@ -5,8 +5,10 @@ import shutil
 
 import pytest
 
+from patchtrail.commands.replay import changed_outcomes
 from patchtrail_contracts.bundle import read_bundle
 from patchtrail_contracts.errors import BadInput
+from patchtrail_contracts.report import TestLists as Lists
 from patchtrail_gateway.why import _same_line
 from tests.support.cli import Cli
 from tests.support.repos import git, write_files
@@ -155,3 +157,9 @@ def test_views_are_rebuilt_and_a_pruned_run_still_replays(project, elsewhere, tm
     )
     assert elsewhere("replay", tmp_path / "run.bundle", "--json").json["commit"] == report["commit"]
     assert project.fix(script()).status == 0
+
+
+def test_a_rerun_that_had_time_for_other_tests_is_no_difference():
+    then = Lists(ran=("a::new", "b::old"), fixed=("a::new",), too_slow=("c",))
+    assert changed_outcomes(then, Lists(ran=("a::new", "c::slow"), fixed=("a::new",), too_slow=("b",))) == []
+    assert changed_outcomes(then, Lists(ran=("b::old",))) == ["a::new: was fixed, now not run"]

@@ -50,10 +50,16 @@ def run(arguments: argparse.Namespace) -> int:
 def _differences(then: RunReport, now: RunReport) -> list[str]:
     if not (now.tests and now.tests.ran) and now.task.status != "completed":
         return [f"The tests did not run again: {now.failure.reason if now.failure else now.task.status}"]
-    before, after = _outcomes(then.tests or TestLists()), _outcomes(now.tests or TestLists())
-    changed = [test for test in sorted(before | after) if before.get(test) != after.get(test)]
-    differences = [f"{test}: was {before.get(test, 'not run')}, now {after.get(test, 'not run')}" for test in changed]
+    differences = changed_outcomes(then.tests or TestLists(), now.tests or TestLists())
     return differences + ([] if now.gates["TEST"].passed else [f"The TEST gate fails: {now.gates['TEST'].evidence}"])
+
+
+def changed_outcomes(then: TestLists, now: TestLists) -> list[str]:
+    """Selection goes by time, so a test that only one side ran counts only if the verdict rests on it."""
+    before, after = _outcomes(then), _outcomes(now)
+    compared = (before.keys() & after.keys()) | {*then.fixed, *then.broken, *now.fixed, *now.broken}
+    changed = [test for test in sorted(compared) if before.get(test) != after.get(test)]
+    return [f"{test}: was {before.get(test, 'not run')}, now {after.get(test, 'not run')}" for test in changed]
 
 
 def _outcomes(tests: TestLists) -> dict[str, str]:

@@ -77,7 +77,10 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         run, stage, node, attempt, turn = (self.headers[f"X-Patchtrail-{name}"] for name in Request._fields[:5])
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        length = int(self.headers["Content-Length"])
+        if len(sent := self.rfile.read(length)) < length:
+            return  # A worker that is killed stops in mid-request.
+        body = json.loads(sent)
         request = Request(run, stage, node, int(attempt), int(turn), self.headers["Authorization"], body)
         answer = self.server.answer(request)
         with suppress(ConnectionError):  # A cancelled run hangs up.
