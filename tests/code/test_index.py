@@ -61,6 +61,11 @@ def test_another_folder_costs_only_its_changed_files_and_ranks_as_if_alone(index
     assert [symbol.path for symbol in shared.find("work_4")] == ["pkg/m4.py", "pkg/twin.py"]
 
 
+def test_a_term_is_counted_over_all_the_names_that_hold_it(index_of):
+    corpus = index_of({"a.py": "cart = cart_to_cart(Cart)", "b.md": "A cart."}).graph.corpus
+    assert (corpus.postings("cart"), corpus.mentioning("cart")) == ({"a.py": 4, "b.md": 1}, {"a.py": 1})
+
+
 def test_blob_ids_choose_the_files_and_share_the_cache_with_plain_folders(tmp_path):
     repo = make_repo(tmp_path / "repo", MODULES)
     CodeIndex.open(repo, tmp_path / "cache")

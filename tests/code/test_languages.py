@@ -48,6 +48,26 @@ def test_older_javascript_styles_give_methods():
     assert names == ["Cart", "Cart.add", "Cart.total", "free", "api", "api.get", "api.put"]
 
 
+@pytest.mark.parametrize("path", ["a.js", "a.ts", "a.tsx"])
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("export default function (a) {}", "function default"),
+        ("export default class extends Base { add() {} }", "class default, method default.add"),
+        ("const Cart = class Inner { add() {} };", "class Cart, method Cart.add"),
+        ("module.exports = class Cart { add() {} };", "class Cart, method Cart.add"),
+        ("export const Row = React.forwardRef(function Row(props) {});", "function Row"),
+        ("const Row = memo((props) => null), names = rows.map((row) => row.name);", "function Row, constant names"),
+        ("free = function () {};", "function free"),
+        ("getter(request, 'host', function host() {});", "function host"),
+        ("Cart.prototype = { add: function () {} };", "method Cart.add"),
+        ("Object.assign(Cart.prototype, { add() {} });", "method Cart.add"),
+    ],
+)
+def test_a_function_or_class_written_as_an_expression_is_defined_once(path, source, expected):
+    assert ", ".join(f"{symbol.kind} {symbol.name}" for symbol in outline(path, source.encode())) == expected
+
+
 @pytest.mark.parametrize(
     ("path", "content"),
     [

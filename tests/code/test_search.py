@@ -59,6 +59,13 @@ def test_symbols_and_tests_come_with_the_files(index_of):
     assert (findings.symbols[0].name, findings.tests) == ("Basket.apply_coupon", ("tests/test_pricing.py",))
 
 
+@pytest.mark.parametrize("comment", ["/**\n * Rounds the price.\n */", "// Rounds the price."])
+def test_the_comment_above_a_function_speaks_for_it(index_of, comment):
+    source = f"function a() {{}}\n{comment}\nfunction b() {{}}\nfunction c() {{}}\n"
+    best = index_of({"a.js": source}).search("Prices are rounded down").files[0]
+    assert "closest passage: b" in best.evidence
+
+
 def test_memory_and_extra_terms_steer_a_vague_issue(index_of):
     index = index_of(SHOP)
     remembered = index.search("It broke", hinted_paths=["shop/mail.py", "gone.py"]).files[0]

@@ -64,6 +64,8 @@ class _Extraction:
         self.facts = Facts()
         #: The enclosing definitions: last byte, qualified name and kind.
         self.open = [(sys.maxsize, "", "module")]
+        #: In `const A = class B {}`, one definition is matched under several names, and the outermost counts.
+        self.defined: set[Node] = set()
 
     def run(self) -> Facts:
         found: list[tuple[int, int, int, Match]] = []
@@ -115,10 +117,13 @@ class _Extraction:
     def define(self, role: str, node: Node, match: Match) -> None:
         _, scope, scope_kind = self.open[-1]
         name = text(match["name"][0])
-        if role == "constant" and scope_kind in ("function", "method"):
-            return
         if role == "scope":
             self.open_scope(node, qualify(scope, type_name(name)), match)
+            return
+        if role == "constant" and scope_kind in ("function", "method"):
+            return
+        body = match.get("body", [node])[0]
+        if body in self.defined:
             return
         is_member = scope_kind in ("class", "scope")
         if "owner" in match:
@@ -126,11 +131,12 @@ class _Extraction:
             scope = self.enclosing_type() if owner in RECEIVERS else owner and qualify(scope, type_name(owner))
             is_member = bool(owner)
             if name == "exports":
-                name = field_text(match["body"][0], "name") or "default"
+                name = field_text(body, "name") or "default"
         kind = "method" if role == "function" and is_member else role
         definition = Definition(qualify(scope, name), self.first_line(node), node.end_point[0] + 1, kind)
-        self.facts.definitions.append(self.described(definition, match.get("body", [node])[0]))
+        self.facts.definitions.append(self.described(definition, body))
         if role != "constant":
+            self.defined |= {node, body}
             self.open.append((node.end_byte, definition.name, kind))
 
     def open_scope(self, node: Node, name: str, match: Match) -> None:

@@ -19,6 +19,7 @@ _TYPICAL_TERMS = 120
 _LOOSE_LINES = 60
 _TELLING_QUOTE = 0.4
 _BRANCH = re.compile(rb"\n[ \t}]*(?:if|elif|else|for|while|case|match|except|catch)\b")
+_DOC_LINE = re.compile(rb"\s*(/[/*]|\*(/|\s|$))")
 _COMMENT = re.compile(rb'""".*?"""|/\*.*?\*/|(?:#|//) [^\n]*', re.DOTALL)
 
 
@@ -32,8 +33,12 @@ def _split(symbols: Sequence[Symbol], lines: list[bytes]) -> Iterator[tuple[Symb
         if symbol.kind != "constant" and not (holder and symbol.end <= holder.end):
             outer.append(symbol)
     for symbol in reversed(outer):
-        own = left[symbol.start - 1 : symbol.end]
-        left[symbol.start - 1 : symbol.end] = [b""] * len(own)
+        first = symbol.start - 1
+        # Outside Python, what documents a function stands above it.
+        while 0 < first <= len(left) and _DOC_LINE.match(left[first - 1]):
+            first -= 1
+        own = left[first : symbol.end]
+        left[first : symbol.end] = [b""] * len(own)
         yield symbol, b"\n".join(own)
     left = list(filter(None, left))
     for start in range(0, len(left), _LOOSE_LINES):

@@ -10,6 +10,9 @@ from patchtrail_services.shared.code.languages.language import Language, field_t
 from patchtrail_services.shared.code.layout import Layout
 
 FUNCTION = "[(function_expression) (arrow_function) (generator_function)] @body"
+#: Calls that are given a function and return one that stands for it.
+_WRAPPERS = "(^|[.])(memo|forwardRef|observer|useCallback|debounce|throttle)$"
+_PROTOTYPE = '(member_expression object: (_) @name property: (_) @_p (#eq? @_p "prototype"))'
 
 #: What TypeScript's grammar has too.
 SHARED_QUERY = f"""
@@ -21,7 +24,17 @@ SHARED_QUERY = f"""
 (variable_declarator name: (identifier) @name value: {FUNCTION}) @function
 (pair key: (property_identifier) @name value: {FUNCTION}) @function
 (assignment_expression left: (member_expression object: (_) @owner property: (_) @name) right: {FUNCTION}) @function
+(assignment_expression left: (identifier) @name right: {FUNCTION}) @function
+(export_statement "default" @name value: {FUNCTION}) @function
+(variable_declarator name: (identifier) @name
+  value: (call_expression function: (_) @_w arguments: (arguments . {FUNCTION})) (#match? @_w "{_WRAPPERS}")) @function
+(arguments (function_expression name: (_) @name) @function)
+(variable_declarator name: (identifier) @name value: (class) @body) @class
+(assignment_expression left: (member_expression object: (_) @owner property: (_) @name) right: (class) @body) @class
+(export_statement "default" @name value: (class !name) @body) @class
 (variable_declarator name: (identifier) @name value: (object)) @scope
+(assignment_expression left: {_PROTOTYPE} right: (object)) @scope
+(arguments . {_PROTOTYPE} . (object) @scope)
 (program (_ (variable_declarator name: (identifier) @name) @constant))
 (export_statement (_ (variable_declarator name: (identifier) @name) @constant))
 [(call_expression) (new_expression)] @call
