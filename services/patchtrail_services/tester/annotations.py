@@ -2,6 +2,7 @@
 
 import ast
 
+from patchtrail_services.shared.code.python_ast import parse_python
 from patchtrail_services.shared.code.tokens import is_same_code
 
 _FOR_TYPES = ("typing", "typing_extensions", "collections.abc")
@@ -11,7 +12,7 @@ def differs_only_in_types(path: str, old: bytes, new: bytes) -> bool:
     if not path.endswith((".py", ".pyi")):
         return False
     try:
-        before, after = (ast.unparse(_Untyped().generic_visit(ast.parse(each))).encode() for each in (old, new))
+        before, after = (ast.unparse(_Untyped().generic_visit(parse_python(each))).encode() for each in (old, new))
     except (SyntaxError, ValueError, RecursionError):
         return False
     return is_same_code(path, before, after)

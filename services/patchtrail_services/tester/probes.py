@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from patchtrail_contracts.base import digest
+from patchtrail_services.shared.code.python_ast import parse_python
 from patchtrail_services.shared.testing.running import MARKS
 
 # It leaves its file once, so that a function in a tight loop stays fast.
@@ -29,7 +30,7 @@ class Probe(NamedTuple):
 def probes_in(path: str, source: bytes, ranges: Sequence[tuple[int, int]]) -> list[Probe]:
     """One for each function that holds a changed line of its own, and has room for a statement."""
     try:
-        nodes = ast.walk(ast.parse(source)) if path.endswith(".py") else ()
+        nodes = ast.walk(parse_python(source)) if path.endswith(".py") else ()
     except (SyntaxError, ValueError):
         return []
     functions = [node for node in nodes if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef)]

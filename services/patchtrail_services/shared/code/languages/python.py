@@ -1,7 +1,5 @@
-import ast
 import posixpath
 import re
-import threading
 from collections.abc import Iterator
 
 import tree_sitter_python
@@ -10,9 +8,7 @@ from tree_sitter import Node
 from patchtrail_services.shared.code.facts import Import
 from patchtrail_services.shared.code.languages.language import Language, field_text, text
 from patchtrail_services.shared.code.layout import Layout
-
-# Early releases of Python 3.11 keep one depth counter for all threads, and raise SystemError when two parse at once.
-_PARSING = threading.Lock()
+from patchtrail_services.shared.code.python_ast import parse_python
 
 QUERY = """
 (function_definition name: (_) @name) @function
@@ -75,8 +71,7 @@ def bases(node: Node) -> list[Node]:
 def second_opinion(content: bytes, complaint: str | None) -> str | None:
     """The grammar overlooks bad indentation, and this interpreter may be older than the project's."""
     try:
-        with _PARSING:
-            ast.parse(content)
+        parse_python(content)
     except SyntaxError as error:
         is_sure = complaint or isinstance(error, IndentationError)
         return f"line {error.lineno}: {error.msg}" if is_sure and error.lineno else complaint
