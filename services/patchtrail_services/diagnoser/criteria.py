@@ -52,9 +52,7 @@ def that_ran(tests: tuple[str, ...], run: TestRun) -> tuple[str, ...]:
     """A test that did not report checks nothing. A command that counts as one test stands for all of them."""
     ran = [case.id for case in run.cases if case.status != "skipped"]
     whole = run.command in ran
-    return tuple(
-        test if whole or any(ids.covers(test, case) or ids.covers(case, test) for case in ran) else "" for test in tests
-    )
+    return tuple(test if whole or any(ids.overlap(test, case) for case in ran) else "" for test in tests)
 
 
 async def _definitions(reader: Reader, path: str) -> dict[str, list[str]]:

@@ -8,6 +8,7 @@ from patchtrail_services.shared.model.briefing import brief, diff_text, frozen_t
 from patchtrail_services.shared.model.loop import Goal, converse
 from patchtrail_services.shared.model.schemas import SubmitReview
 from patchtrail_services.shared.model.tools import Toolbox
+from patchtrail_services.shared.testing.ids import files_of
 
 REDO = {"redo_patch": Stage.CODE, "redo_tests": Stage.FREEZE, "redo_diagnosis": Stage.DIAGNOSE}
 
@@ -15,7 +16,7 @@ REDO = {"redo_patch": Stage.CODE, "redo_tests": Stage.FREEZE, "redo_diagnosis": 
 async def ask_model(job: Job, remarks: tuple[Remark, ...]) -> tuple[Review, Stage | None]:
     """The review, with the rules' remarks, and the stage to redo if the model does not approve."""
     tests = await job.ledger.load(job.run.result(TestsCompared).report)
-    files = "In: " + ", ".join(sorted({test.partition("::")[0] for test in tests.ran})[:15])
+    files = "In: " + ", ".join(files_of(tests.ran)[:15])
     briefing = await brief(
         job,
         section("The patch", await diff_text(job, frozen_tests(job), job.run.workspace)),

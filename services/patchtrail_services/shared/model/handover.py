@@ -25,14 +25,14 @@ Shown = defaultdict[str, set[int]]
 async def likely_code(reader: Reader, findings: Findings, understanding: Understanding) -> Shown:
     """The definitions that fit the budgets: those that the analysis names, then the best-ranked."""
     unawaited = [symbol for call in understanding.not_awaited for symbol in (call.caller, call.callee)]
-    wanted = dict.fromkeys([*understanding.named, *understanding.edit_points, *findings.symbols[:MOST_SYMBOLS]])
+    named = [*unawaited, *understanding.named]
     shown, spent = Shown(set), 0
-    for symbol in dict.fromkeys([*unawaited, *wanted]):
+    for symbol in dict.fromkeys([*named, *understanding.edit_points, *findings.symbols[:MOST_SYMBOLS]]):
         lines = await reader.lines(symbol.path)
         span = Span(symbol.path, 1, len(lines)) if len(lines) <= SHORT_FILE else _span(symbol)
         numbers = await reader.essentials(span, LONGEST_SYMBOL) - shown.get(symbol.path, set())
         size = sum(len(lines[number - 1]) + 1 for number in numbers)
-        budget = NAMED_BUDGET if symbol in (*unawaited, *understanding.named) else FOUND_BUDGET
+        budget = NAMED_BUDGET if symbol in named else FOUND_BUDGET
         is_long_class = symbol.kind == "class" and size > FOUND_BUDGET
         if not is_long_class and (not shown or spent + size <= budget):
             shown[symbol.path] |= numbers

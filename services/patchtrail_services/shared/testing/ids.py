@@ -31,6 +31,10 @@ def covers(target: str, test: str) -> bool:
     return target in (EVERYTHING, test) or test.startswith((f"{target}::", f"{target}[", f"{target}/"))
 
 
+def overlap(one: str, other: str) -> bool:
+    return covers(one, other) or covers(other, one)
+
+
 def parents(test: str) -> Iterator[str]:
     """The function, class, file and folders of a test, innermost first."""
     parent = without_parameters(test)

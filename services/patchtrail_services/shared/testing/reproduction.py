@@ -54,7 +54,7 @@ async def reproduce(
     # An unknown command names its tests as it likes, and may be red as a whole for the very reason of the issue.
     runners = [runner_for(suite) for _, suite in owners.values()]
     is_opaque = any(not runner.knows_files for runner in runners)
-    cases = [case for case in run.cases if is_opaque or any(_is_about(case.id, target) for target in wanted)]
+    cases = [case for case in run.cases if is_opaque or any(ids.overlap(case.id, target) for target in wanted)]
     failing = [case for case in cases if case.status in RED]
     red_anyway = red(statuses(await baseline.against(run))) if failing else set()
     new = [case for case in failing if case.id not in red_anyway or any(case.id == each.id for each in runners)]
@@ -72,10 +72,6 @@ _OVER_LIMIT = (
     "The tests were stopped at the {limit} limit, so they show nothing. "
     "If the bug is a hang, give the test a short time-out of its own, so that it fails."
 )
-
-
-def _is_about(test: str, target: str) -> bool:
-    return ids.covers(target, test) or ids.covers(test, target)
 
 
 def _nothing_red(run: TestRun, cases: list[TestCase], failing: list[TestCase], new: list[TestCase]) -> str | None:
