@@ -72,6 +72,13 @@ class Hypothesis(Value):
     output: Blob
 
 
+class SmallFix(Value):
+    """What a diagnoser expects of a fix that it judged small and of low risk."""
+
+    title: str
+    files: tuple[str, ...]
+
+
 class Diagnosis(Artifact):
     hypotheses: tuple[Hypothesis, ...]
     #: The reproduction: test files, the runner's names for them, and their run on the base. None for docs or refactors.
@@ -82,6 +89,7 @@ class Diagnosis(Artifact):
     must_pass: tuple[str, ...] = ()
     #: For each success criterion, the test that checks it, or "" if none does.
     checked_by: tuple[str, ...] = ()
+    small_fix: SmallFix | None = None
 
 
 class TaskNode(Value):

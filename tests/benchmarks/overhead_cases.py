@@ -19,7 +19,7 @@ class Case(NamedTuple):
     @property
     def edits(self):
         calls = [one for replies in self.script.values() for answer in replies for one in answer["calls"]]
-        return [(one["path"], one["search"], one["replace"]) for one in calls if one["tool"] == "edit"]
+        return [(one["path"], one["search"], one["text"]) for one in calls if one["tool"] == "edit"]
 
 
 def tiny(folder):
@@ -40,30 +40,30 @@ def django(folder, checkout):
         "check": f"grep -n 'join(word_list)' {code}",
     }
     analysis = call(
-        "submit_analysis",
+        "submit",
         kind="feature",
-        phenomenon="words() cannot join with anything but a space.",
+        symptom="words() cannot join with anything but a space.",
         trigger="Calling words() with a separator.",
         scope=["lorem_ipsum", "words"],
-        success_criteria=["words(2, separator='-') gives lorem-ipsum."],
-        risk_level="low",
+        criteria=["words(2, separator='-') gives lorem-ipsum."],
+        risk="low",
     )
-    diagnosis = call("submit_diagnosis", tests=[f"{tests}::LoremIpsumTests::test_separator"], hypotheses=[hypothesis])
+    diagnosis = call("submit", tests=[f"{tests}::LoremIpsumTests::test_separator"], hypotheses=[hypothesis])
     signature = "def words(count, common=True"
     replies = script(
         analyze=[reply(analysis)],
-        diagnose=[reply(call("edit", path=tests, search=anchor, replace=test + anchor), diagnosis)],
+        diagnose=[reply(call("edit", path=tests, search=anchor, text=test + anchor), diagnosis)],
         plan=plan(node(code)),
         code=[
             reply(
-                call("edit", path=code, search=f"{signature}):\n", replace=f'{signature}, separator=" "):\n'),
+                call("edit", path=code, search=f"{signature}):\n", text=f'{signature}, separator=" "):\n'),
                 call(
                     "edit",
                     path=code,
                     search='    return " ".join(word_list)',
-                    replace="    return separator.join(word_list)",
+                    text="    return separator.join(word_list)",
                 ),
-                call("submit_patch", summary="words() takes a separator."),
+                call("submit", summary="words() takes a separator."),
             )
         ],
     )

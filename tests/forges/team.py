@@ -103,16 +103,14 @@ def _adding(pages):
         "evidence": ["portal/app.py::load_page"],
         "check": "grep PAGES portal/app.py",
     }
-    facts = {"phenomenon": "Pages are missing.", "trigger": "Asking for one.", "scope": ["PAGES"], "risk_level": "low"}
+    facts = {"symptom": "Pages are missing.", "trigger": "Asking for one.", "scope": ["PAGES"], "risk": "low"}
     entries = "".join(f'"/{page}": "{page.title()}", ' for page in pages)
     return {
-        "analyze": reply(call("submit_analysis", kind="feature", success_criteria=["The pages exist."], **facts)),
-        "diagnose": reply(
-            call("create", path=test, content=source), call("submit_diagnosis", tests=[test], hypotheses=[guess])
-        ),
+        "analyze": reply(call("submit", kind="feature", criteria=["The pages exist."], **facts)),
+        "diagnose": reply(call("edit", path=test, text=source), call("submit", tests=[test], hypotheses=[guess])),
         "plan": plan(node("portal/app.py"))[0],
         "code": reply(
-            call("edit", path="portal/app.py", search="PAGES = {", replace="PAGES = {" + entries),
-            call("submit_patch", summary="The pages are listed."),
+            call("edit", path="portal/app.py", search="PAGES = {", text="PAGES = {" + entries),
+            call("submit", summary="The pages are listed."),
         ),
     }

@@ -133,7 +133,7 @@ async def test_a_demand_for_signatures_is_found_in_a_ruleset_or_a_branch_protect
 
 def test_a_description_is_cut_to_what_github_takes(github, fix, model):
     names = [f"docs/{'long-name-' * 20}/{'long-name-' * 15}{number}.md" for number in range(170)]
-    creations = [call("create", path=name, content="Words.\n") for name in names]
+    creations = [call("edit", path=name, text="Words.\n") for name in names]
     model.script["plan"] = plan(node("portal/auth.py", *names))
     model.script["code"] = [reply(*creations, *patch()[0]["calls"])]
     result = fix()

@@ -1,5 +1,7 @@
 """Each success criterion is tied to a test, and every test that the diagnoser adds is frozen."""
 
+import pytest
+
 from patchtrail_ledger.objects import File
 from patchtrail_services.diagnoser.criteria import find_tests
 from patchtrail_services.shared.model.reading import Reader
@@ -21,7 +23,7 @@ class Sources(unittest.TestCase):
 
 def with_criteria(*criteria):
     [analysis] = script()["analyze"][0]["calls"]
-    return [reply({**analysis, "success_criteria": criteria})]
+    return [reply({**analysis, "criteria": criteria})]
 
 
 def naming(*tests):
@@ -30,11 +32,11 @@ def naming(*tests):
 
 def test_a_criterion_needs_a_test_or_an_admission_that_it_has_none(project, tmp_path):
     edit = script()["diagnose"][0]["calls"][0]
-    diagnose = [reply(edit, naming(NEW_TEST)), reply(naming(NEW_TEST, "test_made_up")), reply(naming(NEW_TEST, ""))]
+    diagnose = [reply(edit, naming()), reply(naming(NEW_TEST, "test_made_up")), reply(naming(NEW_TEST, ""))]
     analyze = with_criteria("The page shows.", "It feels quick.")
     done = project.fix(script(analyze=analyze, diagnose=diagnose), "--out", tmp_path / "out")
     assert done.status == 0
-    assert "name a test for each of the 2 success criteria" in project.prompts("diagnose")[1]
+    assert "name a test for each of the 2 criteria" in project.prompts("diagnose")[1]
     assert "no test named test_made_up" in project.prompts("diagnose")[2]
     assert "No test checks criterion 2." in project.prompts("review")[0]
     assert "No test checks criterion 1." not in project.prompts("review")[0]
@@ -42,9 +44,18 @@ def test_a_criterion_needs_a_test_or_an_admission_that_it_has_none(project, tmp_
     assert f"- The page shows: checked by `{NEW_TEST}`\n- No test checks this: It feels quick\n" in described
 
 
+@pytest.mark.parametrize(("criteria", "tests"), [(["It shows."], []), (["It shows.", "It stays."], [NEW_TEST])])
+def test_one_test_may_check_every_criterion(project, tmp_path, criteria, tests):
+    diagnose = [reply(script()["diagnose"][0]["calls"][0], naming(*tests))]
+    assert (
+        project.fix(script(analyze=with_criteria(*criteria), diagnose=diagnose), "--out", tmp_path / "out").status == 0
+    )
+    assert (tmp_path / "out/pr.md").read_text().count(f"checked by `{NEW_TEST}`") == len(criteria)
+
+
 def test_a_new_test_that_is_not_named_must_turn_green_too(project, tmp_path):
     edit = script()["diagnose"][0]["calls"][0]
-    unnamed = call("create", path="tests/test_sources.py", content=UNNAMED_TEST)
+    unnamed = call("edit", path="tests/test_sources.py", text=UNNAMED_TEST)
     done = project.fix(script(diagnose=[reply(edit, unnamed, naming(NEW_TEST))]), "--out", tmp_path / "out")
     assert done.status == 0
     assert "test_nobody_named_me" in (tmp_path / "out/tests/reproduction-red.log").read_text()

@@ -62,11 +62,11 @@ def test_a_claim_of_success_over_a_red_test_delivers_nothing(project, tmp_path):
 @pytest.mark.parametrize(
     ("stage", "replies", "owner", "reason"),
     [
-        ("analyze", patch(), "analyzer", "another stage"),
-        ("diagnose", [reply(call("submit_review", verdict="approve", reason="Fine."))], "diagnoser", "another stage"),
+        ("analyze", patch(), "analyzer", "field `kind`"),
+        ("diagnose", [reply(call("submit", verdict="approve", reason="Fine."))], "diagnoser", "field `hypotheses`"),
         ("plan", plan(), "planner", "from 1 to"),
         ("plan", plan(node("a.py", after=[2]), node("b.py", after=[1])), "planner", "wait for each other"),
-        ("code", [reply(call("submit_patch", summary="Done."))], "coder", "changed nothing"),
+        ("code", [reply(call("submit", summary="Done."))], "coder", "changed nothing"),
         ("code", patch("pass", "tests/test_pages.py", "self.now = 0"), "coder", "frozen"),
         ("code", patch("PAGES = {1: 2, ", "portal/app.py", "PAGES = {"), "coder", "only portal/auth.py"),
     ],
@@ -89,23 +89,22 @@ def test_the_models_tools_see_its_drafts(project):
     looking = reply(
         patch()[0]["calls"][0],
         call("read", at="portal/auth.py::restore_session"),
-        call("grep", pattern=r"await self\.refresh"),
-        call("symbols", of="route_guard"),
-        call("callers", name="Auth.restore_session"),
+        call("read", at=".", grep=r"await self\.refresh"),
+        call("read", at="Auth.restore_session"),
         call("run", command="echo junk > junk.txt; grep -c await portal/auth.py"),
         call("read", at="portal"),
-        call("test"),
+        call("run"),
     )
-    done = project.fix(script(code=[looking, reply(call("submit_patch", summary="Awaited."))]))
+    done = project.fix(script(code=[looking, reply(call("submit", summary="Awaited."))]))
     messages = next(r for r in project.model.requests if (r.stage, r.turn) == ("code", 2)).body["messages"]
-    _, read, grep, symbols, callers, run, folder, test = (m["content"] for m in messages if m["role"] == "tool")
+    _, read, grep, name, run, folder, test = (m["content"] for m in messages if m["role"] == "tool")
     assert FIX in read
     assert grep.startswith("portal/auth.py\n ") and grep.endswith(f": {FIX.strip()}")
-    assert symbols.startswith("portal/guard.py::route_guard")
-    assert "route_guard -> Auth.restore_session" in callers
+    assert name.startswith(f"{read}\nCallers:\n")
+    assert "route_guard -> Auth.restore_session" in name
     assert run == "[exit 0]\n3"
     assert "tokens.py" in folder.split()
-    assert not test.startswith("Failed")
+    assert test.startswith("1 passed")
     changed = git(project.repo, "diff", "--name-only", "main", done.json["branch"]).decode().split()
     assert changed == ["portal/auth.py", "tests/test_pages.py"]
 

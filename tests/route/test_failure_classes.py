@@ -27,10 +27,16 @@ def test_a_root_cause_failure_analyses_again_and_hides_the_patch_from_the_diagno
     assert "first try" not in project.prompts("diagnose")[1]
 
 
-def test_a_test_selection_failure_widens_the_search_and_rewrites_the_tests(project):
-    rejection = [reply(call("submit_review", verdict="redo_tests", reason="Nothing covers a second refresh."))]
-    done = project.fix(script(review_1=rejection))
+def test_a_test_selection_failure_widens_the_search_and_mends_the_tests(project):
+    rejection = [reply(call("submit", verdict="redo_tests", reason="Nothing covers a second refresh."))]
+    opening = "stays_signed_in(self):\n        self.now "
+    again = call("edit", path="tests/test_pages.py", search=f"{opening}+=", text=f"{opening}+= 2 *")
+    done = project.fix(script(review_1=rejection, diagnose_2=[reply(again, call("submit"))]))
     assert done.status == 0
+    delivered = git(project.repo, "show", f"{done.json['branch']}:tests/test_pages.py").decode()
+    assert f"{opening}+= 2 * LIFETIME" in delivered
+    assert "+        self.now += LIFETIME" in project.prompts("diagnose")[1]
+    assert FIX not in project.prompts("diagnose")[1]
     assert after_classifying(project, done)[:4] == ["revert", "search", "understand", "diagnose"]
     assert "second refresh" in project.prompts("diagnose")[1]
     assert not project.prompts("classify")

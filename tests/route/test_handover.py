@@ -71,7 +71,7 @@ def test_the_reviewer_sees_what_follows_a_lone_carriage_return(project):
 
 
 def test_a_pattern_may_have_digits_inside_brackets(project):
-    looking = reply(call("grep", pattern=r"LIFETIME = [\d_]\d+", path="portal/tokens.py"))
+    looking = reply(call("read", grep=r"LIFETIME = [\d_]\d+", at="portal/tokens.py"))
     assert project.fix(script(analyze=[looking, *script()["analyze"]])).status == 0
     assert ": LIFETIME = " in project.prompts("analyze")[1]
 

@@ -4,7 +4,7 @@ from tests.support.scripts import BUG, call, node, patch, plan, reply, script
 
 ANALYSIS = script()["analyze"][0]["calls"][0]
 GUESS = {"claim": "It is there.", "evidence": ["portal/auth.py::Auth"], "check": "grep -q Auth portal/auth.py"}
-NO_REPRODUCTION = [reply(call("submit_diagnosis", tests=[], hypotheses=[GUESS]))]
+NO_REPRODUCTION = [reply(call("submit", tests=[], hypotheses=[GUESS]))]
 UNTESTED = "\n    def sign_out(self, cookie):\n        del self.sessions[cookie]\n"
 
 
@@ -49,7 +49,7 @@ def test_a_refactor_of_code_that_no_test_runs_goes_back_until_one_does(project):
     )
     second = {
         "plan_2": plan(node("portal/auth.py", "tests/test_sign_out.py")),
-        "code_2": [reply(edit, call("create", path="tests/test_sign_out.py", content=test), submit)],
+        "code_2": [reply(edit, call("edit", path="tests/test_sign_out.py", text=test), submit)],
     }
     done = project.fix(taken_for("refactor", code=[reply(edit, submit)], **second))
     assert (done.status, done.json["task"]["attempt"]) == (0, 2)
@@ -70,10 +70,8 @@ def test_a_refactor_outside_functions_needs_a_test_that_loads_the_file(project):
 
 def test_a_refactor_may_change_no_expectation(project):
     files = ("portal/app.py", "tests/test_pages.py")
-    edits = [call("edit", path=path, search='"Invoices', replace='"Bills') for path in files]
-    renaming = taken_for(
-        "refactor", plan=plan(node(*files)), code=[reply(*edits, call("submit_patch", summary="Tidy."))]
-    )
+    edits = [call("edit", path=path, search='"Invoices', text='"Bills') for path in files]
+    renaming = taken_for("refactor", plan=plan(node(*files)), code=[reply(*edits, call("submit", summary="Tidy."))])
     done = project.fix(renaming, env={"PATCHTRAIL_MAX_ITERATIONS": "1"})
     assert done.status == 1 and "A refactor may not change what" in done.json["failure"]["reason"]
     assert project.is_untouched()
@@ -81,7 +79,7 @@ def test_a_refactor_may_change_no_expectation(project):
 
 def test_a_fix_of_tested_code_that_is_called_a_refactor_rests_on_the_reviewer(project):
     """No rule can see that behaviour changes for an input that no test has."""
-    objection = [reply(call("submit_review", verdict="redo_diagnosis", reason="This changes behaviour."))]
+    objection = [reply(call("submit", verdict="redo_diagnosis", reason="This changes behaviour."))]
     honest = {"analyze_2": script()["analyze"], "diagnose_2": script()["diagnose"]}
     done = project.fix(taken_for("refactor", review_1=objection, **honest), "--test", "sh -c 'python -m unittest'")
     assert "taken for a refactor" in project.prompts("review")[0]

@@ -45,9 +45,7 @@ def test_a_strict_server_gets_no_optional_parameter_and_its_reasoning_back(proje
     assert project.fix(script(analyze=[strict])).status == 0
 
 
-CUT_OFF = {
-    "message": {"tool_calls": [{"id": "a", "function": {"name": "submit_analysis", "arguments": '{"kind": "b'}}]}
-}
+CUT_OFF = {"message": {"tool_calls": [{"id": "a", "function": {"name": "submit", "arguments": '{"kind": "b'}}]}}
 BAD_REPLIES = {
     "not valid": CUT_OFF,
     "without calling a tool": {"content": "I have fixed it, and all tests pass."},

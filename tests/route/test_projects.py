@@ -16,15 +16,15 @@ PYTHON = LANGUAGES["python"]
 
 def fix(cli, repo, sample, *words, env=None):
     [(test, content)] = sample.reproduction.items()
-    found = {"phenomenon": "add subtracts", "trigger": "Any call", "scope": ["add"], "success_criteria": ["It adds."]}
+    found = {"symptom": "add subtracts", "trigger": "Any call", "scope": ["add"], "criteria": ["It adds."]}
     cause = {"claim": "It subtracts.", "evidence": [sample.source], "check": f"grep 'a - b' {sample.source}"}
-    proof = call("submit_diagnosis", tests=[sample.new_id], hypotheses=[cause])
-    edit = call("edit", path=sample.source, search="a - b", replace="a + b")
+    proof = call("submit", tests=[sample.new_id], hypotheses=[cause])
+    edit = call("edit", path=sample.source, search="a - b", text="a + b")
     replies = script(
-        analyze=[reply(call("submit_analysis", kind="bug", risk_level="low", **found))],
-        diagnose=[reply(call("create", path=test, content=content), proof)],
+        analyze=[reply(call("submit", kind="bug", risk="low", **found))],
+        diagnose=[reply(call("edit", path=test, text=content), proof)],
         plan=plan(node(sample.source)),
-        code=[reply(edit, call("submit_patch", summary="It adds."))],
+        code=[reply(edit, call("submit", summary="It adds."))],
     )
     with ScriptedModel(replies) as model:
         return cli("fix", "-", "--json", *words, stdin="`add` subtracts", model=model, cwd=repo, env=env), model

@@ -22,11 +22,7 @@ def script(**stages):
 
 
 def patch(replacement=FIX, path="portal/auth.py", search=BUG):
-    return [
-        reply(
-            call("edit", path=path, search=search, replace=replacement), call("submit_patch", summary="All tests pass.")
-        )
-    ]
+    return [reply(call("edit", path=path, search=search, text=replacement), call("submit", summary="All tests pass."))]
 
 
 def wrong_patch():
@@ -34,7 +30,7 @@ def wrong_patch():
 
 
 def cause(name, lesson="The refresh has to finish before the guard looks."):
-    return [reply(call("submit_cause", cause=name, lesson=lesson))]
+    return [reply(call("submit", verdict=name, reason=lesson))]
 
 
 def node(*files, risk="low", after=()):
@@ -42,7 +38,7 @@ def node(*files, risk="low", after=()):
 
 
 def plan(*nodes):
-    return [reply(call("submit_plan", title="Await the refresh", nodes=nodes))]
+    return [reply(call("submit", title="Await the refresh", nodes=nodes))]
 
 
 def with_replan():

@@ -64,7 +64,7 @@ async def test_post_an_issue_watch_it_send_the_patch_back_and_accept_the_next(pa
 async def test_markup_and_escapes_stay_text_everywhere(page, site):
     script = recorded_replies()
     edit, submit = script["diagnose"][0]["calls"]
-    edit["replace"] = edit["replace"].replace("LIFETIME\n", f"LIFETIME\n        print({MARKUP!r} + '\\x1b[2J')\n")
+    edit["text"] = edit["text"].replace("LIFETIME\n", f"LIFETIME\n        print({MARKUP!r} + '\\x1b[2J')\n")
     submit["hypotheses"][0]["claim"] += MARKUP
     script["plan"][0]["calls"][0]["nodes"][0]["change"] += MARKUP
     script["review"][0]["calls"][0]["reason"] += MARKUP

@@ -1,7 +1,5 @@
 """The analyzer turns an issue into the facts that every later stage shares."""
 
-import msgspec
-
 from patchtrail_contracts.events import Analyzed
 from patchtrail_contracts.reasoning import Analysis
 from patchtrail_contracts.stages import Stage
@@ -13,13 +11,24 @@ from patchtrail_services.shared.model.tools import Rejected, Toolbox
 
 
 async def analyze(job: Job) -> Analyzed:
+    issue = await job.ledger.load(job.run.started.issue)
     needed_proof = any(isinstance(r.event, Analyzed) and r.event.needs_proof for r in job.history)
 
     async def accept(submitted: SubmitAnalysis, _: str) -> Analyzed:
-        if not any(criterion.strip() for criterion in submitted.success_criteria):
+        if not any(criterion.strip() for criterion in submitted.criteria):
             raise Rejected("give at least one success criterion")
-        analysis = job.ledger.keep(msgspec.convert(submitted, Analysis, from_attributes=True))
-        analyzed = Analyzed(analysis, submitted.kind)
+        analysis = Analysis(
+            kind=submitted.kind,
+            phenomenon=submitted.symptom or issue.title,
+            trigger=submitted.trigger,
+            scope=submitted.scope,
+            success_criteria=submitted.criteria,
+            risk_level=submitted.risk,
+            constraints=submitted.constraints,
+            missing_information=submitted.unknowns,
+            language=submitted.language or "en",
+        )
+        analyzed = Analyzed(job.ledger.keep(analysis), submitted.kind)
         # Otherwise a failed attempt could shed its red test by calling the issue a refactor.
         if needed_proof and not analyzed.needs_proof:
             raise Rejected("this issue changes behaviour, so its kind is bug or feature")

@@ -59,9 +59,9 @@ def by_rule(stage: Stage, failure: Failure, before: tuple[Setback, ...]) -> Fail
 
 async def _by_model(job: Job, failure: Failure, detail: str) -> Classified:
     async def accept(submitted: SubmitCause, _: str) -> Classified:
-        sure = submitted.cause != "unclear"
-        kind = FailureClass(submitted.cause) if sure else FailureClass.TEST_SELECTION
-        return Classified(kind, job.ledger.keep(Note(submitted.lesson)), sure)
+        sure = submitted.verdict != "unclear"
+        kind = FailureClass(submitted.verdict) if sure else FailureClass.TEST_SELECTION
+        return Classified(kind, job.ledger.keep(Note(submitted.reason)), sure)
 
     briefing = await brief(
         job,

@@ -20,7 +20,7 @@ async def code(job: Job) -> Drafted:
             return "it holds frozen tests"
         return None if path in node.files else f"your node may change only {', '.join(node.files)}; else give_up"
 
-    toolbox = Toolbox(job, may_touch)
+    toolbox = Toolbox(job, may_touch, node.files[0] if len(node.files) == 1 else "")
 
     async def accept(submitted: SubmitPatch, _: str) -> Draft:
         if not toolbox.drafts.changes:
@@ -28,12 +28,13 @@ async def code(job: Job) -> Drafted:
         return Draft(submitted.summary, toolbox.drafts.changes)
 
     others = [f"- {other.output}" for other in plan.nodes if other is not node]
+    files = f"In {', '.join(node.files)}" + (" (the default path)" if len(node.files) == 1 else "")
     briefing = await brief(
         job,
         await failed_attempt(job),
-        section("Other nodes, not yours (skip test if the frozen tests need their work)", *others),
+        section("Other nodes, not yours (skip the frozen tests if they need that work)", *others),
         section("Already applied", await diff_text(job, frozen, job.run.workspace) if others else ""),
-        section("Your node", node.output, f"Files: {', '.join(node.files)}", f"Done when: {node.success_criteria[0]}"),
+        section("Your change", node.output, files, f"Done when: {node.success_criteria[0]}" if others else ""),
     )
     return Drafted(job.ledger.keep(await converse(job, briefing, toolbox, Goal(SubmitPatch, accept))))
 

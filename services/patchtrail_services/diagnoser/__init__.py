@@ -5,16 +5,18 @@ import re
 from itertools import zip_longest
 
 from patchtrail_contracts.events import Analyzed, Diagnosed, Prepared, Searched, Understood
-from patchtrail_contracts.reasoning import Diagnosis, Hypothesis
+from patchtrail_contracts.reasoning import Diagnosis, Hypothesis, SmallFix
 from patchtrail_contracts.stages import Stage
 from patchtrail_services.diagnoser.criteria import find_tests, that_ran
 from patchtrail_services.diagnoser.examples import example_tests
+from patchtrail_services.diagnoser.reopening import reopened
 from patchtrail_services.shared.code import is_test_path
 from patchtrail_services.shared.job import Handler, Job
+from patchtrail_services.shared.model import looking
 from patchtrail_services.shared.model.briefing import brief, section
 from patchtrail_services.shared.model.loop import Goal, converse
 from patchtrail_services.shared.model.reading import NoSuchPlace, Reader
-from patchtrail_services.shared.model.schemas import Guess, SubmitDiagnosis
+from patchtrail_services.shared.model.schemas import SubmitDiagnosis
 from patchtrail_services.shared.model.tools import Rejected, Toolbox, describe_outcome
 from patchtrail_services.shared.testing import describe_run, is_test_config, reproduce
 
@@ -23,31 +25,44 @@ _CANNOT_FAIL = re.compile(r"(^|;|\|\|)\s*(true|:|exit 0|echo\b[^|;&'\"]*)\s*$")
 
 
 async def diagnose(job: Job) -> Diagnosed:
-    toolbox = Toolbox(job, _only_tests)
-    issue = await job.ledger.load(job.run.started.issue)
-    findings = await job.ledger.load(job.run.result(Searched).findings)
     analysis = await job.ledger.load(job.run.result(Analyzed).analysis)
-    understanding = await job.ledger.load(job.run.result(Understood).understanding)
-    ranked = [path for pair in zip_longest(findings.tests, understanding.affected_tests) for path in pair if path]
-    scope = [*analysis.scope, *(symbol.name for symbol in understanding.edit_points[:1])]
-    example = section("Existing tests", await example_tests(toolbox.reader, ranked, issue.text, scope))
+    setup = await job.ledger.load(job.run.result(Prepared).setup)
+    toolbox = Toolbox(job, _only_tests)
+    earlier = await reopened(job, toolbox.drafts)
 
     async def accept(submitted: SubmitDiagnosis, step: str) -> Diagnosis:
         outcomes = await asyncio.gather(
-            _checked(job, toolbox, submitted.hypotheses, step),
+            _checked(job, toolbox, submitted, step),
             _reproduced(job, toolbox, submitted.tests, len(analysis.success_criteria), step),
             return_exceptions=True,
         )
         hypotheses, diagnosis = outcomes
         if isinstance(hypotheses, tuple) and isinstance(diagnosis, Diagnosis):
-            return diagnosis.but(hypotheses=hypotheses)
+            return diagnosis.but(hypotheses=hypotheses, small_fix=_small_fix(submitted, diagnosis))
         errors = [outcome for outcome in outcomes if isinstance(outcome, BaseException)]
         # Both refusals are told at once, which saves a call.
-        refusal = Rejected("\n".join([*map(str, errors), "Your edits are kept."]))
+        refusal = Rejected("\n".join(map(str, errors)), f"\nYour edits and fields are kept. {setup.naming}")
         raise next((error for error in errors if not isinstance(error, Rejected)), refusal)
 
-    diagnosis = await converse(job, await brief(job, example), toolbox, Goal(SubmitDiagnosis, accept))
+    tests = earlier.told or await _example(job, toolbox.reader, analysis.scope)
+    briefing = await brief(job, tests, "" if setup.selects else setup.naming)
+    diagnosis = await converse(job, briefing, toolbox, Goal(SubmitDiagnosis, accept, earlier.fields))
     return Diagnosed(job.ledger.keep(diagnosis))
+
+
+async def _example(job: Job, reader: Reader, scope: tuple[str, ...]) -> str:
+    issue = await job.ledger.load(job.run.started.issue)
+    findings = await job.ledger.load(job.run.result(Searched).findings)
+    understanding = await job.ledger.load(job.run.result(Understood).understanding)
+    ranked = [path for pair in zip_longest(findings.tests, understanding.affected_tests) for path in pair if path]
+    scope += tuple(symbol.name for symbol in understanding.edit_points[:1])
+    return section("Existing tests", await example_tests(reader, ranked, issue.text, scope))
+
+
+def _small_fix(submitted: SubmitDiagnosis, diagnosis: Diagnosis) -> SmallFix | None:
+    frozen = {change.path for change in diagnosis.changes}
+    files = tuple(path for path in submitted.files if path not in frozen)
+    return SmallFix(submitted.title, files) if submitted.risk == "low" and submitted.title.strip() and files else None
 
 
 def _only_tests(path: str) -> str | None:
@@ -56,17 +71,20 @@ def _only_tests(path: str) -> str | None:
     return None if is_test_path(path) else "this stage may change only test files"
 
 
-async def _checked(job: Job, toolbox: Toolbox, guesses: tuple[Guess, ...], step: str) -> tuple[Hypothesis, ...]:
+async def _checked(job: Job, toolbox: Toolbox, submitted: SubmitDiagnosis, step: str) -> tuple[Hypothesis, ...]:
+    guesses = submitted.hypotheses
     if not 0 < len(guesses) <= MOST_HYPOTHESES:
         raise Rejected(f"give from 1 to {MOST_HYPOTHESES} hypotheses")
     base = job.run.workspace.base
     reader = Reader(job.trees, base)
+    findings = await job.ledger.load(job.run.result(Searched).findings)
+    near = [*submitted.files, *(file.path for file in findings.files[:1])]
     hypotheses, reports = [], []
     for number, guess in enumerate(guesses, 1):
         if not guess.evidence or _CANNOT_FAIL.search(guess.check):
             raise Rejected(f"hypothesis {number} needs evidence in the code, and a check that can fail")
         try:
-            evidence = tuple([await reader.locate(place) for place in guess.evidence])
+            evidence = tuple([await looking.locate(job, reader, place, near) for place in guess.evidence])
         except NoSuchPlace as error:
             raise Rejected(f"the evidence of hypothesis {number} is not in the base: {error}") from None
         outcome = await toolbox.run(f"{step}/check-{number}", guess.check, base)
@@ -84,17 +102,16 @@ async def _reproduced(job: Job, toolbox: Toolbox, names: tuple[str, ...], criter
         return Diagnosis(())
     base = Reader(job.trees, job.run.workspace.base)
     named = await find_tests(names, [change.path for change in changes], base, toolbox.reader)
-    if not any(named.tests):
-        raise Rejected("name tests that are red on the base; if there can be none, give_up with needs_person")
-    if len(names) < criteria:
-        raise Rejected(f'name a test for each of the {criteria} success criteria, or "" where none can check it')
+    if not named.targets:
+        raise Rejected("name tests that are red on the base; if there can be none, give_up with ask_person")
+    if criteria > 1 and len(names) != 1 and len(names) < criteria:
+        raise Rejected(f'name a test for each of the {criteria} criteria, or "" where none can check it')
     setup = await job.ledger.load(job.run.result(Prepared).setup)
     found = await reproduce(job, f"{step}/reproduce", setup, toolbox.drafts.workspace, named.targets)
     if found.problem:
         raise Rejected(f"{found.problem}\n{await describe_run(job, found.run)}")
-    return Diagnosis(
-        (), changes, named.targets, found.run, found.must_pass, that_ran(named.tests[:criteria], found.run)
-    )
+    checks = named.tests * criteria if len(names) == 1 else named.tests or found.must_pass
+    return Diagnosis((), changes, named.targets, found.run, found.must_pass, that_ran(checks[:criteria], found.run))
 
 
 HANDLERS: dict[Stage, Handler] = {Stage.DIAGNOSE: diagnose}

@@ -45,7 +45,9 @@ async def find_tests(names: tuple[str, ...], changed: list[str], base: Reader, d
     unnamed = [
         test for test in new if TEST_NAME.search(test.replace("::", ".")) and not any(map(_FIXTURE.match, now[test]))
     ]
-    return Named(tuple(dict.fromkeys(test for test in [*tests, *unnamed] if test)), tests)
+    # Where tests are not definitions, only their files say which are new.
+    whole = [] if any(tests) else [path for path in files if not any(test.startswith(path) for test in unnamed)]
+    return Named(tuple(dict.fromkeys(test for test in [*tests, *unnamed, *whole] if test)), tests)
 
 
 def that_ran(tests: tuple[str, ...], run: TestRun) -> tuple[str, ...]:

@@ -14,11 +14,9 @@ from patchtrail_services.shared.code.words import parts
 from patchtrail_services.shared.model.reading import Reader
 
 MOST_FILES = 5
-MOST_NAMED = 3
+MOST_NAMED = 2
 LONGEST_HEAD = 40
 LONGEST_EXAMPLE = 18
-LONGEST_TITLED = 200
-_TITLED = re.compile(r"""(?P<indent>\s*)(it|test)\((?P<quote>['"`])(?P<title>.+?)(?P=quote)""")
 _PREAMBLE = re.compile(r'(\s*(""".*?"""|/\*.*?\*/|(#|//)[^\n]*))*\s*', re.DOTALL)
 
 
@@ -39,10 +37,10 @@ async def example_tests(reader: Reader, ranked: Sequence[str], issue: str, scope
     best = next(iter(tests), None)
     path = best.path if best else files[0]
     others = [test for test in tests if test is not best][:MOST_NAMED]
-    named = [f"{test.path}:{test.start}-{test.end} {test.name}" for test in others]
+    named = [f"{test.path if test.path != path else ''}::{test.name}".removeprefix("::") for test in others]
     named += [file for file in files[:2] if file not in (path, *(test.path for test in others))]
     excerpt = await reader.excerpt(path, await _to_show(reader, path, best))
-    return "\n".join([excerpt, *(["Others:", *named] if named else [])])
+    return "\n".join([excerpt, *([f"Others: {', '.join(named)}"] if named else [])])
 
 
 async def _by_relevance(reader: Reader, files: list[str], names: set[str], words: frozenset[str]) -> list[Symbol]:
@@ -64,15 +62,7 @@ async def _by_relevance(reader: Reader, files: list[str], names: set[str], words
 
 
 async def _tests(reader: Reader, path: str) -> list[Symbol]:
-    """Tests are functions, or as in JavaScript calls with a title, which end where their indentation comes back."""
-    lines = await reader.lines(path)
-    titled = []
-    for start, line in enumerate(lines, 1):
-        if call := _TITLED.match(line):
-            inner = (call["indent"] + " ", call["indent"] + "\t")
-            following = enumerate(lines[start : start + LONGEST_TITLED], start + 1)
-            end = next((n for n, later in following if later.strip() and not later.startswith(inner)), start)
-            titled.append(Symbol(path, call["title"], start, end))
+    titled = await reader.titled_tests(path)
     functions = [symbol for symbol in await reader.outline(path) if symbol.kind not in ("class", "constant")]
     return titled or [each for each in functions if TEST_NAME.search(each.name)] or functions
 

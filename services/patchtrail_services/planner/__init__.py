@@ -2,7 +2,7 @@
 
 import posixpath
 
-from patchtrail_contracts.events import Planned
+from patchtrail_contracts.events import Analyzed, Diagnosed, Planned
 from patchtrail_contracts.reasoning import Plan, TaskNode
 from patchtrail_contracts.stages import Stage
 from patchtrail_services.planner.graph import BadPlan, ordered
@@ -12,9 +12,13 @@ from patchtrail_services.shared.model.loop import Goal, converse
 from patchtrail_services.shared.model.schemas import Node, SubmitPlan
 from patchtrail_services.shared.model.tools import Rejected, Toolbox
 
+MOST_SMALL_FIX_FILES = 3
+
 
 async def plan(job: Job) -> Planned:
-    async def accept(submitted: SubmitPlan, _: str) -> Planned:
+    """A small fix is one node, by rule. A model plans the rest."""
+
+    async def accept(submitted: SubmitPlan, _: str = "") -> Planned:
         nodes = tuple(_task_node(number, node) for number, node in enumerate(submitted.nodes, 1))
         try:
             order = ordered(nodes)
@@ -25,7 +29,23 @@ async def plan(job: Job) -> Planned:
             raise Rejected("give a title")
         return Planned(job.ledger.keep(Plan(title, nodes)), order)
 
+    if small := await _one_node(job):
+        return await accept(small)
     return await converse(job, await brief(job, await failed_attempt(job)), Toolbox(job), Goal(SubmitPlan, accept))
+
+
+async def _one_node(job: Job) -> SubmitPlan | None:
+    """Only where analysis and diagnosis both see low risk, and nothing since gives cause to think again."""
+    analysis = await job.ledger.load(job.run.result(Analyzed).analysis)
+    fix = (await job.ledger.load(job.run.result(Diagnosed).diagnosis)).small_fix
+    if not fix or len(fix.files) > MOST_SMALL_FIX_FILES or analysis.risk_level != "low" or job.run.guidance:
+        return None
+    diagnosed = job.run.results[Stage.DIAGNOSE, None].seq
+    for record in job.history:
+        earlier = record.event
+        if isinstance(earlier, Planned) and (record.seq > diagnosed or any(n.risk != "low" for n in earlier.nodes)):
+            return None
+    return SubmitPlan(fix.title, (Node(fix.title, fix.files, " ".join(analysis.success_criteria), "low"),))
 
 
 def _task_node(number: int, node: Node) -> TaskNode:

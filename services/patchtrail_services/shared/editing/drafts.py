@@ -9,7 +9,7 @@ from patchtrail_contracts.workspace import FileChange, Workspace
 from patchtrail_ledger.objects import File
 from patchtrail_ledger.trees import Trees
 from patchtrail_services.shared.editing.rules import Edit, Policy, check_edits, check_kind, check_path
-from patchtrail_services.shared.editing.text import EditRefused, replaced
+from patchtrail_services.shared.editing.text import EditRefused, inserted, replaced
 
 
 class Drafts:
@@ -30,11 +30,16 @@ class Drafts:
     def workspace(self) -> Workspace:
         return self._start.edited(self.changes)
 
-    async def edit(self, path: str, search: str, replace: str) -> None:
+    async def adopt(self, changes: Sequence[FileChange]) -> None:
+        """Start from changes that were made earlier."""
         async with self._one_at_a_time:
-            path, file = await self._existing(path)
-            content = await asyncio.to_thread(replaced, path, file.content, search, replace)
-            await self._draft({path: File(content, file.mode)})
+            await self._draft({change.path: await self._trees.file(change.after) for change in changes})
+
+    async def edit(self, path: str, search: str, replace: str) -> None:
+        await self._rewrite(path, lambda path, content: replaced(path, content, search, replace))
+
+    async def insert(self, path: str, line: int, text: str) -> None:
+        await self._rewrite(path, lambda path, content: inserted(path, content, line, text))
 
     async def create(self, path: str, content: str) -> None:
         async with self._one_at_a_time:
@@ -58,6 +63,11 @@ class Drafts:
             if occupant:
                 raise EditRefused(f"{to} exists already; delete it first, or choose another name.")
             await self._draft({path: None, to: file})
+
+    async def _rewrite(self, path: str, change: Callable[[str, bytes], bytes]) -> None:
+        async with self._one_at_a_time:
+            path, file = await self._existing(path)
+            await self._draft({path: File(await asyncio.to_thread(change, path, file.content), file.mode)})
 
     async def _look_up(self, path: str) -> tuple[str, File | None]:
         path = path.removeprefix("./")

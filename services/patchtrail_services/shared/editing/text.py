@@ -1,4 +1,4 @@
-"""Search and replace on bytes, through the text that a model is shown."""
+"""Replacements and insertions on bytes, through the text that a model is shown."""
 
 import re
 from codecs import BOM_UTF8
@@ -36,13 +36,23 @@ def replaced(path: str, content: bytes, search: str, replace: str) -> bytes:
         raise EditRefused(not_found(path, shown, search))
     if shown.find(search, at + 1) >= 0:
         raise EditRefused(ambiguous(path, shown, search))
+    return _spliced(path, content, shown, at, at + len(search), replace)
 
+
+def inserted(path: str, content: bytes, line: int, text: str) -> bytes:
+    """Put `text` on lines of its own after `line`, and keep every other byte."""
+    shown = display(content)
+    at = len("\n".join(shown.split("\n")[:line]))
+    return _spliced(path, content, shown, at, at, "\n" + text.replace("\r\n", "\n"))
+
+
+def _spliced(path: str, content: bytes, shown: str, at: int, until: int, replace: str) -> bytes:
     bom = BOM_UTF8 if content.startswith(BOM_UTF8) else b""
     text = content[len(bom) :].decode(errors="surrogateescape")
     # A match that starts or ends inside a \xNN takes in the whole of it.
     start, shown_start = _position(text, at, round_up=False)
-    end, shown_end = _position(text, at + len(search), round_up=True)
-    replace = shown[shown_start:at] + replace + shown[at + len(search) : shown_end]
+    end, shown_end = _position(text, until, round_up=True)
+    replace = shown[shown_start:at] + replace + shown[until:shown_end]
     legacy = bool(_STRAY_BYTE.search(text))
     if legacy and (foreign := {letter for letter in replace if not letter.isascii()} - set(shown)):
         raise EditRefused(

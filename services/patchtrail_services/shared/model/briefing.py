@@ -25,7 +25,7 @@ MOST_CITED_LINES = 160
 MOST_SUITES = 10
 MOST_RED = 8
 # A file's first header stays where no later one names it, as when only its mode changes.
-_IDLE_HEADERS = re.compile(r"^(diff --git .*\n(?=index .*\n--- )|index .*\n)", re.MULTILINE)
+_IDLE_HEADERS = re.compile(r"^(diff --git .*\nindex .*\n--- .*\n|index .*\n)", re.MULTILINE)
 
 
 class Briefing(NamedTuple):
@@ -89,7 +89,7 @@ async def _prefix(job: Job, reader: Reader) -> str:
     folders = [name for name in await reader.listing("") if name.endswith("/") and not name.startswith(".")]
     suites = list(setup.nested.items())[:MOST_SUITES]
     facts = [f"Folders: {' '.join(folders[:30])}", f"Tests run with: {setup.command}"]
-    facts += [*(f"Tests in {place} run with: {suite.command}" for place, suite in suites), setup.naming]
+    facts += [*(f"Tests in {place} run with: {suite.command}" for place, suite in suites)]
     return f"{prompt('rules')}\n\n{section('Project', *facts, await handover.guide(reader))}"
 
 

@@ -11,6 +11,7 @@ from patchtrail_services.shared.model.reading import NoSuchPlace, Reader, shorte
 NAMED_BUDGET = 6000
 FOUND_BUDGET = 2500
 MOST_SYMBOLS = 5
+MOST_LEADS = 3
 #: The first definition is shown even if it is over the budget, up to this many lines.
 LONGEST_SYMBOL = 190
 #: A file this short is shown whole.
@@ -44,8 +45,8 @@ def leads(findings: Findings, understanding: Understanding, shown: Shown) -> str
     """What search and understanding found beyond the code that is shown."""
     others: dict[str, list[str]] = defaultdict(list)
     symbols = dict.fromkeys([*understanding.named, *findings.symbols])
-    for symbol in [s for s in symbols if not {s.start, s.end} <= shown.get(s.path, set())][:MOST_SYMBOLS]:
-        others[symbol.path].append(f"{symbol.name}:{symbol.start}-{symbol.end}")
+    for symbol in [s for s in symbols if shown.get(s.path, set()).isdisjoint(range(s.start, s.end + 1))][:MOST_LEADS]:
+        others[symbol.path].append(symbol.name)
     named = [f"{path} ({', '.join(names)})" for path, names in others.items()]
     files = [file.path for file in findings.files[:4] if file.path not in shown and file.path not in others]
     into_shown = [c for c in understanding.call_chains if c and c[-1].callee.start in shown.get(c[-1].callee.path, ())]

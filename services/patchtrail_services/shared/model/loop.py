@@ -1,7 +1,7 @@
 """The loop: call the model, run its tools, and stop at a result that the stage accepts."""
 
-from collections.abc import Awaitable, Callable
-from typing import Generic, NamedTuple, TypeVar
+from collections.abc import Awaitable, Callable, Mapping
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import msgspec
 
@@ -12,7 +12,7 @@ from patchtrail_services.shared.model.briefing import Briefing
 from patchtrail_services.shared.model.calls import call_model
 from patchtrail_services.shared.model.reading import shortened
 from patchtrail_services.shared.model.replies import Message, ToolCall
-from patchtrail_services.shared.model.schemas import SCHEMAS, TOOLS, GiveUp, name_of
+from patchtrail_services.shared.model.schemas import SCHEMAS, SUBMIT, TOOLS, GiveUp, parameters
 from patchtrail_services.shared.model.tools import Rejected, Toolbox
 from patchtrail_services.shared.telemetry import tool_span
 
@@ -27,10 +27,12 @@ Accepted = TypeVar("Accepted")
 
 
 class Goal(NamedTuple, Generic[Submission, Accepted]):
-    """The tool that ends a stage, and the check that its arguments must pass. `accept` raises Rejected."""
+    """What a stage must submit, and the check that this must pass. `accept` raises Rejected."""
 
     tool: type[Submission]
     accept: Callable[[Submission, str], Awaitable[Accepted]]
+    #: Fields from an earlier attempt, which stand until the model gives others.
+    standing: Mapping[str, Any] = {}
 
 
 async def converse(job: Job, briefing: Briefing, toolbox: Toolbox, goal: Goal[Submission, Accepted]) -> Accepted:
@@ -38,7 +40,7 @@ async def converse(job: Job, briefing: Briefing, toolbox: Toolbox, goal: Goal[Su
         {"role": "system", "content": job.redact(briefing.prefix)},
         {"role": "user", "content": job.redact(briefing.task)},
     ]
-    finish = name_of(goal.tool)
+    submitted = dict(goal.standing)
     wasted = rejections = 0
     earlier: list[tuple[str, str]] = []
     for turn in range(1, MAX_TURNS + 1):
@@ -53,25 +55,25 @@ async def converse(job: Job, briefing: Briefing, toolbox: Toolbox, goal: Goal[Su
         for number, call in enumerate(reply.calls):
             step = f"{turn}.{number}-{call.name[:30]}"
             try:
-                arguments = _arguments(call, finish)
+                arguments = _arguments(call, goal.tool, submitted)
                 useful = True
                 if isinstance(arguments, GiveUp):
-                    raise StageFailure(arguments.reason, FailureClass.ENVIRONMENT if arguments.needs_person else None)
+                    raise StageFailure(arguments.reason, FailureClass.ENVIRONMENT if arguments.ask_person else None)
                 if not isinstance(arguments, goal.tool):
                     with tool_span(call.name):
                         output = await toolbox.use(arguments, step)
                 elif failed:
-                    output = "Not submitted, because a call before it failed."
+                    output = "Not submitted, because a call before it failed. Mend that, then submit only what changes."
                 else:
                     rejections += 1
                     with tool_span(call.name):
                         return await goal.accept(arguments, step)
             except Rejected as refusal:
-                failed, output = True, f"Failed: {refusal}"
+                failed, output = True, f"Failed: {refusal}{refusal.advice}"
                 problem = str(refusal)
             messages.append({"role": "tool", "tool_call_id": call.id, "content": job.redact(output)})
         if not calls:
-            messages.append({"role": "user", "content": f"Only tool calls count. End this stage with {finish}."})
+            messages.append({"role": "user", "content": f"Only tool calls count. End this stage with {SUBMIT}."})
         elif useful and calls == earlier and not failed:
             problem = "it made the same call again and again"
         wasted = 0 if useful and calls != earlier else wasted + 1
@@ -83,15 +85,20 @@ async def converse(job: Job, briefing: Briefing, toolbox: Toolbox, goal: Goal[Su
     raise StageFailure(reason, FailureClass.REPEATED, stop_reason="max_iterations")
 
 
-def _arguments(call: ToolCall, finish: str) -> Value:
-    if call.name not in TOOLS:
+def _arguments(call: ToolCall, submission: type[Value], submitted: dict[str, Any]) -> Value:
+    """`submitted` gathers the fields of a stage's submits, so that a retry need not repeat them."""
+    tool = submission if call.name == SUBMIT else TOOLS.get(call.name)
+    if tool is None:
         raise Rejected(f"there is no tool named {call.name}")
-    if call.name.startswith("submit_") and call.name != finish:
-        raise Rejected(f"{call.name} belongs to another stage; this one ends with {finish}")
     try:
-        return msgspec.json.decode(call.arguments, type=TOOLS[call.name], strict=False)
+        given = msgspec.json.decode(call.arguments, type=dict[str, Any])
+        fields = submitted if tool is submission else {}
+        fields.update((name, value) for name, value in given.items() if value is not None)
+        return msgspec.convert(fields, tool, strict=False)
     except msgspec.DecodeError as error:
-        raise Rejected(f"the arguments of {call.name} are not valid ({error})") from None
+        # The shared schema of submit does not say what this stage requires.
+        exact = f"; this stage takes {msgspec.json.encode(parameters(tool)).decode()}" if tool is submission else ""
+        raise Rejected(f"the arguments of {call.name} are not valid ({error})", exact) from None
 
 
 def _trim(messages: list[Message]) -> None:

@@ -15,6 +15,8 @@ from patchtrail_services.shared.editing import display
 
 LONGEST_LINE = 500
 LONG_DOCSTRING = 12
+LONGEST_TITLED = 200
+_TITLED = re.compile(r"""(?P<indent>\s*)(it|test)\((?P<quote>['"`])(?P<title>.+?)(?P=quote)""")
 _PLACE = re.compile(r"(?P<path>.*?)(?:::(?P<name>.+)|:(?P<start>\d+)(?:-(?P<end>\d+))?)?", re.DOTALL)
 
 
@@ -49,6 +51,19 @@ class Reader:
     async def outline(self, path: str) -> list[Symbol]:
         return await asyncio.to_thread(outline, path, await self.content(path))
 
+    async def titled_tests(self, path: str) -> list[Symbol]:
+        """Tests that are calls with a title, as in JavaScript. One ends where its indentation comes back."""
+        lines, titled = await self.lines(path), []
+        for start, line in enumerate(lines, 1):
+            if call := _TITLED.match(line):
+                inner = (call["indent"] + " ", call["indent"] + "\t")
+                following = enumerate(lines[start : start + LONGEST_TITLED], start + 1)
+                back = ((n, later) for n, later in following if later.strip() and not later.startswith(inner))
+                end, closing = next(back, (start, ""))
+                closes = closing.startswith((call["indent"] + "}", call["indent"] + ")"))
+                titled.append(Symbol(path, call["title"], start, end if closes else start))
+        return titled
+
     async def locate(self, place: str) -> Span:
         """`place` is `path`, `path:10-40`, `path:10` or `path::Class.method`."""
         parts = _PLACE.fullmatch(place.strip())
@@ -56,10 +71,7 @@ class Reader:
         path = posixpath.normpath(parts["path"])
         length = len(await self.lines(path))
         if name := parts["name"]:
-            name, symbols = name.replace("::", "."), await self.outline(path)
-            found = [s for s in symbols if s.name == name] or [s for s in symbols if s.name.endswith(f".{name}")]
-            if not found:
-                raise NoSuchPlace(f"{path} defines no {name}; it has {', '.join(s.name for s in symbols[:60])}")
+            found = named(await self.outline(path), path, name)
             return Span(path, found[0].start, found[-1].end if found[-1].name == found[0].name else found[0].end)
         start = max(1, int(parts["start"] or 1))
         end = min(length, int(parts["end"] or parts["start"] or length))
@@ -97,6 +109,15 @@ class Reader:
         prefix = "" if folder in ("", ".", "/") else posixpath.normpath(folder) + "/"
         inside = (path[len(prefix) :] for path in await self.paths() if path.startswith(prefix))
         return sorted({"".join(path.partition("/")[:2]) for path in inside})
+
+
+def named(symbols: list[Symbol], path: str, name: str) -> list[Symbol]:
+    """Those of a file's symbols that have this name, or else end in it."""
+    dotted = name.replace("::", ".")
+    found = [s for s in symbols if s.name in (name, dotted)] or [s for s in symbols if s.name.endswith(f".{dotted}")]
+    if not found:
+        raise NoSuchPlace(f"{path} defines no {name}; it has {', '.join(s.name for s in symbols[:60])}")
+    return found
 
 
 def shortened(text: str, limit: int) -> str:

@@ -1,6 +1,9 @@
-"""Every tool that a model may call. All stages send all of them, so that the prompt's prefix never changes."""
+"""Every tool that a model may call. All stages send all of them, so that the prompt's prefix never changes.
 
-import re
+Every call pays for these schemas, so the tools are few, and one `submit` holds the fields of all stages.
+"""
+
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal
 
 import msgspec
@@ -9,81 +12,54 @@ from patchtrail_contracts.base import Value
 from patchtrail_contracts.reasoning import IssueKind, Risk
 
 Text = Annotated[str, msgspec.Meta(min_length=1)]
+Schema = dict[str, Any]
 
 
 class Read(Value):
-    """`at` is path, path:10-40, path::Class.method, or a folder."""
+    """at: path, path:10-40, path::Class.method, a folder, or a name (adds its callers). grep: a regex to find there."""
 
     at: Text
-
-
-class Grep(Value):
-    """Search file contents by extended regex."""
-
-    pattern: Text
-    path: str = ""
-
-
-class Symbols(Value):
-    """Outline of a file, or where a name is defined."""
-
-    of: Text
-
-
-class Callers(Value):
-    name: Text
+    grep: str = ""
 
 
 class Run(Value):
-    """Shell command on your edited copy; no network; what it writes is discarded."""
+    """Shell on your edited copy; no network, writes discarded. No command: the frozen tests."""
 
-    command: Text
-
-
-class Test(Value):
-    """Run test files or ids; by default the frozen tests. Fails if any is red."""
-
-    targets: tuple[str, ...] = ()
+    command: str = ""
 
 
 class Edit(Value):
-    """Replace text that occurs exactly once."""
+    """Put text in place of `search` (unique), or `after` a named definition, or else in a new file. Default path: the last."""  # noqa: E501
+
+    text: str
+    path: str = ""
+    search: str = ""
+    after: str = ""
+
+
+class Move(Value):
+    """Empty `to` deletes."""
 
     path: Text
-    search: str
-    replace: str
-
-
-class Create(Value):
-    path: Text
-    content: str
-
-
-class Delete(Value):
-    path: Text
-
-
-class Rename(Value):
-    path: Text
-    to: Text
+    to: str
 
 
 class GiveUp(Value):
-    """The stage cannot be done honestly. With needs_person, reason is your question."""
+    """If the stage cannot be done honestly."""
 
     reason: Text
-    needs_person: bool = False
+    ask_person: bool = False
 
 
 class SubmitAnalysis(Value):
     kind: IssueKind
-    phenomenon: Text
     trigger: str
     scope: tuple[str, ...]
-    success_criteria: tuple[str, ...]
-    risk_level: Risk
+    criteria: tuple[str, ...]
+    risk: Risk
+    symptom: str = ""
     constraints: tuple[str, ...] = ()
-    missing_information: tuple[str, ...] = ()
+    unknowns: tuple[str, ...] = ()
     language: str = "en"
 
 
@@ -96,6 +72,9 @@ class Guess(Value):
 class SubmitDiagnosis(Value):
     hypotheses: tuple[Guess, ...]
     tests: tuple[str, ...] = ()
+    title: str = ""
+    files: tuple[str, ...] = ()
+    risk: Risk | None = None
 
 
 class Node(Value):
@@ -117,40 +96,43 @@ class SubmitPatch(Value):
 
 class SubmitReview(Value):
     verdict: Literal["approve", "redo_patch", "redo_tests", "redo_diagnosis"]
-    reason: Text
+    reason: str = ""
     risks: tuple[str, ...] = ()
 
 
 class SubmitCause(Value):
-    cause: Literal["implementation", "root_cause", "test_selection", "environment", "permission", "unclear"]
-    lesson: Text
+    verdict: Literal["implementation", "root_cause", "test_selection", "environment", "permission", "unclear"]
+    reason: Text
 
 
-def name_of(tool: type[Value]) -> str:
-    return re.sub(r"(?<!^)(?=[A-Z])", "_", tool.__name__).lower()
+SUBMIT = "submit"
+TOOLS: dict[str, type[Value]] = {"read": Read, "run": Run, "edit": Edit, "move": Move, "give_up": GiveUp}
+_SUBMISSIONS = (SubmitAnalysis, SubmitDiagnosis, SubmitPlan, SubmitPatch, SubmitReview, SubmitCause)
 
 
-_LOOKING = (Read, Grep, Symbols, Callers, Run, Test)
-_WRITING = (Edit, Create, Delete, Rename)
-_ENDING = (GiveUp, SubmitAnalysis, SubmitDiagnosis, SubmitPlan, SubmitPatch, SubmitReview, SubmitCause)
-TOOLS: dict[str, type[Value]] = {name_of(tool): tool for tool in (*_LOOKING, *_WRITING, *_ENDING)}
-
-
-def _schema(tool: type[Value]) -> dict[str, Any]:
+def parameters(tool: type[Value], constraints: Iterable[str] = ("enum", "required")) -> Schema:
+    """Without references, which some servers refuse, and without what only costs tokens."""
     (root,), definitions = msgspec.json.schema_components([tool], ref_template="{name}")
 
-    def plain(schema: dict[str, Any]) -> dict[str, Any]:
-        """Without references, which some servers refuse, and without what only costs tokens."""
-        schema = definitions[schema["$ref"]] if "$ref" in schema else schema
-        kept = {"type": schema.get("type", "string")} | {k: schema[k] for k in ("enum", "required") if schema.get(k)}
+    def plain(schema: Schema) -> Schema:
+        schema = definitions[schema["$ref"]] if "$ref" in schema else schema.get("anyOf", [schema])[0]
+        kept = {"type": schema.get("type", "string")} | {key: schema[key] for key in constraints if schema.get(key)}
         if "items" in schema:
             kept["items"] = plain(schema["items"])
         if "properties" in schema:
             kept["properties"] = {name: plain(field) for name, field in schema["properties"].items()}
         return kept
 
-    described = {"description": tool.__doc__} if tool.__doc__ else {}
-    return {"type": "function", "function": {"name": name_of(tool), **described, "parameters": plain(root)}}
+    return plain(root)
 
 
-SCHEMAS = [_schema(tool) for tool in TOOLS.values()]
+def _function(name: str, description: str | None, schema: Schema) -> Schema:
+    described = {"description": description} if description else {}
+    return {"type": "function", "function": {"name": name, **described, "parameters": schema}}
+
+
+_FIELDS = {name: field for tool in _SUBMISSIONS for name, field in parameters(tool, ())["properties"].items()}
+SCHEMAS = [
+    *(_function(name, tool.__doc__, parameters(tool)) for name, tool in TOOLS.items()),
+    _function(SUBMIT, None, {"type": "object", "properties": _FIELDS}),
+]

@@ -1,32 +1,30 @@
 """What each tool does. Commands run on the snapshot plus the stage's drafts, and what they write is discarded."""
 
-import asyncio
-import posixpath
-import re
-import shlex
 from collections.abc import Callable
 
 from patchtrail_contracts.base import Value
 from patchtrail_contracts.events import Diagnosed, Prepared
 from patchtrail_contracts.sandbox import Command, Outcome
 from patchtrail_contracts.workspace import Workspace
-from patchtrail_services.shared.code import CodeIndex
-from patchtrail_services.shared.editing import Drafts, EditRefused
-from patchtrail_services.shared.indexing import code_index
+from patchtrail_services.shared.editing import Drafts, EditRefused, display
 from patchtrail_services.shared.job import Job
+from patchtrail_services.shared.model import looking
 from patchtrail_services.shared.model import schemas as tool
+from patchtrail_services.shared.model.placing import placed
 from patchtrail_services.shared.model.reading import NoSuchPlace, Reader, shortened
 from patchtrail_services.shared.testing import describe_run, run_tests
 
-MOST_LINES = 300
-MOST_MATCHES = 40
 MOST_OUTPUT = 6000
 COMMAND_TIMEOUT_S = 120
-_MATCH = re.compile(r"(?P<path>.+?):(?P<number>\d+):\s*(?P<text>.*)")
 
 
 class Rejected(Exception):
     """A call did not work. The message tells the model what it needs to put that right."""
+
+    def __init__(self, problem: str, advice: str = "") -> None:
+        """The `advice` is for the model alone, and stays out of a failure's reason."""
+        super().__init__(problem)
+        self.advice = advice
 
 
 def nothing(_: str) -> str:
@@ -34,9 +32,13 @@ def nothing(_: str) -> str:
 
 
 class Toolbox:
-    def __init__(self, job: Job, may_touch: Callable[[str], str | None] = nothing) -> None:
-        """`may_touch` gives the reason why a path is not this stage's to change, or None."""
+    def __init__(self, job: Job, may_touch: Callable[[str], str | None] = nothing, path: str = "") -> None:
+        """`may_touch` gives the reason why a path is not this stage's to change, or None.
+
+        `path` is the file of a first edit that names none.
+        """
         self._job = job
+        self._path = path
         self.drafts = Drafts(job.trees, job.run.workspace, protected=job.run.settings.protected, allowed=may_touch)
 
     @property
@@ -48,21 +50,19 @@ class Toolbox:
         try:
             match call:
                 case tool.Edit():
-                    await self.drafts.edit(call.path, call.search, call.replace)
-                case tool.Create():
-                    await self.drafts.create(call.path, call.content)
-                case tool.Delete():
-                    await self.drafts.delete(call.path)
-                case tool.Rename():
+                    await self._edit(call)
+                case tool.Move() if call.to:
                     await self.drafts.rename(call.path, call.to)
-                case tool.Run():
+                case tool.Move():
+                    await self.drafts.delete(call.path)
+                case tool.Run() if call.command:
                     return describe_outcome(await self.run(step, call.command, self.drafts.workspace))
-                case tool.Grep():
+                case tool.Run():
+                    return await self._test(step)
+                case tool.Read() if call.grep:
                     return await self._grep(call, step)
-                case tool.Test():
-                    return await self._test(call.targets, step)
-                case _:
-                    return await self._job.step(step, "tool", lambda: self._look(call), str)
+                case tool.Read():
+                    return await self._job.step(step, "tool", lambda: looking.at(self._job, self.reader, call.at), str)
         except (EditRefused, NoSuchPlace) as refusal:
             raise Rejected(str(refusal)) from None
         return "Done."
@@ -73,46 +73,32 @@ class Toolbox:
         setup = await self._job.ledger.load(self._job.run.result(Prepared).setup)
         return await self._job.execute(step, Command(workspace, setup.environment, script, COMMAND_TIMEOUT_S))
 
-    async def _look(self, call: Value) -> str:
-        match call:
-            case tool.Read():
-                return await self._read(call.at)
-            case tool.Symbols() if await self._job.trees.read(self.drafts.workspace, call.of):
-                rows = [f"{s.name}:{s.start}-{s.end}" for s in await self.reader.outline(call.of)]
-            case tool.Symbols():
-                found = await asyncio.to_thread((await code_index(self._job)).find, call.of)
-                rows = [f"{s.path}::{s.name} ({s.start}-{s.end})" for s in found]
-            case tool.Callers():
-                rows = await asyncio.to_thread(_callers, (await code_index(self._job)), call.name)
-            case _:
-                raise Rejected("that tool is not for this stage")
-        return _listed(rows, MOST_LINES)
+    async def _edit(self, call: tool.Edit) -> None:
+        path = self._path = call.path.removeprefix("./") or self._path
+        if not path:
+            raise Rejected("give the path of the file to edit")
+        if call.search:
+            await self.drafts.edit(path, call.search, call.text)
+        elif call.after:
+            await self.drafts.insert(path, *await placed(self.reader, path, call.after, call.text))
+        elif path in await self.reader.paths() and not display(await self.reader.content(path)):
+            await self.drafts.edit(path, "", call.text)
+        elif call.path:
+            await self.drafts.create(path, call.text)
+        else:
+            raise Rejected("give search or after, or the path of a new file")
 
-    async def _read(self, place: str) -> str:
-        try:
-            span = await self.reader.locate(place)
-        except NoSuchPlace:
-            if names := await self.reader.listing(place):
-                return _listed(names, MOST_LINES)
-            raise
-        return await self.reader.show(span.but(end=min(span.end, span.start + MOST_LINES - 1)))
-
-    async def _grep(self, call: tool.Grep, step: str) -> str:
+    async def _grep(self, call: tool.Read, step: str) -> str:
         """In the sandbox, so that a pattern that never ends meets its time limit."""
-        where = posixpath.normpath(call.path or ".")
-        folder, files = posixpath.split(where) if "*" in where else (where, "*")
-        words = ["grep", "-rnHIE", f"--include={files}", "--exclude-dir=.venv", "--exclude-dir=node_modules"]
-        words += ["--exclude-dir=__pycache__", "-e", _posix(call.pattern), "--"]
-        script = shlex.join(words + ([] if folder in ("", ".") else [folder]))
-        outcome = await self.run(step, f"{script} | cut -c1-220 | head -n 400", self.drafts.workspace)
-        return _by_file(_listed(outcome.output.splitlines(), MOST_MATCHES))
+        outcome = await self.run(step, looking.grep_script(call.grep, call.at), self.drafts.workspace)
+        return looking.matches(outcome.output)
 
-    async def _test(self, targets: tuple[str, ...], step: str) -> str:
+    async def _test(self, step: str) -> str:
         job = self._job
-        if not targets and (diagnosed := job.run.find(Diagnosed)):
-            targets = (await job.ledger.load(diagnosed.diagnosis)).must_pass
+        diagnosed = job.run.find(Diagnosed)
+        targets = (await job.ledger.load(diagnosed.diagnosis)).must_pass if diagnosed else ()
         if not targets:
-            raise Rejected("there are no frozen tests; name the tests to run")
+            return "There are no frozen tests."
         setup = await job.ledger.load(job.run.result(Prepared).setup)
         run = await run_tests(job, step, setup, self.drafts.workspace, targets)
         description = await describe_run(job, run)
@@ -126,35 +112,3 @@ def describe_outcome(outcome: Outcome) -> str:
     notes += [f"stopped at the sandbox's {outcome.limit} limit"] if outcome.limit else []
     notes += [f"the sandbox refused {outcome.refused}"] if outcome.refused else []
     return f"[{'; '.join(notes)}]\n{shortened(outcome.output, MOST_OUTPUT)}".rstrip()
-
-
-def _callers(index: CodeIndex, name: str) -> list[str]:
-    path, _, name = name.rpartition("::")
-    targets = [symbol for symbol in index.find(name) if path in ("", symbol.path)][:5]
-    calls = [call for symbol in targets for call in index.callers(symbol)]
-    return [f"{c.caller.path}:{c.line} {c.caller.name} -> {c.callee.name} ({c.certainty})" for c in calls]
-
-
-def _posix(pattern: str) -> str:
-    r"""Models write \d, which grep does not know."""
-
-    def spelled(piece: re.Match[str]) -> str:
-        return "[0-9]" if piece[0] == r"\d" else piece[0].replace(r"\d", "0-9")
-
-    return re.sub(r"\\.|\[[^]]*]", spelled, pattern)
-
-
-def _by_file(matches: str) -> str:
-    """grep's lines, with each path said once."""
-    rows, last = [], None
-    for line in matches.splitlines():
-        if match := _MATCH.fullmatch(line):
-            rows += [] if match["path"] == last else [match["path"]]
-            last, line = match["path"], f" {match['number']}: {match['text']}"
-        rows.append(line)
-    return "\n".join(rows)
-
-
-def _listed(rows: list[str], most: int) -> str:
-    more = [f"[… {len(rows) - most} or more left out; narrow it]"] if len(rows) > most else []
-    return "\n".join(rows[:most] + more) or "Nothing found."

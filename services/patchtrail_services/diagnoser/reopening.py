@@ -1,0 +1,43 @@
+"""A diagnoser whose tests were found wrong mends them, and does not start from nothing."""
+
+from typing import Any, NamedTuple
+
+import msgspec
+
+from patchtrail_contracts.events import Diagnosed
+from patchtrail_contracts.failure import FailureClass
+from patchtrail_services.shared.editing import Drafts
+from patchtrail_services.shared.job import Job
+from patchtrail_services.shared.model.briefing import diff_text, section
+from patchtrail_services.shared.model.schemas import Guess, SubmitDiagnosis
+
+
+class Earlier(NamedTuple):
+    #: What the model is told of its earlier answer, and that answer's fields.
+    told: str
+    fields: dict[str, Any]
+
+
+async def reopened(job: Job, drafts: Drafts) -> Earlier:
+    """Puts the earlier tests into `drafts`, if the classifier blamed them and not the cause."""
+    classified = job.run.setbacks[-1].classified if job.run.setbacks else None
+    results = [record.event for record in job.history if isinstance(record.event, Diagnosed)]
+    if not (results and classified and classified.sure and classified.kind is FailureClass.TEST_SELECTION):
+        return Earlier("", {})
+    diagnosis = await job.ledger.load(results[-1].diagnosis)
+    if not diagnosis.changes:
+        return Earlier("", {})
+    await drafts.adopt(diagnosis.changes)
+    guesses = tuple(
+        Guess(each.claim, tuple(f"{span.path}:{span.start}-{span.end}" for span in each.evidence), each.check)
+        for each in diagnosis.hypotheses
+    )
+    answer = SubmitDiagnosis(guesses, diagnosis.checked_by)
+    if fix := diagnosis.small_fix:
+        answer = answer.but(title=fix.title, files=fix.files, risk="low")
+    told = section(
+        "Your earlier answer, which stands: mend these tests, and submit only the fields that change",
+        *(f"Claim: {each.claim}" for each in diagnosis.hypotheses if each.confirmed),
+        await diff_text(job, job.run.workspace.base, drafts.workspace),
+    )
+    return Earlier(told, msgspec.to_builtins(answer))

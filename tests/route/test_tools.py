@@ -1,0 +1,109 @@
+"""What a model may leave out of a call, and what it gets back."""
+
+import pytest
+
+from patchtrail_services.shared.editing.text import inserted
+from patchtrail_services.shared.model.placing import placed
+from patchtrail_services.shared.model.reading import NoSuchPlace, Reader
+from tests.support.repos import git, make_repo, store_head, write_files
+from tests.support.scripts import BUG, FIX, call, node, plan, reply, script
+
+PYTHON = """\
+class A:
+    def one(self):
+        pass
+
+    @slow
+    def two(self):
+        pass
+
+
+class B:
+    def two(self):
+        pass
+"""
+JAVASCRIPT = "describe('cart', () => {\n  it('adds 1.5', () => {\n    add();\n  });\n  it('pays', pay);\n});\n"
+
+
+async def added(trees, tmp_path, path, content, after, text):
+    reader = Reader(trees, await store_head(trees, make_repo(tmp_path, {path: content})))
+    return inserted(path, await reader.content(path), *await placed(reader, path, after, text)).decode()
+
+
+@pytest.mark.parametrize(
+    ("after", "text", "before"),
+    [
+        ("one", "\n    def new(self): ...\n", "\n    @slow"),
+        ("a.py::A::two", "\n    def new(self): ...\n", "\n\nclass B"),
+        ("A", "\n    def new(self): ...\n", "\n\nclass B"),
+        ("one", "\n\ndef new(): ...\n", "\n\nclass B"),
+    ],
+)
+async def test_text_goes_after_a_definition_of_its_own_depth_spaced_as_the_file_is(
+    trees, tmp_path, after, text, before
+):
+    assert await added(trees, tmp_path, "a.py", PYTHON, after, text.strip("\n")) == PYTHON.replace(
+        before, text + before
+    )
+
+
+async def test_text_goes_after_a_test_with_a_title(trees, tmp_path):
+    new = "  it('empties', empty);\n"
+    for title, last in (("adds 1.5", "  });\n"), ("pays", "pay);\n")):
+        result = await added(trees, tmp_path / title, "a.test.js", JAVASCRIPT, title, new)
+        assert result == JAVASCRIPT.replace(last, f"{last}\n{new}")
+
+
+async def test_added_text_keeps_the_line_ends_and_every_other_byte(trees, tmp_path):
+    result = await added(trees, tmp_path, "a.py", "\ufeffdef a():\r\n    pass", "a", "def b():\n    pass\n")
+    assert result == "\ufeffdef a():\r\n    pass\r\n\r\ndef b():\r\n    pass"
+
+
+@pytest.mark.parametrize(("after", "told"), [("two", "any of A.two, B.two"), ("three", "it has A, A.one")])
+async def test_an_unclear_place_is_refused(trees, tmp_path, after, told):
+    with pytest.raises(NoSuchPlace, match=told):
+        await added(trees, tmp_path, "a.py", PYTHON, after, "    x = 1")
+
+
+def test_after_a_failed_edit_only_the_edit_is_sent_again(project, tmp_path):
+    first = reply(call("edit", search="nowhere", text=FIX), call("submit", summary="Said just once."))
+    second = reply(call("edit", search=BUG, text=FIX), call("submit"))
+    assert project.fix(script(code=[first, second]), "--out", tmp_path / "out").status == 0
+    assert "Said just once." in (tmp_path / "out/pr.md").read_text()
+
+
+def test_a_submit_that_lacks_a_field_is_told_what_its_stage_takes(project):
+    assert project.fix(script(review=[reply(call("submit")), reply(call("submit", verdict="approve"))])).status == 0
+    assert "redo_diagnosis" in project.model.requests[-1].body["messages"][-1]["content"]
+
+
+def test_evidence_may_be_a_bare_name_unless_that_is_unclear(project, tmp_path):
+    write_files(project.repo, {f"portal/{name}.py": "def twin(): ...\n" for name in "xy"})
+    git(project.repo, "add", "-A")
+    git(project.repo, "commit", "-m", "Add twins")
+    edit, submit = script()["diagnose"][0]["calls"]
+    guesses = [[submit["hypotheses"][0] | {"evidence": [name]}] for name in ("twin", "route_guard")]
+    diagnose = [reply(edit, submit | {"hypotheses": guesses[0]}), reply(call("submit", hypotheses=guesses[1]))]
+    assert project.fix(script(diagnose=diagnose), "--out", tmp_path / "out").status == 0
+    assert "twin is defined in portal/x.py, portal/y.py" in project.prompts("diagnose")[1]
+    assert "`portal/guard.py:" in (tmp_path / "out/pr.md").read_text()
+
+
+def test_a_long_file_is_read_as_its_outline(project):
+    write_files(project.repo, {"portal/long.py": "def first():\n" + "    pass\n" * 400 + "def last(): ...\n"})
+    git(project.repo, "add", "-A")
+    git(project.repo, "commit", "-m", "Add a long file")
+    assert project.fix(script(analyze=[reply(call("read", at="portal/long.py")), *script()["analyze"]])).status == 0
+    assert project.model.requests[1].body["messages"][-1]["content"].endswith("\nfirst:1-401\nlast:402-402")
+
+
+def test_files_are_filled_moved_and_deleted(project):
+    write_files(project.repo, {"empty.txt": "", "old.txt": "words\n", "gone.txt": "more\n"})
+    git(project.repo, "add", "-A")
+    git(project.repo, "commit", "-m", "Add files")
+    edits = [call("edit", path="empty.txt", text="full\n"), call("move", path="old.txt", to="new.txt")]
+    edits += [call("move", path="gone.txt", to=""), *script()["code"][0]["calls"]]
+    files = ("portal/auth.py", "empty.txt", "old.txt", "new.txt", "gone.txt")
+    done = project.fix(script(plan=plan(node(*files)), code=[reply(*edits)]))
+    changed = git(project.repo, "diff", "--name-status", "main", done.json["branch"], "--", "*.txt").decode()
+    assert changed.split() == ["M", "empty.txt", "D", "gone.txt", "R100", "old.txt", "new.txt"]
