@@ -67,3 +67,17 @@ async def test_a_fixture_that_is_named_like_a_test_is_not_run_as_one(trees, tmp_
     drafted = base.edited(await trees.changes(base, {"test_a.py": File(text)}))
     named = await find_tests(("test_a",), ["test_a.py"], Reader(trees, base), Reader(trees, drafted))
     assert named.targets == ("test_a.py::test_a",)
+
+
+def test_a_test_that_is_red_from_an_unforeseen_crash_is_shown_to_its_writer_once(project):
+    edit, submit = script()["diagnose"][0]["calls"]
+    crashing = edit | {"text": edit["text"].replace("self.now += LIFETIME", "self.now += {}['ends']")}
+    mend = call("edit", search="{}['ends']", text="LIFETIME")
+    assert project.fix(script(diagnose=[reply(crashing, submit), reply(mend, call("submit"))])).status == 0
+    assert "speaks of KeyError" in project.prompts("diagnose")[1]
+    assert "KeyError: 'ends'" in project.model.requests[2].body["messages"][-1]["content"]
+
+    insisted = project.fix(
+        script(diagnose=[reply(crashing, submit), reply(call("submit"))]), env={"PATCHTRAIL_MAX_ITERATIONS": "1"}
+    )
+    assert "freeze" in project.stages(insisted.json["run_id"])

@@ -143,3 +143,33 @@ def test_a_lost_key_pauses_the_run_which_takes_no_other_servers_key_and_pays_for
     assert [request.turn for request in project.model.requests if request.stage == "classify"] == [1, 2, 2]
     assert len(project.prompts("diagnose")) == 1
     assert not any("another" in request.authorization for request in project.model.requests)
+
+
+def with_a_wrong_test(**stages):
+    edit, submit = script()["diagnose"][0]["calls"]
+    wrong = edit | {"text": edit["text"].replace("Dashboard for", "Mistaken page of")}
+    mend = call("edit", path=edit["path"], search="Mistaken page of", text="Dashboard for")
+    gives_up = reply(call("give_up", reason="My awaiting is right, and the test is wrong."))
+    classify = cause("test_selection", "The page is called Dashboard.")
+    diagnose = {"diagnose_1": [reply(wrong, submit)], "diagnose_2": [reply(mend, call("submit"))]}
+    first = stages.pop("first_patch", patch())[0]["calls"][0]
+    return script(**diagnose, code_1=[reply(first, call("run")), gives_up], classify=classify, **stages)
+
+
+def test_once_a_wrong_test_is_mended_the_patch_that_passes_it_is_not_written_again(project):
+    done = project.fix(with_a_wrong_test())
+    assert done.status == 0
+    assert [request.stage for request in project.model.requests if request.attempt == 2] == [
+        "diagnose",
+        "plan",
+        "review",
+    ]
+    assert FIX in git(project.repo, "show", f"{done.json['branch']}:portal/auth.py").decode()
+    assert "called Dashboard" in project.prompts("diagnose")[1]
+    assert "My awaiting" not in project.prompts("diagnose")[1]
+
+
+def test_a_patch_that_fails_the_mended_test_is_written_again(project):
+    done = project.fix(with_a_wrong_test(first_patch=wrong_patch()))
+    assert done.status == 0
+    assert [request.attempt for request in project.model.requests if request.stage == "code"] == [1, 1, 2]

@@ -6,7 +6,7 @@ from patchtrail_contracts.reasoning import Span
 from patchtrail_services.diagnoser.examples import example_tests
 from patchtrail_services.shared.model.reading import Reader
 from tests.support.repos import git, make_repo, store_head, write_files
-from tests.support.scripts import BUG, FIX, call, patch, reply, script
+from tests.support.scripts import BUG, FIX, call, node, patch, plan, reply, script
 
 FILLER = range(30)
 PYTHON = (
@@ -86,3 +86,21 @@ def test_code_that_the_analysis_names_is_handed_over_however_it_ranks(project, n
     [analysis] = script()["analyze"][0]["calls"]
     assert project.fix(script(analyze=[reply(analysis | {"scope": [name]})])).status == 0
     assert "return 'stripes'" in project.model.requests[1].body["messages"][1]["content"]
+
+
+def test_a_long_class_is_handed_over_as_its_members_and_a_planned_file_as_its_start(project):
+    methods = "".join(f"    def stripe_{n}(self):\n" + "        self.paint_it_black()\n" * 40 for n in range(3))
+    write_files(
+        project.repo, {"portal/zoo.py": f"class Zebra:\n{methods}", "NEWS.txt": "Newest\n" + "\n" * 50 + "Oldest"}
+    )
+    git(project.repo, "add", "-A")
+    git(project.repo, "commit", "-m", "Add more")
+    [analysis] = script()["analyze"][0]["calls"]
+    stages = {
+        "analyze": [reply(analysis | {"scope": ["Zebra"]})],
+        "plan": plan(node("portal/auth.py", "NEWS.txt", "new")),
+    }
+    assert project.fix(script(**stages)).status == 0
+    [told] = project.prompts("code")
+    assert "portal/zoo.py::Zebra has: stripe_0 stripe_1 stripe_2" in told
+    assert "Newest" in told and "Oldest" not in told

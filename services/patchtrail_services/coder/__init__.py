@@ -1,9 +1,10 @@
 """A coder makes one plan node's edits, in a context of its own and on that node's files alone."""
 
 from patchtrail_contracts.events import Drafted, Planned
-from patchtrail_contracts.reasoning import Draft
+from patchtrail_contracts.reasoning import Draft, TaskNode
 from patchtrail_contracts.stages import Stage
-from patchtrail_services.shared.job import Handler, Job
+from patchtrail_services.coder.reuse import draft_that_still_holds
+from patchtrail_services.shared.job import Handler, Job, StageFailure
 from patchtrail_services.shared.model.briefing import brief, diff_text, failed_attempt, frozen_tests, section
 from patchtrail_services.shared.model.loop import Goal, converse
 from patchtrail_services.shared.model.schemas import SubmitPatch
@@ -13,14 +14,9 @@ from patchtrail_services.shared.model.tools import Rejected, Toolbox
 async def code(job: Job) -> Drafted:
     plan = await job.ledger.load(job.run.result(Planned).plan)
     [node] = [node for node in plan.nodes if node.id == job.request.node]
-    frozen = frozen_tests(job)
-
-    def may_touch(path: str) -> str | None:
-        if path in frozen.paths:
-            return "it holds frozen tests"
-        return None if path in node.files else f"your node may change only {', '.join(node.files)}; else give_up"
-
-    toolbox = Toolbox(job, may_touch, node.files[0] if len(node.files) == 1 else "")
+    if earlier := await draft_that_still_holds(job, _toolbox(job, node)):
+        return Drafted(earlier)
+    toolbox = _toolbox(job, node)
 
     async def accept(submitted: SubmitPatch, _: str) -> Draft:
         if not toolbox.drafts.changes:
@@ -33,10 +29,29 @@ async def code(job: Job) -> Drafted:
         job,
         await failed_attempt(job),
         section("Other nodes, not yours (skip the frozen tests if they need that work)", *others),
-        section("Already applied", await diff_text(job, frozen, job.run.workspace) if others else ""),
+        section("Already applied", await diff_text(job, frozen_tests(job), job.run.workspace) if others else ""),
         section("Your change", node.output, files, f"Done when: {node.success_criteria[0]}" if others else ""),
+        to_edit=node.files,
     )
-    return Drafted(job.ledger.keep(await converse(job, briefing, toolbox, Goal(SubmitPatch, accept))))
+    try:
+        return Drafted(job.ledger.keep(await converse(job, briefing, toolbox, Goal(SubmitPatch, accept))))
+    except StageFailure as given_up:
+        if given_up.stop_reason or not toolbox.drafts.changes:
+            raise
+        # The tests may be at fault, and not the edits.
+        unfinished = job.ledger.keep(Draft(node.output, toolbox.drafts.changes))
+        return Drafted(unfinished, failure=job.failure(str(given_up), given_up.kind, detail=given_up.detail))
+
+
+def _toolbox(job: Job, node: TaskNode) -> Toolbox:
+    frozen = frozen_tests(job).paths
+
+    def may_touch(path: str) -> str | None:
+        if path in frozen:
+            return "it holds frozen tests"
+        return None if path in node.files else f"your node may change only {', '.join(node.files)}; else give_up"
+
+    return Toolbox(job, may_touch, node.files[0] if len(node.files) == 1 else "")
 
 
 HANDLERS: dict[Stage, Handler] = {Stage.CODE: code}

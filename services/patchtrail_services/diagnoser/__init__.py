@@ -7,6 +7,7 @@ from itertools import zip_longest
 from patchtrail_contracts.events import Analyzed, Diagnosed, Prepared, Searched, Understood
 from patchtrail_contracts.reasoning import Diagnosis, Hypothesis, SmallFix
 from patchtrail_contracts.stages import Stage
+from patchtrail_services.diagnoser.crashes import Crashes
 from patchtrail_services.diagnoser.criteria import find_tests, that_ran
 from patchtrail_services.diagnoser.examples import example_tests
 from patchtrail_services.diagnoser.reopening import reopened
@@ -29,6 +30,7 @@ async def diagnose(job: Job) -> Diagnosed:
     setup = await job.ledger.load(job.run.result(Prepared).setup)
     toolbox = Toolbox(job, _only_tests)
     earlier = await reopened(job, toolbox.drafts)
+    crashes = Crashes(job)
 
     async def accept(submitted: SubmitDiagnosis, step: str) -> Diagnosis:
         outcomes = await asyncio.gather(
@@ -38,6 +40,7 @@ async def diagnose(job: Job) -> Diagnosed:
         )
         hypotheses, diagnosis = outcomes
         if isinstance(hypotheses, tuple) and isinstance(diagnosis, Diagnosis):
+            await crashes.question(diagnosis, hypotheses)
             return diagnosis.but(hypotheses=hypotheses, small_fix=_small_fix(submitted, diagnosis))
         errors = [outcome for outcome in outcomes if isinstance(outcome, BaseException)]
         # Both refusals are told at once, which saves a call.
@@ -54,7 +57,7 @@ async def _example(job: Job, reader: Reader, scope: tuple[str, ...]) -> str:
     issue = await job.ledger.load(job.run.started.issue)
     findings = await job.ledger.load(job.run.result(Searched).findings)
     understanding = await job.ledger.load(job.run.result(Understood).understanding)
-    ranked = [path for pair in zip_longest(findings.tests, understanding.affected_tests) for path in pair if path]
+    ranked = [path for pair in zip_longest(understanding.affected_tests, findings.tests) for path in pair if path]
     scope += tuple(symbol.name for symbol in understanding.edit_points[:1])
     return section("Existing tests", await example_tests(reader, ranked, issue.text, scope))
 

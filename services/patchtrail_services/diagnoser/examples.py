@@ -56,7 +56,7 @@ async def _by_relevance(reader: Reader, files: list[str], names: set[str], words
     def relevance(test: Symbol) -> float:
         rarity = sum(math.log(1 + len(found) / spread[clue]) for clue in sorted(found[test]))
         # A long test holds many names by chance.
-        return rarity / math.sqrt(40 + test.end - test.start) / (6 + files.index(test.path))
+        return rarity / math.sqrt(40 + test.end - test.start) / (2 + files.index(test.path))
 
     return sorted(filter(found.get, found), key=relevance, reverse=True)
 

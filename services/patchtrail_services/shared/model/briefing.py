@@ -6,6 +6,7 @@ diagnosis), and ends with what only this stage is told.
 
 import functools
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -43,8 +44,11 @@ def section(title: str, *parts: str) -> str:
     return f"# {title}\n{body}" if body else ""
 
 
-async def brief(job: Job, *own: str) -> Briefing:
-    """All that the run knows so far, then the stage's `own` sections and its instruction."""
+async def brief(job: Job, *own: str, to_edit: Sequence[str] = ()) -> Briefing:
+    """All that the run knows so far, then the stage's `own` sections and its instruction.
+
+    Of each file `to_edit` that the rest does not show, the start is added.
+    """
     reader = Reader(job.trees, job.run.workspace.base)
     issue = await job.ledger.load(job.run.started.issue)
     sections = [f"<issue>\n{shortened(issue.text, LONGEST_ISSUE)}\n</issue>"]
@@ -55,6 +59,7 @@ async def brief(job: Job, *own: str) -> Briefing:
         sections += [await _hints(job), code]
         if job.run.find(Diagnosed):
             sections.append(await _diagnosis(job, reader, shown))
+        sections += [await handover.opening(reader, path) for path in to_edit if not shown.get(path)]
     sections += [await _so_far(job), *own, section("Your stage", prompt(job.request.stage))]
     return Briefing(await _prefix(job, reader), "\n\n".join(part for part in sections if part))
 
@@ -112,11 +117,13 @@ async def _code(job: Job, reader: Reader) -> tuple[str, handover.Shown]:
     shown = await handover.likely_code(reader, findings, understanding)
     pieces = [await reader.excerpt(path, numbers) for path, numbers in shown.items()]
     guide = await handover.nearest_guide(reader, findings.files[0].path) if findings.files else ""
+    pieces += [await handover.members(reader, symbol, shown) for symbol in understanding.named]
     leads = handover.leads(findings, understanding, shown)
     return section("Code found by search, before any edit", *pieces, leads, guide), shown
 
 
 async def _diagnosis(job: Job, reader: Reader, shown: handover.Shown) -> str:
+    """Adds the code that it cites to `shown`."""
     diagnosis = await job.ledger.load(job.run.result(Diagnosed).diagnosis)
     rows, cited = [], handover.Shown(set)
     for hypothesis in diagnosis.hypotheses:
@@ -124,7 +131,9 @@ async def _diagnosis(job: Job, reader: Reader, shown: handover.Shown) -> str:
         for span in hypothesis.evidence if hypothesis.confirmed else ():
             unseen = [number for number in range(span.start, span.end + 1) if number not in shown[span.path]]
             cited[span.path].update(unseen[:MOST_CITED_LINES])
-    rows += [await reader.excerpt(path, numbers) for path, numbers in cited.items()]
+    for path, numbers in cited.items():
+        rows.append(await reader.excerpt(path, numbers))
+        shown[path] |= numbers
     rows += [f"No test checks criterion {number}." for number, test in enumerate(diagnosis.checked_by, 1) if not test]
     tests = await diff_text(job, job.run.workspace.base, frozen_tests(job), context=1) if diagnosis.changes else ""
     red = ", ".join(test.rpartition("::")[2] for test in diagnosis.must_pass[:MOST_RED])
@@ -137,7 +146,8 @@ async def _so_far(job: Job) -> str:
     rows = []
     for setback in job.run.setbacks:
         lesson = (await job.ledger.load(setback.classified.lesson)).text
-        more = f" {lesson}" if lesson != setback.failure.reason else ""
-        rows.append(f"- Failed at {setback.stage} ({setback.classified.kind}): {setback.failure.reason}{more}")
+        # What a coder says as it gives up may tell of its patch, which the diagnoser must not see.
+        told = [lesson] if setback.stage is Stage.CODE else dict.fromkeys([setback.failure.reason, lesson])
+        rows.append(f"- Failed at {setback.stage} ({setback.classified.kind}): {' '.join(told)}")
     rows += [f"- The user says: {(await job.ledger.load(note)).text}" for note in job.run.guidance]
     return section("So far", *rows)

@@ -12,6 +12,8 @@ NAMED_BUDGET = 6000
 FOUND_BUDGET = 2500
 MOST_SYMBOLS = 5
 MOST_LEADS = 3
+MOST_MEMBERS = 30
+OPENING = 15
 #: The first definition is shown even if it is over the budget, up to this many lines.
 LONGEST_SYMBOL = 190
 #: A file this short is shown whole.
@@ -39,6 +41,23 @@ async def likely_code(reader: Reader, findings: Findings, understanding: Underst
             shown[symbol.path] |= numbers
             spent += size
     return shown
+
+
+async def members(reader: Reader, symbol: Symbol, shown: Shown) -> str:
+    """What a class holds, if it was too long to show."""
+    if symbol.kind != "class" or not shown.get(symbol.path, set()).isdisjoint(range(symbol.start, symbol.end + 1)):
+        return ""
+    inner = [each.name for each in await reader.outline(symbol.path) if each.name.rpartition(".")[0] == symbol.name]
+    names = list(dict.fromkeys(name.rpartition(".")[2] for name in inner))[:MOST_MEMBERS]
+    return f"{symbol.path}::{symbol.name} has: {' '.join(names)}" if names else ""
+
+
+async def opening(reader: Reader, path: str) -> str:
+    """Enough of a file to add an import or a changelog's entry."""
+    try:
+        return await reader.excerpt(path, await reader.essentials(Span(path, 1, OPENING), OPENING))
+    except NoSuchPlace:
+        return ""
 
 
 def leads(findings: Findings, understanding: Understanding, shown: Shown) -> str:
