@@ -50,7 +50,7 @@ async def open_bundle(ledger: Ledger, trees: Trees, content: bytes) -> History:
         if not (len(tree) == 40 and tree.isalnum()):
             raise ValueError("it holds no run")
         _check_contents(history, bundle)
-        await trees.store(f"bundle {history[0].hash}", tree, bundle.pack)
+        await trees.store(f"bundle {history[0].hash}", tree, bundle.pack, foreign=True)
     except GitError as error:
         raise BadInput(f"The bundle's snapshot is not whole ({error}); export it again.") from None
     except (ValueError, msgspec.DecodeError) as error:

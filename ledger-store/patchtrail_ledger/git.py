@@ -2,8 +2,10 @@
 
 import os
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from patchtrail_contracts.errors import BadInput
 
@@ -24,12 +26,8 @@ def git(
     fine: tuple[int, ...] = (0,),
 ) -> bytes:
     """`fine` are the exit statuses that are no error. Blocking: on an event loop, call it from a thread."""
-    inherited = {
-        name: value for name, value in os.environ.items() if not name.startswith("GIT_") or name.startswith(_INHERITED)
-    }
-    variables = {**inherited, "LC_ALL": "C", "GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", **(env or {})}
     try:
-        done = subprocess.run(["git", *arguments], cwd=cwd, input=stdin, env=variables, capture_output=True)
+        done = subprocess.run(["git", *arguments], cwd=cwd, input=stdin, env=_variables(env), capture_output=True)
     except FileNotFoundError as error:
         if error.filename == "git":
             raise BadInput("git is not on PATH; install it.") from None
@@ -37,3 +35,21 @@ def git(
     if done.returncode not in fine:
         raise GitError(done.stderr.decode(errors="replace").strip())
     return done.stdout
+
+
+@contextmanager
+def git_lines(*arguments: str, cwd: Path, env: Mapping[str, str]) -> Iterator[Iterable[bytes]]:
+    """Output that may be too long to wait for. Git is stopped when the block ends, and its errors are not reported."""
+    pipes: dict[str, Any] = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(["git", *arguments], cwd=cwd, env=_variables(env), **pipes) as process:
+        try:
+            yield process.stdout or ()
+        finally:
+            process.kill()
+
+
+def _variables(env: Mapping[str, str] | None) -> dict[str, str]:
+    inherited = {
+        name: value for name, value in os.environ.items() if not name.startswith("GIT_") or name.startswith(_INHERITED)
+    }
+    return {**inherited, "LC_ALL": "C", "GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", **(env or {})}

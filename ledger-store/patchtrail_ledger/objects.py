@@ -7,10 +7,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple, Self
 
+from patchtrail_contracts.errors import BadInput
 from patchtrail_ledger.folders import IN_USE_S, age_s, building, scratch_folder
-from patchtrail_ledger.git import NO_CONFIG, GitError, git
+from patchtrail_ledger.git import NO_CONFIG, GitError, git, git_lines
 
 SUBMODULE = "160000"
+#: What a snapshot from elsewhere may come to. A few kilobytes of pack can describe any number of files.
+MOST_PATHS = 1_000_000
+MOST_BYTES = 8 * 2**30
 _NO_OBJECT = "0" * 40
 _PRUNED = "last-pruned"
 # Whatever a tree's .gitattributes say, its files keep their bytes and its diffs show them.
@@ -32,11 +36,12 @@ class ObjectStore:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self._env = {**NO_CONFIG, "GIT_DIR": str(folder)}
 
     def git(self, *arguments: str | Path, stdin: bytes = b"", **env: str) -> bytes:
-        return git(*arguments, cwd=self.folder, stdin=stdin, env={**NO_CONFIG, "GIT_DIR": str(self.folder), **env})
+        return git(*arguments, cwd=self.folder, stdin=stdin, env=self._env | env)
 
-    def build(self, packs: Iterable[bytes], basis: Self | None) -> None:
+    def build(self, packs: Iterable[bytes], basis: Self | None, *, foreign: bool = False) -> None:
         """Raises GitError, and keeps nothing, unless the packs and those of `basis` hold the whole snapshot."""
         with building(self.folder) as folder:
             draft = ObjectStore(folder)
@@ -50,6 +55,8 @@ class ObjectStore:
             for pack in packs:
                 draft.git("index-pack", "--stdin", "--fix-thin", stdin=pack)
             draft.git("rev-list", "--objects", "--quiet", f"{self.folder.name}^{{tree}}")
+            if foreign:
+                draft._check_size(self.folder.name)
 
     def pack(self, tree: str, *, without: str | None = None, commit: str | None = None) -> bytes:
         """The objects of `tree` that the tree `without` lacks, and a commit object if one is named."""
@@ -106,6 +113,15 @@ class ObjectStore:
             index = str(scratch / "index")
             self.git("read-tree", tree, GIT_INDEX_FILE=index)
             yield index
+
+    def _check_size(self, tree: str) -> None:
+        size = 0
+        with git_lines("ls-tree", "-r", "-t", "-l", tree, cwd=self.folder, env=self._env) as lines:
+            for paths, line in enumerate(lines, 1):
+                # Long names take room too.
+                size += len(line) + int(line.split(maxsplit=4)[3].replace(b"-", b"0"))
+                if paths > MOST_PATHS or size > MOST_BYTES:
+                    raise BadInput(f"The snapshot unpacks to over {MOST_PATHS:,} paths or {MOST_BYTES // 2**30} GiB.")
 
     def _write_blobs(self, contents: Sequence[bytes]) -> list[str]:
         with scratch_folder(self.folder) as scratch:

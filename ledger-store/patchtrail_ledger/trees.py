@@ -44,9 +44,15 @@ class Trees:
         chain = await self._ledger.snapshot_chain(repo=repo)
         return chain[-1].tree if 0 < len(chain) < LONGEST_CHAIN else None
 
-    async def store(self, repo: str, tree: str, pack: bytes, basis: str | None = None) -> None:
-        """Store a snapshot from a git pack of the objects that `basis` lacks. Raises GitError if any is missing."""
-        await asyncio.to_thread(self._objects(tree).build, [pack], await self._fetch(basis) if basis else None)
+    async def store(
+        self, repo: str, tree: str, pack: bytes, basis: str | None = None, *, foreign: bool = False
+    ) -> None:
+        """Store a snapshot from a git pack of the objects that `basis` lacks. Raises GitError if any is missing.
+
+        A `foreign` pack, which was not made on this host, is refused if it unpacks to too much.
+        """
+        held = await self._fetch(basis) if basis else None
+        await asyncio.to_thread(self._objects(tree).build, [pack], held, foreign=foreign)
         if await self.is_stored(tree):
             return
         parts = []

@@ -5,7 +5,9 @@ import gzip
 import pytest
 
 from patchtrail_contracts.bundle import read_bundle, write_bundle
-from patchtrail_contracts.record import GENESIS, Stored, chain_hash
+from patchtrail_contracts.folding import fold
+from patchtrail_contracts.record import GENESIS, Stored, chain_hash, verified
+from patchtrail_ledger.git import git
 from tests.formats.test_stored_formats import SAMPLES, unpacked
 from tests.support.site import servers, shared_site
 
@@ -43,3 +45,19 @@ async def gateway():
 async def test_a_damaged_bundle_is_refused_with_its_cause(gateway, said):
     answer = await gateway.post("/v1/bundles/replay", content=DAMAGED[said])
     assert (answer.status_code, said in answer.json()["detail"]) == (422, True), answer.text
+
+
+@pytest.mark.parametrize(("content", "levels"), [(b"", 9), (bytes(2**20), 4)], ids=["paths", "bytes"])
+async def test_a_small_pack_that_unpacks_to_too_much_is_refused(gateway, tmp_path, content, levels):
+    git("init", "-q", cwd=tmp_path)
+    entry = b"100644 blob " + git("hash-object", "-w", "--stdin", cwd=tmp_path, stdin=content).strip()
+    for _ in range(levels):
+        tree = git("mktree", cwd=tmp_path, stdin=b"".join(b"%s\t%d\n" % (entry, n) for n in range(10))).strip()
+        entry = b"040000 tree " + tree
+    pack = git("pack-objects", "--stdout", "--revs", "-q", cwd=tmp_path, stdin=tree + b"\n")
+    bundle = read_bundle(rewritten(fold(verified(BUNDLE.events)).workspace.tree.encode(), tree)).but(pack=pack)
+    for answer in (
+        await gateway.put(f"/v1/snapshots/{tree.decode()}?repo=r", content=pack),
+        await gateway.post("/v1/bundles/replay", content=write_bundle(bundle)),
+    ):
+        assert (answer.status_code, "unpacks to over" in answer.json()["detail"]) == (422, True), answer.text

@@ -111,7 +111,7 @@ async def put_snapshot(
 ) -> None:
     """Store a git tree from a pack."""
     try:
-        await desk.trees.store(repo, tree, await request.body(), basis)
+        await desk.trees.store(repo, tree, await request.body(), basis, foreign=True)
     except GitError as error:
         raise BadInput(f"The pack does not hold the whole tree ({error}); send it again.") from None
 
