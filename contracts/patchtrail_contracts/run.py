@@ -17,7 +17,7 @@ from patchtrail_contracts.events import (
     Usage,
     WriteRequested,
 )
-from patchtrail_contracts.failure import Failure
+from patchtrail_contracts.failure import Failure, FailureClass
 from patchtrail_contracts.reasoning import Note
 from patchtrail_contracts.record import Record
 from patchtrail_contracts.settings import Settings
@@ -37,6 +37,10 @@ class Setback(Value):
     stage: Stage
     failure: Failure
     classified: Classified
+
+    @property
+    def blames_tests(self) -> bool:
+        return self.classified.sure and self.classified.kind is FailureClass.TEST_SELECTION
 
 
 class Run(Value):

@@ -1,5 +1,7 @@
 """Each class of failure goes down its own path, on the real stack."""
 
+import pytest
+
 from tests.support.repos import git
 from tests.support.scripts import FIX, Pause, call, cause, node, patch, plan, reply, script, with_replan, wrong_patch
 
@@ -145,19 +147,18 @@ def test_a_lost_key_pauses_the_run_which_takes_no_other_servers_key_and_pays_for
     assert not any("another" in request.authorization for request in project.model.requests)
 
 
-def with_a_wrong_test(**stages):
+def with_a_wrong_test(*first_calls):
     edit, submit = script()["diagnose"][0]["calls"]
     wrong = edit | {"text": edit["text"].replace("Dashboard for", "Mistaken page of")}
     mend = call("edit", path=edit["path"], search="Mistaken page of", text="Dashboard for")
     gives_up = reply(call("give_up", reason="My awaiting is right, and the test is wrong."))
     classify = cause("test_selection", "The page is called Dashboard.")
     diagnose = {"diagnose_1": [reply(wrong, submit)], "diagnose_2": [reply(mend, call("submit"))]}
-    first = stages.pop("first_patch", patch())[0]["calls"][0]
-    return script(**diagnose, code_1=[reply(first, call("run")), gives_up], classify=classify, **stages)
+    return script(**diagnose, code_1=[reply(*first_calls), gives_up], classify=classify)
 
 
 def test_once_a_wrong_test_is_mended_the_patch_that_passes_it_is_not_written_again(project):
-    done = project.fix(with_a_wrong_test())
+    done = project.fix(with_a_wrong_test(patch()[0]["calls"][0], call("run"), call("submit", summary="Awaited.")))
     assert done.status == 0
     assert [request.stage for request in project.model.requests if request.attempt == 2] == [
         "diagnose",
@@ -169,7 +170,26 @@ def test_once_a_wrong_test_is_mended_the_patch_that_passes_it_is_not_written_aga
     assert "My awaiting" not in project.prompts("diagnose")[1]
 
 
-def test_a_patch_that_fails_the_mended_test_is_written_again(project):
-    done = project.fix(with_a_wrong_test(first_patch=wrong_patch()))
+@pytest.mark.parametrize(("first", "ending"), [(wrong_patch(), [call("submit", summary="Done.")]), (patch(), [])])
+def test_a_patch_that_fails_the_mended_test_or_was_not_finished_is_written_again(project, first, ending):
+    done = project.fix(with_a_wrong_test(first[0]["calls"][0], call("run"), *ending))
     assert done.status == 0
     assert [request.attempt for request in project.model.requests if request.stage == "code"] == [1, 1, 2]
+
+
+def test_a_coders_question_does_not_reach_a_later_diagnoser(project):
+    def coder(request):
+        asks = reply(call("give_up", reason="May I await it?", ask_person=True))
+        return wrong_patch()[0] if "Go on" in str(request.body) else asks
+
+    asked = project.fix(script(code_1=[coder], classify=cause("root_cause")))
+    assert project.resume(asked.json["run_id"], "--message", "Go on.").status == 0
+    assert "May I await it?" in project.prompts("code")[1]
+    assert "May I await it?" not in project.prompts("diagnose")[1]
+
+
+def test_a_diagnosis_that_was_overturned_is_not_offered_for_mending(project):
+    stuck = [reply(call("give_up", reason="No test shows it."))]
+    classes = {"classify_1": cause("root_cause"), "classify_2": cause("test_selection")}
+    assert project.fix(script(code_1=wrong_patch(), diagnose_2=stuck, **classes)).status == 0
+    assert "Your earlier answer" not in project.prompts("diagnose")[2]

@@ -22,6 +22,7 @@ class B:
     def two(self):
         pass
 """
+JAVA = "class A {\n    void one() {}\n}\n"
 JAVASCRIPT = "describe('cart', () => {\n  it('adds 1.5', () => {\n    add();\n  });\n  it('pays', pay);\n});\n"
 
 
@@ -36,7 +37,7 @@ async def added(trees, tmp_path, path, content, after, text):
         ("one", "\n    def new(self): ...\n", "\n    @slow"),
         ("a.py::A::two", "\n    def new(self): ...\n", "\n\nclass B"),
         ("A", "\n    def new(self): ...\n", "\n\nclass B"),
-        ("one", "\n\ndef new(): ...\n", "\n\nclass B"),
+        ("A", "\n\ndef new(): ...\n", "\n\nclass B"),
     ],
 )
 async def test_text_goes_after_a_definition_of_its_own_depth_spaced_as_the_file_is(
@@ -59,10 +60,58 @@ async def test_added_text_keeps_the_line_ends_and_every_other_byte(trees, tmp_pa
     assert result == "\ufeffdef a():\r\n    pass\r\n\r\ndef b():\r\n    pass"
 
 
-@pytest.mark.parametrize(("after", "told"), [("two", "any of A.two, B.two"), ("three", "it has A, A.one")])
-async def test_an_unclear_place_is_refused(trees, tmp_path, after, told):
+async def test_a_method_after_a_class_with_braces_goes_inside_it(trees, tmp_path):
+    result = await added(trees, tmp_path, "A.java", JAVA, "A", "  \n    void two() {}")
+    assert result == JAVA.replace("{}\n", "{}\n\n    void two() {}\n")
+
+
+async def test_a_template_does_not_end_a_test(trees, tmp_path):
+    content = "it('prints', () => {\n  check(`\n});\n`);\n// done\n});\n"
+    assert await added(trees, tmp_path, "a.js", content, "prints", "it('b', b);") == content + "\nit('b', b);\n"
+
+
+@pytest.mark.parametrize(
+    ("path", "content", "after", "text", "told"),
+    [
+        ("a.py", PYTHON, "two", "    x = 1", "any of A.two, B.two"),
+        ("a.py", PYTHON, "three", "    x = 1", "it has A, A.one"),
+        ("a.py", PYTHON, "one", "    \ndef new(): ...", "indented by 4 and your text by 0"),
+        ("a.py", PYTHON, "one", "    x = 1\ndef new():\n    pass", "would take in"),
+        ("a.py", "if X:\n    def f(): ...\n    READY = True\n", "f", "def g():\n    pass", "indented by 4"),
+        ("A.java", JAVA, "one", "void two() {}", "indented by 4"),
+        ("a.js", "it('x', a);\nit('x', b);\n", "x", "it('y', c);", "any of line 1, line 2"),
+    ],
+)
+async def test_an_unclear_or_unsafe_place_is_refused(trees, tmp_path, path, content, after, text, told):
     with pytest.raises(NoSuchPlace, match=told):
-        await added(trees, tmp_path, "a.py", PYTHON, after, "    x = 1")
+        await added(trees, tmp_path, path, content, after, text)
+
+
+def test_an_edit_that_could_mean_two_things_is_refused(project):
+    comment = call("edit", path="portal/auth.py", search="class Auth", text="# Sessions.\nclass Auth")
+    unclear = reply(
+        comment,
+        call("read", at="portal/guard.py"),
+        call("edit", search=BUG, text=FIX),
+        call("edit", path="portal/auth.py", search=BUG, after="Auth", text=FIX),
+    )
+    two_files = plan(node("portal/auth.py", "portal/guard.py"))
+    assert project.fix(script(plan=two_files, code=[unclear, *script()["code"]])).status == 0
+    assert "give the path" in project.prompts("code")[1]
+    assert "not both" in project.prompts("code")[1]
+
+
+def test_empty_fields_wipe_nothing_that_is_required(project):
+    edit, submit = script()["diagnose"][0]["calls"]
+    filled = call("submit", hypotheses=[], risk="", title=None, kind="", nodes=[])
+    assert project.fix(script(diagnose=[reply(submit | {"risk": "tiny"}), reply(edit, filled)])).status == 0
+    assert len(project.prompts("diagnose")) == 2
+
+
+def test_an_approval_that_was_dropped_does_not_stand(project):
+    dropped = reply(call("read", at="no/such/file"), call("submit", verdict="approve"))
+    done = project.fix(script(review=[dropped, reply(call("submit", reason="Do not merge."))]))
+    assert (done.status, done.json["failure"]["service"]) == (1, "reviewer")
 
 
 def test_after_a_failed_edit_only_the_edit_is_sent_again(project, tmp_path):

@@ -26,7 +26,7 @@ async def analyze(job: Job) -> Analyzed:
             risk_level=submitted.risk,
             constraints=submitted.constraints,
             missing_information=submitted.unknowns,
-            language=submitted.language or "en",
+            language=submitted.language,
         )
         analyzed = Analyzed(job.ledger.keep(analysis), submitted.kind)
         # Otherwise a failed attempt could shed its red test by calling the issue a refactor.

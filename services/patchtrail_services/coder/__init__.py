@@ -1,5 +1,7 @@
 """A coder makes one plan node's edits, in a context of its own and on that node's files alone."""
 
+from typing import Any
+
 from patchtrail_contracts.events import Drafted, Planned
 from patchtrail_contracts.reasoning import Draft, TaskNode
 from patchtrail_contracts.stages import Stage
@@ -17,11 +19,12 @@ async def code(job: Job) -> Drafted:
     if earlier := await draft_that_still_holds(job, _toolbox(job, node)):
         return Drafted(earlier)
     toolbox = _toolbox(job, node)
+    submitted: dict[str, Any] = {}
 
-    async def accept(submitted: SubmitPatch, _: str) -> Draft:
+    async def accept(patch: SubmitPatch, _: str) -> Draft:
         if not toolbox.drafts.changes:
             raise Rejected("you have changed nothing")
-        return Draft(submitted.summary, toolbox.drafts.changes)
+        return Draft(patch.summary, toolbox.drafts.changes)
 
     others = [f"- {other.output}" for other in plan.nodes if other is not node]
     files = f"In {', '.join(node.files)}" + (" (the default path)" if len(node.files) == 1 else "")
@@ -34,13 +37,14 @@ async def code(job: Job) -> Drafted:
         to_edit=node.files,
     )
     try:
-        return Drafted(job.ledger.keep(await converse(job, briefing, toolbox, Goal(SubmitPatch, accept))))
+        return Drafted(job.ledger.keep(await converse(job, briefing, toolbox, Goal(SubmitPatch, accept, submitted))))
     except StageFailure as given_up:
-        if given_up.stop_reason or not toolbox.drafts.changes:
+        summary = submitted.get("summary")
+        if given_up.stop_reason or not (toolbox.drafts.changes and summary):
             raise
-        # The tests may be at fault, and not the edits.
-        unfinished = job.ledger.keep(Draft(node.output, toolbox.drafts.changes))
-        return Drafted(unfinished, failure=job.failure(str(given_up), given_up.kind, detail=given_up.detail))
+        # The coder thought this patch finished, and the tests may be at fault.
+        draft = job.ledger.keep(Draft(str(summary), toolbox.drafts.changes))
+        return Drafted(draft, failure=job.failure(str(given_up), given_up.kind, detail=given_up.detail))
 
 
 def _toolbox(job: Job, node: TaskNode) -> Toolbox:

@@ -2,7 +2,6 @@
 
 from patchtrail_contracts.base import Ref
 from patchtrail_contracts.events import Diagnosed, Drafted, Planned
-from patchtrail_contracts.failure import FailureClass
 from patchtrail_contracts.reasoning import Draft
 from patchtrail_contracts.stages import Stage
 from patchtrail_services.shared.editing import EditRefused
@@ -13,9 +12,7 @@ from patchtrail_services.shared.model.tools import Rejected, Toolbox
 
 async def draft_that_still_holds(job: Job, toolbox: Toolbox) -> Ref[Draft] | None:
     setback = job.run.setbacks[-1] if job.run.setbacks else None
-    if not setback or setback.stage not in (Stage.CODE, Stage.REVIEW) or job.run.guidance:
-        return None
-    if setback.classified.kind is not FailureClass.TEST_SELECTION or not setback.classified.sure:
+    if not (setback and setback.blames_tests and setback.stage in (Stage.CODE, Stage.REVIEW)) or job.run.guidance:
         return None
     earlier = [record for record in job.history if record.seq < job.record.seq]
     plans = [(record.seq, record.event) for record in earlier if isinstance(record.event, Planned)][-2:]

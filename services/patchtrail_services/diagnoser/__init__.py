@@ -1,6 +1,7 @@
 """The diagnoser names the cause and proves it: checks that are really run, and tests that are red on the base."""
 
 import asyncio
+import posixpath
 import re
 from itertools import zip_longest
 
@@ -15,7 +16,7 @@ from patchtrail_services.shared.code import is_test_path
 from patchtrail_services.shared.job import Handler, Job
 from patchtrail_services.shared.model import looking
 from patchtrail_services.shared.model.briefing import brief, section
-from patchtrail_services.shared.model.loop import Goal, converse
+from patchtrail_services.shared.model.loop import KEPT, Goal, converse
 from patchtrail_services.shared.model.reading import NoSuchPlace, Reader
 from patchtrail_services.shared.model.schemas import SubmitDiagnosis
 from patchtrail_services.shared.model.tools import Rejected, Toolbox, describe_outcome
@@ -30,9 +31,14 @@ async def diagnose(job: Job) -> Diagnosed:
     setup = await job.ledger.load(job.run.result(Prepared).setup)
     toolbox = Toolbox(job, _only_tests)
     earlier = await reopened(job, toolbox.drafts)
+    blamed = toolbox.drafts.changes
     crashes = Crashes(job)
 
     async def accept(submitted: SubmitDiagnosis, step: str) -> Diagnosis:
+        nonlocal blamed
+        if blamed and blamed == toolbox.drafts.changes:
+            blamed = ()
+            raise Rejected("these are the tests that were found wanting; mend them, or submit again to stand by them")
         outcomes = await asyncio.gather(
             _checked(job, toolbox, submitted, step),
             _reproduced(job, toolbox, submitted.tests, len(analysis.success_criteria), step),
@@ -41,10 +47,10 @@ async def diagnose(job: Job) -> Diagnosed:
         hypotheses, diagnosis = outcomes
         if isinstance(hypotheses, tuple) and isinstance(diagnosis, Diagnosis):
             await crashes.question(diagnosis, hypotheses)
-            return diagnosis.but(hypotheses=hypotheses, small_fix=_small_fix(submitted, diagnosis))
+            return diagnosis.but(hypotheses=hypotheses, small_fix=await _small_fix(submitted, toolbox))
         errors = [outcome for outcome in outcomes if isinstance(outcome, BaseException)]
         # Both refusals are told at once, which saves a call.
-        refusal = Rejected("\n".join(map(str, errors)), f"\nYour edits and fields are kept. {setup.naming}")
+        refusal = Rejected("\n".join(map(str, errors)), f"\n{setup.naming}{KEPT}")
         raise next((error for error in errors if not isinstance(error, Rejected)), refusal)
 
     tests = earlier.told or await _example(job, toolbox.reader, analysis.scope)
@@ -62,10 +68,12 @@ async def _example(job: Job, reader: Reader, scope: tuple[str, ...]) -> str:
     return section("Existing tests", await example_tests(reader, ranked, issue.text, scope))
 
 
-def _small_fix(submitted: SubmitDiagnosis, diagnosis: Diagnosis) -> SmallFix | None:
-    frozen = {change.path for change in diagnosis.changes}
-    files = tuple(path for path in submitted.files if path not in frozen)
-    return SmallFix(submitted.title, files) if submitted.risk == "low" and submitted.title.strip() and files else None
+async def _small_fix(submitted: SubmitDiagnosis, toolbox: Toolbox) -> SmallFix | None:
+    frozen = {change.path for change in toolbox.drafts.changes}
+    files = tuple(path for path in dict.fromkeys(map(posixpath.normpath, submitted.files)) if path not in frozen)
+    paths = await toolbox.reader.paths()
+    is_usable = submitted.title.strip() and files and all(path in paths for path in files)
+    return SmallFix(submitted.title, files) if is_usable and submitted.risk == "low" else None
 
 
 def _only_tests(path: str) -> str | None:

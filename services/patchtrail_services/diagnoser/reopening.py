@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from patchtrail_contracts.events import Diagnosed
-from patchtrail_contracts.failure import FailureClass
+from patchtrail_contracts.stages import Stage
 from patchtrail_services.shared.editing import Drafts
 from patchtrail_services.shared.job import Job
 from patchtrail_services.shared.model.briefing import diff_text, section
@@ -20,9 +20,9 @@ class Earlier(NamedTuple):
 
 async def reopened(job: Job, drafts: Drafts) -> Earlier:
     """Puts the earlier tests into `drafts`, if the classifier blamed them and not the cause."""
-    classified = job.run.setbacks[-1].classified if job.run.setbacks else None
-    results = [record.event for record in job.history if isinstance(record.event, Diagnosed)]
-    if not (results and classified and classified.sure and classified.kind is FailureClass.TEST_SELECTION):
+    analyzed = job.run.results[Stage.ANALYZE, None].seq
+    results = [each.event for each in job.history if isinstance(each.event, Diagnosed) and each.seq > analyzed]
+    if not (results and job.run.setbacks and job.run.setbacks[-1].blames_tests):
         return Earlier("", {})
     diagnosis = await job.ledger.load(results[-1].diagnosis)
     if not diagnosis.changes:

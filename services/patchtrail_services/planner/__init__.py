@@ -38,13 +38,17 @@ async def _one_node(job: Job) -> SubmitPlan | None:
     """Only where analysis and diagnosis both see low risk, and nothing since gives cause to think again."""
     analysis = await job.ledger.load(job.run.result(Analyzed).analysis)
     fix = (await job.ledger.load(job.run.result(Diagnosed).diagnosis)).small_fix
-    if not fix or len(fix.files) > MOST_SMALL_FIX_FILES or analysis.risk_level != "low" or job.run.guidance:
+    if not fix or len(fix.files) > MOST_SMALL_FIX_FILES or analysis.risk_level != "low":
+        return None
+    # A child's history lacks the plans that its parent went on to make.
+    if job.run.guidance or job.run.started.parent:
         return None
     diagnosed = job.run.results[Stage.DIAGNOSE, None].seq
     for record in job.history:
-        earlier = record.event
-        if isinstance(earlier, Planned) and (record.seq > diagnosed or any(n.risk != "low" for n in earlier.nodes)):
-            return None
+        if isinstance(record.event, Planned):
+            earlier = [(node.files, node.risk) for node in (await job.ledger.load(record.event.plan)).nodes]
+            if record.seq > diagnosed or earlier != [(fix.files, "low")]:
+                return None
     return SubmitPlan(fix.title, (Node(fix.title, fix.files, " ".join(analysis.success_criteria), "low"),))
 
 

@@ -146,8 +146,10 @@ async def _so_far(job: Job) -> str:
     rows = []
     for setback in job.run.setbacks:
         lesson = (await job.ledger.load(setback.classified.lesson)).text
-        # What a coder says as it gives up may tell of its patch, which the diagnoser must not see.
-        told = [lesson] if setback.stage is Stage.CODE else dict.fromkeys([setback.failure.reason, lesson])
+        told = dict.fromkeys([setback.failure.reason, lesson])
+        # What a coder says as it gives up may tell of its patch, which must not shape the tests.
+        if setback.stage is Stage.CODE and (len(told) > 1 or job.request.stage in (Stage.ANALYZE, Stage.DIAGNOSE)):
+            del told[setback.failure.reason]
         rows.append(f"- Failed at {setback.stage} ({setback.classified.kind}): {' '.join(told)}")
     rows += [f"- The user says: {(await job.ledger.load(note)).text}" for note in job.run.guidance]
     return section("So far", *rows)

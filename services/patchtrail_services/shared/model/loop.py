@@ -1,6 +1,6 @@
 """The loop: call the model, run its tools, and stop at a result that the stage accepts."""
 
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import msgspec
@@ -20,6 +20,7 @@ MAX_TURNS = 40
 #: Replies in a row that do nothing: prose alone, broken calls, or the same calls again.
 MAX_WASTED = 3
 MAX_REJECTIONS = 5
+KEPT = " Your edits and fields are kept: submit only what changes."
 TRIMMED = "(Output dropped to fit the context. Ask again if you need it.)"
 
 Submission = TypeVar("Submission", bound=Value)
@@ -31,8 +32,8 @@ class Goal(NamedTuple, Generic[Submission, Accepted]):
 
     tool: type[Submission]
     accept: Callable[[Submission, str], Awaitable[Accepted]]
-    #: Fields from an earlier attempt, which stand until the model gives others.
-    standing: Mapping[str, Any] = {}
+    #: If given, submitted fields gather here, so that a retry need not repeat them.
+    kept: dict[str, Any] | None = None
 
 
 async def converse(job: Job, briefing: Briefing, toolbox: Toolbox, goal: Goal[Submission, Accepted]) -> Accepted:
@@ -40,7 +41,6 @@ async def converse(job: Job, briefing: Briefing, toolbox: Toolbox, goal: Goal[Su
         {"role": "system", "content": job.redact(briefing.prefix)},
         {"role": "user", "content": job.redact(briefing.task)},
     ]
-    submitted = dict(goal.standing)
     wasted = rejections = 0
     earlier: list[tuple[str, str]] = []
     for turn in range(1, MAX_TURNS + 1):
@@ -55,7 +55,7 @@ async def converse(job: Job, briefing: Briefing, toolbox: Toolbox, goal: Goal[Su
         for number, call in enumerate(reply.calls):
             step = f"{turn}.{number}-{call.name[:30]}"
             try:
-                arguments = _arguments(call, goal.tool, submitted)
+                arguments = _arguments(call, goal.tool, goal.kept)
                 useful = True
                 if isinstance(arguments, GiveUp):
                     raise StageFailure(arguments.reason, FailureClass.ENVIRONMENT if arguments.ask_person else None)
@@ -63,7 +63,7 @@ async def converse(job: Job, briefing: Briefing, toolbox: Toolbox, goal: Goal[Su
                     with tool_span(call.name):
                         output = await toolbox.use(arguments, step)
                 elif failed:
-                    output = "Not submitted, because a call before it failed. Mend that, then submit only what changes."
+                    output = f"Not submitted, because a call before it failed.{'' if goal.kept is None else KEPT}"
                 else:
                     rejections += 1
                     with tool_span(call.name):
@@ -85,15 +85,21 @@ async def converse(job: Job, briefing: Briefing, toolbox: Toolbox, goal: Goal[Su
     raise StageFailure(reason, FailureClass.REPEATED, stop_reason="max_iterations")
 
 
-def _arguments(call: ToolCall, submission: type[Value], submitted: dict[str, Any]) -> Value:
-    """`submitted` gathers the fields of a stage's submits, so that a retry need not repeat them."""
+def _arguments(call: ToolCall, submission: type[Value], kept: dict[str, Any] | None) -> Value:
     tool = submission if call.name == SUBMIT else TOOLS.get(call.name)
     if tool is None:
         raise Rejected(f"there is no tool named {call.name}")
+    fields = kept if kept is not None and tool is submission else {}
+    required = {field.name for field in msgspec.structs.fields(tool) if field.required}
     try:
-        given = msgspec.json.decode(call.arguments, type=dict[str, Any])
-        fields = submitted if tool is submission else {}
-        fields.update((name, value) for name, value in given.items() if value is not None)
+        # Some models fill in every field. An empty one stands for its default, and never wipes what is required.
+        for name, value in msgspec.json.decode(call.arguments, type=dict[str, Any]).items():
+            if value:
+                fields[name] = value
+            elif name in required:
+                fields.setdefault(name, value)
+            else:
+                fields.pop(name, None)
         return msgspec.convert(fields, tool, strict=False)
     except msgspec.DecodeError as error:
         # The shared schema of submit does not say what this stage requires.

@@ -16,6 +16,8 @@ from patchtrail_services.shared.editing import display
 LONGEST_LINE = 500
 LONG_DOCSTRING = 12
 LONGEST_TITLED = 200
+#: The kind of a symbol that is a test with a title.
+TITLED = "titled"
 _TITLED = re.compile(r"""(?P<indent>\s*)(it|test)\((?P<quote>['"`])(?P<title>.+?)(?P=quote)""")
 _PLACE = re.compile(r"(?P<path>.*?)(?:::(?P<name>.+)|:(?P<start>\d+)(?:-(?P<end>\d+))?)?", re.DOTALL)
 
@@ -52,16 +54,22 @@ class Reader:
         return await asyncio.to_thread(outline, path, await self.content(path))
 
     async def titled_tests(self, path: str) -> list[Symbol]:
-        """Tests that are calls with a title, as in JavaScript. One ends where its indentation comes back."""
+        """Tests that are calls with a title, as in JavaScript. One ends where a bracket closes at its indentation."""
         lines, titled = await self.lines(path), []
         for start, line in enumerate(lines, 1):
             if call := _TITLED.match(line):
-                inner = (call["indent"] + " ", call["indent"] + "\t")
-                following = enumerate(lines[start : start + LONGEST_TITLED], start + 1)
-                back = ((n, later) for n, later in following if later.strip() and not later.startswith(inner))
-                end, closing = next(back, (start, ""))
-                closes = closing.startswith((call["indent"] + "}", call["indent"] + ")"))
-                titled.append(Symbol(path, call["title"], start, end if closes else start))
+                closing, ticks = (call["indent"] + "}", call["indent"] + ")"), 0
+                for end, later in enumerate(lines[start - 1 : start + LONGEST_TITLED], start):
+                    ticks += later.count("`")
+                    if end > start and _TITLED.match(later):
+                        break
+                    if (
+                        later.rstrip(" ;").endswith(")")
+                        and not ticks % 2
+                        and (end == start or later.startswith(closing))
+                    ):
+                        titled.append(Symbol(path, call["title"], start, end, TITLED))
+                        break
         return titled
 
     async def locate(self, place: str) -> Span:

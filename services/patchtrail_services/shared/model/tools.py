@@ -38,7 +38,7 @@ class Toolbox:
         `path` is the file of a first edit that names none.
         """
         self._job = job
-        self._path = path
+        self._first_path = self._path = path
         self.drafts = Drafts(job.trees, job.run.workspace, protected=job.run.settings.protected, allowed=may_touch)
 
     @property
@@ -46,11 +46,13 @@ class Toolbox:
         return Reader(self._job.trees, self.drafts.workspace)
 
     async def use(self, call: Value, step: str) -> str:
+        if isinstance(call, tool.Read) and not call.at.startswith(self._path):
+            self._path = self._first_path  # "The last" could now mean either file.
         # Edits are pure, so a redelivered handler makes them again from the recorded reply.
         try:
             match call:
                 case tool.Edit():
-                    await self._edit(call)
+                    return await self._edit(call)
                 case tool.Move() if call.to:
                     await self.drafts.rename(call.path, call.to)
                 case tool.Move():
@@ -73,20 +75,24 @@ class Toolbox:
         setup = await self._job.ledger.load(self._job.run.result(Prepared).setup)
         return await self._job.execute(step, Command(workspace, setup.environment, script, COMMAND_TIMEOUT_S))
 
-    async def _edit(self, call: tool.Edit) -> None:
+    async def _edit(self, call: tool.Edit) -> str:
         path = self._path = call.path.removeprefix("./") or self._path
         if not path:
             raise Rejected("give the path of the file to edit")
+        if call.search and call.after:
+            raise Rejected("give search or after, not both")
         if call.search:
             await self.drafts.edit(path, call.search, call.text)
         elif call.after:
             await self.drafts.insert(path, *await placed(self.reader, path, call.after, call.text))
+        elif not call.path:
+            raise Rejected("give search or after, or the path of a new file")
         elif path in await self.reader.paths() and not display(await self.reader.content(path)):
             await self.drafts.edit(path, "", call.text)
-        elif call.path:
-            await self.drafts.create(path, call.text)
         else:
-            raise Rejected("give search or after, or the path of a new file")
+            await self.drafts.create(path, call.text)
+            return "That is now the whole file."
+        return "Done."
 
     async def _grep(self, call: tool.Read, step: str) -> str:
         """In the sandbox, so that a pattern that never ends meets its time limit."""
