@@ -257,3 +257,13 @@ async def test_a_test_that_needs_its_neighbours_is_not_excused_by_failing_alone(
     }
     report = (await (await project(files).start(kind=None)).judge({"calc.py": FIXED_BUT_BREAKING})).report
     assert (report.broken, report.failing_on_base) == (("tests/test_b.py::T::test_it",), ())
+
+
+async def test_old_tests_in_a_file_that_a_new_import_breaks_are_not_called_fixed(project):
+    old = "import calc\n\n\ndef test_old():\n    assert calc\n"
+    new = f"from calc import halve\n{old}\n\ndef test_new():\n    assert halve(2) == 1\n"
+    subject = await project(CALC | {"tests/test_half.py": old}).start(kind="feature", issue="Add halve", test=PYTEST)
+    await subject.freeze({"tests/test_half.py": new})
+    result = await subject.judge({"calc.py": BUGGY + "\n\ndef halve(x):\n    return x / 2\n"})
+    assert result.failure is None
+    assert result.report.fixed == ("tests/test_half.py", "tests/test_half.py::test_new")

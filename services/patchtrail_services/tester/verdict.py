@@ -118,7 +118,8 @@ def _judge_new(verdict: Verdict, runs: Runs, label: str, base: Statuses) -> None
     silenced = {test for test in base if base[test] != "skipped" and status_of(test, after) == "skipped"}
     verdict.broken |= silenced
     fixed = turned_green(before, after)
-    verdict.fixed |= fixed
+    # Old tests in a file that the new one keeps from loading were not broken, and count only if nothing else does.
+    verdict.fixed |= {test for test in fixed if test in before or base.get(test) != "passed"} or fixed
     verdict.witnesses |= fixed | (passed(after) - base.keys())
 
 
