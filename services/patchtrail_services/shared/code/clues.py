@@ -38,8 +38,24 @@ _ISSUE_SPEAK = frozenset(
         now only same something way"""
     )
 )
+# Code seldom has these, so in a small project they would pass for rare and telling words.
+_EVERYDAY = frozenset(
+    words.terms(
+        """across again against almost along already although always among another anymore anyone anything around away
+        back basically before behind below besides between beyond both certain come during each either else enough
+        especially ever every everything far few further give given go goes going gone good got great here inside kind
+        later least less let little lot made make many maybe mean more most much must need neither never nice nor
+        nothing obviously off often once one onto other otherwise out outside over own per perhaps possible pretty
+        probably quite rather really regarding said say several shall since sometimes somewhere soon still sure take
+        tell thing though thought through thus together toward tried two under unless until up upon via well went
+        whatever whenever whereas whether whole whose within without yet"""
+    )
+)
+_FAINT = _ISSUE_SPEAK | _EVERYDAY
 _IMAGE = re.compile(r"!\[[^\]\n]{0,200}\]\([^)\s]{0,500}\)|<img\b[^>]{0,500}>")
 _URL = re.compile(r"https?://[^\s)>\]]+")
+# These look like paths, and are a file of the reporter's playground and the name of the runtime.
+_NO_PATH = re.compile(r"[?&]file=[^\s)>\]]*|(?<![\w./-])Node\.js\b")
 _FENCE = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
 _CODE_LINE = re.compile(r"^(\t| {2,}|>>>|\.\.\.|In \[|\$ |(from|import) \w|[\w.]+ ?[=(]).*", re.MULTILINE)
 _QUOTED = re.compile(r"`([^`\n]{1,200})`")
@@ -74,6 +90,8 @@ class Frame(NamedTuple):
 @dataclass(frozen=True)
 class Clues:
     title: str
+    #: The text without its code.
+    prose: str
     #: Weighted terms of the whole text, of the title, and of the sentences alone.
     terms: dict[str, float]
     title_terms: dict[str, float]
@@ -112,9 +130,10 @@ def read_clues(issue: str, extra_terms: Sequence[str] = ()) -> Clues:
     prose = _CODE_LINE.sub("", _FENCE.sub("", text))
     frames = _frames(linked)
     framed = {frame.path for frame in frames}
-    paths = {found[0].partition("#")[0]: int(found[1] or 0) for found in _PATH.finditer(linked)}
+    paths = {found[0].partition("#")[0]: int(found[1] or 0) for found in _PATH.finditer(_NO_PATH.sub("", linked))}
     return Clues(
         title=title,
+        prose=prose,
         terms=_weighted(text),
         title_terms=_weighted(title),
         prose_terms=_weighted(prose),
@@ -133,7 +152,7 @@ def read_clues(issue: str, extra_terms: Sequence[str] = ()) -> Clues:
 
 def _weighted(text: str) -> dict[str, float]:
     counts = words.count_terms(text).most_common(_MAX_TERMS)
-    weights = {term: (1 + log(count)) * (0.2 if term in _ISSUE_SPEAK else 1) for term, count in counts}
+    weights = {term: (1 + log(count)) * (0.2 if term in _FAINT else 1) for term, count in counts}
     # People write "foreign key" for ForeignKey.
     joined = Counter(words.stem((first + second).lower()) for first, second in _TWO_WORDS.findall(text))
     return {term: (1 + log(count)) * 0.4 for term, count in joined.most_common(_MAX_TERMS // 3)} | weights

@@ -1,5 +1,6 @@
 """One tree's view of the store. Every statistic comes from this tree alone, whatever else is cached."""
 
+import heapq
 from collections import defaultdict
 from collections.abc import Mapping
 from functools import cache, cached_property, lru_cache
@@ -8,9 +9,9 @@ from math import log
 import msgspec
 
 from patchtrail_services.shared.code import words
-from patchtrail_services.shared.code.copies import find_copies
+from patchtrail_services.shared.code.copies import SCRIPTS, find_copies, is_bundle
 from patchtrail_services.shared.code.extraction import extract
-from patchtrail_services.shared.code.facts import Facts
+from patchtrail_services.shared.code.facts import Facts, bare
 from patchtrail_services.shared.code.indexing import MAX_COUNT, SLOT_SHIFT, document_key, index_files
 from patchtrail_services.shared.code.languages import language_of
 from patchtrail_services.shared.code.layout import Layout
@@ -20,6 +21,8 @@ from patchtrail_services.shared.code.store import Store
 
 #: Terms times files: the larger the tree, the fewer terms stay in memory.
 _CACHED_POSTINGS = 100_000_000
+#: Bundles are sought among this many of the longest scripts, by this many of their functions.
+_LONGEST_SCRIPTS, _NAMES_SAMPLED = 12, 40
 
 
 class Corpus:
@@ -42,14 +45,15 @@ class Corpus:
             store.trim()
 
         self.roles = {path: roles[path] for path in self._places}
-        #: The original of each built or declaration copy. A copy counts as mere text, and is no rival to it.
-        self.copies = find_copies({path for path, role in self.roles.items() if role == "source"})
-        self.roles.update(dict.fromkeys(self.copies, "other"))
         self.lengths = {path: place[2] for path, place in self._places.items()}
+        self.facts = lru_cache(maxsize=1024)(self._facts)
+        #: The original of each copy; a bundle has only itself. A copy counts as mere text, and is no rival to source.
+        self.copies = find_copies({path for path, role in self.roles.items() if role == "source"})
+        self.copies |= {path: path for path in self._bundles()}
+        self.roles.update(dict.fromkeys(self.copies, "other"))
         self.layout = Layout(self.roles, lru_cache(maxsize=256)(self.read))
         self.postings = lru_cache(maxsize=min(2048, _CACHED_POSTINGS // (len(self.roles) + 1)))(self._postings)
         self.mean_length = lru_cache(maxsize=4)(self._mean_length)
-        self.facts = lru_cache(maxsize=1024)(self._facts)
 
     def touch(self) -> bool:
         """Keeps the tree in the cache; false if part of it has been dropped."""
@@ -89,6 +93,20 @@ class Corpus:
             for term in terms_in(folder) | terms_in(name.rpartition(".")[0] or name):
                 paths[term].append(path)
         return paths
+
+    def _bundles(self) -> list[str]:
+        scripts = (path for path, role in self.roles.items() if role == "source" and path.endswith(SCRIPTS))
+        own = (path for path in scripts if path not in self.copies)
+        longest = heapq.nlargest(_LONGEST_SCRIPTS, own, key=self.lengths.__getitem__)
+        return [path for path in longest if is_bundle(self._smaller_definers(path))]
+
+    def _smaller_definers(self, path: str) -> list[list[str]]:
+        # Methods are left out, since subclasses repeat their names.
+        names = sorted({bare(each.name) for each in self.facts(path).definitions if each.kind in ("function", "class")})
+        return [
+            [other for other in self._postings(words.defines(name)) if 2 * self.lengths[other] < self.lengths[path]]
+            for name in names[:: 1 + len(names) // _NAMES_SAMPLED]
+        ]
 
     def _mean_length(self, among: frozenset[str]) -> float:
         return sum(map(self.lengths.__getitem__, among)) / max(1, len(among))

@@ -25,7 +25,10 @@ class Definition(msgspec.Struct, array_like=True, frozen=True, gc=False):
 
 
 class Import(msgspec.Struct, array_like=True, frozen=True, gc=False):
-    """Binds `alias` to `name` in `module`. No name is the module itself, no module is this file, and `*` is all."""
+    """Binds `alias` to `name` in `module`. No name is the module itself, no module is this file, and `*` is all.
+
+    With no alias the module is only loaded.
+    """
 
     alias: str
     module: str

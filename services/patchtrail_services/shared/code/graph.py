@@ -86,7 +86,7 @@ class Graph:
                 continue
             seen.add(path)
             for item in self.corpus.facts(path).imports:
-                if item.alias not in spellings and (
+                if item.alias not in (*spellings, "") and (
                     item.name in spellings or (is_default and item.name in ("", "default"))
                 ):
                     found = self._called(item.alias, path, "")

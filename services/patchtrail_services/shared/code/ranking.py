@@ -70,7 +70,9 @@ def shortlist(graph: Graph, clues: Clues, hinted_paths: Sequence[str] = ()) -> l
             is_prose = bool(_PROSE.search(candidate.path))
             is_wanted = is_prose and bool(_ABOUT_PROSE.search(clues.title))
             signals |= {"unparsed": not is_wanted, "prose": is_prose and not is_wanted}
-            signals["named_unparsed"] = max(signals.get("path", 0) / 2, signals.get("frame", 0))
+            # A bundle is named in every stack trace, and often has the name of the project.
+            if graph.corpus.copies.get(candidate.path) != candidate.path:
+                signals["named_unparsed"] = max(signals.get("path", 0) / 2, signals.get("frame", 0))
             signals["aside"] *= not is_wanted
     return best_first(candidates, _FIRST_PASS)
 

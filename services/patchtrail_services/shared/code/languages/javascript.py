@@ -12,6 +12,10 @@ from patchtrail_services.shared.code.layout import Layout
 FUNCTION = "[(function_expression) (arrow_function) (generator_function)] @body"
 #: Calls that are given a function and return one that stands for it.
 _WRAPPERS = "(^|[.])(memo|forwardRef|observer|useCallback|debounce|throttle)$"
+#: Such a variable is an import, and defines nothing.
+_ONLY_REQUIRES = "^[^=]*= *require[(][^()]*[)][A-Za-z0-9_.]*$"
+_REQUIRING = '(call_expression function: (identifier) @_f (#eq? @_f "require"))'
+_LITERAL = "[(string) (template_string) (number) (unary_expression) (binary_expression) (regex) (object) (array)]"
 _PROTOTYPE = '(member_expression object: (_) @name property: (_) @_p (#eq? @_p "prototype"))'
 
 #: What TypeScript's grammar has too.
@@ -35,15 +39,18 @@ SHARED_QUERY = f"""
 (variable_declarator name: (identifier) @name value: (object)) @scope
 (assignment_expression left: {_PROTOTYPE} right: (object)) @scope
 (arguments . {_PROTOTYPE} . (object) @scope)
-(program (_ (variable_declarator name: (identifier) @name) @constant))
+(program (_ (variable_declarator name: (identifier) @name) @constant) (#not-match? @constant "{_ONLY_REQUIRES}"))
 (export_statement (_ (variable_declarator name: (identifier) @name) @constant))
+(pair key: (property_identifier) @name value: {_LITERAL} (#match? @name "^[A-Z][A-Z0-9_]+$")) @constant
 [(call_expression) (new_expression)] @call
 (variable_declarator name: (identifier) @variable value: (_) @value)
 (assignment_expression left: (member_expression object: (this)) @variable right: (_) @value)
 [(import_statement) (export_statement)] @import
-(variable_declarator value: (call_expression function: (identifier) @_f (#eq? @_f "require"))) @import
-(variable_declarator
-  value: (member_expression (call_expression function: (identifier) @_f (#eq? @_f "require")))) @import
+(variable_declarator value: [{_REQUIRING} (member_expression {_REQUIRING})]) @import
+(expression_statement {_REQUIRING} @import)
+(arrow_function body: {_REQUIRING} @import)
+(call_expression function: (import)) @import
+((comment) @import (#match? @import "import[(]|@import "))
 (assignment_expression left: (member_expression) @_e (#match? @_e "^(module[.])?exports")) @import
 """
 
@@ -70,6 +77,8 @@ UNAWAITED = """
 """
 
 _ENDINGS = [f"{index}.{kind}" for index in ("", "/index") for kind in ("ts", "tsx", "js", "jsx", "mjs", "cjs", "mts")]
+#: JSDoc's two ways to do what TypeScript does with `import type`.
+_TYPE_IMPORT = re.compile(r"""(?:\bimport\(|@import [^"'@]{1,300} from )["']([^"'\n]{1,300})["']""")
 _REQUIRE = re.compile(r"""require\(\s*["'`](.*?)["'`]\s*\)(?:\.(\w+))?""")
 
 
@@ -78,8 +87,14 @@ def imports(node: Node) -> Iterator[Import]:
         yield from _required(node)
     elif node.type == "assignment_expression":
         yield from _assigned_to_exports(node)
+    elif node.type == "comment":
+        yield from (Import("", module) for module in dict.fromkeys(_TYPE_IMPORT.findall(text(node))))
+    elif node.type == "call_expression":
+        given = [each for each in node.named_children[-1].named_children if not each.is_extra]
+        yield from (Import("", text(each)[1:-1]) for each in given[:1] if each.type == "string")
     else:
-        yield from _declared(node, field_text(node, "source")[1:-1])
+        module = field_text(node, "source")[1:-1]
+        yield from list(_declared(node, module)) or ([Import("", module)] if module else [])
 
 
 def _declared(node: Node, module: str) -> Iterator[Import]:
@@ -91,6 +106,8 @@ def _declared(node: Node, module: str) -> Iterator[Import]:
                 yield Import(field_text(child, "alias") or field_text(child, "name"), module, field_text(child, "name"))
             case "namespace_import" | "namespace_export":
                 yield Import(text(child.children[-1]), module)
+            case "import_require_clause":
+                yield Import(text(child.children[0]), field_text(child, "source")[1:-1])
             case "identifier" if module:
                 yield Import(text(child), module, "default")
             case "*":
