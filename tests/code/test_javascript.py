@@ -125,3 +125,21 @@ def test_a_playground_file_and_the_runtime_are_not_paths(index_of, aside):
 def test_everyday_words_do_not_pass_for_rare_ones(index_of):
     index = index_of({"a.js": "// Still within either, whenever.\nrun();", "b.js": "// A coupon.\nrun();"})
     assert index.search("Whenever either coupon is still within").files[0].path == "b.js"
+
+
+def test_a_hyphenated_name_finds_its_file(index_of):
+    index = index_of({"rules/no-late-fee.js": "run();", "rules/late-fee-only.js": "run();"})
+    best = index.search("False alarm\n\nIt comes from no-late-fee.").files[0]
+    assert (best.path, "its name is in the issue" in best.evidence) == ("rules/no-late-fee.js", True)
+
+
+def test_a_module_that_a_likely_file_asks_for_by_name_gains(index_of):
+    files = dict.fromkeys(["a/price-list.js", "a/tax-table.js"], "// Used at the checkout.\nrun();")
+    index = index_of({"checkout.js": "function Checkout() {}\nCheckout.$inject = ['taxTable'];", **files})
+    second = index.search("`Checkout` fails").files[1]
+    assert (second.path, "named in checkout.js" in second.evidence) == ("a/tax-table.js", True)
+
+
+def test_a_rule_that_the_issue_names_beats_one_that_has_its_words(index_of):
+    files = {"no-late-fee.js": "run();", "late-fee.js": "run(late);", **modules_in("lib/")}
+    assert index_of(files).search("Wrong for a basket\n\nSee `no-late-fee`.").files[0].path == "no-late-fee.js"

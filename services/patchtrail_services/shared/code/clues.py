@@ -10,6 +10,7 @@ from math import log
 from typing import NamedTuple
 
 from patchtrail_services.shared.code import words
+from patchtrail_services.shared.code.faint import FAINT
 
 #: Of a longer issue, such as one with a pasted log, the start and the end are read.
 MAX_CHARACTERS = 40_000
@@ -30,28 +31,6 @@ _BOILERPLATE = re.compile(
     r"Traceback \(most recent call last\)|_No response_|\bFile (?=[\"~/])|, line \d+(, in)?"
     r"|(?<!\S)\S{0,300}/(site-packages|dist-packages|node_modules)/"
 )
-_ISSUE_SPEAK = frozenset(
-    words.terms(
-        """actual behavior behaviour bug currently describe description doesn don example expected fix following get
-        happen hi incorrect instead isn issue like look please problem proper properly reproduce seem see steps thanks
-        think traceback try use used using uses want work wrong above able also cannot cause correct even however know
-        now only same something way"""
-    )
-)
-# Code seldom has these, so in a small project they would pass for rare and telling words.
-_EVERYDAY = frozenset(
-    words.terms(
-        """across again against almost along already although always among another anymore anyone anything around away
-        back basically before behind below besides between beyond both certain come during each either else enough
-        especially ever every everything far few further give given go goes going gone good got great here inside kind
-        later least less let little lot made make many maybe mean more most much must need neither never nice nor
-        nothing obviously off often once one onto other otherwise out outside over own per perhaps possible pretty
-        probably quite rather really regarding said say several shall since sometimes somewhere soon still sure take
-        tell thing though thought through thus together toward tried two under unless until up upon via well went
-        whatever whenever whereas whether whole whose within without yet"""
-    )
-)
-_FAINT = _ISSUE_SPEAK | _EVERYDAY
 _IMAGE = re.compile(r"!\[[^\]\n]{0,200}\]\([^)\s]{0,500}\)|<img\b[^>]{0,500}>")
 _URL = re.compile(r"https?://[^\s)>\]]+")
 # These look like paths, and are a file of the reporter's playground and the name of the runtime.
@@ -61,6 +40,7 @@ _CODE_LINE = re.compile(r"^(\t| {2,}|>>>|\.\.\.|In \[|\$ |(from|import) \w|[\w.]
 _QUOTED = re.compile(r"`([^`\n]{1,200})`")
 _NAME = re.compile(r"(?<![A-Za-z0-9_])[A-Za-z_]\w*(?:(?:\.|::|#)[A-Za-z_]\w*)*\(?", re.ASCII)
 _TWO_WORDS = re.compile(r"\b([A-Za-z]{3,20})[ -](?=([A-Za-z]{3,20})\b)")
+_HYPHENATED = re.compile(r"(?<![\w-])[A-Za-z][A-Za-z\d]{0,20}(?:-[A-Za-z\d]{1,20}){1,8}\b")
 _CODE_LIKE = re.compile(r"[_.(]|.[A-Z]")
 _PATH = re.compile(r"(?<![\w./@-])[\w./@-]{1,300}\.[A-Za-z]\w{0,5}\b(?:#L(\d{1,7}))?", re.ASCII)
 _IMPORT = re.compile(r"\bfrom ([\w.]{1,200}) import \(?([\w, ]{1,300})")
@@ -101,6 +81,8 @@ class Clues:
     title_names: dict[str, float]
     #: Paths, each with the line it points at or 0.
     paths: dict[str, int]
+    #: Words joined by hyphens, as rules, plug-ins and components are named.
+    hyphenated: frozenset[str]
     frames: list[Frame]
     #: Runs of words that may be copied from the code: messages and source lines.
     phrases: list[tuple[bytes, ...]]
@@ -140,6 +122,7 @@ def read_clues(issue: str, extra_terms: Sequence[str] = ()) -> Clues:
         names=_names(text, prose),
         title_names=_names(title, title),
         paths={path: line for path, line in paths.items() if path not in framed},
+        hyphenated=frozenset(_HYPHENATED.findall(text)),
         frames=frames,
         phrases=list(dict.fromkeys(_phrases(_URL.sub("", linked))))[:_MAX_PHRASES],
         pairs=dict.fromkeys(pairwise(words.terms(text)), 0.3)
@@ -152,9 +135,10 @@ def read_clues(issue: str, extra_terms: Sequence[str] = ()) -> Clues:
 
 def _weighted(text: str) -> dict[str, float]:
     counts = words.count_terms(text).most_common(_MAX_TERMS)
-    weights = {term: (1 + log(count)) * (0.2 if term in _FAINT else 1) for term, count in counts}
+    weights = {term: (1 + log(count)) * (0.2 if term in FAINT else 1) for term, count in counts}
     # People write "foreign key" for ForeignKey.
     joined = Counter(words.stem((first + second).lower()) for first, second in _TWO_WORDS.findall(text))
+    joined |= Counter(map(words.whole, _HYPHENATED.findall(text)))
     return {term: (1 + log(count)) * 0.4 for term, count in joined.most_common(_MAX_TERMS // 3)} | weights
 
 

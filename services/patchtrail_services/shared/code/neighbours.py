@@ -9,7 +9,7 @@ from patchtrail_services.shared.code import words
 from patchtrail_services.shared.code.candidates import Candidate
 from patchtrail_services.shared.code.clues import Clues
 from patchtrail_services.shared.code.facts import bare
-from patchtrail_services.shared.code.graph import Graph
+from patchtrail_services.shared.code.graph import Graph, module_name
 from patchtrail_services.shared.code.impact import name_likeness
 from patchtrail_services.shared.code.languages import language_of
 from patchtrail_services.shared.code.shortlist import path_scores, word_scores
@@ -41,10 +41,18 @@ def _used(graph: Graph, user: str, imported: Iterable[str]) -> Iterable[str]:
     return [path for path in imported if any(bare(each.name).encode() in said for each in graph.symbols(path))]
 
 
+def _named(graph: Graph, user: str, paths: Iterable[str]) -> Iterable[str]:
+    """Injected services and plug-ins are asked for by name, with no import. A name of one word may be chance."""
+    for path in paths:
+        name = module_name(path)
+        if path != user and len(words.parts(name)) > 1 and user in graph.corpus.postings(words.whole(name)):
+            yield path
+
+
 def connect(
     graph: Graph, candidates: Sequence[Candidate], chances: Mapping[str, float], tests: Mapping[str, float]
 ) -> None:
-    """A file passes its chance of being the right one on to its folder and to what it imports."""
+    """A file passes its chance of being the right one on to its folder, and to what it imports or names."""
     by_path = {candidate.path: candidate for candidate in candidates}
     folders: defaultdict[str, float] = defaultdict(float)
     for path, chance in chances.items():
@@ -57,6 +65,8 @@ def connect(
         for path in _used(graph, leader, graph.imported_files(leader) & by_path.keys()):
             by_path[path].note("imported", 1 / rank, f"used by {leader}")
             by_path[path].signals["imported_by_likely"] += 2 * chances[leader]
+        for path in _named(graph, leader, by_path.keys() - graph.imported_files(leader)):
+            by_path[path].note("named_by", 1 / rank, f"named in {leader}")
 
     passages = [passage for candidate in candidates for passage in candidate.passages]
     by_symbol = {passage.symbol: passage for passage in passages}

@@ -78,6 +78,10 @@ class Shortlist:
         self._words(corpus.others)
         for candidate in self.candidates.values():
             self._own_name(candidate)
+        # No identifier has a hyphen, so such a name is its file's. A pasted configuration lists many.
+        named = [path for path in self.candidates.keys() & corpus.sources if module_name(path) in clues.hyphenated]
+        for path in named:
+            self[path].note("path", 2 / len(named) ** 0.5, "its name is in the issue")
 
     def __getitem__(self, path: str) -> Candidate:
         return self.candidates.get(path) or self.candidates.setdefault(path, Candidate(path))
@@ -107,9 +111,10 @@ class Shortlist:
                 self[path].signals[signal] = table[path] / best
 
     def _paths(self) -> None:
-        for written in self.clues.paths:
+        for written, line in self.clues.paths.items():
             for path in (found := files_at(self.corpus, written)):
                 self[path].note("path", 2 / len(found), "its path is in the issue")
+                self[path].note("linked", 2 * bool(line) / len(found), "its path is in the issue")
         ours = [(frame, found) for frame in self.clues.frames if (found := files_at(self.corpus, frame.path))]
         for depth, (frame, found) in enumerate(sorted(ours, key=lambda item: item[0].depth)):
             for path in found:

@@ -67,8 +67,8 @@ def terms(content: bytes | str) -> Iterator[str]:
 
 
 def whole(name: str) -> str:
-    """The term of a name as one word."""
-    return "".join(terms_of(name.encode(errors="replace"))[-1:])
+    """The term of a name as one word, the same for `price-table`, `price_table` and `PriceTable`."""
+    return "".join(terms_of(name.replace("-", "_").encode(errors="replace"))[-1:])
 
 
 def parts(name: str) -> frozenset[str]:
