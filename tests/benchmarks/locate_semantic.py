@@ -1,63 +1,96 @@
-"""Measures what a small local embedding model adds to search, and what it costs.
+"""Measures what a small local model adds to search, and what it costs: embeddings, or with --rerank a cross-encoder.
 
-    uv run --with numpy,onnxruntime,tokenizers,huggingface_hub \\
-        python tests/benchmarks/locate_semantic.py ROWS TREES WORK
+    uv run --with numpy,onnx,onnxruntime,safetensors,tokenizers,huggingface_hub \\
+        python tests/benchmarks/locate_semantic.py ROWS TREES WORK [--rerank]
 
 WORK is the folder that `locate_tune.py` uses. Every figure holds each project out of the fitting.
 """
 
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import onnxruntime
+from huggingface_hub import hf_hub_download
+from locate_onnx import INPUTS, convert
 from locate_rows import parser, report, rows_by_tree
 from locate_tune import fit_files, load
+from tokenizers import Tokenizer, Truncation
 
 from patchtrail_services.shared.code import CodeIndex, meaning, ranking
+from patchtrail_services.shared.code.clues import read_clues
+
+EMBEDDER, RERANKER = "Xenova/all-MiniLM-L6-v2", "cross-encoder/ms-marco-MiniLM-L6-v2"
+#: The pair and its score on the reranker's model card.
+KNOWN_PAIR, KNOWN_SCORE = ("How many people live in Berlin?", "Berlin is well known for its museums."), -4.32
+QUESTION_CHARACTERS = 300
 
 
-def local_model(name, file):
-    import onnxruntime
-    from huggingface_hub import hf_hub_download
-    from tokenizers import Tokenizer, Truncation
-
+def open_model(name, file):
     tokenizer = Tokenizer.from_file(hf_hub_download(name, "tokenizer.json"))
     tokenizer.truncation, tokenizer.padding = Truncation(max_length=256), None
-    encode = tokenizer.compile().encode
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
-    session = onnxruntime.InferenceSession(hf_hub_download(name, file), options)
+    return tokenizer.compile().encode, onnxruntime.InferenceSession(file, options)
+
+
+def embedder(file):
+    encode, session = open_model(EMBEDDER, file)
 
     def embed(text):
         ids = np.array([encode(text).ids], dtype=np.int64)
         feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         return session.run(None, feed)[0][0].mean(axis=0).tolist()
 
-    return lambda texts: [embed(text) for text in texts]
+    return partial(meaning.compare, embed=lambda texts: [embed(text) for text in texts])
+
+
+def reranker(file):
+    encode, session = open_model(RERANKER, file)
+
+    def score(pair):
+        tokens = encode(pair)
+        columns = np.array([tokens.ids, tokens.type_ids, range(len(tokens))], dtype=np.int64)
+        return session.run(None, dict(zip(INPUTS, columns, strict=True)))[0].item()
+
+    def compare(corpus, issue, ranked):
+        # The model learnt from short questions, so it gets the title and the first sentences.
+        question = " ".join(read_clues(issue).prose.split())[:QUESTION_CHARACTERS]
+        best = ranked[: meaning.FILES_COMPARED]
+        scores = np.array([score((question, meaning.excerpt(corpus, each))) for each in best])
+        for candidate, value in zip(best, (scores - scores.mean()) / (scores.std() or 1), strict=True):
+            candidate.signals["meaning"] = value
+
+    assert abs(score(KNOWN_PAIR) - KNOWN_SCORE) < 0.5, "the converted model is not the published one"
+    return compare
 
 
 def main():
     options = parser(__doc__)
     options.add_argument("work", type=Path)
-    options.add_argument("--model", default="Xenova/all-MiniLM-L6-v2")
-    options.add_argument("--file", default="onnx/model_quantized.onnx")
+    options.add_argument("--rerank", action="store_true")
     arguments = options.parse_args()
+    if arguments.rerank:
+        convert(RERANKER, file := arguments.work / "reranker.onnx")
+    else:
+        file = hf_hub_download(EMBEDDER, "onnx/model_quantized.onnx")
+    started = time.process_time()
+    compare = (reranker if arguments.rerank else embedder)(file)
+    print(f"loading the model: {time.process_time() - started:.2f} s of CPU")
+
     rows, gathered = load(arguments)
     projects = {row["package"] for row in rows}
     weights = {name: fit_files([row for row in rows if row["package"] != name], gathered) for name in projects}
-
-    started = time.process_time()
-    embed = local_model(arguments.model, arguments.file)
-    print(f"loading the model: {time.process_time() - started:.2f} s of CPU")
     spent, ranked = 0, {}
     for tree, own in rows_by_tree(arguments).items():
         corpus = CodeIndex.open(tree, arguments.work).graph.corpus
         for row in own:
             ranked[row["id"]] = ranking.best_first([each for each, _ in gathered[row["id"]]], weights[row["package"]])
             started = time.process_time()
-            meaning.compare(corpus, row["issue"], ranked[row["id"]], embed)
+            compare(corpus, row["issue"], ranked[row["id"]])
             spent += time.process_time() - started
-    print(f"embedding: {spent / len(rows):.2f} s of CPU an issue")
+    print(f"running it: {spent / len(rows):.2f} s of CPU an issue")
 
     for weight in (0, 0.15, 0.3, 0.6, 1):
         ranking.UNFITTED["meaning"] = weight
