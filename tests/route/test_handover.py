@@ -104,3 +104,26 @@ def test_a_long_class_is_handed_over_as_its_members_and_a_planned_file_as_its_st
     [told] = project.prompts("code")
     assert "portal/zoo.py::Zebra has: stripe_0 stripe_1 stripe_2" in told
     assert "Newest" in told and "Oldest" not in told
+
+
+def test_of_methods_with_one_name_the_inherited_one_is_handed_over(project):
+    padding = "#\n" * 60
+    files = {
+        "portal/horse.py": f"class Horse:\n    def paint(self):\n        return 'brown'\n{padding}",
+        "portal/zoo.py": "from portal.horse import Horse\nclass Zebra(Horse):\n    def stripe(self): ...\n",
+        "portal/login.py": f"class Page:\n    def paint(self):\n        return 'refresh session login'\n{padding}",
+    }
+    write_files(project.repo, files)
+    git(project.repo, "add", "-A")
+    git(project.repo, "commit", "-m", "Add more")
+    [analysis] = script()["analyze"][0]["calls"]
+    assert project.fix(script(analyze=[reply(analysis | {"scope": ["stripe", "paint"]})])).status == 0
+    assert "return 'brown'" in project.model.requests[1].body["messages"][1]["content"]
+
+
+async def test_a_test_file_in_scope_gives_the_example_though_another_sounds_likelier(trees, tmp_path):
+    other = "def test_round_total():\n    assert round_total\n"
+    reader = await reader_of(trees, tmp_path, {"tests/test_other.py": other, "tests/test_cart.py": PYTHON})
+    ranked, issue = ["tests/test_other.py", "tests/test_cart.py"], "round_total is off"
+    assert (await example_tests(reader, ranked, issue, ())).startswith("--- tests/test_other.py")
+    assert (await example_tests(reader, ranked, issue, ranked[1:])).startswith("--- tests/test_cart.py")

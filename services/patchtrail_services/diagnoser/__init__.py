@@ -65,6 +65,8 @@ async def _example(job: Job, reader: Reader, scope: tuple[str, ...]) -> str:
     understanding = await job.ledger.load(job.run.result(Understood).understanding)
     ranked = [path for pair in zip_longest(understanding.affected_tests, findings.tests) for path in pair if path]
     scope += tuple(symbol.name for symbol in understanding.edit_points[:1])
+    # Where the call graph and search agree on a file, a likelier-sounding test elsewhere is a distraction.
+    scope += tuple(path for path in understanding.affected_tests[:1] if path in findings.tests[:3])
     return section("Existing tests", await example_tests(reader, ranked, issue.text, scope))
 
 

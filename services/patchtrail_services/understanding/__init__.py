@@ -30,14 +30,16 @@ async def understand(job: Job) -> Understood:
 
 
 def _named(index: CodeIndex, scope: Sequence[str], findings: Findings) -> tuple[Symbol, ...]:
-    """For each name its only definition, or else the one in the best-ranked file."""
+    """For each name its only definition, or the one that the first method's class has, or the best-ranked."""
     rank = {file.path: place for place, file in enumerate(findings.files)}
-    named = []
+    named: list[Symbol] = []
     for term in filter(None, map(_NAME.fullmatch, scope[:MOST_NAMED])):
         found = [symbol for symbol in index.find(term["name"]) if not is_test_path(symbol.path)]
         found = [symbol for symbol in found if symbol.path.endswith(term["path"] or "")]
         ranked = sorted((symbol for symbol in found if symbol.path in rank), key=lambda symbol: rank[symbol.path])
-        named += found if len(found) == 1 else ranked[:1]
+        by_class = {(symbol.path, symbol.name.rpartition(".")[0]): symbol for symbol in found}
+        inherited = [by_class[each] for first in named[:1] for each in index.graph.ancestry(first) if each in by_class]
+        named += found if len(found) == 1 else [*inherited, *ranked][:1]
     return tuple(dict.fromkeys(named))
 
 

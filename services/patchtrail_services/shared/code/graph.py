@@ -35,6 +35,11 @@ class Graph:
         module, _, rest = name.partition(".")
         return [symbol for symbol in self.find(rest, test_files=test_files) if module in symbol.path]
 
+    def ancestry(self, method: Symbol) -> list[tuple[str, str]]:
+        """The path and name of a method's class, and then of those that it inherits from."""
+        owner = self.resolver.owner(method.path, method.name)
+        return [(each.path, each.definition.name) for each in self.resolver.lineage(owner)] if owner else []
+
     def callees(self, symbol: Symbol) -> list[Call]:
         calls = []
         for reference in self.corpus.facts(symbol.path).references:
@@ -123,8 +128,7 @@ class Graph:
         language = language_of(symbol.path)
         if language and language.open_types and other.definition.is_abstract:
             return True  # A method with no body belongs to an interface, which a type may meet without naming it.
-        owner = self.resolver.owner(symbol.path, symbol.name)
-        return bool(owner and any((each.path, each.definition.name) == base for each in self.resolver.lineage(owner)))
+        return base in self.ancestry(symbol)
 
     def _called(self, callee: str, path: str, scope: str) -> Target | None:
         target = self.resolver.evaluate(callee, path, scope)
