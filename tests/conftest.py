@@ -1,5 +1,6 @@
 """Real servers, started once per session and only for the tests that ask for them."""
 
+import signal
 import tempfile
 from pathlib import Path
 
@@ -81,3 +82,8 @@ def cli(tmp_path_factory):
     command = Cli(tmp_path_factory.mktemp("home"))
     yield command
     command("down")
+
+
+def pytest_sessionstart():
+    # A shell's background job ignores Ctrl-C, and so would the commands that tests send it to.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
