@@ -5,7 +5,7 @@ import pytest
 from patchtrail_contracts.reasoning import Span
 from patchtrail_services.diagnoser.examples import example_tests
 from patchtrail_services.shared.model.reading import Reader
-from tests.support.repos import git, make_repo, store_head, write_files
+from tests.support.repos import git, make_repo, store_head
 from tests.support.scripts import BUG, FIX, call, node, patch, plan, reply, script
 
 FILLER = range(30)
@@ -78,11 +78,8 @@ def test_a_pattern_may_have_digits_inside_brackets(project):
 
 @pytest.mark.parametrize("name", ["zebra", "portal/extras.py::zebra"])
 def test_code_that_the_analysis_names_is_handed_over_however_it_ranks(project, name):
-    write_files(project.repo, {"portal/extras.py": "def zebra():\n    return 'stripes'\n" + "#\n" * 60})
-    for number in range(12):
-        write_files(project.repo, {f"portal/login_{number}.py": "def refresh_login_session():\n    return 'page'\n"})
-    git(project.repo, "add", "-A")
-    git(project.repo, "commit", "-m", "Add more")
+    rivals = {f"portal/login_{n}.py": "def refresh_login_session():\n    return 'page'\n" for n in range(12)}
+    project.commit(rivals | {"portal/extras.py": "def zebra():\n    return 'stripes'\n" + "#\n" * 60})
     [analysis] = script()["analyze"][0]["calls"]
     assert project.fix(script(analyze=[reply(analysis | {"scope": [name]})])).status == 0
     assert "return 'stripes'" in project.model.requests[1].body["messages"][1]["content"]
@@ -90,11 +87,7 @@ def test_code_that_the_analysis_names_is_handed_over_however_it_ranks(project, n
 
 def test_a_long_class_is_handed_over_as_its_members_and_a_planned_file_as_its_start(project):
     methods = "".join(f"    def stripe_{n}(self):\n" + "        self.paint_it_black()\n" * 40 for n in range(3))
-    write_files(
-        project.repo, {"portal/zoo.py": f"class Zebra:\n{methods}", "NEWS.txt": "Newest\n" + "\n" * 50 + "Oldest"}
-    )
-    git(project.repo, "add", "-A")
-    git(project.repo, "commit", "-m", "Add more")
+    project.commit({"portal/zoo.py": f"class Zebra:\n{methods}", "NEWS.txt": "Newest\n" + "\n" * 50 + "Oldest"})
     [analysis] = script()["analyze"][0]["calls"]
     stages = {
         "analyze": [reply(analysis | {"scope": ["Zebra"]})],
@@ -113,9 +106,7 @@ def test_of_methods_with_one_name_the_inherited_one_is_handed_over(project):
         "portal/zoo.py": "from portal.horse import Horse\nclass Zebra(Horse):\n    def stripe(self): ...\n",
         "portal/login.py": f"class Page:\n    def paint(self):\n        return 'refresh session login'\n{padding}",
     }
-    write_files(project.repo, files)
-    git(project.repo, "add", "-A")
-    git(project.repo, "commit", "-m", "Add more")
+    project.commit(files)
     [analysis] = script()["analyze"][0]["calls"]
     assert project.fix(script(analyze=[reply(analysis | {"scope": ["stripe", "paint"]})])).status == 0
     assert "return 'brown'" in project.model.requests[1].body["messages"][1]["content"]

@@ -5,7 +5,7 @@ import pytest
 from patchtrail_services.shared.editing.text import inserted
 from patchtrail_services.shared.model.placing import placed
 from patchtrail_services.shared.model.reading import NoSuchPlace, Reader
-from tests.support.repos import git, make_repo, store_head, write_files
+from tests.support.repos import git, make_repo, store_head
 from tests.support.scripts import BUG, FIX, call, node, plan, reply, script
 
 PYTHON = """\
@@ -127,9 +127,7 @@ def test_a_submit_that_lacks_a_field_is_told_what_its_stage_takes(project):
 
 
 def test_evidence_may_be_a_bare_name_unless_that_is_unclear(project, tmp_path):
-    write_files(project.repo, {f"portal/{name}.py": "def twin(): ...\n" for name in "xy"})
-    git(project.repo, "add", "-A")
-    git(project.repo, "commit", "-m", "Add twins")
+    project.commit({f"portal/{name}.py": "def twin(): ...\n" for name in "xy"})
     edit, submit = script()["diagnose"][0]["calls"]
     guesses = [[submit["hypotheses"][0] | {"evidence": [name]}] for name in ("twin", "route_guard")]
     diagnose = [reply(edit, submit | {"hypotheses": guesses[0]}), reply(call("submit", hypotheses=guesses[1]))]
@@ -139,17 +137,13 @@ def test_evidence_may_be_a_bare_name_unless_that_is_unclear(project, tmp_path):
 
 
 def test_a_long_file_is_read_as_its_outline(project):
-    write_files(project.repo, {"portal/long.py": "def first():\n" + "    pass\n" * 400 + "def last(): ...\n"})
-    git(project.repo, "add", "-A")
-    git(project.repo, "commit", "-m", "Add a long file")
+    project.commit({"portal/long.py": "def first():\n" + "    pass\n" * 400 + "def last(): ...\n"})
     assert project.fix(script(analyze=[reply(call("read", at="portal/long.py")), *script()["analyze"]])).status == 0
     assert project.model.requests[1].body["messages"][-1]["content"].endswith("\nfirst:1-401\nlast:402-402")
 
 
 def test_files_are_filled_moved_and_deleted(project):
-    write_files(project.repo, {"empty.txt": "", "old.txt": "words\n", "gone.txt": "more\n"})
-    git(project.repo, "add", "-A")
-    git(project.repo, "commit", "-m", "Add files")
+    project.commit({"empty.txt": "", "old.txt": "words\n", "gone.txt": "more\n"})
     edits = [call("edit", path="empty.txt", text="full\n"), call("move", path="old.txt", to="new.txt")]
     edits += [call("move", path="gone.txt", to=""), *script()["code"][0]["calls"]]
     files = ("portal/auth.py", "empty.txt", "old.txt", "new.txt", "gone.txt")
