@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from patchtrail_contracts.testing import TestRun
-from patchtrail_services.shared.testing.ids import covers, without_parameters
+from patchtrail_services.shared.testing.ids import covers, overlap, without_parameters
 from patchtrail_services.shared.testing.labels import AGAIN, BASE, BEFORE, FROZEN, FROZEN_ON_BASE, OWN, PATCHED
 from patchtrail_services.shared.testing.results import RED, Statuses, passed, red, status_of, statuses
 
@@ -26,7 +26,7 @@ class Verdict:
 
 
 def is_among(test: str, targets: Collection[str]) -> bool:
-    return any(covers(target, test) or covers(test, target) for target in targets)
+    return any(overlap(target, test) for target in targets)
 
 
 def regressions(before: Statuses, after: Statuses) -> set[str]:

@@ -8,6 +8,7 @@ from patchtrail_contracts.code import Findings, Symbol, Understanding
 from patchtrail_contracts.events import Analyzed, Searched, Understood
 from patchtrail_contracts.stages import Stage
 from patchtrail_services.shared.code import CodeIndex, is_test_path
+from patchtrail_services.shared.code.facts import owner_of
 from patchtrail_services.shared.indexing import code_index
 from patchtrail_services.shared.job import Handler, Job
 
@@ -36,10 +37,12 @@ def _named(index: CodeIndex, scope: Sequence[str], findings: Findings) -> tuple[
     for term in filter(None, map(_NAME.fullmatch, scope[:MOST_NAMED])):
         found = [symbol for symbol in index.find(term["name"]) if not is_test_path(symbol.path)]
         found = [symbol for symbol in found if symbol.path.endswith(term["path"] or "")]
-        ranked = sorted((symbol for symbol in found if symbol.path in rank), key=lambda symbol: rank[symbol.path])
-        by_class = {(symbol.path, symbol.name.rpartition(".")[0]): symbol for symbol in found}
-        inherited = [by_class[each] for first in named[:1] for each in index.graph.ancestry(first) if each in by_class]
-        named += found if len(found) == 1 else [*inherited, *ranked][:1]
+        if len(found) > 1:
+            by_class = {(symbol.path, owner_of(symbol.name)): symbol for symbol in found}
+            ancestry = index.graph.ancestry(named[0]) if named else []
+            ranked = sorted((symbol for symbol in found if symbol.path in rank), key=lambda symbol: rank[symbol.path])
+            found = [by_class[each] for each in ancestry if each in by_class] or ranked
+        named += found[:1]
     return tuple(dict.fromkeys(named))
 
 

@@ -94,7 +94,7 @@ async def _prefix(job: Job, reader: Reader) -> str:
     folders = [name for name in await reader.listing("") if name.endswith("/") and not name.startswith(".")]
     suites = list(setup.nested.items())[:MOST_SUITES]
     facts = [f"Folders: {' '.join(folders[:30])}" if folders else "", f"Tests run with: {setup.command}"]
-    facts += [*(f"Tests in {place} run with: {suite.command}" for place, suite in suites)]
+    facts += [f"Tests in {place} run with: {suite.command}" for place, suite in suites]
     return f"{prompt('rules')}\n\n{section('Project', *facts, await handover.guide(reader))}"
 
 

@@ -5,6 +5,7 @@ from collections import defaultdict
 
 from patchtrail_contracts.code import Call, Findings, Symbol, Understanding
 from patchtrail_contracts.reasoning import Span
+from patchtrail_services.shared.code.facts import bare, owner_of
 from patchtrail_services.shared.model.reading import NoSuchPlace, Reader, shortened
 
 #: In characters. Search's guesses are often wrong, so more of them would cost more than the calls that they save.
@@ -45,10 +46,10 @@ async def likely_code(reader: Reader, findings: Findings, understanding: Underst
 
 async def members(reader: Reader, symbol: Symbol, shown: Shown) -> str:
     """What a class holds, if it was too long to show."""
-    if symbol.kind != "class" or not shown.get(symbol.path, set()).isdisjoint(range(symbol.start, symbol.end + 1)):
+    if symbol.kind != "class" or not _is_unseen(symbol, shown):
         return ""
-    inner = [each.name for each in await reader.outline(symbol.path) if each.name.rpartition(".")[0] == symbol.name]
-    names = list(dict.fromkeys(name.rpartition(".")[2] for name in inner))[:MOST_MEMBERS]
+    inner = [bare(each.name) for each in await reader.outline(symbol.path) if owner_of(each.name) == symbol.name]
+    names = list(dict.fromkeys(inner))[:MOST_MEMBERS]
     return f"{symbol.path}::{symbol.name} has: {' '.join(names)}" if names else ""
 
 
@@ -64,7 +65,7 @@ def leads(findings: Findings, understanding: Understanding, shown: Shown) -> str
     """What search and understanding found beyond the code that is shown."""
     others: dict[str, list[str]] = defaultdict(list)
     symbols = dict.fromkeys([*understanding.named, *findings.symbols])
-    for symbol in [s for s in symbols if shown.get(s.path, set()).isdisjoint(range(s.start, s.end + 1))][:MOST_LEADS]:
+    for symbol in [s for s in symbols if _is_unseen(s, shown)][:MOST_LEADS]:
         others[symbol.path].append(symbol.name)
     named = [f"{path} ({', '.join(names)})" for path, names in others.items()]
     files = [file.path for file in findings.files[:4] if file.path not in shown and file.path not in others]
@@ -97,6 +98,10 @@ async def nearest_guide(reader: Reader, path: str) -> str:
         if found := await guide(reader, path):
             return found
     return ""
+
+
+def _is_unseen(symbol: Symbol, shown: Shown) -> bool:
+    return shown.get(symbol.path, set()).isdisjoint(range(symbol.start, symbol.end + 1))
 
 
 def _span(symbol: Symbol) -> Span:

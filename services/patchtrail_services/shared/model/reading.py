@@ -54,22 +54,11 @@ class Reader:
         return await asyncio.to_thread(outline, path, await self.content(path))
 
     async def titled_tests(self, path: str) -> list[Symbol]:
-        """Tests that are calls with a title, as in JavaScript. One ends where a bracket closes at its indentation."""
+        """Tests that are calls with a title, as in JavaScript."""
         lines, titled = await self.lines(path), []
         for start, line in enumerate(lines, 1):
-            if call := _TITLED.match(line):
-                closing, ticks = (call["indent"] + "}", call["indent"] + ")"), 0
-                for end, later in enumerate(lines[start - 1 : start + LONGEST_TITLED], start):
-                    ticks += later.count("`")
-                    if end > start and _TITLED.match(later):
-                        break
-                    if (
-                        later.rstrip(" ;").endswith(")")
-                        and not ticks % 2
-                        and (end == start or later.startswith(closing))
-                    ):
-                        titled.append(Symbol(path, call["title"], start, end, TITLED))
-                        break
+            if (call := _TITLED.match(line)) and (end := _end_of_test(lines, start, call["indent"])):
+                titled.append(Symbol(path, call["title"], start, end, TITLED))
         return titled
 
     async def locate(self, place: str) -> Span:
@@ -133,6 +122,19 @@ def shortened(text: str, limit: int) -> str:
     if len(text) <= limit:
         return text
     return f"{text[: limit // 2]}\n[… {len(text) - limit} characters left out …]\n{text[-(limit // 2) :]}"
+
+
+def _end_of_test(lines: list[str], start: int, indent: str) -> int | None:
+    """Where a bracket closes at the test's own indentation, outside any template."""
+    ticks = 0
+    for number, line in enumerate(lines[start - 1 : start + LONGEST_TITLED], start):
+        if number > start and _TITLED.match(line):
+            return None
+        ticks += line.count("`")
+        is_outermost = number == start or line.startswith((indent + "}", indent + ")"))
+        if is_outermost and line.rstrip(" ;").endswith(")") and not ticks % 2:
+            return number
+    return None
 
 
 def _docstring_bodies(lines: list[str], numbers: range) -> set[int]:
