@@ -1,17 +1,10 @@
-"""What search needs on JavaScript projects: true definitions, every kind of import, and no built files as rivals."""
+"""What search needs on JavaScript projects: true definitions, Flow's types, and the words of their issues."""
 
 import pytest
 
 from patchtrail_services.shared.code import outline
-
-VERBS = ("add", "drop", "round", "split", "merge", "refund")
-MODULES = {
-    verb: "".join(f"function {verb}{noun}(a) {{ return a; }}\n" for noun in ("Price", "Tax", "Fee")) for verb in VERBS
-}
-
-
-def modules_in(folder, ending=".js"):
-    return {f"{folder}{verb}{ending}": source for verb, source in MODULES.items()}
+from patchtrail_services.shared.code.awaiting import Awaiting
+from patchtrail_services.shared.code.syntax import syntax_error
 
 
 @pytest.mark.parametrize("path", ["a.js", "a.ts"])
@@ -58,67 +51,41 @@ def test_a_change_to_one_code_selects_the_tests_of_its_table(index_of):
     assert (test, "statuses" in reason) == ("test/one.test.js", True)
 
 
-@pytest.mark.parametrize(
-    ("path", "source"),
-    [
-        ("a.js", "import './cart';"),
-        ("a.js", "require('./cart');"),
-        ("a.js", "const rules = { cart: () => require('./cart') };"),
-        ("a.js", "async function open() { await import(/* lazy */ './cart/index.js'); }"),
-        ("a.js", "/** @param {import('./cart').Cart} cart */\nfunction pay(cart) {}"),
-        ("a.js", '/** @import { Cart } from "./cart" */'),
-        ("a.ts", "import cart = require('./cart');"),
-        ("a.ts", "let cart: import('./cart').Cart;"),
-    ],
-)
-def test_each_way_to_load_a_module_is_an_import(index_of, path, source):
-    index = index_of({path: source, "cart/index.js": "export class Cart {}"})
-    assert index.graph.imported_files(path) == {"cart/index.js"}
+def test_a_function_under_a_quoted_key_is_a_definition():
+    source = b"""const sums = { "mean": function (a) {}, 'max': (a) => a, "a, b": () => 1, "GET /a.b": () => 2 };"""
+    assert [symbol.name for symbol in outline("a.js", source)] == ["sums", "sums.mean", "sums.max"]
 
 
-def test_a_computed_module_name_is_no_import(index_of):
-    index = index_of({"a.js": "import(folder + './cart'); import('./cart' + kind); require();", "cart.js": "run();"})
-    assert not index.graph.imported_files("a.js")
+FLOW = """import type { Item } from './item';
+export class Cart<T> {
+  items: Array<?Item>;
+  async save(force?: boolean): Promise<void> {}
+}
+export function pay(cart: Cart<Item>, tip: ?number): {| paid: boolean |} {
+  cart.save();
+  return <Receipt cart={cart} />;
+}
+"""
 
 
-@pytest.mark.parametrize(
-    ("home", "ending", "built"),
-    [("src/", ".ts", [""]), ("src/", ".js", ["", "esm/"]), ("lib/", ".js", ["es/"]), ("modules/", ".js", ["cjs/"])],
-)
-@pytest.mark.parametrize("package", ["", "packages/shop/"])
-def test_a_folder_that_mirrors_the_source_yields_to_it(index_of, package, home, ending, built):
-    files = modules_in(package + home, ending)
-    index = index_of(files | {path: text for folder in built for path, text in modules_in(package + folder).items()})
-    assert index.graph.corpus.sources == files.keys()
-    assert index.search("`roundTax` is wrong").files[0].path == f"{package}{home}round{ending}"
+@pytest.mark.parametrize("mark", ["// @flow", "/* @flow strict */", "/**\r\n * A licence.\r\n * @flow\r\n */"])
+def test_flow_types_are_read_like_typescript(index_of, mark):
+    index = index_of({"cart.js": f"{mark}\n{FLOW}"})
+    assert [symbol.name for symbol in index.symbols("cart.js")] == ["Cart", "Cart.save", "pay"]
+    [call] = index.callers(*index.find("Cart.save"))
+    assert (call.caller.name, call.certainty) == ("pay", "likely")
+    assert Awaiting(index.graph).missed([call]) == [call]
 
 
-def test_one_namesake_or_a_folder_for_spanish_is_no_mirror(index_of):
-    files = {"index.js": "start();", "src/index.js": "run();", **modules_in("words/"), **modules_in("words/es/")}
-    assert index_of(files).graph.corpus.sources == files.keys()
-
-
-def test_a_bundle_yields_to_its_parts_even_when_the_issue_names_it(index_of):
-    index = index_of({"shop.js": "".join(MODULES.values()), **modules_in("parts/")})
-    assert index.search("shop.js: `roundTax` is wrong\n\n  at roundTax (shop.js:8:1)").files[0].path == "parts/round.js"
-    assert "shop.js" not in index.graph.corpus.sources
-
-
-@pytest.mark.parametrize(
-    "large",
-    [
-        "".join(MODULES.values()) + "".join(f"function own{number}() {{}}\n" for number in range(18)),
-        "class All {\n" + "".join(MODULES.values()).replace("function ", "") + "}",
-    ],
-    ids=["much of its own", "methods"],
-)
-def test_a_large_file_that_only_shares_names_is_no_bundle(index_of, large):
-    assert "shop.js" in index_of({"shop.js": large, **modules_in("parts/")}).graph.corpus.sources
+def test_only_a_flow_file_is_spared_the_syntax_check():
+    cast = b"\nconst total = (price: any);"
+    assert syntax_error("a.js", b"// @flow" + cast) is None
+    assert syntax_error("a.js", b"// @flowers/shop" + cast)
 
 
 @pytest.mark.parametrize("aside", ["https://play.example/s/demo?file=/src/index.js", "It happens on Node.js too."])
 def test_a_playground_file_and_the_runtime_are_not_paths(index_of, aside):
-    index = index_of({"src/index.js": "start();", "src/Node.js": "grow();", **modules_in("src/")})
+    index = index_of({"src/index.js": "start();", "src/Node.js": "grow();", "src/tax.js": "roundTax();"})
     assert not any("its path is in the issue" in file.evidence for file in index.search(f"Tax\n\n{aside}").files)
 
 
@@ -141,5 +108,6 @@ def test_a_module_that_a_likely_file_asks_for_by_name_gains(index_of):
 
 
 def test_a_rule_that_the_issue_names_beats_one_that_has_its_words(index_of):
-    files = {"no-late-fee.js": "run();", "late-fee.js": "run(late);", **modules_in("lib/")}
+    files = {"no-late-fee.js": "run();", "late-fee.js": "run(late);"}
+    files |= {f"lib/{verb}.js": f"function {verb}Fee() {{}}" for verb in ("add", "drop", "round", "split", "merge")}
     assert index_of(files).search("Wrong for a basket\n\nSee `no-late-fee`.").files[0].path == "no-late-fee.js"

@@ -32,7 +32,7 @@ class Source:
     def __init__(self, path: str, content: bytes = b"") -> None:
         self.path = path
         self.content = content
-        self.language = language_of(path) if len(content) <= MAX_FILE_BYTES else None
+        self.language = language_of(path, content) if len(content) <= MAX_FILE_BYTES else None
 
     @cached_property
     def text(self) -> str:

@@ -57,9 +57,10 @@ class Awaiting:
     def _read_uses(self, path: str) -> dict[int, list[tuple[str, dict[str, str]]]]:
         """By line: each callee, and what becomes of its result."""
         uses = defaultdict(list)
-        language = language_of(path)
+        content = self.graph.corpus.read(path)
+        language = language_of(path, content)
         if language and language.unawaited:
-            for match in matches(language, language.unawaited, self.graph.corpus.read(path)):
+            for match in matches(language, language.unawaited, content):
                 variable = text(match.pop("variable")[0]) if "variable" in match else ""
                 for use, (node, *_) in match.items():
                     uses[line_of(node)].append((expression(language, node).removesuffix("()"), {use: variable}))

@@ -47,7 +47,7 @@ def _definitions(path: str, content: bytes) -> tuple[Definition, ...]:
 
 
 def extract(path: str, content: bytes) -> Facts:
-    language = language_of(path)
+    language = language_of(path, content)
     return _Extraction(language, content).run() if language else Facts()
 
 

@@ -3,13 +3,15 @@
 import posixpath
 from collections import defaultdict
 from collections.abc import Callable, Collection
-from functools import cached_property
+from functools import cache, cached_property
 
 
 class Layout:
     def __init__(self, paths: Collection[str], read: Callable[[str], bytes]) -> None:
         self.paths = paths
         self.read = read
+        #: What a function of the layout gives, such as a table of its manifests, is worked out once.
+        self.once = cache(lambda derive: derive(self))
 
     def named(self, name: str) -> list[str]:
         return self._by_name.get(name, [])

@@ -18,7 +18,7 @@ import msgspec
 from patchtrail_contracts.errors import BadInput
 
 #: Raise this when terms, facts or tables change.
-FORMAT = 6
+FORMAT = 7
 MAX_BYTES = 1 << 30
 MAX_MEMOS = 20_000
 #: What was used this recently may be open in another process, and is kept even above the cap.

@@ -54,7 +54,7 @@ def expression(language: Language, node: Node | None, depth: int = 12) -> str:
 
 def syntax_error(path: str, content: bytes) -> str | None:
     """The first place where a file does not parse; None if it does, or if its language is unknown."""
-    language = language_of(path)
+    language = language_of(path, content)
     return language.second_opinion(content, _complaint(parse(language, content))) if language else None
 
 

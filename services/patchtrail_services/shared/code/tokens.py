@@ -19,7 +19,7 @@ _DIRECTIVE = re.compile(rb"#!|#.*\bcoding[:=]|//go:|// ?\+build |//export |/[/*]
 
 def is_same_code(path: str, old: bytes, new: bytes) -> bool:
     """False for any change to a file that cannot be parsed."""
-    language = language_of(path)
+    language = language_of(path, new)
     if old == new or language is None or max(len(old), len(new)) > MAX_FILE_BYTES:
         return old == new
     if path.endswith(".go") and b'import "C"' in new:

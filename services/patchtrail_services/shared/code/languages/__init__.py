@@ -1,5 +1,7 @@
 """The languages that are parsed. To add one, write its file and name it here."""
 
+import re
+
 from patchtrail_services.shared.code.languages import go, java, javascript, python, rust, typescript
 from patchtrail_services.shared.code.languages.language import Language
 
@@ -14,7 +16,10 @@ LANGUAGES = (
 )
 
 _BY_EXTENSION = {extension: language for language in LANGUAGES for extension in language.extensions}
+_FLOW_MARK = re.compile(rb"[/*][ \t]*@(no)?flow(?![\w/-])")
 
 
-def language_of(path: str) -> Language | None:
-    return _BY_EXTENSION.get(path[path.rfind(".") :])
+def language_of(path: str, content: bytes = b"") -> Language | None:
+    """Whatever parses a file gives its content too, which may name a dialect."""
+    language = _BY_EXTENSION.get(path[path.rfind(".") :])
+    return typescript.FLOW if language is javascript.JAVASCRIPT and _FLOW_MARK.search(content[:4000]) else language

@@ -1,4 +1,3 @@
-import posixpath
 import re
 from collections.abc import Iterator
 
@@ -6,8 +5,8 @@ import tree_sitter_javascript
 from tree_sitter import Node
 
 from patchtrail_services.shared.code.facts import Import
+from patchtrail_services.shared.code.languages.javascript_modules import resolve
 from patchtrail_services.shared.code.languages.language import Language, field_text, text
-from patchtrail_services.shared.code.layout import Layout
 
 FUNCTION = "[(function_expression) (arrow_function) (generator_function)] @body"
 #: Calls that are given a function and return one that stands for it.
@@ -27,6 +26,7 @@ SHARED_QUERY = f"""
 (class name: (_) @name) @class
 (variable_declarator name: (identifier) @name value: {FUNCTION}) @function
 (pair key: (property_identifier) @name value: {FUNCTION}) @function
+(pair key: (string . (string_fragment) @name .) value: {FUNCTION} (#match? @name "^[A-Za-z0-9_$]+$")) @function
 (assignment_expression left: (member_expression object: (_) @owner property: (_) @name) right: {FUNCTION}) @function
 (assignment_expression left: (identifier) @name right: {FUNCTION}) @function
 (export_statement "default" @name value: {FUNCTION}) @function
@@ -76,10 +76,9 @@ UNAWAITED = """
 (arrow_function body: (call_expression) @returned)
 """
 
-_ENDINGS = [f"{index}.{kind}" for index in ("", "/index") for kind in ("ts", "tsx", "js", "jsx", "mjs", "cjs", "mts")]
 #: JSDoc's two ways to do what TypeScript does with `import type`.
 _TYPE_IMPORT = re.compile(r"""(?:\bimport\(|@import [^"'@]{1,300} from )["']([^"'\n]{1,300})["']""")
-_REQUIRE = re.compile(r"""require\(\s*["'`](.*?)["'`]\s*\)(?:\.(\w+))?""")
+_REQUIRE = re.compile(r"""require\(\s*["'`]([^"'`]*)["'`]\s*\)(?:\.(\w+))?""")
 
 
 def imports(node: Node) -> Iterator[Import]:
@@ -140,19 +139,6 @@ def _assigned_to_exports(node: Node) -> Iterator[Import]:
     for pair in value.named_children:
         if pair.type == "pair":
             yield from _exported(field_text(pair, "key"), pair.named_children[-1])
-
-
-def resolve(module: str, importer: str, layout: Layout) -> list[str]:
-    stem = re.sub(r"\.[cm]?jsx?$", "", module)
-    if module.startswith("."):
-        folder = posixpath.dirname(importer)
-        return layout.first(*(posixpath.join(folder, name) for name in [module, *(stem + end for end in _ENDINGS)]))
-    # A path alias such as `@/auth/session`, or a package of the same workspace.
-    head, _, rest = stem.partition("/")
-    names = [f"{stem}/src", stem, rest] if rest else [f"{stem}/src"]
-    if head.startswith("@") and len(head) > 1:
-        names.insert(0, f"{rest}/src")
-    return [path for name in names for end in _ENDINGS for path in layout.ending(name + end, importer)][:1]
 
 
 def bases(node: Node) -> Iterator[Node]:

@@ -36,3 +36,6 @@ TSX = replace(
     grammar=tree_sitter_typescript.language_tsx,
     query=TYPESCRIPT.query + JSX_QUERY,
 )
+
+#: JavaScript with Flow's types. This grammar reads most of them, but not enough to call the rest an error.
+FLOW = replace(TSX, name="flow", extensions=(), second_opinion=lambda _content, _complaint: None)
