@@ -4,7 +4,7 @@ import pytest
 
 VERBS = ("add", "drop", "round", "split", "merge", "refund")
 MODULES = {
-    verb: "".join(f"function {verb}{noun}(a) {{ return {verb}Cents(a); }}\n" for noun in ("Price", "Tax", "Fee"))
+    verb: "".join(f"function {verb}{noun}(a) {{ return {verb}{noun}Cents(a); }}\n" for noun in ("Price", "Tax", "Fee"))
     for verb in VERBS
 }
 EVERY_MODULE = "".join(MODULES.values())
@@ -42,9 +42,24 @@ def test_a_lone_namesake_is_a_copy_only_if_its_code_agrees(index_of, folder, con
     assert (path in index.graph.corpus.sources) != is_copy
 
 
-@pytest.mark.parametrize("dependencies", [0, 50])
-def test_a_bundle_yields_to_its_parts_even_when_the_issue_names_it(index_of, dependencies):
-    bundle = EVERY_MODULE + "".join(f"function other{number}() {{}}\n" for number in range(dependencies))
+@pytest.mark.parametrize(
+    ("source", "built"),
+    [
+        ("export function main() { a(); b(); c(); }", "function main() { (0, x_1.a)(); (0, x_1.b)(); (0, x_1.c)(); }"),
+        ("export const App = () => <Box><Head /></Box>;", "exports.App = () => h(Box, null, h(Head));"),
+        ("export const LIMIT = 3;", "var __importDefault = this.__importDefault; exports.LIMIT = 3;"),
+        ("export * from './a';", "__exportStar(require('./a'), exports);"),
+        ("export interface Price {}", "Object.defineProperty(exports, '__esModule', { value: true });"),
+    ],
+)
+def test_what_a_compiler_makes_of_a_lone_file_is_its_copy(index_of, source, built):
+    assert index_of({"src/a.tsx": source, "lib/a.js": built}).graph.corpus.copies == {"lib/a.js": "src/a.tsx"}
+
+
+@pytest.mark.parametrize(("parts", "dependencies"), [(3, 0), (6, 0), (6, 50)])
+def test_a_bundle_yields_to_its_parts_even_when_the_issue_names_it(index_of, parts, dependencies):
+    bundle = "".join(map(MODULES.get, VERBS[:parts]))
+    bundle += "".join(f"function other{number}() {{}}\n" for number in range(dependencies))
     index = index_of({"shop.js": bundle, **modules_in("parts/")})
     assert index.search("shop.js: `roundTax` is wrong\n\n  at roundTax (shop.js:8:1)").files[0].path == "parts/round.js"
     assert "shop.js" not in index.graph.corpus.sources
@@ -57,6 +72,12 @@ def test_a_bundle_yields_to_its_parts_even_when_the_issue_names_it(index_of, dep
 )
 def test_a_large_file_that_only_shares_names_is_no_bundle(index_of, large):
     assert "shop.js" in index_of({"shop.js": large, **modules_in("parts/")}).graph.corpus.sources
+
+
+def test_examples_that_repeat_a_few_small_functions_make_no_bundle(index_of):
+    examples = {f"examples/{verb}.js": f"function {verb}() {{ connect().send(); close(); }}\n" for verb in VERBS}
+    client = "".join(examples.values()) + "".join(f"function own{number}() {{}}\n" for number in range(30))
+    assert not index_of({"client.js": client, **examples}).graph.corpus.copies
 
 
 def test_a_base_that_each_dialect_overrides_is_no_bundle(index_of):

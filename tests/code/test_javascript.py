@@ -77,10 +77,18 @@ def test_flow_types_are_read_like_typescript(index_of, mark):
     assert Awaiting(index.graph).missed([call]) == [call]
 
 
-def test_only_a_flow_file_is_spared_the_syntax_check():
-    cast = b"\nconst total = (price: any);"
-    assert syntax_error("a.js", b"// @flow" + cast) is None
-    assert syntax_error("a.js", b"// @flowers/shop" + cast)
+@pytest.mark.parametrize(
+    ("head", "is_valid"),
+    [
+        ("// @flow", True),
+        ("\ufeff/** @format @noflow */", True),
+        ("// @flow\nfunction open() {", False),
+        ("// @flowers/shop", False),
+        ('const mark = "// @flow";', False),
+    ],
+)
+def test_a_cast_is_valid_only_in_a_flow_file_that_is_not_broken(head, is_valid):
+    assert (syntax_error("a.js", f"{head}\nconst total = (price: any);".encode()) is None) == is_valid
 
 
 @pytest.mark.parametrize("aside", ["https://play.example/s/demo?file=/src/index.js", "It happens on Node.js too."])

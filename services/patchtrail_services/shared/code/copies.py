@@ -2,13 +2,15 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+
+from patchtrail_services.shared.code import words
+from patchtrail_services.shared.code.facts import Facts, bare
 
 DECLARATIONS = (".d.ts", ".d.mts", ".d.cts", ".pyi")
 SCRIPTS = (".js", ".mjs", ".cjs")
 
-#: What a file defines and calls, which building and bundling leave much as it is.
-Names = Callable[[str], frozenset[str]]
+FactsOf = Callable[[str], Facts]
 
 _SCRIPT = re.compile(r"(.*?)(\.d\.[cm]?ts|\.[cm]?js)")
 _OUTPUT_FOLDER = re.compile(r"(.*/)??(?:(?:lib|dist|build|out|esm?|cjs|umd|types)/)+(.*)")
@@ -17,17 +19,16 @@ _WRITTEN = (*_TYPED, ".js", ".jsx", ".mjs", ".cjs")
 #: A package's folder, and perhaps a folder in it that is named for a format of modules.
 _FORMAT_FOLDER = re.compile(r"((?:packages/[^/]+/)?)((?:esm?|cjs|commonjs|amd|umd)/)?(.*)", re.DOTALL)
 _FILES_OF_A_MIRROR = 5
-_PARTS_OF_A_BUNDLE = 4
-_NAMES_OF_A_PART = 3
+_NAMES_OF_A_PART = 6
 
 
-def find_copies(sources: Collection[str], names: Names) -> dict[str, str]:
+def find_copies(sources: Collection[str], facts: FactsOf, read: Callable[[str], bytes]) -> dict[str, str]:
     """The original of each copy."""
-    found = _mirrored(sources) | dict(_built(sources, names))
+    found = _mirrored(sources) | dict(_built(sources, facts, read))
     return {path: found.get(original, original) for path, original in found.items()}
 
 
-def _built(sources: Collection[str], names: Names) -> Iterator[tuple[str, str]]:
+def _built(sources: Collection[str], facts: FactsOf, read: Callable[[str], bytes]) -> Iterator[tuple[str, str]]:
     """A folder such as `build` may hold scripts of its own, so where namesakes are few, their code must agree too."""
     outputs: defaultdict[str, dict[str, str]] = defaultdict(dict)
     for path in sources:
@@ -36,9 +37,13 @@ def _built(sources: Collection[str], names: Names) -> Iterator[tuple[str, str]]:
             outputs[path[: built.start(2)] if built else ""][path] = original
     for pairs in outputs.values():
         for path, original in pairs.items():
-            is_plain = len(pairs) >= _FILES_OF_A_MIRROR or path.endswith(DECLARATIONS)
-            if is_plain or _share_held(names(path), names(original)) >= 0.5:
+            if len(pairs) >= _FILES_OF_A_MIRROR or path.endswith(DECLARATIONS) or _agrees(read(path), facts(original)):
                 yield path, original
+
+
+def _agrees(copy: bytes, original: Facts) -> bool:
+    defined = {name.encode() for name in _defined(original)}
+    return 2 * len(defined.intersection(words.tokens(copy))) >= len(defined)
 
 
 def _mirrored(sources: Collection[str]) -> dict[str, str]:
@@ -56,19 +61,26 @@ def _mirrored(sources: Collection[str]) -> dict[str, str]:
     return {path: original for each in ordered if len(each) >= _FILES_OF_A_MIRROR for path, original in each.items()}
 
 
-def is_bundle(path: str, definers: Iterable[Sequence[str]], names: Names) -> bool:
+def is_bundle(path: str, definers: Sequence[Sequence[str]], facts: FactsOf) -> bool:
     """Given, for each function of a file, the smaller files that define it too: it holds several of them whole."""
     # A function of a bundle comes from one file. One that many define is overridden, or a convention.
-    parts = {part for paths in definers if len(paths) <= 2 for part in paths}
-    if len(parts) < _PARTS_OF_A_BUNDLE:
+    repeated = [paths for paths in definers if 0 < len(paths) <= 2]
+    # What is not repeated may be a bundle's dependencies, or a sign that the file is written by hand.
+    needed = 2 if len(repeated) >= 0.7 * len(definers) else 4
+    if len(parts := set().union(*repeated)) < needed:
         return False
-    telling = (own for own in map(names, parts) if len(own) >= _NAMES_OF_A_PART)
-    whole = names(path)
-    return sum(_share_held(whole, own) >= 0.9 for own in telling) >= _PARTS_OF_A_BUNDLE
+    whole = _names(facts(path))
+    telling = (names for names in map(_names, map(facts, parts)) if len(names) >= _NAMES_OF_A_PART)
+    return sum(len(names & whole) >= 0.9 * len(names) for names in telling) >= needed
 
 
-def _share_held(whole: frozenset[str], part: frozenset[str]) -> float:
-    return len(whole & part) / len(part) if part else float(not whole)
+def _names(facts: Facts) -> set[str]:
+    return _defined(facts) | {bare(reference.callee) for reference in facts.references}
+
+
+def _defined(facts: Facts) -> set[str]:
+    """Without classes, since they include the types that compiling drops."""
+    return {bare(definition.name) for definition in facts.definitions if definition.kind != "class"}
 
 
 def originals_of(path: str) -> Iterator[str]:

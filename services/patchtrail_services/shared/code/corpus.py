@@ -48,7 +48,9 @@ class Corpus:
         self.lengths = {path: place[2] for path, place in self._places.items()}
         self.facts = lru_cache(maxsize=1024)(self._facts)
         #: The original of each copy; a bundle has only itself. A copy counts as mere text, and is no rival to source.
-        self.copies = find_copies({path for path, role in self.roles.items() if role == "source"}, self._names)
+        self.copies = find_copies(
+            {path for path, role in self.roles.items() if role == "source"}, self.facts, self.read
+        )
         self.copies |= {path: path for path in self._bundles()}
         self.roles.update(dict.fromkeys(self.copies, "other"))
         self.layout = Layout(self.roles, lru_cache(maxsize=256)(self.read))
@@ -98,13 +100,7 @@ class Corpus:
         scripts = (path for path, role in self.roles.items() if role == "source" and path.endswith(SCRIPTS))
         own = (path for path in scripts if path not in self.copies)
         longest = heapq.nlargest(_LONGEST_SCRIPTS, own, key=self.lengths.__getitem__)
-        return [path for path in longest if is_bundle(path, self._smaller_definers(path), self._names)]
-
-    def _names(self, path: str) -> frozenset[str]:
-        facts = self.facts(path)
-        # Classes are left out, since they include the types that compiling drops.
-        defined = (each.name for each in facts.definitions if each.kind != "class")
-        return frozenset(map(bare, (*defined, *(each.callee for each in facts.references))))
+        return [path for path in longest if is_bundle(path, self._smaller_definers(path), self.facts)]
 
     def _smaller_definers(self, path: str) -> list[list[str]]:
         # Methods are left out, since subclasses repeat their names.

@@ -226,7 +226,10 @@ class Resolver:
 
     def _module(self, name: str, importer: str) -> Module:
         language = language_of(importer)
-        return Module(name, importer, tuple(language.resolve(name, importer, self.corpus.layout)) if language else ())
+        files = language.resolve(name, importer, self.corpus.layout) if language else ()
+        # Whoever imports a built file uses its source. What one built file uses of another is no news.
+        originals = {} if importer in self.corpus.copies else self.corpus.copies
+        return Module(name, importer, tuple(originals.get(path, path) for path in files))
 
 
 def _first(targets: Iterable[Target | None]) -> Target | None:

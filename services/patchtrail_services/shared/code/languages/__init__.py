@@ -16,7 +16,7 @@ LANGUAGES = (
 )
 
 _BY_EXTENSION = {extension: language for language in LANGUAGES for extension in language.extensions}
-_FLOW_MARK = re.compile(rb"[/*][ \t]*@(no)?flow(?![\w/-])")
+_FLOW_MARK = re.compile(rb"(?m)^(\xef\xbb\xbf)?[ \t]*(//|/?\*).{0,80}@(no)?flow(?![\w/-])")
 
 
 def language_of(path: str, content: bytes = b"") -> Language | None:

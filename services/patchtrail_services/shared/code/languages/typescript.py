@@ -37,5 +37,12 @@ TSX = replace(
     query=TYPESCRIPT.query + JSX_QUERY,
 )
 
-#: JavaScript with Flow's types. This grammar reads most of them, but not enough to call the rest an error.
-FLOW = replace(TSX, name="flow", extensions=(), second_opinion=lambda _content, _complaint: None)
+
+def _if_unbalanced(content: bytes, complaint: str | None) -> str | None:
+    """The grammar lacks some of Flow, such as its casts, so a complaint needs a bracket without a partner too."""
+    is_balanced = all(content.count(opening) == content.count(closing) for opening, closing in (b"()", b"[]", b"{}"))
+    return None if is_balanced else complaint
+
+
+#: JavaScript with Flow's types.
+FLOW = replace(TSX, name="flow", extensions=(), second_opinion=_if_unbalanced)
