@@ -17,9 +17,9 @@ from pathlib import Path
 import bm25s
 from locate_rows import parser, report, rows_by_tree, weights_file
 
-from patchtrail_services.shared.code.roles import is_left_out, is_test_path
+from patchtrail_services.shared.code import CodeIndex
 
-SUFFIXES = {"pypi": (".py",), "npm": (".js", ".jsx", ".mjs", ".cjs")}
+SUFFIXES = {"pypi": (".py",), "npm": (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx")}
 WITH_WEIGHTS = """import json, sys
 from patchtrail.cli import main
 from patchtrail_services.shared.code import ranking
@@ -50,10 +50,11 @@ def tokens(text):
     return [word for word in map(str.lower, found) if word not in bm25s.stopwords.STOPWORDS_EN]
 
 
-def bm25(tree, rows):
-    paths = sorted(str(file.relative_to(tree)) for file in tree.rglob("*") if file.is_file())
-    paths = [path for path in paths if path.endswith(SUFFIXES[rows[0]["registry"]]) and not is_test_path(path)]
-    paths = [path for path in paths if not is_left_out(path)]
+def bm25(tree, rows, scratch):
+    """It is spared the tests, declarations and built copies that a release holds, so that only ranking is compared."""
+    sources = CodeIndex.open(tree, scratch / "home" / "cache").graph.corpus.sources
+    suffixes = SUFFIXES[rows[0]["registry"]]
+    paths = sorted(path for path in sources if path.endswith(suffixes) and not path.endswith(".d.ts"))
     engine = bm25s.BM25()
     engine.index([tokens(f"{path} {(tree / path).read_text(errors='replace')}") for path in paths], show_progress=False)
     found, _ = engine.retrieve([tokens(row["issue"]) for row in rows], k=min(10, len(paths)), show_progress=False)
@@ -73,12 +74,11 @@ def main():
                 symbols[row["id"]] = [f"{symbol['path']}::{symbol['name']}" for symbol in answer["symbols"]]
                 if "test_patch" in row:
                     first_tests.append(any(f"+++ b/{test}\n" in row["test_patch"] for test in answer["tests"][:1]))
+            baseline.update(zip((row["id"] for row in rows), bm25(tree, rows, Path(scratch)), strict=True))
     everything = [row for rows in trees.values() for row in rows]
     report("patchtrail locate", everything, files, symbols)
     if first_tests:
         print(f"the real fix changes the first test file in {sum(first_tests)} of {len(first_tests)} rows")
-    for tree, rows in trees.items():
-        baseline.update(zip((row["id"] for row in rows), bm25(tree, rows), strict=True))
     report("BM25", everything, baseline)
 
 

@@ -31,11 +31,14 @@ def weights_file(folder, package):
 
 
 def groups(rows):
-    """Each registry's rows, its projects with 30 rows or more, and its remaining projects together."""
+    """Each registry's rows; then its languages, and its projects with 30 rows or more beside the others."""
     for registry in dict.fromkeys(row["registry"] for row in rows):
         rest = [row for row in rows if row["registry"] == registry]
         yield registry, rest
-        whole = len(rest)
+        whole, typed = len(rest), [row for row in rest if row["gold_files"][0].endswith((".ts", ".tsx"))]
+        if typed:
+            yield "- TypeScript", typed
+            yield "- JavaScript", [row for row in rest if row not in typed]
         for package in sorted({row["package"] for row in rest}):
             if len(own := [row for row in rest if row["package"] == package]) >= 30:
                 yield f"- {package}", own
