@@ -89,7 +89,8 @@ def fit_symbols(rows, gathered, file_weights):
         passages = [passage for each in ranked[:10] for passage in each.passages]
         gold = [at for at, passage in enumerate(passages) if label(passage) in row["gold_symbols"]]
         examples.append((row["package"], [passage.signals for passage in passages], gold))
-    return fit([example for example in examples if example[2]], SYMBOL_PENALTY, {})
+    labelled = [example for example in examples if example[2]]
+    return fit(labelled, SYMBOL_PENALTY, {}) if labelled else ranking.WEIGHTS.symbols
 
 
 def fit_into(file, rows, gathered):
