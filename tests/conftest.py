@@ -2,19 +2,29 @@
 
 import signal
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
+from patchtrail.servers import programs
 from patchtrail.servers.nats import Nats
 from patchtrail.servers.postgres import Postgres
-from patchtrail.servers.programs import bubblewrap
+from patchtrail_contracts.errors import BadInput
 from patchtrail_ledger.client import Ledger
 from patchtrail_ledger.rpc import Endpoint
 from patchtrail_ledger.server.service import serve_ledger
 from patchtrail_ledger.trees import Trees
 from patchtrail_sandbox.client import Sandbox
 from tests.support.cli import Cli
+
+
+@pytest.fixture(scope="session", autouse=True)
+def fetched_programs():
+    """A fetch runs an event loop of its own, so it cannot be left to the asynchronous fixtures."""
+    for find in (programs.postgres, programs.nats_server, programs.bubblewrap):
+        with suppress(BadInput):
+            find()
 
 
 @pytest.fixture(scope="session")
@@ -64,7 +74,7 @@ async def sandbox(ledger, trees, cache, sockets):
     from patchtrail_sandbox.service import serve_sandbox
 
     endpoint = Endpoint(f"unix:{sockets}/sandbox", "test-token")
-    async with serve_sandbox(endpoint, trees, cache, bwrap=bubblewrap()):
+    async with serve_sandbox(endpoint, trees, cache, bwrap=programs.bubblewrap()):
         client = Sandbox(endpoint)
         yield client
         await client.aclose()
