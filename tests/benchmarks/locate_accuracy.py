@@ -18,6 +18,7 @@ import bm25s
 from locate_rows import parser, report, rows_by_tree, weights_file
 
 from patchtrail_services.shared.code import CodeIndex
+from patchtrail_services.shared.code.copies import DECLARATIONS
 
 SUFFIXES = {"pypi": (".py",), "npm": (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx")}
 WITH_WEIGHTS = """import json, sys
@@ -54,7 +55,7 @@ def bm25(tree, rows, scratch):
     """It is spared the tests, declarations and built copies that a release holds, so that only ranking is compared."""
     sources = CodeIndex.open(tree, scratch / "home" / "cache").graph.corpus.sources
     suffixes = SUFFIXES[rows[0]["registry"]]
-    paths = sorted(path for path in sources if path.endswith(suffixes) and not path.endswith(".d.ts"))
+    paths = sorted(path for path in sources if path.endswith(suffixes) and not path.endswith(DECLARATIONS))
     engine = bm25s.BM25()
     engine.index([tokens(f"{path} {(tree / path).read_text(errors='replace')}") for path in paths], show_progress=False)
     found, _ = engine.retrieve([tokens(row["issue"]) for row in rows], k=min(10, len(paths)), show_progress=False)

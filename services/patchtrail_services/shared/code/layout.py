@@ -23,7 +23,7 @@ class Layout:
         """The files whose last components are `suffix`, nearest first."""
         tail = f"/{suffix}"
         found = [path for path in self.named(posixpath.basename(suffix)) if path.endswith(tail) or path == suffix]
-        return sorted(found, key=lambda path: (-posixpath.commonprefix([path, near]).count("/"), len(path)))
+        return sorted(found, key=lambda path: (-shared_depth(path, near), len(path)))
 
     def folders_ending(self, suffix: str) -> list[str]:
         return [
@@ -46,6 +46,11 @@ class Layout:
     @cached_property
     def _folders(self) -> dict[str, list[str]]:
         return _grouped(self._by_folder, posixpath.basename)
+
+
+def shared_depth(path: str, other: str) -> int:
+    """How many folders two paths have in common."""
+    return posixpath.commonprefix([path, other]).count("/")
 
 
 def _grouped(paths: Collection[str], key: Callable[[str], str]) -> dict[str, list[str]]:

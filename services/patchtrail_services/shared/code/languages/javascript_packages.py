@@ -6,9 +6,10 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import PurePosixPath
 from typing import Any
 
-from patchtrail_services.shared.code.layout import Layout
+from patchtrail_services.shared.code.layout import Layout, shared_depth
 
 _DEPENDENCY_TABLES = ("dependencies", "devDependencies", "peerDependencies", "optionalDependencies")
 _LOCAL_VERSIONS = ("file:", "link:", "portal:", "workspace:")
@@ -30,11 +31,11 @@ class Packages:
 
     def folder_of(self, name: str, importer: str) -> str | None:
         """The nearest package of that name that a file can mean: its own, or one of its workspace."""
-        above, folders = list(_folders_above(importer)), self._folders.get(name, ())
+        above, folders = _folders_above(importer), self._folders.get(name, ())
         # An unscoped name that no manifest asks for may be one of Node's own modules.
         is_wanted = name.startswith("@") or self._version(name, importer) is not None
         usable = [each for each in folders if each in above or (is_wanted and not _NOT_INSTALLED.search(each))]
-        return max(usable, key=lambda each: posixpath.commonprefix([f"{each}/", importer]).count("/"), default=None)
+        return max(usable, key=lambda each: shared_depth(f"{each}/", importer), default=None)
 
     def is_downloaded(self, name: str, importer: str) -> bool:
         version = self._version(name, importer)
@@ -63,7 +64,5 @@ def _paths(entry: object) -> Iterator[str]:
             yield from _paths(each)
 
 
-def _folders_above(path: str) -> Iterator[str]:
-    while path:
-        path = posixpath.dirname(path)
-        yield path or "."
+def _folders_above(path: str) -> list[str]:
+    return list(map(str, PurePosixPath(path).parents))
