@@ -36,7 +36,7 @@ def groups(rows):
         rest = [row for row in rows if row["registry"] == registry]
         yield registry, rest
         whole, typed = len(rest), [row for row in rest if row["gold_files"][0].endswith((".ts", ".tsx"))]
-        if typed:
+        if 0 < len(typed) < whole:
             yield "- TypeScript", typed
             yield "- JavaScript", [row for row in rest if row not in typed]
         for package in sorted({row["package"] for row in rest}):
