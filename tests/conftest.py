@@ -7,15 +7,15 @@ from pathlib import Path
 
 import pytest
 
-from patchtrail.servers import programs
-from patchtrail.servers.nats import Nats
-from patchtrail.servers.postgres import Postgres
+from patchtrail.local.servers import programs
+from patchtrail.local.servers.nats import Nats
+from patchtrail.local.servers.postgres import Postgres
 from patchtrail_contracts.errors import BadInput
 from patchtrail_ledger.client import Ledger
 from patchtrail_ledger.rpc import Endpoint
 from patchtrail_ledger.server.service import serve_ledger
-from patchtrail_ledger.trees import Trees
 from patchtrail_sandbox.client import Sandbox
+from patchtrail_workspace.trees import Trees
 from tests.support.cli import Cli
 
 
@@ -82,7 +82,7 @@ async def sandbox(ledger, trees, cache, sockets):
 
 @pytest.fixture(scope="session")
 def resources(ledger, trees, sandbox, cache):
-    from patchtrail_services.shared.job import Resources
+    from patchtrail_runtime.job import Resources
 
     return Resources(ledger, trees, sandbox, cache)
 

@@ -8,7 +8,7 @@ import msgspec
 import pytest
 from markdown_it import MarkdownIt
 
-from patchtrail.parser import build_parser
+from patchtrail.cli.parser import build_parser
 from patchtrail_contracts.report import RunReport
 from patchtrail_contracts.settings import Settings
 from patchtrail_contracts.stages import MODEL_SERVICES

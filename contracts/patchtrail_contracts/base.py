@@ -11,7 +11,7 @@ import msgspec
 class Value(msgspec.Struct, frozen=True):
     """An immutable struct."""
 
-    def but(self, **fields: Any) -> Self:
+    def replace(self, **fields: Any) -> Self:
         return msgspec.structs.replace(self, **fields)
 
 

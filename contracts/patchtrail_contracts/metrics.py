@@ -10,7 +10,7 @@ from patchtrail_contracts.failure import FailureClass
 from patchtrail_contracts.record import Record
 from patchtrail_contracts.run import Run
 from patchtrail_contracts.stages import Stage
-from patchtrail_contracts.testing import TestReport
+from patchtrail_contracts.test_results import TestReport
 
 Unit = Literal["ratio", "usd"]
 

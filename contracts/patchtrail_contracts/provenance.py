@@ -1,7 +1,7 @@
 """Where a delivered line came from."""
 
+from patchtrail_contracts.artifacts import Hypothesis, Issue, TaskNode
 from patchtrail_contracts.base import Value
-from patchtrail_contracts.reasoning import Hypothesis, Issue, TaskNode
 
 
 class Edit(Value):

@@ -2,6 +2,7 @@
 
 from typing import Literal, TypeVar, cast
 
+from patchtrail_contracts.artifacts import Note
 from patchtrail_contracts.base import Ref, Value
 from patchtrail_contracts.events import (
     Answered,
@@ -18,7 +19,6 @@ from patchtrail_contracts.events import (
     WriteRequested,
 )
 from patchtrail_contracts.failure import Failure, FailureClass
-from patchtrail_contracts.reasoning import Note
 from patchtrail_contracts.record import Record
 from patchtrail_contracts.settings import Settings
 from patchtrail_contracts.stages import Stage
@@ -31,7 +31,7 @@ Slot = tuple[Stage, str | None]
 R = TypeVar("R", bound=Result)
 
 
-class Setback(Value):
+class FailedAttempt(Value):
     """A failure that was classified, with the stage that met it."""
 
     stage: Stage
@@ -61,7 +61,7 @@ class Run(Value):
     #: The results that stand, in the order that they arrived.
     results: dict[Slot, Record[Result]] = {}
     patches: tuple[Record[PatchApplied], ...] = ()
-    setbacks: tuple[Setback, ...] = ()
+    setbacks: tuple[FailedAttempt, ...] = ()
     #: What people have said to the run, oldest first.
     guidance: tuple[Ref[Note], ...] = ()
     attempt: int = 1

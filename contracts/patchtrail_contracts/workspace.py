@@ -44,7 +44,7 @@ class Workspace(Value):
     def edited(self, changes: Iterable[FileChange]) -> "Workspace":
         net = {change.path: change for change in self.changes}
         for change in changes:
-            net[change.path] = net.get(change.path, change).but(after=change.after)
+            net[change.path] = net.get(change.path, change).replace(after=change.after)
         return Workspace(self.tree, tuple(net[path] for path in sorted(net) if net[path].before != net[path].after))
 
     def only(self, paths: Iterable[str]) -> "Workspace":

@@ -1,3 +1,3 @@
-from patchtrail.cli import main
+from patchtrail.cli.main import main
 
 raise SystemExit(main())

@@ -22,7 +22,7 @@ async def exporting_spans(process: str) -> AsyncIterator[None]:
     from opentelemetry.sdk.trace.export import BatchSpanProcessor
     from opentelemetry.sdk.trace.id_generator import RandomIdGenerator
 
-    from patchtrail_services.shared.telemetry import RECORDED_IDS
+    from patchtrail_runtime.telemetry import RECORDED_IDS
 
     class Ids(RandomIdGenerator):
         """A run's span is made when the run ends, but its ids were recorded when it began."""

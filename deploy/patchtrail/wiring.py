@@ -14,29 +14,29 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from patchtrail.placement import GATEWAY, LEDGER, PARTS, SANDBOX, Placement
 from patchtrail.tracing import exporting_spans
 from patchtrail_contracts.errors import BadInput
-from patchtrail_contracts.forge import Account
 from patchtrail_contracts.settings import ModelChoice
 from patchtrail_contracts.stages import MODEL_SERVICES, ORCHESTRATOR
+from patchtrail_forge.access import ForgeAccess
+from patchtrail_forge.account import GITHUB, account_in
+from patchtrail_forge.port import Account
 from patchtrail_gateway.api.app import create_app
 from patchtrail_gateway.api.server import serve_http
-from patchtrail_gateway.checkout import carry_out
-from patchtrail_gateway.desk import Desk, LocalPowers
-from patchtrail_gateway.forges.account import GITHUB, account_in
+from patchtrail_gateway.context import GatewayContext, LocalCredentials
 from patchtrail_gateway.settings import key_in, model_in
 from patchtrail_ledger.client import Ledger
 from patchtrail_ledger.rpc import Endpoint
 from patchtrail_ledger.server.service import serve_ledger
-from patchtrail_ledger.trees import Trees
+from patchtrail_runtime.consumers import Consumer, consuming
+from patchtrail_runtime.job import Resources
+from patchtrail_runtime.keyring import Keyring
+from patchtrail_runtime.worker import Worker
 from patchtrail_sandbox.client import Sandbox
 from patchtrail_sandbox.service import serve_sandbox
-from patchtrail_services import publisher
-from patchtrail_services.orchestrator import Orchestrator
-from patchtrail_services.publisher.forges import ForgeAccess
-from patchtrail_services.publisher.status_comment import Announcer
-from patchtrail_services.shared.consumers import Consumer, consuming
-from patchtrail_services.shared.job import Resources
-from patchtrail_services.shared.keyring import Keyring
-from patchtrail_services.shared.worker import Worker
+from patchtrail_services.orchestrator.handler import Orchestrator
+from patchtrail_services.publisher import handler as publisher
+from patchtrail_services.publisher.status_comment import StatusCommenter
+from patchtrail_workspace.checkout import perform
+from patchtrail_workspace.trees import Trees
 
 # Model stages mostly wait for a server, so one process can hold many.
 MODEL_SLOTS = 8
@@ -52,9 +52,9 @@ def consumers(
         if service == ORCHESTRATOR:
             return Consumer(Orchestrator(resources.ledger), slots or SLOTS)
         if service == "publisher":
-            worker = Worker(resources, publisher.handlers(carry_out, forges))
-            return Consumer(Announcer(resources.ledger, forges, worker) if forges else worker, slots or SLOTS)
-        handlers = importlib.import_module(f"patchtrail_services.{service.replace('-', '_')}").HANDLERS
+            worker = Worker(resources, publisher.handlers(perform, forges))
+            return Consumer(StatusCommenter(resources.ledger, forges, worker) if forges else worker, slots or SLOTS)
+        handlers = importlib.import_module(f"patchtrail_services.{service.replace('-', '_')}.handler").HANDLERS
         return Consumer(Worker(resources, handlers), slots or (MODEL_SLOTS if service in MODEL_SERVICES else SLOTS))
 
     return {service: consumer(service) for service in services}
@@ -64,7 +64,7 @@ def operator_model(placement: Placement, keys: Keyring) -> ModelChoice | None:
     """The model that this process's environment names. Only where model stages run does its key go on the keyring."""
     if set(placement.parts).isdisjoint(MODEL_SERVICES):
         named = model_in({**os.environ, "OPENAI_API_KEY": "held by the model stages"})
-        return named and named.but(needs_key=False)
+        return named and named.replace(needs_key=False)
     model = model_in(os.environ)
     if model and (key := key_in(os.environ)):
         keys.trust(model.base_url, key)
@@ -111,11 +111,13 @@ async def running(placement: Placement) -> AsyncIterator[Running]:
             )
             parts.checks["bus"] = await enter(consuming(nats_url, served, drain_s=placement.drain_s, tls=tls))
         if GATEWAY in here:
-            desk = Desk(ledger, trees, cache, placement.token, model, allowed=placement.allowed, forges=forges)
-            desk.limits = placement.limits
-            desk.sandbox = sandbox if SANDBOX in here else None
-            desk.local = LocalPowers(keys.lend, keys.trust, keys.pass_on) if placement.local else None
-            parts = parts._replace(gateway=create_app(desk))
+            context = GatewayContext(
+                ledger, trees, cache, placement.token, model, allowed=placement.allowed, forges=forges
+            )
+            context.limits = placement.limits
+            context.sandbox = sandbox if SANDBOX in here else None
+            context.local = LocalCredentials(keys.lend, keys.trust, keys.pass_on) if placement.local else None
+            parts = parts._replace(gateway=create_app(context))
         yield parts
 
 

@@ -1,1 +1,1 @@
-"""The ways in: REST, the web page, the REST client, and the one module that touches a user's checkout."""
+"""The ways in: the REST API, webhooks and the web page."""

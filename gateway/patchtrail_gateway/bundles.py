@@ -9,11 +9,11 @@ from patchtrail_contracts.base import Artifact, Blob, Ref, decode_artifact, refe
 from patchtrail_contracts.bundle import Bundle, read_bundle, write_bundle
 from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.events import StepRecorded
-from patchtrail_contracts.folding import fold
+from patchtrail_contracts.fold import fold
 from patchtrail_contracts.record import verified
 from patchtrail_ledger.client import History, Ledger
-from patchtrail_ledger.git import GitError
-from patchtrail_ledger.trees import Trees
+from patchtrail_workspace.git import GitError
+from patchtrail_workspace.trees import Trees
 
 
 async def export(ledger: Ledger, trees: Trees, run_id: str) -> bytes:

@@ -5,8 +5,8 @@ import re
 import sys
 from pathlib import Path
 
+from patchtrail_contracts.artifacts import Issue
 from patchtrail_contracts.errors import BadInput
-from patchtrail_contracts.reasoning import Issue
 from patchtrail_contracts.redaction import redact, secrets_in
 
 MAX_CHARACTERS = 200_000

@@ -24,4 +24,4 @@ class Limits:
         lowered = {name: min(getattr(asked, name) or most, most) for name, most in self.ceilings.items()}
         # The last glob that matches decides, so the operator's come last.
         own = tuple(glob for glob in asked.protected if glob not in self.protected)
-        return asked.but(**lowered, protected=own + self.protected)
+        return asked.replace(**lowered, protected=own + self.protected)

@@ -5,26 +5,26 @@ import re
 import msgspec
 
 from patchtrail_contracts.events import Described, Diagnosed, Evaluated, Planned, TestsCompared
-from patchtrail_contracts.proof import with_gates
+from patchtrail_contracts.gate_table import with_gates
 from patchtrail_contracts.report import RunReport, TestLists, report
 from patchtrail_contracts.run import Run
 from patchtrail_ledger.client import History, Ledger
-from patchtrail_ledger.trees import Trees
+from patchtrail_workspace.trees import Trees
 
 
 async def full_report(ledger: Ledger, run: Run, history: History | None = None) -> RunReport:
     """The report, with what only artifacts know. `history` is for a run that is not in this ledger."""
     first = (history or await ledger.history(run.id, beyond=0))[0]
-    summary = report(run).but(title=(await ledger.load(run.started.issue)).title, started_at=first.at)
+    summary = report(run).replace(title=(await ledger.load(run.started.issue)).title, started_at=first.at)
     if compared := run.find(TestsCompared):
         tests = msgspec.convert(await ledger.load(compared.report), TestLists, from_attributes=True)
-        summary = summary.but(tests=tests)
+        summary = summary.replace(tests=tests)
     elif run.started.candidate and run.ended:
-        summary = summary.but(tests=TestLists())
+        summary = summary.replace(tests=TestLists())
     if summary.task.question and run.asked and run.asked.approval:
         plan = await ledger.load(run.result(Planned).plan)
         steps = [f"{n.id}: {n.output} ({', '.join(n.files)})" for n in plan.nodes if n.id in run.asked.approval]
-        summary = summary.but(task=summary.task.but(question="\n".join([summary.task.question, *steps])))
+        summary = summary.replace(task=summary.task.replace(question="\n".join([summary.task.question, *steps])))
     return summary
 
 

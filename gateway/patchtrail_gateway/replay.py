@@ -2,19 +2,19 @@
 
 from typing import NamedTuple
 
+from patchtrail_contracts.artifacts import Issue
 from patchtrail_contracts.errors import Refused
 from patchtrail_contracts.events import Candidate, Described, Diagnosed, Prepared, Published, RunStarted
-from patchtrail_contracts.folding import fold
-from patchtrail_contracts.reasoning import Issue
+from patchtrail_contracts.fold import fold
 from patchtrail_contracts.record import BrokenChain, verified
 from patchtrail_contracts.report import Replayed
 from patchtrail_contracts.run import Run
 from patchtrail_contracts.sandbox import Environment
 from patchtrail_contracts.settings import Delivery
 from patchtrail_contracts.stages import ORCHESTRATOR
-from patchtrail_gateway.desk import PRODUCER, Desk
-from patchtrail_gateway.intake import new_run_id, new_trace
+from patchtrail_gateway.context import PRODUCER, GatewayContext
 from patchtrail_gateway.outputs import full_report, output_files
+from patchtrail_gateway.start_run import new_run_id, new_trace
 from patchtrail_ledger.client import Entry, History, Ledger
 
 
@@ -33,19 +33,19 @@ async def stored_history(ledger: Ledger, run_id: str) -> History:
         raise Refused(f"Run {run_id} cannot be replayed: {error}; restore the ledger from a backup.") from None
 
 
-async def replay(desk: Desk, history: History, rerun: Rerun | None = None) -> Replayed:
+async def replay(context: GatewayContext, history: History, rerun: Rerun | None = None) -> Replayed:
     """With `rerun`, also start a `check` of the rebuilt patch."""
     run = fold(history)
-    report = await full_report(desk.ledger, run, history)
+    report = await full_report(context.ledger, run, history)
     described, published = run.find(Described), run.find(Published)
     if described and published:
-        spec = (await desk.ledger.load(described.spec)).but(signature=published.signature)
-        rebuilt, recorded = await desk.trees.commit(run.workspace, spec), published.commit or described.commit
+        spec = (await context.ledger.load(described.spec)).replace(signature=published.signature)
+        rebuilt, recorded = await context.trees.commit(run.workspace, spec), published.commit or described.commit
         if rebuilt != recorded:
             raise Refused(f"The events of run {run.id} give the commit {rebuilt}, but {recorded} was delivered.")
-        report = report.but(commit=rebuilt)
-    files = await output_files(desk.ledger, desk.trees, run, history)
-    return Replayed(report, files, await _start_check(desk, run, rerun) if rerun else None)
+        report = report.replace(commit=rebuilt)
+    files = await output_files(context.ledger, context.trees, run, history)
+    return Replayed(report, files, await _start_check(context, run, rerun) if rerun else None)
 
 
 def as_a_strangers(run: Run, lent: Environment, *, allow_setup: bool) -> Rerun:
@@ -57,24 +57,24 @@ def as_a_strangers(run: Run, lent: Environment, *, allow_setup: bool) -> Rerun:
             f"--repo DIR, or give --allow-setup if you trust the bundle. The command is: {setup!r}"
         )
     # Under its own name, it would add to what is remembered about a repository of this ledger.
-    return Rerun(f"bundle {run.id}", lent.but(setup=setup if allow_setup else None))
+    return Rerun(f"bundle {run.id}", lent.replace(setup=setup if allow_setup else None))
 
 
 def as_our_own(run: Run, lent: Environment) -> Rerun:
     return Rerun(run.started.repo, lent if lent.checkout else run.started.environment)
 
 
-async def _start_check(desk: Desk, run: Run, rerun: Rerun) -> str:
+async def _start_check(context: GatewayContext, run: Run, rerun: Rerun) -> str:
     if run.status != "completed":
         raise Refused(f"Run {run.id} is {run.status}, so it has no proof to run again; leave out --rerun.")
-    setup, diagnosed = await desk.ledger.load(run.result(Prepared).setup), run.find(Diagnosed)
-    patch = desk.ledger.keep_bytes(await desk.trees.diff(run.workspace.base, run.workspace))
+    setup, diagnosed = await context.ledger.load(run.result(Prepared).setup), run.find(Diagnosed)
+    patch = context.ledger.keep_bytes(await context.trees.diff(run.workspace.base, run.workspace))
     frozen = diagnosed.diagnosis if diagnosed else None
     check = RunStarted(
         repo=rerun.repo,
         snapshot=run.started.snapshot,
-        issue=desk.ledger.keep(Issue(f"Rerun of {run.id}", "")),
-        settings=desk.limits.applied_to(run.settings.but(test=setup.command, setup=rerun.environment.setup)),
+        issue=context.ledger.keep(Issue(f"Rerun of {run.id}", "")),
+        settings=context.limits.applied_to(run.settings.replace(test=setup.command, setup=rerun.environment.setup)),
         environment=rerun.environment,
         delivery=Delivery("none"),
         author=run.started.author,
@@ -82,5 +82,5 @@ async def _start_check(desk: Desk, run: Run, rerun: Rerun) -> str:
         candidate=run.started.candidate or Candidate(patch, frozen),
     )
     run_id = new_run_id(None)
-    await desk.ledger.append(run_id, [Entry(check, "started", ORCHESTRATOR)], producer=PRODUCER, trace=new_trace())
+    await context.ledger.append(run_id, [Entry(check, "started", ORCHESTRATOR)], producer=PRODUCER, trace=new_trace())
     return run_id

@@ -6,7 +6,7 @@ from typing import Literal
 
 from patchtrail_contracts.base import Value
 from patchtrail_contracts.events import Event, Requested, Result, StepRecorded, Usage
-from patchtrail_contracts.folding import fold
+from patchtrail_contracts.fold import fold
 from patchtrail_contracts.record import Record
 from patchtrail_contracts.stages import Stage
 
@@ -47,10 +47,10 @@ def timeline(records: Sequence[Record[Event]]) -> list[StageSpan]:
             )
         elif span and isinstance(event, StepRecorded):
             usage = span.usage + event.usage if event.usage else span.usage
-            spans[record.cause] = span.but(usage=usage, ended_at=span.ended_at and record.at)
+            spans[record.cause] = span.replace(usage=usage, ended_at=span.ended_at and record.at)
         elif span and isinstance(event, Result):
             state = "inherited" if record.inherited else "failed" if event.failure else "done"
-            spans[record.cause] = span.but(
+            spans[record.cause] = span.replace(
                 result=record.seq, state=state, stands=record.seq in standing, ended_at=record.at
             )
     return list(spans.values())

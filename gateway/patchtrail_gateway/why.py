@@ -13,29 +13,31 @@ from patchtrail_contracts.report import RunReport, RunsQuery, report
 from patchtrail_contracts.run import Run
 from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.workspace import FileVersion
-from patchtrail_gateway.desk import Desk
-from patchtrail_ledger.folders import scratch_folder
-from patchtrail_ledger.git import NO_CONFIG, git
+from patchtrail_gateway.context import GatewayContext
+from patchtrail_workspace.folders import scratch_folder
+from patchtrail_workspace.git import NO_CONFIG, git
 
 _HUNK = re.compile(rb"^@@ -\d+(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
 
 
-async def why(desk: Desk, repo: str, path: str, line: int, content: bytes | None, named: list[str]) -> Provenance:
+async def why(
+    context: GatewayContext, repo: str, path: str, line: int, content: bytes | None, named: list[str]
+) -> Provenance:
     """`content` is the file as the user has it; without it, `line` counts in the named run's own version."""
     if content is not None and line > len(content.splitlines()):
         raise BadInput(f"{path} has only {len(content.splitlines())} lines; give one of those.")
-    async for run in _completed_runs(desk, named, None if content is None else repo):
-        if path in run.workspace.paths and (patch := await _patch_that_wrote(desk, run, path, line, content)):
-            return await _provenance(desk, run, patch)
+    async for run in _completed_runs(context, named, None if content is None else repo):
+        if path in run.workspace.paths and (patch := await _patch_that_wrote(context, run, path, line, content)):
+            return await _provenance(context, run, patch)
     if content is None:
         raise NotFound(f"That run did not deliver {path}:{line}; count lines in its version of the file.")
     raise NotFound(f"No run wrote {path}:{line}; if its branch is not checked out, name the run with --run.")
 
 
-async def _completed_runs(desk: Desk, named: list[str], repo: str | None) -> AsyncIterator[Run]:
+async def _completed_runs(context: GatewayContext, named: list[str], repo: str | None) -> AsyncIterator[Run]:
     for name in named:
         try:
-            run = await desk.run(name)
+            run = await context.run(name)
         except NotFound as error:
             if repo is None:
                 raise BadInput(str(error)) from None
@@ -43,18 +45,18 @@ async def _completed_runs(desk: Desk, named: list[str], repo: str | None) -> Asy
         if run.status == "completed" and not run.started.candidate:
             yield run
     query = RunsQuery(repo, "completed", limit=200)
-    while repo and (page := await desk.ledger.query("runs", query, list[RunReport])):
-        for run in await asyncio.gather(*(desk.ledger.run(summary.run_id) for summary in page)):
+    while repo and (page := await context.ledger.query("runs", query, list[RunReport])):
+        for run in await asyncio.gather(*(context.ledger.run(summary.run_id) for summary in page)):
             if not run.started.candidate:
                 yield run
-        query = query.but(before=page[-1].run_id)
+        query = query.replace(before=page[-1].run_id)
 
 
 async def _patch_that_wrote(
-    desk: Desk, run: Run, path: str, line: int, content: bytes | None
+    context: GatewayContext, run: Run, path: str, line: int, content: bytes | None
 ) -> Record[PatchApplied] | None:
     async def lines_of(version: FileVersion | None) -> list[bytes]:
-        return (await desk.ledger.read(version.content)).splitlines() if version else []
+        return (await context.ledger.read(version.content)).splitlines() if version else []
 
     index: int | None = line - 1
     later = None if content is None else content.splitlines()
@@ -92,12 +94,12 @@ def _same_line(old: list[bytes], new: list[bytes], index: int | None) -> int | N
     return index + shift
 
 
-async def _provenance(desk: Desk, run: Run, patch: Record[PatchApplied]) -> Provenance:
-    load = desk.ledger.load
+async def _provenance(context: GatewayContext, run: Run, patch: Record[PatchApplied]) -> Provenance:
+    load = context.ledger.load
     node_id = next((node for node, r in run.records(PatchApplied, Stage.PATCH).items() if r.seq == patch.seq), None)
     plan, diagnosis = await load(run.result(Planned).plan), await load(run.result(Diagnosed).diagnosis)
     draft = await load(run.records(Drafted)[node_id].event.draft) if node_id else None
-    diff = (await desk.ledger.read(patch.event.diff)).decode(errors="replace")
+    diff = (await context.ledger.read(patch.event.diff)).decode(errors="replace")
     return Provenance(
         run.id,
         report(run).commit,

@@ -12,7 +12,7 @@ from cachetools import TTLCache
 from patchtrail_contracts.base import Artifact, Blob, Ref, decode_artifact, digest, encode_artifact, pack
 from patchtrail_contracts.errors import BadInput, NotFound
 from patchtrail_contracts.events import Event, RunStarted
-from patchtrail_contracts.folding import fold
+from patchtrail_contracts.fold import fold
 from patchtrail_contracts.record import Envelope, Record, Stored, verified
 from patchtrail_contracts.rpc import ledger_pb2 as pb
 from patchtrail_contracts.rpc import ledger_pb2_grpc

@@ -3,10 +3,10 @@
 import asyncio
 from collections.abc import Sequence
 
+from patchtrail_contracts.artifacts import Hint
 from patchtrail_contracts.base import digest
 from patchtrail_contracts.errors import NotFound
 from patchtrail_contracts.events import Forgotten, Remembered
-from patchtrail_contracts.reasoning import Hint
 from patchtrail_ledger.client import Entry, Ledger
 
 #: Of each kind but preferences, only this many of the newest are offered.
@@ -22,7 +22,7 @@ async def entries(ledger: Ledger, repo: str) -> list[Hint]:
     live: dict[Remembered, int] = {}
     for record in await ledger.history(stream_of(repo)):
         if isinstance(record.event, Remembered):
-            live[record.event.but(run=None)] = record.seq
+            live[record.event.replace(run=None)] = record.seq
         elif isinstance(record.event, Forgotten):
             live = {entry: seq for entry, seq in live.items() if seq != record.event.entry}
     by_kind: dict[str, list[Remembered]] = {}

@@ -14,22 +14,22 @@ from cachetools import TTLCache
 from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.sandbox import SCRATCH, WORKSPACE, Command, Environment, Outcome
 from patchtrail_contracts.workspace import EXECUTABLE, SYMLINK
-from patchtrail_ledger.objects import File
-from patchtrail_ledger.trees import Trees
 from patchtrail_sandbox.backends import granted
-from patchtrail_sandbox.environments import lending, products
-from patchtrail_sandbox.environments.builds import Build, Builds, builds_of
+from patchtrail_sandbox.environments import build_outputs, host_mounts
 from patchtrail_sandbox.environments.bytecode import Bytecode, family_of
+from patchtrail_sandbox.environments.compiler_caches import Build, CompilerCaches, builds_of
 from patchtrail_sandbox.environments.setup import Setups, network_settings
 from patchtrail_sandbox.executor import Executor
 from patchtrail_sandbox.plan import Backend, Mount, Plan, View
 from patchtrail_sandbox.policy import Policy
+from patchtrail_workspace.objects import File
+from patchtrail_workspace.trees import Trees
 
 # Long enough to serve a burst of commands, and short enough to notice what a user installs before resuming.
 _LOOK_AGAIN_S = 5
 
 
-class _Ground(NamedTuple):
+class _SnapshotSetup(NamedTuple):
     """What all the commands on one snapshot share."""
 
     view: View
@@ -47,9 +47,9 @@ class Runner:
         self._executor = Executor(backend, policy.commands)
         self._setups = Setups(self._executor, policy, cache / "environments")
         self._bytecode = Bytecode(backend, cache / "bytecode")
-        self._builds = Builds(backend, cache / "builds")
-        self._products = products.Products(cache / "products")
-        self._grounds: TTLCache[tuple[str, Environment], _Ground] = TTLCache(64, _LOOK_AGAIN_S)
+        self._builds = CompilerCaches(backend, cache / "builds")
+        self._products = build_outputs.BuildOutputs(cache / "products")
+        self._grounds: TTLCache[tuple[str, Environment], _SnapshotSetup] = TTLCache(64, _LOOK_AGAIN_S)
         # Commands come in bursts, and one look at a large checkout serves them all.
         self._looking: WeakValueDictionary[tuple[str, Environment], asyncio.Lock] = WeakValueDictionary()
 
@@ -70,7 +70,7 @@ class Runner:
         for build in ground.builds:
             view += await self._builds.layer(build, ground.view, command.script)
         if self._policy.network:
-            view += network_settings(self._policy.but(setup_variables=()))
+            view += network_settings(self._policy.replace(setup_variables=()))
         else:
             view += View(variables={"CARGO_NET_OFFLINE": "true"})
         files = {f"{SCRATCH}/{name}": File(content) for name, content in command.files.items()}
@@ -78,29 +78,34 @@ class Runner:
             if file := await self._trees.file(change.after):
                 files[f"{WORKSPACE}/{change.path}"] = file
         changed = set(command.workspace.paths)
-        shadowing = products.shadowing(ground.products, changed)
-        outdated = [path for path in products.outdated(ground.products, changed) if path not in shadowing]
+        shadowing = build_outputs.shadowing(ground.products, changed)
+        outdated = [path for path in build_outputs.outdated(ground.products, changed) if path not in shadowing]
         deleted = (*(change.path for change in changes if not change.after), *ground.hidden, *shadowing, *outdated)
         archive = await asyncio.to_thread(_archive, files) if files else b""
-        script = products.demanding(command.script, outdated)
+        script = build_outputs.demanding(command.script, outdated)
         plan = Plan(view, script, command.timeout_s, deleted, archive, command.collect, self._policy.network)
         outcome = await self._executor.run(plan)
-        refusals = (refusal for refusal in map(products.refusal, outdated) if refusal in outcome.output)
-        return outcome.but(refused=next(refusals, outcome.refused))
+        refusals = (refusal for refusal in map(build_outputs.refusal, outdated) if refusal in outcome.output)
+        return outcome.replace(refused=next(refusals, outcome.refused))
 
-    async def _ground(self, tree: str, environment: Environment) -> _Ground:
+    async def _ground(self, tree: str, environment: Environment) -> _SnapshotSetup:
         base, entries = await self._trees.folder(tree), await self._trees.entries(tree)
         view, made = granted(self._policy), list[str]()
         if self.backend.runs_host_programs:
             search_path = environment.search_path or os.environ.get("PATH", "")
             view += await asyncio.to_thread(
-                lending.from_host, base, entries, environment.checkout, search_path, dependencies=not environment.setup
+                host_mounts.from_host,
+                base,
+                entries,
+                environment.checkout,
+                search_path,
+                dependencies=not environment.setup,
             )
         origin = [self.backend.name, self._policy.image, environment.checkout, view.path]
         if environment.setup:
             built = await self._setups.built(environment.setup, base, entries, view, origin)
-            view = await asyncio.to_thread(lending.from_setup, built, base, entries) + view
-            made = await asyncio.to_thread(products.found, built / "workspace", entries)
+            view = await asyncio.to_thread(host_mounts.from_setup, built, base, entries) + view
+            made = await asyncio.to_thread(build_outputs.found, built / "workspace", entries)
             origin.append(built.name)
         elif environment.checkout and self.backend.runs_host_programs:
             layer, made = await self._products.lent(Path(environment.checkout), base, entries)
@@ -108,9 +113,9 @@ class Runner:
         view += View((Mount(base, WORKSPACE, "layer"),))
         # A build script can write to what is kept, so snapshots share that only if they are of one checkout.
         builds = await asyncio.to_thread(list, builds_of(entries, [origin, environment.checkout or tree]))
-        hidden = products.shadowing(made, entries)
+        hidden = build_outputs.shadowing(made, entries)
         kept = [path for path in made if path not in hidden]
-        return _Ground(view, family_of(origin, entries), builds, kept, hidden)
+        return _SnapshotSetup(view, family_of(origin, entries), builds, kept, hidden)
 
 
 def _check(command: Command) -> None:

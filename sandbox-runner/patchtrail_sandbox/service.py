@@ -11,10 +11,10 @@ from patchtrail_contracts.rpc import sandbox_pb2 as pb
 from patchtrail_contracts.rpc import sandbox_pb2_grpc
 from patchtrail_contracts.sandbox import Command
 from patchtrail_ledger.rpc import Endpoint, serving
-from patchtrail_ledger.trees import Trees
 from patchtrail_sandbox.backends import choose
 from patchtrail_sandbox.policy import Policy, read_policy
 from patchtrail_sandbox.runner import Runner
+from patchtrail_workspace.trees import Trees
 
 
 class _Service:

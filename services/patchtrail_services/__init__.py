@@ -1,1 +1,1 @@
-"""One package per service on the route, and in `shared` what they have in common."""
+"""One package for each service: its `handler.py`, its `prompt.md`, and what it alone uses."""

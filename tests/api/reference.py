@@ -6,8 +6,8 @@ from types import SimpleNamespace
 
 from patchtrail_contracts.metrics import DEFINITIONS
 from patchtrail_gateway.api.app import create_app
-from patchtrail_gateway.api.description import REFUSALS, describe
 from patchtrail_gateway.api.messages import RUN_EVENTS
+from patchtrail_gateway.api.openapi import REFUSALS, describe
 
 DOCS = Path(__file__).parents[2] / "docs"
 PAGES = (DOCS / "api.md", DOCS / "metrics.md")

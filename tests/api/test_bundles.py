@@ -5,9 +5,9 @@ import gzip
 import pytest
 
 from patchtrail_contracts.bundle import read_bundle, write_bundle
-from patchtrail_contracts.folding import fold
+from patchtrail_contracts.fold import fold
 from patchtrail_contracts.record import GENESIS, Stored, chain_hash, verified
-from patchtrail_ledger.git import git
+from patchtrail_workspace.git import git
 from tests.formats.test_stored_formats import SAMPLES, unpacked
 from tests.support.site import servers, shared_site
 
@@ -20,15 +20,15 @@ def rewritten(old, new):
     for row in BUNDLE.events:
         body = row.body.replace(old, new)
         rows.append(Stored(row.seq, previous, previous := chain_hash(previous, row.seq, body), body))
-    return write_bundle(BUNDLE.but(events=rows))
+    return write_bundle(BUNDLE.replace(events=rows))
 
 
 DAMAGED = {
     "does not begin as one": gzip.compress(WHOLE),
     "line 3: it is cut off": b"".join(WHOLE.splitlines(keepends=True)[:3])[:-9],
     "line 2: maximum recursion": b'{"patchtrail_bundle":1}\n{"type":"event","body":%s}\n' % (b"[" * 100_000),
-    "snapshot is not whole": write_bundle(BUNDLE.but(pack=BUNDLE.pack[:-30])),
-    "line 2 names an artifact": write_bundle(BUNDLE.but(contents={})),
+    "snapshot is not whole": write_bundle(BUNDLE.replace(pack=BUNDLE.pack[:-30])),
+    "line 2 names an artifact": write_bundle(BUNDLE.replace(contents={})),
     "do not make a run": rewritten(b'"type":"Evaluated"', b'"type":"Authorized"'),
     "newer Patchtrail": rewritten(b'"type":"Planned","version":1', b'"type":"Planned","version":99'),
 }
@@ -55,7 +55,7 @@ async def test_a_small_pack_that_unpacks_to_too_much_is_refused(gateway, tmp_pat
         tree = git("mktree", cwd=tmp_path, stdin=b"".join(b"%s\t%d\n" % (entry, n) for n in range(10))).strip()
         entry = b"040000 tree " + tree
     pack = git("pack-objects", "--stdout", "--revs", "-q", cwd=tmp_path, stdin=tree + b"\n")
-    bundle = read_bundle(rewritten(fold(verified(BUNDLE.events)).workspace.tree.encode(), tree)).but(pack=pack)
+    bundle = read_bundle(rewritten(fold(verified(BUNDLE.events)).workspace.tree.encode(), tree)).replace(pack=pack)
     for answer in (
         await gateway.put(f"/v1/snapshots/{tree.decode()}?repo=r", content=pack),
         await gateway.post("/v1/bundles/replay", content=write_bundle(bundle)),

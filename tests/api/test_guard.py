@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from patchtrail_contracts.settings import ModelChoice
-from patchtrail_gateway.api.guard import Rate
+from patchtrail_gateway.api.middleware import Rate
 from tests.support.site import TOKEN, shared_site
 
 # No worker runs here, so nothing is ever sent to it.

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from patchtrail_contracts import events as e
 from patchtrail_contracts.base import Blob, Ref
 from patchtrail_contracts.failure import Failure, FailureClass
-from patchtrail_contracts.folding import fold
+from patchtrail_contracts.fold import fold
 from patchtrail_contracts.metrics import Tally, metrics, stats, tally
 from patchtrail_contracts.record import Record
 from patchtrail_contracts.sandbox import Environment
@@ -65,9 +65,9 @@ def test_what_a_run_counts_for(name, events, value):
 
 
 def test_a_check_counts_for_nothing():
-    assert set(values(*COMPLETED, e.Accepted(), started=STARTED.but(candidate=e.Candidate(Blob("p")))).values()) == {
-        None
-    }
+    assert set(
+        values(*COMPLETED, e.Accepted(), started=STARTED.replace(candidate=e.Candidate(Blob("p")))).values()
+    ) == {None}
 
 
 def test_with_no_runs_every_metric_is_null_and_says_why():

@@ -4,7 +4,7 @@ import statistics
 import sys
 import time
 
-from patchtrail_gateway.checkout import Checkout
+from patchtrail_workspace.checkout import Checkout
 
 ROUNDS = 5
 

@@ -7,11 +7,11 @@ import time
 from pathlib import Path
 
 from patchtrail import demo
+from patchtrail.cli.gateway_client import Gateway
 from patchtrail.demo.scripted import ScriptedModel
 from patchtrail_contracts.bundle import read_bundle
-from patchtrail_contracts.folding import fold
+from patchtrail_contracts.fold import fold
 from patchtrail_contracts.record import GENESIS, Stored, chain_hash, verified
-from patchtrail_gateway.client import Gateway
 from tests.support.cli import Cli
 from tests.support.scripts import call, reply, script
 

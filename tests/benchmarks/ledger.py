@@ -18,17 +18,17 @@ from pathlib import Path
 import psycopg
 import uvloop
 
-from patchtrail.servers import programs
+from patchtrail.local.servers import programs
+from patchtrail_contracts.artifacts import Issue
 from patchtrail_contracts.base import Blob
 from patchtrail_contracts.events import Requested, Result, RunStarted, StepRecorded, Usage
-from patchtrail_contracts.reasoning import Issue
 from patchtrail_contracts.sandbox import Environment
 from patchtrail_contracts.settings import Delivery, Identity, Settings, Snapshot
 from patchtrail_contracts.stages import Stage
 from patchtrail_ledger.client import Entry
-from patchtrail_services.shared.consumers import Consumer, consuming
-from patchtrail_services.shared.job import Resources
-from patchtrail_services.shared.worker import Worker
+from patchtrail_runtime.consumers import Consumer, consuming
+from patchtrail_runtime.job import Resources
+from patchtrail_runtime.worker import Worker
 from tests.deploy.cluster import Cluster
 
 RUNS_AT_ONCE = 32

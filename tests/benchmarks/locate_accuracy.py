@@ -17,13 +17,13 @@ from pathlib import Path
 import bm25s
 from locate_rows import parser, report, rows_by_tree, weights_file
 
-from patchtrail_services.shared.code import CodeIndex
-from patchtrail_services.shared.code.copies import DECLARATIONS
+from patchtrail_code import CodeIndex
+from patchtrail_code.index.generated_files import DECLARATIONS
 
 SUFFIXES = {"pypi": (".py",), "npm": (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx")}
 WITH_WEIGHTS = """import json, sys
 from patchtrail.cli import main
-from patchtrail_services.shared.code import ranking
+from patchtrail_code.search import rank as ranking
 ranking.WEIGHTS = ranking.Weights(**json.loads(sys.argv[1]))
 sys.exit(main(sys.argv[2:]))"""
 

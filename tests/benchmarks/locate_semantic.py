@@ -18,8 +18,9 @@ from locate_rows import parser, report, rows_by_tree
 from locate_tune import fit_files, load
 from tokenizers import Tokenizer, Truncation
 
-from patchtrail_services.shared.code import CodeIndex, meaning, ranking
-from patchtrail_services.shared.code.clues import read_clues
+from patchtrail_code import CodeIndex
+from patchtrail_code.search import embeddings, rank
+from patchtrail_code.search.issue_clues import read_clues
 
 EMBEDDER, RERANKER = "Xenova/all-MiniLM-L6-v2", "cross-encoder/ms-marco-MiniLM-L6-v2"
 #: The pair and its score on the reranker's model card.
@@ -43,7 +44,7 @@ def embedder(file):
         feed = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
         return session.run(None, feed)[0][0].mean(axis=0).tolist()
 
-    return partial(meaning.compare, embed=lambda texts: [embed(text) for text in texts])
+    return partial(embeddings.compare, embed=lambda texts: [embed(text) for text in texts])
 
 
 def reranker(file):
@@ -57,8 +58,8 @@ def reranker(file):
     def compare(corpus, issue, ranked):
         # The model learnt from short questions, so it gets the title and the first sentences.
         question = " ".join(read_clues(issue).prose.split())[:QUESTION_CHARACTERS]
-        best = ranked[: meaning.FILES_COMPARED]
-        scores = np.array([score((question, meaning.excerpt(corpus, each))) for each in best])
+        best = ranked[: embeddings.FILES_COMPARED]
+        scores = np.array([score((question, embeddings.excerpt(corpus, each))) for each in best])
         for candidate, value in zip(best, (scores - scores.mean()) / (scores.std() or 1), strict=True):
             candidate.signals["meaning"] = value
 
@@ -86,15 +87,15 @@ def main():
     for tree, own in rows_by_tree(arguments).items():
         corpus = CodeIndex.open(tree, arguments.work).graph.corpus
         for row in own:
-            ranked[row["id"]] = ranking.best_first([each for each, _ in gathered[row["id"]]], weights[row["package"]])
+            ranked[row["id"]] = rank.best_first([each for each, _ in gathered[row["id"]]], weights[row["package"]])
             started = time.process_time()
             compare(corpus, row["issue"], ranked[row["id"]])
             spent += time.process_time() - started
     print(f"running it: {spent / len(rows):.2f} s of CPU an issue")
 
     for weight in (0, 0.15, 0.3, 0.6, 1):
-        ranking.UNFITTED["meaning"] = weight
-        orders = {row["id"]: ranking.best_first(ranked[row["id"]], weights[row["package"]]) for row in rows}
+        rank.UNFITTED["meaning"] = weight
+        orders = {row["id"]: rank.best_first(ranked[row["id"]], weights[row["package"]]) for row in rows}
         report(f"weight {weight}", rows, {key: [each.path for each in order] for key, order in orders.items()})
 
 

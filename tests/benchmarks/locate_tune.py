@@ -16,9 +16,10 @@ from pathlib import Path
 import numpy as np
 from locate_rows import parser, report, rows_by_tree, weights_file
 
-from patchtrail_services.shared.code import CodeIndex, ranking
-from patchtrail_services.shared.code.clues import read_clues
-from patchtrail_services.shared.code.neighbours import matching_tests
+from patchtrail_code import CodeIndex
+from patchtrail_code.search import rank
+from patchtrail_code.search.issue_clues import read_clues
+from patchtrail_code.search.neighbour_signals import matching_tests
 
 FILE_PENALTY, SYMBOL_PENALTY = 25, 1
 
@@ -30,8 +31,8 @@ def gather(trees, cache):
         graph = CodeIndex.open(tree, cache).graph
         for row in rows:
             clues = read_clues(row["issue"])
-            shortlist = ranking.shortlist(graph, clues)
-            examined = ranking.examine(graph, clues, shortlist, matching_tests(graph, clues), 10)
+            shortlist = rank.shortlist(graph, clues)
+            examined = rank.examine(graph, clues, shortlist, matching_tests(graph, clues), 10)
             gathered[row["id"]] = [(each, each.path in graph.corpus.sources) for each in examined]
     return gathered
 
@@ -78,19 +79,19 @@ def fit_files(rows, gathered):
         sources = [each for each, is_source in gathered[row["id"]] if is_source]
         gold = [at for at, each in enumerate(sources) if each.path in row["gold_files"]]
         examples.append((row["package"], [each.signals for each in sources], gold))
-    return fit(examples, FILE_PENALTY, ranking.UNFITTED, ranking.EVEN_WEIGHT)
+    return fit(examples, FILE_PENALTY, rank.UNFITTED, rank.EVEN_WEIGHT)
 
 
 def fit_symbols(rows, gathered, file_weights):
     examples = []
     for row in rows:
-        ranked = ranking.best_first([each for each, _ in gathered[row["id"]]], file_weights)
-        ranking.share_out(ranked, file_weights)
+        ranked = rank.best_first([each for each, _ in gathered[row["id"]]], file_weights)
+        rank.share_out(ranked, file_weights)
         passages = [passage for each in ranked[:10] for passage in each.passages]
         gold = [at for at, passage in enumerate(passages) if label(passage) in row["gold_symbols"]]
         examples.append((row["package"], [passage.signals for passage in passages], gold))
     labelled = [example for example in examples if example[2]]
-    return fit(labelled, SYMBOL_PENALTY, {}) if labelled else ranking.WEIGHTS.symbols
+    return fit(labelled, SYMBOL_PENALTY, {}) if labelled else rank.WEIGHTS.symbols
 
 
 def fit_into(file, rows, gathered):
@@ -107,8 +108,8 @@ def held_out(rows, gathered, folder):
         others = [row for row in rows if row["package"] != project]
         file_weights, symbol_weights = fit_into(weights_file(folder, project), others, gathered)
         for row in (row for row in rows if row["package"] == project):
-            ranked = ranking.best_first([each for each, _ in gathered[row["id"]]], file_weights)
-            ranking.share_out(ranked, file_weights)
+            ranked = rank.best_first([each for each, _ in gathered[row["id"]]], file_weights)
+            rank.share_out(ranked, file_weights)
             passages = sorted((p for each in ranked for p in each.passages), key=lambda p: -p.score(symbol_weights))
             files[row["id"]] = [each.path for each in ranked]
             symbols[row["id"]] = list(dict.fromkeys(map(label, passages)))
@@ -134,7 +135,7 @@ def main():
     print(f"every gold file is examined in {examined} of {len(rows)} rows")
     report("each project held out", rows, *held_out(rows, gathered, arguments.work / "held-out"))
     if arguments.write:
-        fit_into(Path(ranking.__file__).with_name("weights.json"), rows, gathered)
+        fit_into(Path(rank.__file__).with_name("weights.json"), rows, gathered)
 
 
 if __name__ == "__main__":

@@ -19,7 +19,7 @@ from patchtrail_contracts.settings import ModelChoice
 from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.workspace import FileChange, FileVersion
 from patchtrail_ledger.client import Entry
-from patchtrail_ledger.trees import Trees
+from patchtrail_workspace.trees import Trees
 from tests.support.repos import git, write_files
 from tests.support.site import local_site, servers, shared_site
 
@@ -53,7 +53,7 @@ async def enlarge(ledger, trees, run_id, size):
         Entry(Requested(Stage.FREEZE, "wide"), "more/freeze"),
         Entry(PatchApplied(tuple(changes), ledger.keep_bytes(b"")), "more/patch", cause=run.version + 1),
         Entry(Requested(Stage.PUBLISH), "more/publish"),
-        Entry(run.result(Published).but(commit=commit), "more/published", cause=run.version + 3),
+        Entry(run.result(Published).replace(commit=commit), "more/published", cause=run.version + 3),
         Entry(StepRecorded("log", "sandbox", log, 0), "more/log"),
     ]
     await ledger.append(run_id, entries, producer="benchmark")

@@ -15,14 +15,14 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
+from patchtrail_code import CodeIndex, syntax_error
 from patchtrail_contracts.base import Blob
-from patchtrail_contracts.testing import TestReport
+from patchtrail_contracts.test_results import TestReport
 from patchtrail_contracts.workspace import FileChange, FileVersion
 from patchtrail_services.reviewer.change import Change, EditedFile, Weight
+from patchtrail_services.reviewer.inject_failures import with_tripwires
 from patchtrail_services.reviewer.rules import apply_rules
 from patchtrail_services.reviewer.source import Source
-from patchtrail_services.reviewer.tripwires import with_tripwires
-from patchtrail_services.shared.code import CodeIndex, syntax_error
 
 
 def edited_files(base: Path, patch: bytes, scratch: Path) -> list[EditedFile]:

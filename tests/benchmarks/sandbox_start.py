@@ -12,16 +12,16 @@ from pathlib import Path
 
 import uvloop
 
-from patchtrail.servers.nats import Nats
-from patchtrail.servers.postgres import Postgres
-from patchtrail.servers.programs import bubblewrap
+from patchtrail.local.servers.nats import Nats
+from patchtrail.local.servers.postgres import Postgres
+from patchtrail.local.servers.programs import bubblewrap
 from patchtrail_contracts.sandbox import Command, Environment
 from patchtrail_ledger.client import Ledger
 from patchtrail_ledger.rpc import Endpoint
 from patchtrail_ledger.server.service import serve_ledger
-from patchtrail_ledger.trees import Trees
 from patchtrail_sandbox.client import Sandbox
 from patchtrail_sandbox.service import serve_sandbox
+from patchtrail_workspace.trees import Trees
 from tests.support.repos import store_head
 
 
@@ -43,12 +43,12 @@ async def main(checkout, script, folder, postgres, nats):
         command = Command(await store_head(trees, checkout), Environment(str(checkout)), script)
         await trees.folder(command.workspace.tree)
         async with serve_sandbox(endpoint, trees, folder, bwrap=bubblewrap()):
-            await measure(sandbox, command.but(script="true"), "first start", 1)
+            await measure(sandbox, command.replace(script="true"), "first start", 1)
             await measure(sandbox, command, "without byte-code", 1)
             while any(folder.glob("bytecode/.*")):
                 await asyncio.sleep(0.1)
             await measure(sandbox, command, "with byte-code", 3)
-            await measure(sandbox, command.but(script="true"), "start", 20)
+            await measure(sandbox, command.replace(script="true"), "start", 20)
         await sandbox.aclose()
         await ledger.aclose()
 

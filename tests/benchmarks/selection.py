@@ -15,16 +15,16 @@ from collections import defaultdict
 
 from selection_survey import Copy, arguments, functions_of, surveyed
 
+from patchtrail_code import CodeIndex
 from patchtrail_contracts.sandbox import Environment
 from patchtrail_contracts.settings import Settings
-from patchtrail_contracts.testing import TestCase, TestRun, TestSetup
-from patchtrail_services.shared.code import CodeIndex
-from patchtrail_services.shared.testing.ids import file_of, without_parameters
-from patchtrail_services.shared.testing.impatience import STOPPED
-from patchtrail_services.shared.testing.runners import recognise
-from patchtrail_services.tester.choosing import Chooser
+from patchtrail_contracts.test_results import TestCase, TestRun, TestSetup
+from patchtrail_services.tester.choose_files import Chooser
+from patchtrail_services.tester.optional_files import Scout
 from patchtrail_services.tester.probes import probes_in
-from patchtrail_services.tester.scouting import Scout
+from patchtrail_testing.cpu_limits import STOPPED
+from patchtrail_testing.ids import file_of, without_parameters
+from patchtrail_testing.runners import recognise
 
 TESTS_TRIED = 8
 BROKEN = "broken on purpose"

@@ -19,9 +19,9 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
+from patchtrail_code import CodeIndex, is_test_path
 from patchtrail_contracts.sandbox import SCRATCH, WORKSPACE
-from patchtrail_services.shared.code import CodeIndex, is_test_path
-from patchtrail_services.shared.testing.runners import recognise
+from patchtrail_testing.runners import recognise
 
 FILES_AT_ONCE = 10
 # The marks are in a shared file, so that a test's child processes leave theirs too.

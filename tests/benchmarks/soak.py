@@ -17,7 +17,7 @@ import psycopg
 from patchtrail.demo import ISSUE, create_repository, recorded_replies
 from patchtrail.demo.scripted import ScriptedModel
 from patchtrail_contracts.events import Requested, Result, RunEnded
-from patchtrail_contracts.folding import fold
+from patchtrail_contracts.fold import fold
 from patchtrail_contracts.report import report
 from tests.deploy.cluster import Cluster, all_but
 from tests.support.repos import git

@@ -2,20 +2,20 @@
 
 import os
 
+from patchtrail_contracts.artifacts import Issue
 from patchtrail_contracts.events import Described, Evaluated, PatchApplied, RunStarted, WriteRequested
-from patchtrail_contracts.reasoning import Issue
 from patchtrail_contracts.sandbox import Environment
 from patchtrail_contracts.settings import Delivery, Settings
 from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.verdict import FIX_GATES, CommitSpec, Gate, PullRequest
 from patchtrail_contracts.writes import writes_to_apply, writes_towards
-from patchtrail_gateway.checkout import Checkout, carry_out
-from patchtrail_ledger.objects import File
-from patchtrail_services.publisher import handlers
-from patchtrail_services.shared.job import Job
+from patchtrail_runtime.job import Job
+from patchtrail_services.publisher.handler import handlers
+from patchtrail_workspace.checkout import Checkout, perform
+from patchtrail_workspace.objects import File
 from tests.support.bench import Bench
 
-HANDLERS = handlers(carry_out)
+HANDLERS = handlers(perform)
 
 
 def everything(folder, *, skip=()):

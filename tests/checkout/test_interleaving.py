@@ -10,17 +10,17 @@ from collections import Counter
 from datetime import UTC, datetime
 
 from patchtrail_contracts.base import Blob, Ref
-from patchtrail_contracts.errands import WriteFiles
+from patchtrail_contracts.checkout_operations import WriteFiles
 from patchtrail_contracts.events import FilesWritten, RunStarted, StageFailed, WriteRequested
 from patchtrail_contracts.failure import Failure
-from patchtrail_contracts.folding import evolve, fold
+from patchtrail_contracts.fold import evolve, fold
 from patchtrail_contracts.record import Record
 from patchtrail_contracts.sandbox import Environment
 from patchtrail_contracts.settings import Delivery, Identity, Settings, Snapshot
 from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.workspace import FileChange, FileVersion
 from patchtrail_contracts.writes import writes_to_apply, writes_towards
-from patchtrail_gateway.checkout import Checkout, files
+from patchtrail_workspace.checkout import Checkout, files
 from tests.support.repos import make_repo, write_files
 
 SEQUENCES = 2000
@@ -51,7 +51,7 @@ class Interrupted:
         return interrupted
 
 
-class Story:
+class RunSummary:
     def __init__(self, seed, checkout, seen):
         self.random, self.checkout, self.root, self.seen = random.Random(seed), checkout, checkout.root, seen
         for path in self.root.iterdir():
@@ -112,7 +112,7 @@ class Story:
             content = b"agent %d\n" % self.random.randrange(3) + BASE.get(path, b"")
             after = self.random.choice([None, *[self.version(content)] * 3, self.version(content, "100755")])
             change = FileChange(path, self.latest[path], after)
-            self.run, self.latest[path] = self.run.but(workspace=self.run.workspace.edited([change])), after
+            self.run, self.latest[path] = self.run.replace(workspace=self.run.workspace.edited([change])), after
         self.write("sync", writes_towards(self.run, self.run.workspace))
 
     def applies(self):
@@ -125,11 +125,11 @@ class Story:
     def write(self, purpose, writes, merge=False, may_crash=True):
         request = self.append(WriteRequested(Stage.WRITE, purpose=purpose, writes=writes, merge=merge))
         self.upsets = 0
-        errand = WriteFiles(writes, self.contents, purpose != "rollback", merge=merge)
+        operation = WriteFiles(writes, self.contents, purpose != "rollback", merge=merge)
         while may_crash and self.random.random() < 0.35:
             self.calls_left = self.random.randint(1, 60)
             try:
-                self.checkout.carry_out(errand)  # Even if it gets to its end, its outcome is lost.
+                self.checkout.perform(operation)  # Even if it gets to its end, its outcome is lost.
             except Killed:
                 self.upset()
                 self.seen["crashes"] += 1
@@ -137,7 +137,7 @@ class Story:
             if self.random.random() < 0.4:
                 self.append(StageFailed(failure=Failure("publisher", "given up")), request)
                 return
-        outcome = self.checkout.carry_out(errand)
+        outcome = self.checkout.perform(operation)
         assert not outcome.error
         self.seen["conflicts"] += len(outcome.conflicts)
         self.seen["merges"] += sum(b"user" in content for content in outcome.contents.values())
@@ -181,7 +181,7 @@ def test_no_users_byte_is_lost_and_every_other_file_comes_back(tmp_path, monkeyp
     monkeypatch.setattr(files, "_exchange", interrupted.before(files._exchange))
     with Checkout(make_repo(tmp_path, BASE)) as checkout:
         for seed in range(SEQUENCES):
-            interrupted.story = Story(seed, checkout, seen)
+            interrupted.story = RunSummary(seed, checkout, seen)
             try:
                 interrupted.story.tell()
             except AssertionError as error:

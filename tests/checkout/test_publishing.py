@@ -4,15 +4,15 @@ import subprocess
 import msgspec
 import pytest
 
-from patchtrail_contracts.errands import Errand, ErrandOutcome
+from patchtrail_contracts.checkout_operations import CheckoutOperation, CheckoutOutcome
 from patchtrail_contracts.errors import Refused
 from patchtrail_contracts.events import Published, Requested
 from patchtrail_contracts.failure import FailureClass
 from patchtrail_contracts.report import report
 from patchtrail_contracts.stages import Stage
-from patchtrail_gateway.checkout import carry_out
-from patchtrail_ledger.errands import errand_for, result_of
-from patchtrail_services.shared.job import StageFailure
+from patchtrail_runtime.job import StageFailure
+from patchtrail_workspace.checkout import perform
+from patchtrail_workspace.checkout_operations import operation_for, result_of
 from tests.checkout.runs import Trip, everything
 from tests.support.repos import git, write_files
 
@@ -65,7 +65,7 @@ async def test_nothing_is_published_past_a_failed_gate(resources, repo, mode):
     with pytest.raises(StageFailure, match="not passed: TEST"):
         await trip.publish()
     with pytest.raises(Refused, match="not passed: TEST"):
-        await errand_for(resources.ledger, resources.trees, await trip.run(), Requested(Stage.PUBLISH))
+        await operation_for(resources.ledger, resources.trees, await trip.run(), Requested(Stage.PUBLISH))
     assert branches(repo) == []
 
 
@@ -80,11 +80,11 @@ async def test_an_errand_travels_as_json_and_its_outcome_is_checked(resources, r
     trip = await edited(resources, repo)
     commit = await trip.prove()
     asked = (resources.ledger, resources.trees, await trip.run(), Requested(Stage.PUBLISH))
-    errand = msgspec.json.decode(msgspec.json.encode(await errand_for(*asked)), type=Errand)
-    outcome = msgspec.json.decode(msgspec.json.encode(carry_out(str(repo), errand)), type=ErrandOutcome)
+    operation = msgspec.json.decode(msgspec.json.encode(await operation_for(*asked)), type=CheckoutOperation)
+    outcome = msgspec.json.decode(msgspec.json.encode(perform(str(repo), operation)), type=CheckoutOutcome)
     assert (await result_of(*asked, outcome)).commit == commit
     with pytest.raises(Refused):
-        await result_of(*asked, outcome.but(commit="1" * 40))
+        await result_of(*asked, outcome.replace(commit="1" * 40))
 
 
 @pytest.mark.skipif(not shutil.which("ssh-keygen"), reason="needs ssh-keygen")

@@ -7,8 +7,8 @@ import pytest
 from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.settings import Identity
 from patchtrail_contracts.workspace import Workspace
-from patchtrail_gateway.checkout import Checkout
-from patchtrail_ledger.objects import File
+from patchtrail_workspace.checkout import Checkout
+from patchtrail_workspace.objects import File
 from tests.checkout.runs import Trip, everything
 from tests.support.repos import git, make_repo, write_files
 
@@ -230,5 +230,5 @@ def test_the_author_is_the_user_if_git_knows_them(repo):
 
 
 def test_importing_it_does_not_load_the_stack():
-    script = "import sys, patchtrail_gateway.checkout; print({'grpc', 'fastapi', 'asyncio'} & set(sys.modules))"
+    script = "import sys, patchtrail_workspace.checkout; print({'grpc', 'fastapi', 'asyncio'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script]) == b"set()\n"

@@ -3,10 +3,10 @@ import os
 import pytest
 
 from patchtrail_contracts.base import Blob
-from patchtrail_contracts.errands import WriteFiles
+from patchtrail_contracts.checkout_operations import WriteFiles
 from patchtrail_contracts.workspace import FileVersion, FileWrite
-from patchtrail_gateway.checkout import carry_out, files
-from patchtrail_ledger.objects import File
+from patchtrail_workspace.checkout import files, perform
+from patchtrail_workspace.objects import File
 from tests.checkout.runs import Trip, everything
 from tests.support.repos import git, write_files
 
@@ -106,7 +106,7 @@ async def test_nothing_is_written_through_a_link(resources, repo, tmp_path):
 @pytest.mark.parametrize("path", ["../outside", ".git/hooks/pre-commit"])
 def test_a_bad_path_in_an_errand_is_refused_here_too(repo, tmp_path, path):
     blob, before = Blob.of(b"x"), everything(tmp_path)
-    outcome = carry_out(str(repo), WriteFiles((FileWrite(path, (None,), FileVersion(blob)),), {blob.blob: b"x"}, False))
+    outcome = perform(str(repo), WriteFiles((FileWrite(path, (None,), FileVersion(blob)),), {blob.blob: b"x"}, False))
     assert list(conflicts(outcome)) == [path]
     assert everything(tmp_path) == before
 

@@ -2,7 +2,7 @@ from textwrap import dedent
 
 import pytest
 
-from patchtrail_services.shared.code import CodeIndex
+from patchtrail_code import CodeIndex
 from tests.support.repos import write_files
 
 

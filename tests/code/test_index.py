@@ -5,8 +5,9 @@ from contextlib import closing
 
 import pytest
 
+from patchtrail_code import CodeIndex
+from patchtrail_code.index import build_segments, store
 from patchtrail_contracts.errors import BadInput
-from patchtrail_services.shared.code import CodeIndex, indexing, store
 from tests.support.repos import git, make_repo, write_files
 
 MODULES = {f"pkg/m{n}.py": f"def work_{n}(cart):\n    return cart.total + {n}\n" for n in range(12)}
@@ -97,7 +98,7 @@ def test_threads_share_a_tree_that_worker_processes_index(tmp_path, monkeypatch)
     files = {f"m{n}.py": f"def work_{n}(): ..." for n in range(400)}
     write_files(tmp_path / "repo", {**files, "msgspec.py": "raise SystemExit('the repository was imported')"})
     monkeypatch.chdir(tmp_path / "repo")
-    monkeypatch.setattr(indexing, "_SEGMENT_FILES", 100)
+    monkeypatch.setattr(build_segments, "_SEGMENT_FILES", 100)
 
     def first(number):
         return CodeIndex.open(tmp_path / "repo", tmp_path / "cache").search(f"work_{number} fails").files[0].path

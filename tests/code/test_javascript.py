@@ -2,9 +2,9 @@
 
 import pytest
 
-from patchtrail_services.shared.code import outline
-from patchtrail_services.shared.code.awaiting import Awaiting
-from patchtrail_services.shared.code.syntax import syntax_error
+from patchtrail_code import outline
+from patchtrail_code.graph.missing_awaits import MissingAwaits
+from patchtrail_code.syntax import syntax_error
 
 
 @pytest.mark.parametrize("path", ["a.js", "a.ts"])
@@ -74,7 +74,7 @@ def test_flow_types_are_read_like_typescript(index_of, mark):
     assert [symbol.name for symbol in index.symbols("cart.js")] == ["Cart", "Cart.save", "pay"]
     [call] = index.callers(*index.find("Cart.save"))
     assert (call.caller.name, call.certainty) == ("pay", "likely")
-    assert Awaiting(index.graph).missed([call]) == [call]
+    assert MissingAwaits(index.graph).missed([call]) == [call]
 
 
 @pytest.mark.parametrize(

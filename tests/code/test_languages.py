@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from patchtrail_services.shared.code import is_test_path, outline, signatures, syntax_error
+from patchtrail_code import is_test_path, outline, signatures, syntax_error
 
 SAMPLES = {
     "a.py": b"LIMIT = 3\nclass Cart:\n    @cached\n    def total(self, tax=0):\n        return 1\ndef free(a): ...\n",

@@ -3,7 +3,7 @@ import gc
 
 import pytest
 
-from patchtrail_services.shared.code.syntax import syntax_error
+from patchtrail_code.syntax import syntax_error
 from patchtrail_services.tester.annotations import differs_only_in_types
 from patchtrail_services.tester.probes import probes_in
 

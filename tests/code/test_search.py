@@ -152,7 +152,7 @@ def test_vectors_that_cannot_be_compared_are_declared(index_of, embeddings, monk
 
 
 def locate(tmp_path, *arguments, seed="0"):
-    program = """import sys; from patchtrail.cli import main
+    program = """import sys; from patchtrail.cli.main import main
 try: sys.exit(main())
 finally: print(*{"grpc", "openai", "faststream", "fastapi"} & set(sys.modules), end="", file=sys.stderr)"""
     return subprocess.run(

@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from patchtrail.servers.programs import bubblewrap
+from patchtrail.local.servers.programs import bubblewrap
 from patchtrail.wiring import local_services
 
 

@@ -24,13 +24,13 @@ import psycopg
 import pytest
 
 from patchtrail import demo
+from patchtrail.cli.gateway_client import Gateway
 from patchtrail.demo.scripted import ScriptedModel
-from patchtrail.servers.nats import Nats
-from patchtrail.servers.postgres import Postgres
+from patchtrail.local.servers.nats import Nats
+from patchtrail.local.servers.postgres import Postgres
 from patchtrail_contracts.errors import Unavailable
 from patchtrail_contracts.settings import ModelChoice
-from patchtrail_gateway.client import Gateway
-from patchtrail_gateway.intake import new_run_id
+from patchtrail_gateway.start_run import new_run_id
 from tests.support.repos import git
 from tests.support.scripts import with_replan
 

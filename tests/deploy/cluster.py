@@ -13,10 +13,10 @@ from pathlib import Path
 
 from prometheus_client.parser import text_string_to_metric_families
 
+from patchtrail.local.servers.addresses import LOOPBACK, bind_loopback
+from patchtrail.local.servers.nats import Nats
+from patchtrail.local.servers.postgres import Postgres
 from patchtrail.placement import PARTS
-from patchtrail.servers.addresses import LOOPBACK, bind_loopback
-from patchtrail.servers.nats import Nats
-from patchtrail.servers.postgres import Postgres
 from patchtrail_contracts.stages import MODEL_SERVICES
 from patchtrail_ledger.client import Ledger
 from patchtrail_ledger.rpc import Endpoint

@@ -11,7 +11,7 @@ import pytest
 
 import patchtrail_services
 from patchtrail.placement import PARTS, RUN_COMMANDS
-from patchtrail.serving.variables import Variables, placement_of
+from patchtrail.serve.variables import Variables, placement_of
 from patchtrail_contracts.stages import MODEL_SERVICES
 from patchtrail_gateway.limits import CAPPED
 from tests.deploy.receivers import DASHBOARDS

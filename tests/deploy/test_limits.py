@@ -17,7 +17,7 @@ def test_a_run_gets_the_lower_of_each_limit_and_both_lists_of_protected_paths():
     limits = Limits.read({"PATCHTRAIL_BUDGET_USD": "2", "PATCHTRAIL_MAX_TOKENS": "500", "PATCHTRAIL_PROTECTED": "a/"})
     assert limits.applied_to(Settings()) == Settings(budget_usd=2, max_tokens=500, protected=("a/",))
     asked = Settings(budget_usd=1, max_tokens=501, max_iterations=9, protected=("b/", "a/"))
-    assert limits.applied_to(asked) == asked.but(max_tokens=500)
+    assert limits.applied_to(asked) == asked.replace(max_tokens=500)
     assert limits.applied_to(Settings(protected=("a/", "!a/"))).protected == ("!a/", "a/")
     with pytest.raises(BadInput, match=r"(?i)budget_usd"):
         Limits.read({"PATCHTRAIL_BUDGET_USD": "plenty"})

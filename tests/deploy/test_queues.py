@@ -15,9 +15,9 @@ from patchtrail_ledger import client
 from patchtrail_ledger.bus import ACK_WAIT_S, ensure_topology
 from patchtrail_ledger.client import Entry
 from patchtrail_ledger.rpc import Endpoint
-from patchtrail_ledger.server import relay
+from patchtrail_ledger.server import outbox_relay
 from patchtrail_ledger.server.service import serve_ledger
-from patchtrail_services.shared.consumers import Consumer, consuming
+from patchtrail_runtime.consumers import Consumer, consuming
 from tests.deploy.cluster import Cluster
 
 
@@ -29,8 +29,8 @@ def cluster(tmp_path_factory):
 
 @pytest.fixture
 async def ledger(cluster, monkeypatch):
-    monkeypatch.setattr(relay, "SWEEP_S", 0.05)
-    monkeypatch.setattr(relay, "REPUBLISH_AFTER_S", 0.2)
+    monkeypatch.setattr(outbox_relay, "SWEEP_S", 0.05)
+    monkeypatch.setattr(outbox_relay, "REPUBLISH_AFTER_S", 0.2)
     endpoint = Endpoint(cluster.ledger_address, cluster.service_token)
     async with serve_ledger(endpoint, cluster.postgres.url, cluster.bus.url), aclosing(cluster.ledger()) as ledger:
         yield ledger

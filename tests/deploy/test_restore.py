@@ -11,7 +11,7 @@ from psycopg.conninfo import make_conninfo
 
 from patchtrail.demo import ISSUE, create_repository, recorded_replies
 from patchtrail.demo.scripted import ScriptedModel
-from patchtrail.servers import programs
+from patchtrail.local.servers import programs
 from tests.deploy.cluster import Cluster, fetch
 from tests.support.repos import git
 from tests.support.scripts import Pause, script

@@ -11,10 +11,10 @@ import pytest
 from patchtrail.demo import ISSUE, create_repository, recorded_replies
 from patchtrail.demo.scripted import ScriptedModel
 from patchtrail.placement import PARTS
-from patchtrail.serving.variables import Variables, listener_for, placement_of
+from patchtrail.serve.variables import Variables, listener_for, placement_of
 from patchtrail.wiring import operator_model
 from patchtrail_contracts.errors import BadInput
-from patchtrail_services.shared.keyring import Keyring
+from patchtrail_runtime.keyring import Keyring
 from tests.deploy.cluster import Cluster, all_but, fetch, free_port, until
 
 GOOD = {
@@ -155,7 +155,7 @@ DYING = """
 import os, sys
 from patchtrail.cli import main
 from patchtrail_services import search
-from patchtrail_services.shared import worker
+from patchtrail_runtime import worker
 search.HANDLERS.update(dict.fromkeys(search.HANDLERS, lambda job: os._exit(9)))
 worker.LEASE_S = 0.1
 main(["serve", "search"])

@@ -1,8 +1,8 @@
 import pytest
 
+from patchtrail_agent.editing import Drafts, EditRefused
 from patchtrail_contracts.redaction import MASK
-from patchtrail_ledger.objects import File
-from patchtrail_services.shared.editing import Drafts, EditRefused
+from patchtrail_workspace.objects import File
 from tests.support.repos import git, make_repo, store_head
 
 FILES = {

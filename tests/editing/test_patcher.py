@@ -2,14 +2,14 @@ from codecs import BOM_UTF8
 
 import pytest
 
+from patchtrail_contracts.artifacts import Diagnosis, Draft, Plan, TaskNode
 from patchtrail_contracts.events import Candidate, Diagnosed, Drafted, NodeOrder, Planned, Reopened
 from patchtrail_contracts.failure import FailureClass
-from patchtrail_contracts.reasoning import Diagnosis, Draft, Plan, TaskNode
 from patchtrail_contracts.settings import Settings
 from patchtrail_contracts.stages import Stage
-from patchtrail_ledger.objects import File
-from patchtrail_services.patcher import HANDLERS
-from patchtrail_services.shared.job import StageFailure
+from patchtrail_runtime.job import StageFailure
+from patchtrail_services.patcher.handler import HANDLERS
+from patchtrail_workspace.objects import File
 from tests.support.bench import Bench
 from tests.support.repos import git, make_repo, write_files
 

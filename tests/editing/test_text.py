@@ -4,8 +4,8 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from patchtrail_services.shared.editing import EditRefused, display
-from patchtrail_services.shared.editing.text import replaced
+from patchtrail_agent.editing import EditRefused, display
+from patchtrail_agent.editing.text import replaced
 
 AROUND = {
     "crlf": (b"a = 1\r\n", b"\r\nc = 3\r\n"),

@@ -9,9 +9,9 @@ import pytest
 from hypothesis import given, seed
 from hypothesis import strategies as st
 
-from patchtrail_contracts.addresses import is_under, plain_url
 from patchtrail_contracts.errors import BadInput
-from patchtrail_gateway.forges.account import account_in
+from patchtrail_forge.account import account_in
+from patchtrail_forge.addresses import is_under, plain_url
 
 PIECES = ["/", "/", "team", "team2", "..", ".", "%2e", "%2f", "\\", "?", "#", "@", ":", ".git", "\n", "é", "80"]
 

@@ -3,7 +3,7 @@
 import pytest
 
 from patchtrail import demo
-from patchtrail_gateway.client import Gateway
+from patchtrail.cli.gateway_client import Gateway
 from tests.support.repos import git
 from tests.support.scripts import BUG, Pause
 

@@ -9,16 +9,17 @@ import time
 import jsonschema_rs
 import pytest
 
-from patchtrail.stack.files import StackFiles
+from patchtrail.local.files import StackFiles
 from patchtrail_contracts.errors import BadInput
-from patchtrail_contracts.forge import Account, CheckFailed, Closed, Comment, Commented, ForgeError, Labelled
 from patchtrail_contracts.settings import Site
-from patchtrail_gateway.desk import Desk, Forbidden
-from patchtrail_gateway.forges import reading
-from patchtrail_gateway.forges.account import account_in
-from patchtrail_services.publisher.forges import ForgeAccess, api
-from patchtrail_services.publisher.forges.github import GitHub, api_root
-from patchtrail_services.shared.keyring import Keyring
+from patchtrail_forge import rest_client
+from patchtrail_forge.access import ForgeAccess
+from patchtrail_forge.account import account_in
+from patchtrail_forge.adapters.github import GitHub, api_root
+from patchtrail_forge.port import Account, CheckFailed, Closed, Comment, Commented, ForgeError, Labelled
+from patchtrail_gateway.context import Forbidden, GatewayContext
+from patchtrail_gateway.forges import fetch
+from patchtrail_runtime.keyring import Keyring
 from tests.forges.github import BOT, HANG_UP, READ_TOKEN, TOKEN, StandIn, post
 from tests.support.repos import git
 from tests.support.scripts import call, node, patch, plan, reply
@@ -37,7 +38,7 @@ def forge(github, account):
 @pytest.fixture
 def shared(ledger, trees, cache, github, account):
     forges = ForgeAccess(Keyring(), trees, account)
-    return Desk(ledger, trees, cache, "token", None, allowed=(f"{github.url}/acme",), forges=forges)
+    return GatewayContext(ledger, trees, cache, "token", None, allowed=(f"{github.url}/acme",), forges=forges)
 
 
 @pytest.fixture
@@ -97,18 +98,18 @@ async def test_the_issue_has_every_page_of_comments_but_the_hidden_and_the_bots(
     github.comments[4] |= {"user": BOT}
     github.comments[5] |= {"body": "Remark 5. <!-- Remark 1000. Never closed"}
     github.comments[6] |= {"user": None}
-    issue = await reading.fetch_issue(shared, f"{github.project}/issues/1")
+    issue = await fetch.fetch_issue(shared, f"{github.project}/issues/1")
     assert [number for number in (*range(230), 1000) if f"Remark {number}." not in issue.body] == [3, 4, 6, 1000]
 
     github.comments = [post(number, "reporter", f"Remark {number}." + "x" * 60_000) for number in range(5)]
-    issue = await reading.fetch_issue(shared, f"{github.project}/issues/1")
+    issue = await fetch.fetch_issue(shared, f"{github.project}/issues/1")
     assert [number for number in range(5) if f"Remark {number}." in issue.body] == [2, 3, 4]
     assert "left out" in issue.body
 
 
 async def test_outsiders_comments_are_left_out_unless_asked_for(shared, github, account):
     async def heard():
-        body = (await reading.fetch_issue(shared, f"{github.project}/issues/1")).body
+        body = (await fetch.fetch_issue(shared, f"{github.project}/issues/1")).body
         return re.findall(r"(\w+) wrote", body)
 
     people = {"reporter": "NONE", "visitor": "CONTRIBUTOR", "maintainer": "NONE", "reader": "MEMBER"}
@@ -167,7 +168,7 @@ async def test_rate_limits_are_waited_out_or_named(forge, github, monkeypatch):
     def spent(seconds):
         return 403, {"x-ratelimit-remaining": "0", "x-ratelimit-reset": str(int(time.time()) + seconds)}, "Exceeded"
 
-    monkeypatch.setattr(api, "sleep", sleep)
+    monkeypatch.setattr(rest_client, "sleep", sleep)
     github.refusals = [(429, {"retry-after": "7"}, "Slow down"), (403, {}, "You have exceeded a secondary rate limit")]
     await forge.add_comment(1, "Once.")
     assert (waits, len(github.comments)) == ([7, 60], 1)
@@ -186,19 +187,19 @@ async def test_rate_limits_are_waited_out_or_named(forge, github, monkeypatch):
 async def test_a_shared_gateway_reads_only_whole_allowed_prefixes(shared, github, account, trees):
     for url in (f"{github.url}/acme-private/portal", f"{github.url}/other/acme", f"file://{github.repo}"):
         with pytest.raises(Forbidden):
-            await reading.clone(shared, url)
+            await fetch.clone(shared, url)
     with pytest.raises(Forbidden):
-        await reading.fetch_issue(shared, f"{github.url}/acme2/portal/issues/1")
+        await fetch.fetch_issue(shared, f"{github.url}/acme2/portal/issues/1")
     with pytest.raises(Forbidden):
-        await reading.clone(shared, github.project, account)
+        await fetch.clone(shared, github.project, account)
     assert github.requests == []
-    assert "portal/auth.py" in await trees.entries((await reading.clone(shared, github.project)).tree)
+    assert "portal/auth.py" in await trees.entries((await fetch.clone(shared, github.project)).tree)
 
 
 async def test_a_token_goes_to_its_own_forge_alone(shared, forge, github, description, tmp_path):
     with StandIn(description, github.repo, tmp_path / "other") as other:
         shared.allowed = (other.url,)
-        await reading.clone(shared, other.project)
+        await fetch.clone(shared, other.project)
         assert {authorization for _, _, authorization in other.requests} == {None}
         other.requests.clear()
         github.refusals = [(301, {"Location": f"{other.url}/api/v3/repos/acme/portal/issues/1"}, "Moved")]

@@ -2,7 +2,7 @@
 
 import pytest
 
-from patchtrail_gateway.steering import agrees
+from patchtrail_gateway.run_actions import agrees
 
 
 @pytest.mark.parametrize(

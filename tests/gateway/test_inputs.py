@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from patchtrail.parser import build_parser
+from patchtrail.cli.parser import build_parser
+from patchtrail_contracts.artifacts import Issue
 from patchtrail_contracts.errors import BadInput
-from patchtrail_contracts.reasoning import Issue
 from patchtrail_contracts.redaction import redact
 from patchtrail_contracts.settings import Price, Settings
 from patchtrail_gateway.issues import make_issue, read_issue

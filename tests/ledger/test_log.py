@@ -7,10 +7,10 @@ import psycopg
 import pytest
 from psycopg.conninfo import make_conninfo
 
+from patchtrail_contracts.artifacts import Note
 from patchtrail_contracts.base import Blob
 from patchtrail_contracts.errors import BadInput, NotFound
 from patchtrail_contracts.events import CancelRequested, Forgotten
-from patchtrail_contracts.reasoning import Note
 from patchtrail_contracts.record import BrokenChain, verified
 from patchtrail_contracts.rpc import ledger_pb2 as pb
 from patchtrail_contracts.rpc.ledger_pb2_grpc import LedgerServicer, add_LedgerServicer_to_server
@@ -52,7 +52,7 @@ async def test_the_database_refuses_to_change_history(ledger, postgres, statemen
 async def test_a_changed_dropped_or_moved_event_breaks_the_chain_at_its_place(ledger, stream):
     await ledger.append(stream, [Entry(Forgotten(n), str(n)) for n in range(3)], producer="test")
     one, two, three = await ledger.rows(stream)
-    for rows in ([one, two.but(body=two.body + b" "), three], [one, three], [one, three.but(seq=2)]):
+    for rows in ([one, two.replace(body=two.body + b" "), three], [one, three], [one, three.replace(seq=2)]):
         with pytest.raises(BrokenChain, match="event 2"):
             verified(rows)
 

@@ -9,10 +9,10 @@ from patchtrail_contracts.base import Blob
 from patchtrail_contracts.settings import Identity
 from patchtrail_contracts.verdict import CommitSpec
 from patchtrail_contracts.workspace import Workspace
-from patchtrail_ledger.folders import KEPT, scratch_folder
-from patchtrail_ledger.git import GitError
-from patchtrail_ledger.objects import File
-from patchtrail_ledger.trees import Trees
+from patchtrail_workspace.folders import KEPT, scratch_folder
+from patchtrail_workspace.git import GitError
+from patchtrail_workspace.objects import File
+from patchtrail_workspace.trees import Trees
 from tests.support.repos import git, make_repo, store_head, write_files
 
 
@@ -108,7 +108,7 @@ async def test_a_pack_must_hold_its_snapshot_whatever_the_cache_has(trees, tmp_p
 
 
 def test_a_scratch_folder_is_removed_after_a_kill_but_not_while_its_process_lives(tmp_path):
-    dying = "import os, pathlib, sys\nfrom patchtrail_ledger.folders import scratch_folder\n"
+    dying = "import os, pathlib, sys\nfrom patchtrail_workspace.folders import scratch_folder\n"
     dying += "with scratch_folder(pathlib.Path(sys.argv[1])): os.kill(os.getpid(), 9)"
     with scratch_folder(tmp_path) as living:
         subprocess.run([sys.executable, "-c", dying, tmp_path])

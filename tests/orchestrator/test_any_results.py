@@ -8,14 +8,14 @@ from itertools import pairwise
 from patchtrail_contracts import events as e
 from patchtrail_contracts.base import Blob, Ref
 from patchtrail_contracts.failure import Failure, FailureClass
-from patchtrail_contracts.folding import evolve, fold
+from patchtrail_contracts.fold import evolve, fold
 from patchtrail_contracts.record import Record
 from patchtrail_contracts.sandbox import Environment
 from patchtrail_contracts.settings import Delivery, Identity, Settings, Snapshot
 from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.verdict import FIX_GATES, Gate, Rollback
 from patchtrail_contracts.workspace import Conflict, FileChange, FileVersion, FileWrite
-from patchtrail_services.orchestrator import next_entries
+from patchtrail_services.orchestrator.handler import next_entries
 
 REF, BLOB = Ref("0"), Blob("0")
 # Written out, so that a change to the route table has to be made here too.
@@ -87,8 +87,8 @@ class World:
             [
                 e.StageFailed(failure=failure),
                 e.StageFailed(failure=failure),
-                self.right_result(request).but(failure=failure),
-                self.right_result(request).but(failure=failure),
+                self.right_result(request).replace(failure=failure),
+                self.right_result(request).replace(failure=failure),
                 e.StageFailed(self.random.choice(["error", "max_iterations", "completed"]), failure=failure),
                 self.right_result(e.Requested(self.random.choice([s for s in Stage if s is not Stage.WRITE]))),
             ]
@@ -170,7 +170,7 @@ def test_no_run_is_published_with_a_stage_skipped_and_every_run_ends():
 
 def test_a_state_that_cannot_be_decided_ends_as_the_orchestrators_failure():
     world = World(0)
-    world.run = world.run.but(results={("no such stage", None): world.record(e.Authorized(), 2, None)})
+    world.run = world.run.replace(results={("no such stage", None): world.record(e.Authorized(), 2, None)})
     stopped, finalize = (entry.event for entry in next_entries(world.run, 1))
     assert (stopped.stop_reason, stopped.failure.service) == ("error", "orchestrator")
     assert finalize == e.Requested(Stage.FINALIZE)
@@ -178,7 +178,7 @@ def test_a_state_that_cannot_be_decided_ends_as_the_orchestrators_failure():
 
 def test_writes_that_may_have_happened_and_cannot_be_taken_back_are_a_failed_rollback():
     world = World(0)
-    world.run = world.run.but(started=world.run.started.but(delivery=Delivery("in_place")))
+    world.run = world.run.replace(started=world.run.started.replace(delivery=Delivery("in_place")))
     write = FileWrite("auth.py", (None,), FileVersion(BLOB))
     world.append(e.WriteRequested(Stage.WRITE, purpose="sync", writes=(write,)))
     for _ in ("sync", "restore"):

@@ -2,14 +2,14 @@
 
 import pytest
 
+from patchtrail_contracts import artifacts, test_results
 from patchtrail_contracts import events as e
-from patchtrail_contracts import reasoning, testing
 from patchtrail_contracts.sandbox import Environment
 from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.verdict import Review
-from patchtrail_ledger.objects import File
-from patchtrail_services.shared.job import Resources
-from patchtrail_services.shared.testing.labels import BASE, FROZEN, PATCHED
+from patchtrail_runtime.job import Resources
+from patchtrail_testing.labels import BASE, FROZEN, PATCHED
+from patchtrail_workspace.objects import File
 from tests.support.bench import Bench
 from tests.support.repos import make_repo
 
@@ -17,9 +17,9 @@ OLD, NEW = "tests/test_sum.py::test_zero", "tests/test_negative.py::test_negativ
 
 
 def run_of(ledger, exit_status=None, **statuses):
-    cases = tuple(testing.TestCase({"old": OLD, "new": NEW}[name], status) for name, status in statuses.items())
+    cases = tuple(test_results.TestCase({"old": OLD, "new": NEW}[name], status) for name, status in statuses.items())
     status = int("failed" in statuses.values()) if exit_status is None else exit_status
-    return testing.TestRun("pytest", status, cases, ledger.keep_bytes(b"log"), 0.1)
+    return test_results.TestRun("pytest", status, cases, ledger.keep_bytes(b"log"), 0.1)
 
 
 @pytest.fixture
@@ -28,7 +28,7 @@ def recorded(ledger, trees, cache, tmp_path):
 
     async def record(until=Stage.DESCRIBE, *, base=None, edits=None, runs=None, started=None, **changed):
         def kept(name, artifact):
-            return ledger.keep(artifact.but(**changed.get(name, {})))
+            return ledger.keep(artifact.replace(**changed.get(name, {})))
 
         async def applied(files):
             files = {path: None if text is None else File(text.encode()) for path, text in files.items()}
@@ -36,29 +36,29 @@ def recorded(ledger, trees, cache, tmp_path):
             return e.PatchApplied(changes, ledger.keep_bytes(b""))
 
         repo = make_repo(tmp_path / "repo", {"sum.py": "def add(a, b):\n    return abs(a) + b\n"} | (base or {}))
-        issue = reasoning.Issue("Wrong sum", "add(-1, 1) is 2").but(**changed.get("issue", {}))
+        issue = artifacts.Issue("Wrong sum", "add(-1, 1) is 2").replace(**changed.get("issue", {}))
         bench = await Bench(Resources(ledger, trees, None, cache)).start(repo, issue=issue, **(started or {}))
         edits = edits or {"sum.py": "def add(a, b):\n    return a + b\n"}
         kind = changed.get("analysis", {}).get("kind", "bug")
-        analysis = reasoning.Analysis(kind, "Negative numbers add up wrongly.", "", (), (), "low")
-        span, log = reasoning.Span("sum.py", 2, 2), ledger.keep_bytes(b"")
-        hypothesis = reasoning.Hypothesis("`add` drops the sign.", (span,), "true", True, log)
+        analysis = artifacts.Analysis(kind, "Negative numbers add up wrongly.", "", (), (), "low")
+        span, log = artifacts.Span("sum.py", 2, 2), ledger.keep_bytes(b"")
+        hypothesis = artifacts.Hypothesis("`add` drops the sign.", (span,), "true", True, log)
         frozen = await applied({"tests/test_negative.py": "def test_negative():\n    assert add(-1, 1) == 0\n"})
-        diagnosis = reasoning.Diagnosis((hypothesis,), frozen.changes, (NEW,), run_of(ledger, new="failed"), (NEW,))
-        plan = reasoning.Plan("Keep the sign in add", (reasoning.TaskNode("n", "", "", tuple(edits), (), "low"),))
+        diagnosis = artifacts.Diagnosis((hypothesis,), frozen.changes, (NEW,), run_of(ledger, new="failed"), (NEW,))
+        plan = artifacts.Plan("Keep the sign in add", (artifacts.TaskNode("n", "", "", tuple(edits), (), "low"),))
         green = run_of(ledger, old="passed")
         runs = {BASE: green, PATCHED: green, FROZEN: run_of(ledger, new="passed")} | (runs or {})
-        report = testing.TestReport((NEW, OLD), (NEW,), (), ())
+        report = test_results.TestReport((NEW, OLD), (NEW,), (), ())
         route = [
-            (Stage.PREPARE, e.Prepared(ledger.keep(testing.TestSetup("pytest", "pytest", Environment()))), None),
+            (Stage.PREPARE, e.Prepared(ledger.keep(test_results.TestSetup("pytest", "pytest", Environment()))), None),
             (Stage.ANALYZE, e.Analyzed(kept("analysis", analysis), kind), None),
             (Stage.DIAGNOSE, e.Diagnosed(kept("diagnosis", diagnosis)), None),
             (Stage.FREEZE, frozen, None),
             (Stage.PLAN, e.Planned(kept("plan", plan), (e.NodeOrder("n", (), "low"),)), None),
-            (Stage.CODE, e.Drafted(kept("draft", reasoning.Draft("Stop taking the absolute value.", ()))), "n"),
+            (Stage.CODE, e.Drafted(kept("draft", artifacts.Draft("Stop taking the absolute value.", ()))), "n"),
             (Stage.PATCH, edits, "n"),
-            (Stage.SELECT, e.TestsSelected(ledger.keep(testing.Selection({"1": ()})), ("1",)), None),
-            (Stage.TEST, e.ShardTested(ledger.keep(testing.ShardRuns(runs))), "1"),
+            (Stage.SELECT, e.TestsSelected(ledger.keep(test_results.Selection({"1": ()})), ("1",)), None),
+            (Stage.TEST, e.ShardTested(ledger.keep(test_results.ShardRuns(runs))), "1"),
             (Stage.COMPARE, e.TestsCompared(kept("report", report)), None),
             (Stage.REVIEW, e.Reviewed(kept("review", Review((), approved=True))), None),
         ]

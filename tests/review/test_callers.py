@@ -2,13 +2,13 @@
 
 import pytest
 
+from patchtrail_code import CodeIndex
 from patchtrail_contracts.base import Blob
-from patchtrail_contracts.testing import TestReport
+from patchtrail_contracts.test_results import TestReport
 from patchtrail_contracts.workspace import FileChange, FileVersion
 from patchtrail_services.reviewer.change import Change, EditedFile
-from patchtrail_services.reviewer.rules.api import missed_callers
+from patchtrail_services.reviewer.rules.public_api import missed_callers
 from patchtrail_services.reviewer.source import Source
-from patchtrail_services.shared.code import CodeIndex
 from tests.support.repos import write_files
 
 STORE = """class Store:

@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from patchtrail_contracts import events as e
-from patchtrail_contracts.proof import with_gates
+from patchtrail_contracts.gate_table import with_gates
 from patchtrail_contracts.stages import Stage
-from patchtrail_contracts.testing import Hunk
-from patchtrail_services.evaluator import evaluate
-from patchtrail_services.pr_builder import describe
-from patchtrail_services.shared.pull_request.markdown import prose
+from patchtrail_contracts.test_results import Hunk
+from patchtrail_forge.pull_request.markdown import prose
+from patchtrail_services.evaluator.handler import evaluate
+from patchtrail_services.pr_builder.handler import describe
 from tests.review.conftest import NEW, OLD
 
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
@@ -85,7 +85,7 @@ async def test_it_says_when_no_test_proves_the_change(recorded):
 async def test_it_says_when_the_reproduction_was_rewritten(recorded, ledger):
     bench = await recorded()
     first = await ledger.load((await bench.run()).result(e.Diagnosed).diagnosis)
-    await bench.given(Stage.DIAGNOSE, e.Diagnosed(ledger.keep(first.but(changes=()))))
+    await bench.given(Stage.DIAGNOSE, e.Diagnosed(ledger.keep(first.replace(changes=()))))
     assert "reproduction was rewritten" in (await text_of(bench)).body
 
 

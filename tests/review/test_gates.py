@@ -4,13 +4,13 @@ import pytest
 
 from patchtrail_contracts import events as e
 from patchtrail_contracts.failure import Failure
-from patchtrail_contracts.proof import with_gates
+from patchtrail_contracts.gate_table import with_gates
 from patchtrail_contracts.settings import Settings
 from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.verdict import FIX_GATES, Remark
-from patchtrail_services.evaluator import evaluate
-from patchtrail_services.pr_builder import describe
-from patchtrail_services.shared.testing.labels import FROZEN, PATCHED
+from patchtrail_services.evaluator.handler import evaluate
+from patchtrail_services.pr_builder.handler import describe
+from patchtrail_testing.labels import FROZEN, PATCHED
 from tests.review.conftest import NEW, OLD, run_of
 
 
@@ -85,14 +85,14 @@ async def test_an_edit_after_the_tests_voids_them_and_the_review(recorded, ledge
 async def test_a_description_that_strays_from_the_record_fails(recorded, ledger, said, instead):
     async def reworded(described):
         text = await ledger.load(described.pull_request)
-        return described.but(pull_request=ledger.keep(text.but(body=text.body.replace(said, instead))))
+        return described.replace(pull_request=ledger.keep(text.replace(body=text.body.replace(said, instead))))
 
     assert await unmet(await recorded(), reworded) == ["DESC"]
 
 
 async def test_a_commit_other_than_the_tested_one_fails(recorded):
     async def swapped(described):
-        return described.but(commit="0" * 40)
+        return described.replace(commit="0" * 40)
 
     assert await unmet(await recorded(), swapped) == ["PATCH"]
 

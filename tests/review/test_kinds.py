@@ -6,10 +6,10 @@ import sys
 
 import pytest
 
+from patchtrail_code.tokens import is_same_code
 from patchtrail_contracts.stages import Stage
+from patchtrail_services.reviewer.inject_failures import with_tripwires
 from patchtrail_services.reviewer.source import Source
-from patchtrail_services.reviewer.tripwires import with_tripwires
-from patchtrail_services.shared.code.tokens import is_same_code
 from tests.review.test_rules import blocking
 
 PYTHON = 'def greet(name):\n    """Greets."""\n    if name:\n        log(name)\n    return "Hi,\\t you"  # Short.\n'

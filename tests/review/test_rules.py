@@ -4,16 +4,16 @@ from dataclasses import replace
 
 import pytest
 
+from patchtrail_code import CodeIndex
 from patchtrail_contracts.base import Blob
 from patchtrail_contracts.settings import Settings
 from patchtrail_contracts.stages import Stage
-from patchtrail_contracts.testing import TestReport
+from patchtrail_contracts.test_results import TestReport
 from patchtrail_contracts.workspace import FileChange, FileVersion
-from patchtrail_services.reviewer import review
 from patchtrail_services.reviewer.change import Change, EditedFile, Weight
+from patchtrail_services.reviewer.handler import review
 from patchtrail_services.reviewer.rules import apply_rules
 from patchtrail_services.reviewer.source import Source
-from patchtrail_services.shared.code import CodeIndex
 from tests.support.repos import write_files
 
 PYTHON = {

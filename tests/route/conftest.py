@@ -3,8 +3,8 @@ from contextlib import ExitStack
 import pytest
 
 from patchtrail import demo
+from patchtrail.cli.gateway_client import Gateway
 from patchtrail.demo.scripted import ScriptedModel
-from patchtrail_gateway.client import Gateway
 from tests.support.repos import git, write_files
 
 

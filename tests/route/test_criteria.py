@@ -2,9 +2,9 @@
 
 import pytest
 
-from patchtrail_ledger.objects import File
+from patchtrail_agent.context.workspace_reader import Reader
 from patchtrail_services.diagnoser.criteria import find_tests
-from patchtrail_services.shared.model.reading import Reader
+from patchtrail_workspace.objects import File
 from tests.support.repos import make_repo, store_head
 from tests.support.scripts import call, reply, script
 

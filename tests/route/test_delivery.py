@@ -5,9 +5,9 @@ import json
 import pytest
 
 from patchtrail import demo
+from patchtrail.cli.gateway_client import Gateway
 from patchtrail.demo.scripted import ScriptedModel
 from patchtrail_contracts.errors import BadInput, Refused
-from patchtrail_gateway.client import Gateway
 from tests.support.cli import KEY
 from tests.support.repos import git, make_repo, write_files
 from tests.support.scripts import FIX, call, cause, node, patch, plan, reply, script, wrong_patch

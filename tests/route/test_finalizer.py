@@ -7,8 +7,8 @@ import threading
 import psycopg
 import pytest
 
-from patchtrail.servers.addresses import socket_folder
-from patchtrail.servers.postgres import PORT, USER
+from patchtrail.local.servers.addresses import socket_folder
+from patchtrail.local.servers.postgres import PORT, USER
 from patchtrail_ledger.memory import stream_of
 from tests.support.repos import git, write_files
 from tests.support.scripts import BUG, FIX, Pause, call, node, patch, plan, reply, script

@@ -2,9 +2,9 @@
 
 import pytest
 
-from patchtrail_contracts.reasoning import Span
-from patchtrail_services.diagnoser.examples import example_tests
-from patchtrail_services.shared.model.reading import Reader
+from patchtrail_agent.context.workspace_reader import Reader
+from patchtrail_contracts.artifacts import Span
+from patchtrail_services.diagnoser.example_tests import example_tests
 from tests.support.repos import git, make_repo, store_head
 from tests.support.scripts import BUG, FIX, call, node, patch, plan, reply, script
 

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from patchtrail.commands.replay import changed_outcomes
+from patchtrail.cli.commands.replay import changed_outcomes
 from patchtrail_contracts.bundle import read_bundle
 from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.report import TestLists as Lists

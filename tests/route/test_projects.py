@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from patchtrail.demo.scripted import ScriptedModel
-from patchtrail.servers.programs import find_postgres
+from patchtrail.local.servers.programs import find_postgres
 from tests.support.repos import git, make_repo, write_files
 from tests.support.scripts import call, node, plan, reply, script
 from tests.tester.projects import LANGUAGES, require

@@ -2,9 +2,9 @@
 
 import pytest
 
-from patchtrail_services.shared.editing.text import inserted
-from patchtrail_services.shared.model.placing import placed
-from patchtrail_services.shared.model.reading import NoSuchPlace, Reader
+from patchtrail_agent.context.workspace_reader import NoSuchPlace, Reader
+from patchtrail_agent.editing.text import inserted
+from patchtrail_agent.tools.insertion import placed
 from tests.support.repos import git, make_repo, store_head
 from tests.support.scripts import BUG, FIX, call, node, plan, reply, script
 

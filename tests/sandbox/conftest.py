@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from patchtrail.servers.programs import bubblewrap
+from patchtrail.local.servers.programs import bubblewrap
 from patchtrail_contracts.sandbox import Command, Environment
 from patchtrail_contracts.workspace import Workspace
 from patchtrail_ledger.rpc import Endpoint
@@ -45,7 +45,7 @@ def serve(policy, trees, sockets, tmp_path_factory):
     async def served(**changes):
         endpoint, cache = Endpoint(f"unix:{sockets}/{secrets.token_hex(4)}"), tmp_path_factory.mktemp("runner")
         workspace = await store_head(trees, make_repo(tmp_path_factory.mktemp("repo"), {"README": "Hello\n"}))
-        async with serve_sandbox(endpoint, trees, cache, bwrap=bubblewrap(), policy=policy.but(**changes)):
+        async with serve_sandbox(endpoint, trees, cache, bwrap=bubblewrap(), policy=policy.replace(**changes)):
             client = Sandbox(endpoint)
             try:
                 yield Box(client, workspace, cache)

@@ -18,9 +18,9 @@ async def test_the_sandbox_in_use_is_named(box, policy):
 
 @pytest.mark.parametrize("policy", ["docker"], indirect=True)
 async def test_docker_serves_where_bubblewrap_does_not_start(policy):
-    assert (await choose(Path("/bin/false"), policy.but(backend=None))).name == "docker"
+    assert (await choose(Path("/bin/false"), policy.replace(backend=None))).name == "docker"
     with pytest.raises(BadInput, match="no image absent; pull it"):
-        await choose(None, policy.but(image="absent"))
+        await choose(None, policy.replace(image="absent"))
 
 
 async def test_with_no_sandbox_the_service_starts_and_says_why(trees, tmp_path, sockets, monkeypatch):

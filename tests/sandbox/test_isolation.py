@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from patchtrail_sandbox.refusals import refusal
+from patchtrail_sandbox.policy_errors import refusal
 from tests.support.repos import write_files
 
 PATH = f"{Path(sys.base_prefix, 'bin')}:/usr/bin"

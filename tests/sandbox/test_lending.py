@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from patchtrail_ledger.objects import File
+from patchtrail_workspace.objects import File
 from tests.support.repos import git, store_head, write_files
 
 PYTHON = f"{Path(sys.base_prefix, 'bin')}:/usr/bin"

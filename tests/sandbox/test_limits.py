@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from patchtrail.servers.programs import bubblewrap
+from patchtrail.local.servers.programs import bubblewrap
 from patchtrail_sandbox.backends.common import Output
 
 PATH = f"{Path(sys.base_prefix, 'bin')}:/usr/bin"

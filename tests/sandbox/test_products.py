@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 
-from patchtrail_ledger.objects import File
+from patchtrail_workspace.objects import File
 from tests.support.repos import write_files
 
 EXTENSION = "src/app/_fast.cpython-311-x86_64-linux-gnu.so"

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import pytest
 
-from patchtrail.servers.programs import find_postgres
+from patchtrail.local.servers.programs import find_postgres
 from patchtrail_contracts.errors import BadInput
-from patchtrail_ledger.objects import File
-from patchtrail_sandbox.shelf import IN_USE_S, KEPT, Shelf
+from patchtrail_sandbox.directory_cache import IN_USE_S, KEPT, DirectoryCache
+from patchtrail_workspace.objects import File
 
 PYTHON = f"{Path(sys.base_prefix, 'bin')}:/usr/bin"
 FETCH = """python3 -c 'import os, urllib.request as web
@@ -95,7 +95,7 @@ async def test_a_database_that_setup_prepares_starts_fresh_for_each_command(box)
 
 
 async def test_the_cache_drops_the_longest_unused_but_nothing_in_use(tmp_path):
-    shelf = Shelf(tmp_path)
+    shelf = DirectoryCache(tmp_path)
     for number in range(KEPT + 2):
         async with shelf.building(f"k{number}"):
             pass

@@ -4,8 +4,8 @@ import random
 import pytest
 
 from patchtrail_contracts.errors import BadInput
-from patchtrail_ledger.objects import File
 from patchtrail_sandbox.folders import MOST_COLLECTED
+from patchtrail_workspace.objects import File
 
 LIST = r"find . -mindepth 1 \( -type d -printf '%P/\n' -o -type l -printf '%P -> %l\n' -o -printf '%P %m %s\n' \)"
 

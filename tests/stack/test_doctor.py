@@ -5,9 +5,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
-from patchtrail.commands import doctor
-from patchtrail.servers.addresses import bind_loopback
-from patchtrail.stack import checks
+from patchtrail.cli.commands import doctor
+from patchtrail.cli.doctor import checks
+from patchtrail.local.servers.addresses import bind_loopback
 from patchtrail_contracts.errors import BadInput
 
 KEY = "the-right-key"

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from patchtrail import home
-from patchtrail.servers.addresses import socket_folder
+from patchtrail.local.servers.addresses import socket_folder
 from patchtrail_contracts.errors import BadInput
 
 
@@ -57,6 +57,6 @@ def test_a_socket_folder_that_others_can_enter_is_refused(tmp_path):
 
 
 def test_the_client_imports_no_third_party_library():
-    script = "import sys; before = set(sys.modules); import patchtrail.stack.client; print(*set(sys.modules) - before)"
+    script = "import sys; before = set(sys.modules); import patchtrail.local.client; print(*set(sys.modules) - before)"
     loaded = {name.split(".")[0] for name in subprocess.check_output([sys.executable, "-c", script], text=True).split()}
     assert loaded - sys.stdlib_module_names == {"patchtrail", "patchtrail_contracts"}

@@ -13,15 +13,15 @@ from importlib.util import find_spec
 
 import pytest
 
-from patchtrail.servers.locks import wait_until
-from patchtrail.stack import client
-from patchtrail.stack.files import StackFiles
-from patchtrail.stack.fingerprint import PACKAGES
+from patchtrail.local import client
+from patchtrail.local.files import StackFiles
+from patchtrail.local.fingerprint import PACKAGES
+from patchtrail.local.servers.locks import wait_until
 from tests.stack.processes import is_running
 
 COMMAND = """
 import json, sys
-from patchtrail.stack.client import connect
+from patchtrail.local.client import connect
 from patchtrail_contracts.errors import BadInput
 try:
     print(json.dumps(connect(pinned="pinned" in sys.argv)))

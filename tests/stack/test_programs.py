@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from patchtrail.servers import fetch, programs
+from patchtrail.local.servers import fetch, programs
 from patchtrail_contracts.errors import BadInput
 
 

@@ -13,10 +13,10 @@ import nats
 import psycopg
 import pytest
 
-from patchtrail.servers import programs
-from patchtrail.servers.locks import wait_until
-from patchtrail.servers.nats import Nats
-from patchtrail.servers.postgres import Postgres
+from patchtrail.local.servers import programs
+from patchtrail.local.servers.locks import wait_until
+from patchtrail.local.servers.nats import Nats
+from patchtrail.local.servers.postgres import Postgres
 from patchtrail_contracts.errors import BadInput
 from tests.stack.processes import is_running
 
@@ -154,8 +154,8 @@ def test_an_orphaned_server_is_replaced(tmp_path):
 
 OWNER = """
 import pathlib, sys
-from patchtrail.servers.nats import Nats
-from patchtrail.servers.postgres import Postgres
+from patchtrail.local.servers.nats import Nats
+from patchtrail.local.servers.postgres import Postgres
 folder = pathlib.Path(sys.argv[1])
 with Postgres(folder / "postgres") as postgres, Nats(folder / "nats") as nats:
     print(postgres.pid, nats.pid, flush=True)

@@ -2,12 +2,12 @@
 
 import secrets
 
+from patchtrail_contracts.artifacts import Issue
 from patchtrail_contracts.events import Requested, RunStarted
-from patchtrail_contracts.reasoning import Issue
 from patchtrail_contracts.sandbox import Environment
 from patchtrail_contracts.settings import Delivery, Identity, Settings, Snapshot
 from patchtrail_ledger.client import Entry
-from patchtrail_services.shared.job import Job
+from patchtrail_runtime.job import Job
 from tests.support.repos import git, store_head
 
 
@@ -28,7 +28,7 @@ class Bench:
             delivery=Delivery("branch"),
             author=Identity("Test", "test@example.com"),
         )
-        await self.append(started.but(**fields))
+        await self.append(started.replace(**fields))
         return self
 
     async def append(self, event, cause=None):

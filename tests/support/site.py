@@ -12,19 +12,19 @@ import httpx2
 
 from patchtrail import demo
 from patchtrail.demo.scripted import ScriptedModel
-from patchtrail.servers.nats import Nats
-from patchtrail.servers.postgres import Postgres
-from patchtrail.servers.programs import bubblewrap
+from patchtrail.local.servers.nats import Nats
+from patchtrail.local.servers.postgres import Postgres
+from patchtrail.local.servers.programs import bubblewrap
 from patchtrail.wiring import local_services
 from patchtrail_gateway.api.app import create_app
-from patchtrail_gateway.api.guard import Rate
+from patchtrail_gateway.api.middleware import Rate
 from patchtrail_gateway.api.server import serve_http
-from patchtrail_gateway.desk import Desk
+from patchtrail_gateway.context import GatewayContext
 from patchtrail_gateway.issues import read_issue
 from patchtrail_ledger.client import Ledger
 from patchtrail_ledger.rpc import Endpoint
 from patchtrail_ledger.server.service import serve_ledger
-from patchtrail_ledger.trees import Trees
+from patchtrail_workspace.trees import Trees
 
 TOKEN = "gateway-token-0123456789"
 KEY = "model-key-0123456789"
@@ -115,7 +115,9 @@ async def shared_site(on, rate=UNLIMITED, model=None, cache=None):
     """A shared gateway and its ledger. With no worker and no forge, it runs nothing and calls no other host."""
     listener, endpoint = socket.create_server(("127.0.0.1", 0)), Endpoint(f"unix:{on.folder}/shared", TOKEN)
     async with serve_ledger(endpoint, on.database_url, on.nats_url), aclosing(Ledger(endpoint)) as ledger:
-        desk = Desk(ledger, Trees(ledger, cache or on.folder), on.folder, TOKEN, model, allowed=(str(on.folder),))
-        async with serve_http(create_app(desk, rate), listener), aclosing(Site(listener, on.folder)) as site:
+        context = GatewayContext(
+            ledger, Trees(ledger, cache or on.folder), on.folder, TOKEN, model, allowed=(str(on.folder),)
+        )
+        async with serve_http(create_app(context, rate), listener), aclosing(Site(listener, on.folder)) as site:
             site.ledger = ledger
             yield site

@@ -6,15 +6,15 @@ from types import SimpleNamespace
 
 import pytest
 
+from patchtrail_contracts.artifacts import Analysis, Diagnosis, Issue
 from patchtrail_contracts.events import Analyzed, Candidate, Diagnosed, PatchApplied, Requested
-from patchtrail_contracts.reasoning import Analysis, Diagnosis, Issue
 from patchtrail_contracts.sandbox import Environment
 from patchtrail_contracts.settings import Settings
 from patchtrail_contracts.stages import Stage
-from patchtrail_ledger.objects import File
-from patchtrail_services.shared.job import Job
-from patchtrail_services.shared.testing import reproduce, run_tests
-from patchtrail_services.tester import HANDLERS
+from patchtrail_runtime.job import Job
+from patchtrail_services.tester.handler import HANDLERS
+from patchtrail_testing import reproduce, run_tests
+from patchtrail_workspace.objects import File
 from tests.support.bench import Bench
 from tests.support.repos import make_repo
 

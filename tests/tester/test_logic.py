@@ -4,13 +4,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from patchtrail_services.shared.testing import is_test_config
-from patchtrail_services.shared.testing.configuration import with_tests_of
-from patchtrail_services.shared.testing.ids import resolve
-from patchtrail_services.shared.testing.runners import recognise
-from patchtrail_services.shared.testing.shell import Invocation
 from patchtrail_services.tester.durations import SHARD_S, split
 from patchtrail_services.tester.verdict import regressions
+from patchtrail_testing import is_test_config
+from patchtrail_testing.command_line import Invocation
+from patchtrail_testing.configuration import with_tests_of
+from patchtrail_testing.ids import resolve
+from patchtrail_testing.runners import recognise
 
 quick = settings(max_examples=60, derandomize=True, deadline=None, database=None)
 

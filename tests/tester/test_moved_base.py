@@ -6,8 +6,8 @@ from patchtrail_contracts.events import Described
 from patchtrail_contracts.settings import Snapshot
 from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.verdict import PullRequest
+from patchtrail_runtime.job import StageFailure
 from patchtrail_services.publisher.moved_base import try_on
-from patchtrail_services.shared.job import StageFailure
 from tests.support.repos import git, store_head, write_files
 
 BASE = {

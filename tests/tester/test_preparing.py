@@ -2,12 +2,12 @@ import json
 
 import pytest
 
+from patchtrail_contracts.artifacts import Note
 from patchtrail_contracts.events import Remembered
 from patchtrail_contracts.failure import FailureClass
-from patchtrail_contracts.reasoning import Note
 from patchtrail_ledger.memory import remember
-from patchtrail_services.shared.job import StageFailure
-from patchtrail_services.tester.finding import Project
+from patchtrail_runtime.job import StageFailure
+from patchtrail_testing.detect_command import Project
 from tests.support.repos import write_files
 from tests.tester.samples import CALC, PYTEST, suite
 

@@ -1,6 +1,6 @@
 import pytest
 
-from patchtrail_services.shared.testing import describe_run
+from patchtrail_testing import describe_run
 from tests.tester.projects import QUICK, SLOW, require
 from tests.tester.samples import ADD, CALC, PYTEST, REPRODUCTION, suite
 

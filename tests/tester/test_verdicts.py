@@ -2,8 +2,8 @@ import pytest
 
 from patchtrail_contracts.failure import FailureClass
 from patchtrail_contracts.stages import Stage
-from patchtrail_services.shared.job import Job
-from patchtrail_services.tester import HANDLERS
+from patchtrail_runtime.job import Job
+from patchtrail_services.tester.handler import HANDLERS
 from tests.tester.samples import (
     ADD,
     ADDS,
@@ -96,7 +96,7 @@ async def test_a_flaky_test_is_run_again_and_labelled(project, monkeypatch):
 
     def unlucky(job, name, command):
         return execute(
-            job, name, command.but(files=command.files | {"bad-luck": b""}) if name == "patched" else command
+            job, name, command.replace(files=command.files | {"bad-luck": b""}) if name == "patched" else command
         )
 
     monkeypatch.setattr(Job, "execute", unlucky)

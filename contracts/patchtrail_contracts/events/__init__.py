@@ -5,7 +5,7 @@ Import them from here, which registers every type, so that any stored event load
 
 # ruff: noqa: F403, I001
 from patchtrail_contracts.base import Event as Event
-from patchtrail_contracts.events.people import *
+from patchtrail_contracts.events.user_actions import *
 from patchtrail_contracts.events.decisions import *
 from patchtrail_contracts.events.steps import *
 from patchtrail_contracts.events.results import *

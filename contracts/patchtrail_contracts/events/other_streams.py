@@ -1,11 +1,8 @@
 """Events of the streams that are not runs."""
 
+from patchtrail_contracts.artifacts import MemoryKind, Note
 from patchtrail_contracts.base import Event, Ref
-from patchtrail_contracts.reasoning import (
-    MemoryKind,
-    Note,
-)
-from patchtrail_contracts.testing import ShardRuns
+from patchtrail_contracts.test_results import ShardRuns
 
 # A repository's memory.
 

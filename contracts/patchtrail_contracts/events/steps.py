@@ -2,10 +2,8 @@
 
 from typing import Literal
 
+from patchtrail_contracts.artifacts import Prompt
 from patchtrail_contracts.base import Blob, Event, Ref, Value
-from patchtrail_contracts.reasoning import (
-    Prompt,
-)
 
 
 class Usage(Value):

@@ -8,7 +8,7 @@ from pathlib import Path
 import msgspec
 
 from patchtrail.home import write_private
-from patchtrail.servers.locks import open_lock, try_lock
+from patchtrail.local.servers.locks import open_lock, try_lock
 from patchtrail_contracts.base import Value
 from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.report import Spending

@@ -8,9 +8,9 @@ from typing import Annotated
 
 import msgspec
 
-from patchtrail_contracts.addresses import REVISION, is_url, plain_url
 from patchtrail_contracts.base import Value, digest
 from patchtrail_contracts.errors import BadInput
+from patchtrail_forge.addresses import REVISION, is_url, plain_url
 from patchtrail_gateway.issues import read_text
 
 MAX_BYTES = 512 * 2**20

@@ -10,16 +10,16 @@ from typing import Any
 
 from patchtrail.bench.results import Outcome, Results
 from patchtrail.bench.rows import Row
-from patchtrail.commands.common import key_for, open_gateway, write_files
-from patchtrail.commands.starting import source
-from patchtrail.following import Follower
-from patchtrail_contracts.addresses import is_url
+from patchtrail.cli.common import key_for, open_gateway, write_files
+from patchtrail.cli.follow_run import Follower
+from patchtrail.cli.gateway_client import Gateway
+from patchtrail.cli.start_run import source
 from patchtrail_contracts.errors import BadInput, NotFound, Unavailable
 from patchtrail_contracts.failure import KEY_LOST
 from patchtrail_contracts.report import RunReport
-from patchtrail_gateway.checkout import Checkout
-from patchtrail_gateway.client import Gateway
-from patchtrail_gateway.forges.account import account_in
+from patchtrail_forge.account import account_in
+from patchtrail_forge.addresses import is_url
+from patchtrail_workspace.checkout import Checkout
 
 _FINAL = ("completed", "failed", "cancelled")
 
@@ -42,11 +42,11 @@ class Runner:
         try:
             gateway = open_gateway()
             run_id = outcome.run_id or self._start(gateway, row, outcome.idempotency_key)
-            outcome = self.results.keep(outcome.but(run_id=run_id))
+            outcome = self.results.keep(outcome.replace(run_id=run_id))
             outcome = self._follow(gateway, run_id, outcome)
         except (BadInput, Unavailable, OSError) as error:
             has_no_run = isinstance(error, NotFound if outcome.run_id else BadInput)
-            outcome = outcome.but(status="refused" if has_no_run else "interrupted", reason=str(error))
+            outcome = outcome.replace(status="refused" if has_no_run else "interrupted", reason=str(error))
         return self.results.keep(outcome)
 
     def _taken_up(self, row: Row) -> Outcome:
@@ -95,4 +95,4 @@ class Runner:
         files = follower.gateway.get(f"/runs/{run_id}/files", dict[str, bytes])
         write_files(self.results.folder_of(outcome.instance_id), files)
         reason = report.failure.reason if report.failure else None
-        return outcome.but(status=report.task.status, reason=reason, usage=report.usage)
+        return outcome.replace(status=report.task.status, reason=reason, usage=report.usage)

@@ -5,7 +5,7 @@ import tomllib
 from pathlib import Path
 
 from patchtrail.demo.scripted import Script
-from patchtrail_ledger.git import NO_CONFIG, git
+from patchtrail_workspace.git import NO_CONFIG, git
 
 ISSUE = Path(__file__).with_name("issue.md")
 

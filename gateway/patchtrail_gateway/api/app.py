@@ -6,39 +6,29 @@ from typing import Any
 from fastapi import FastAPI, Response
 
 from patchtrail_gateway import web
-from patchtrail_gateway.api import (
-    artifacts,
-    following,
-    history,
-    judging,
-    measuring,
-    metrics,
-    problems,
-    starting,
-    steering,
-)
-from patchtrail_gateway.api.description import describe
-from patchtrail_gateway.api.guard import USUAL_RATE, Guard, Rate
+from patchtrail_gateway.api import artifacts, history, metrics, new_runs, problems, run_actions, runs, stats, verdicts
+from patchtrail_gateway.api.dependencies import as_json
+from patchtrail_gateway.api.middleware import USUAL_RATE, Guard, Rate
+from patchtrail_gateway.api.openapi import describe
 from patchtrail_gateway.api.webhooks import router as webhooks
-from patchtrail_gateway.api.wire import as_json
-from patchtrail_gateway.desk import Desk
+from patchtrail_gateway.context import GatewayContext
 
 ROUTERS = (
-    starting.router,
-    following.router,
+    new_runs.router,
+    runs.router,
     history.router,
     artifacts.router,
-    steering.router,
-    judging.router,
-    measuring.router,
+    run_actions.router,
+    verdicts.router,
+    stats.router,
 )
 SUMMARY = "An issue goes in, and a pull request comes out with its own proof."
 
 
-def create_app(desk: Desk, rate: Rate = USUAL_RATE) -> FastAPI:
+def create_app(context: GatewayContext, rate: Rate = USUAL_RATE) -> FastAPI:
     app = FastAPI(title="Patchtrail", summary=SUMMARY, version="1", openapi_url=None, redirect_slashes=False)
-    app.state.desk = desk
-    app.add_middleware(Guard, token=desk.token, rate=rate)
+    app.state.context = context
+    app.add_middleware(Guard, token=context.token, rate=rate)
     for router in ROUTERS:
         app.include_router(router, prefix="/v1")
     app.include_router(webhooks)

@@ -8,20 +8,20 @@ from fastapi import APIRouter, Depends, Request, Response
 from pydantic import Field
 
 from patchtrail_contracts.errors import BadInput, NotFound
-from patchtrail_contracts.folding import fold
+from patchtrail_contracts.fold import fold
 from patchtrail_contracts.provenance import Provenance
 from patchtrail_contracts.report import Pruned, Replayed
 from patchtrail_contracts.sandbox import Environment
 from patchtrail_contracts.settings import Delivery
 from patchtrail_contracts.stages import Stage
 from patchtrail_gateway import bundles
-from patchtrail_gateway.api.starting import Credentials, Started, started
-from patchtrail_gateway.api.wire import BYTES, Body, Contract, TheDesk, TheRun, as_json
-from patchtrail_gateway.desk import Forbidden
-from patchtrail_gateway.forking import fork
+from patchtrail_gateway.api.dependencies import BYTES, Body, Context, Contract, TheRun, as_json
+from patchtrail_gateway.api.new_runs import Credentials, Started, started
+from patchtrail_gateway.context import Forbidden
+from patchtrail_gateway.fork import fork
 from patchtrail_gateway.replay import as_a_strangers, as_our_own, replay, stored_history
 from patchtrail_gateway.why import why
-from patchtrail_ledger.git import GitError
+from patchtrail_workspace.git import GitError
 
 router = APIRouter()
 
@@ -44,68 +44,68 @@ class Retention(Body):
 
 
 async def _rerun_in(
-    desk: TheDesk, rerun: bool = False, repo: str | None = None, search_path: str | None = None
+    context: Context, rerun: bool = False, repo: str | None = None, search_path: str | None = None
 ) -> Environment | None:
     """`repo` lends its dependencies to the rerun."""
-    if rerun and repo and not (Path(repo).is_absolute() and desk.may_read(Path(repo))):
+    if rerun and repo and not (Path(repo).is_absolute() and context.may_read(Path(repo))):
         raise Forbidden(f"This gateway may not read {repo}, so it cannot lend its dependencies; leave it out.")
-    return Environment(repo or None, search_path if desk.local else None) if rerun else None
+    return Environment(repo or None, search_path if context.local else None) if rerun else None
 
 
 RerunIn = Annotated[Environment | None, Depends(_rerun_in)]
 
 
 @router.post("/runs/{run_id}/replay", response_model=Contract[Replayed])
-async def post_replay(desk: TheDesk, run: TheRun, rerun_in: RerunIn) -> Response:
+async def post_replay(context: Context, run: TheRun, rerun_in: RerunIn) -> Response:
     """Check the run's hash chain and rebuild its commit. With `rerun`, also start a check of its tests."""
-    history = await stored_history(desk.ledger, run.id)
-    return as_json(await replay(desk, history, as_our_own(run, rerun_in) if rerun_in else None))
+    history = await stored_history(context.ledger, run.id)
+    return as_json(await replay(context, history, as_our_own(run, rerun_in) if rerun_in else None))
 
 
 @router.get("/runs/{run_id}/bundle", response_class=Response, responses={200: BYTES})
-async def get_bundle(desk: TheDesk, run: TheRun) -> Response:
+async def get_bundle(context: Context, run: TheRun) -> Response:
     """The run as one self-contained file."""
-    return Response(await bundles.export(desk.ledger, desk.trees, run.id), media_type="application/octet-stream")
+    return Response(await bundles.export(context.ledger, context.trees, run.id), media_type="application/octet-stream")
 
 
 @router.post("/bundles/replay", response_model=Contract[Replayed], openapi_extra={"requestBody": BYTES})
-async def post_bundle(desk: TheDesk, request: Request, rerun_in: RerunIn, allow_setup: bool = False) -> Response:
+async def post_bundle(context: Context, request: Request, rerun_in: RerunIn, allow_setup: bool = False) -> Response:
     """Replay the run in a bundle. A `rerun` runs its setup command only with `allow_setup`."""
-    history = await bundles.open_bundle(desk.ledger, desk.trees, await request.body())
+    history = await bundles.open_bundle(context.ledger, context.trees, await request.body())
     rerun = as_a_strangers(fold(history), rerun_in, allow_setup=allow_setup) if rerun_in else None
     try:
-        return as_json(await replay(desk, history, rerun))
+        return as_json(await replay(context, history, rerun))
     except (NotFound, LookupError, AttributeError, ValueError, msgspec.MsgspecError, GitError) as error:
         # Anyone can give good hashes to events that no run could have had.
         raise BadInput(f"The bundle's events do not make a run ({error!r}); export it again.") from error
 
 
 @router.post("/runs/{run_id}/forks", status_code=202, response_model=Contract[Started])
-async def post_fork(desk: TheDesk, run: TheRun, new: NewFork) -> Response:
+async def post_fork(context: Context, run: TheRun, new: NewFork) -> Response:
     """Start a child run that inherits every result before a stage."""
     if new.model:
-        desk.need_local("choose the model")
+        context.need_local("choose the model")
     delivery = run.started.delivery
     if delivery.mode in ("in_place", "pull_request"):
         # A fork is an experiment: it must not write over its parent's edits or pull request. `apply` takes it up.
         delivery = Delivery("none")
-    model = new.model or (run.started.model if desk.local else desk.model)
-    return started(await fork(desk, run, new.at, hint=new.hint, key=new.key, model=model, delivery=delivery))
+    model = new.model or (run.started.model if context.local else context.model)
+    return started(await fork(context, run, new.at, hint=new.hint, key=new.key, model=model, delivery=delivery))
 
 
 @router.post("/why", response_model=Contract[Provenance])
-async def post_why(desk: TheDesk, asked: Line) -> Response:
+async def post_why(context: Context, asked: Line) -> Response:
     """The edit, plan node, hypothesis and issue behind a delivered line."""
-    return as_json(await why(desk, asked.repo, asked.path, asked.line, asked.content, asked.runs))
+    return as_json(await why(context, asked.repo, asked.path, asked.line, asked.content, asked.runs))
 
 
 @router.post("/ledger/rebuild", status_code=204)
-async def post_rebuild(desk: TheDesk) -> None:
+async def post_rebuild(context: Context) -> None:
     """Empty every view and build it again from the log."""
-    await desk.ledger.query("rebuild", None, type(None))
+    await context.ledger.query("rebuild", None, type(None))
 
 
 @router.post("/ledger/prune", response_model=Contract[Pruned])
-async def post_prune(desk: TheDesk, retention: Retention) -> Response:
+async def post_prune(context: Context, retention: Retention) -> Response:
     """Drop the prompts, model replies and tool output of runs that ended more than `days` ago."""
-    return as_json(await desk.ledger.query("prune", retention.days, Pruned))
+    return as_json(await context.ledger.query("prune", retention.days, Pruned))

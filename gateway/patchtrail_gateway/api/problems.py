@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 
 from patchtrail_contracts.base import Value
 from patchtrail_contracts.errors import BadInput, NotFound, Refused, Unavailable
-from patchtrail_gateway.desk import Forbidden
+from patchtrail_gateway.context import Forbidden
 
 MEDIA_TYPE = "application/problem+json"
 LONGEST_DETAIL = 2000

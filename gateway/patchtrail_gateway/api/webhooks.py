@@ -5,10 +5,10 @@ import logging
 
 from fastapi import APIRouter, HTTPException, Request, Response
 
-from patchtrail_contracts.addresses import project_url
 from patchtrail_contracts.base import Value
-from patchtrail_gateway.api.wire import Contract, TheDesk, as_json, json_of
-from patchtrail_gateway.forges.notices import Ignored, Notices
+from patchtrail_forge.addresses import project_url
+from patchtrail_gateway.api.dependencies import Context, Contract, as_json, json_of
+from patchtrail_gateway.forges.webhook_handlers import Ignored, WebhookHandler
 
 router = APIRouter()
 #: Gitea hangs up after 5 seconds, and GitHub after 10. A longer clone goes on after the answer.
@@ -27,16 +27,16 @@ class Receipt(Value):
 
 
 @router.post("/webhooks", status_code=202, response_model=Contract[Receipt], openapi_extra={"requestBody": _PAYLOAD})
-async def post_webhook(desk: TheDesk, request: Request) -> Response:
+async def post_webhook(context: Context, request: Request) -> Response:
     """Take a forge's webhook, signed with the operator's secret."""
     body, project = await request.body(), None
-    if desk.forges and (secret := desk.forges.operator.webhook_secret):
-        project = desk.forges.adapter(desk.forges.operator.site).signed_project(request.headers, body, secret)
+    if context.forges and (secret := context.forges.operator.webhook_secret):
+        project = context.forges.adapter(context.forges.operator.site).signed_project(request.headers, body, secret)
     if project is None:
         raise HTTPException(401, "The signature is missing or wrong; set the same PATCHTRAIL_WEBHOOK_SECRET on both.")
     if not project:
         return as_json(Receipt(None, "The event is about no repository."), 202)
-    work = asyncio.create_task(Notices(desk, project_url(project)).receive(request.headers, body))
+    work = asyncio.create_task(WebhookHandler(context, project_url(project)).receive(request.headers, body))
     _unfinished.add(work)
     work.add_done_callback(_finished)
     await asyncio.wait([work], timeout=ANSWER_WITHIN_S)

@@ -6,15 +6,15 @@ from contextlib import suppress
 
 from patchtrail_contracts.errors import NotFound, Refused, Unavailable
 from patchtrail_contracts.events import Published
-from patchtrail_contracts.forge import Pull
 from patchtrail_contracts.run import Run
 from patchtrail_contracts.settings import Target
 from patchtrail_contracts.stages import Stage
-from patchtrail_gateway import steering
-from patchtrail_gateway.desk import Desk
+from patchtrail_forge.port import Pull
+from patchtrail_gateway import run_actions
+from patchtrail_gateway.context import GatewayContext
 from patchtrail_gateway.forges import threads
-from patchtrail_gateway.forges.reading import clone
-from patchtrail_gateway.forking import fork
+from patchtrail_gateway.forges.fetch import clone
+from patchtrail_gateway.fork import fork
 from patchtrail_gateway.issues import MAX_CHARACTERS, make_issue
 
 LONGEST_WAIT_S = 300
@@ -22,11 +22,11 @@ _BRANCH = re.compile(r"patchtrail/([0-9a-f]+)(?:-[0-9a-f]+)?")
 _CONTEXT = "\n\n---\nThe code already holds a change for the issue below. Do only what is asked above.\n\n"
 
 
-async def opener_of(desk: Desk, pull: Pull) -> Run | None:
+async def opener_of(context: GatewayContext, pull: Pull) -> Run | None:
     """The run that opened a pull request. The branch's name is only a hint, which the run's record must bear out."""
     with suppress(NotFound):
         if found := _BRANCH.fullmatch(pull.branch or ""):
-            run = await desk.ledger.run(found[1])
+            run = await context.ledger.run(found[1])
             if (published := run.find(Published)) and published.url == pull.url:
                 return run
     return None
@@ -35,49 +35,49 @@ async def opener_of(desk: Desk, pull: Pull) -> Run | None:
 def follow_up_target(opener: Run, pull: Pull) -> Target:
     target = opener.started.delivery.target
     assert target and pull.branch
-    return target.but(branch=pull.branch, pull=pull.number)
+    return target.replace(branch=pull.branch, pull=pull.number)
 
 
-async def follow_up(desk: Desk, opener: Run, pull: Pull, notice: str, request: str) -> str:
+async def follow_up(context: GatewayContext, opener: Run, pull: Pull, notice: str, request: str) -> str:
     """A follow-up that is under way gives way to this one, which takes over what it was asked."""
-    target, original = follow_up_target(opener, pull), await desk.ledger.load(opener.started.issue)
+    target, original = follow_up_target(opener, pull), await context.ledger.load(opener.started.issue)
     place = target.project, target.thread or pull.number
     while True:
-        thread = await threads.read(desk.ledger, *place)
+        thread = await threads.read(context.ledger, *place)
         if notice in thread.handled:
             return thread.handled[notice]
         asked = request
         if thread.active:
-            earlier = await _stop(desk, thread.active)
+            earlier = await _stop(context, thread.active)
             if earlier.cancelled and earlier.started.delivery.target == target:
-                before = (await desk.ledger.load(earlier.started.issue)).body.partition(_CONTEXT)[0]
+                before = (await context.ledger.load(earlier.started.issue)).body.partition(_CONTEXT)[0]
                 asked = before if request in before else f"{before}\n\n{request}"
         most = MAX_CHARACTERS // 3
         issue = make_issue(f"Follow up on: {original.title[:500]}", asked[-most:] + _CONTEXT + original.text[:most])
         run_id = await fork(
-            desk,
+            context,
             opener,
             Stage.ANALYZE,
             idempotency_key=thread.next_key,
-            snapshot=await clone(desk, target.project, branch=target.branch),
-            issue=(ours := desk.ledger.keep(issue)),
-            delivery=opener.started.delivery.but(target=target),
+            snapshot=await clone(context, target.project, branch=target.branch),
+            issue=(ours := context.ledger.keep(issue)),
+            delivery=opener.started.delivery.replace(target=target),
         )
         # If another notice took this place in the thread, go round again and take over from its run.
-        if (await desk.ledger.run(run_id)).started.issue == ours:
-            await threads.link(desk.ledger, *place, run_id, notice)
+        if (await context.ledger.run(run_id)).started.issue == ours:
+            await threads.link(context.ledger, *place, run_id, notice)
             return run_id
 
 
-async def _stop(desk: Desk, run: Run) -> Run:
+async def _stop(context: GatewayContext, run: Run) -> Run:
     """Cancel a run, or let it finish publishing, and wait for its last word in the status comment."""
     try:
         async with asyncio.timeout(LONGEST_WAIT_S):
             while not run.ended or run.comment_is_behind:
                 with suppress(Refused):
-                    await steering.cancel(desk, run.id)
-                await desk.ledger.history(run.id, beyond=run.version, wait_s=1)
-                run = await desk.ledger.run(run.id)
+                    await run_actions.cancel(context, run.id)
+                await context.ledger.history(run.id, beyond=run.version, wait_s=1)
+                run = await context.ledger.run(run.id)
     except TimeoutError:
         raise Unavailable(f"Run {run.id} has not ended; deliver the webhook again later.") from None
     return run

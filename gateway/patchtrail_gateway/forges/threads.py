@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from patchtrail_contracts.base import digest
 from patchtrail_contracts.events import RunLinked, ThreadOpened
 from patchtrail_contracts.run import Run
-from patchtrail_gateway.desk import PRODUCER
+from patchtrail_gateway.context import PRODUCER
 from patchtrail_ledger.client import Entry, Ledger
 
 

@@ -17,7 +17,7 @@ from patchtrail_ledger.bus import CONNECT_OPTIONS
 from patchtrail_ledger.rpc import Endpoint, serving
 from patchtrail_ledger.server.database import Database, open_database
 from patchtrail_ledger.server.migrate import migrate
-from patchtrail_ledger.server.relay import Relay
+from patchtrail_ledger.server.outbox_relay import Relay
 from patchtrail_ledger.server.views import Views
 
 FULL_REPLY = 16 * 2**20

@@ -7,11 +7,11 @@ from collections.abc import Awaitable, Callable
 import msgspec
 import psycopg
 
+from patchtrail_contracts.artifacts import Issue
 from patchtrail_contracts.base import decode_artifact
 from patchtrail_contracts.events import RunStarted, TestsCompared
-from patchtrail_contracts.folding import fold
+from patchtrail_contracts.fold import fold
 from patchtrail_contracts.metrics import StatsQuery, Tally, stats, tally
-from patchtrail_contracts.reasoning import Issue
 from patchtrail_contracts.record import verified
 from patchtrail_contracts.report import RunsQuery, report
 from patchtrail_ledger.server.database import Database
@@ -66,7 +66,7 @@ class Views:
         stored = await self._database.contents([run.started.issue.artifact, *reports])
         artifacts = {digest: decode_artifact(content) for digest, content in stored.items()}
         title = next((issue.title for issue in artifacts.values() if isinstance(issue, Issue)), None)
-        summary = report(run).but(title=title, started_at=records[0].at)
+        summary = report(run).replace(title=title, started_at=records[0].at)
         await self._database.query(
             """INSERT INTO runs VALUES (%s, %s, %s, %s, %s, %s::json) ON CONFLICT (id) DO UPDATE
                SET version = excluded.version, status = excluded.status, report = excluded.report

@@ -14,7 +14,7 @@ from patchtrail_contracts.sandbox import WORKSPACE, Limit, Outcome
 from patchtrail_sandbox.backends import common, usage
 from patchtrail_sandbox.plan import RUN, SYSTEM_PATH, WRITABLE, Plan
 from patchtrail_sandbox.policy import MB, Policy
-from patchtrail_sandbox.system import PROGRAMS, system_paths
+from patchtrail_sandbox.system_mounts import PROGRAMS, system_paths
 
 # Not root, which servers such as Postgres refuse to be.
 _USER = 1000

@@ -12,7 +12,7 @@ from patchtrail_contracts.sandbox import Limit, Outcome
 from patchtrail_sandbox.folders import collect, size
 from patchtrail_sandbox.plan import HOME, RUN, Plan
 from patchtrail_sandbox.policy import Policy
-from patchtrail_sandbox.refusals import refusal
+from patchtrail_sandbox.policy_errors import refusal
 
 START = f"{RUN}/patchtrail.sh"
 HOSTNAME = "sandbox"

@@ -84,7 +84,7 @@ class Docker:
         for alias, folder in plan.view.aliases.items():
             for mount in list(mounts):
                 if folders.is_under(mount.target, folder):
-                    mounts.append(mount.but(target=alias + mount.target.removeprefix(folder)))
+                    mounts.append(mount.replace(target=alias + mount.target.removeprefix(folder)))
                 elif folders.is_under(folder, mount.target):
                     mounts.append(Mount(mount.source / os.path.relpath(folder, mount.target), alias, mount.access))
         # Left to the engine, these mount points would belong to root.

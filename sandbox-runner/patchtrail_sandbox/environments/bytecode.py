@@ -7,9 +7,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from patchtrail_contracts.sandbox import WORKSPACE
+from patchtrail_sandbox.directory_cache import DirectoryCache, key_of
 from patchtrail_sandbox.executor import Executor
 from patchtrail_sandbox.plan import Backend, Mount, Plan, View
-from patchtrail_sandbox.shelf import Shelf, key_of
 
 #: A smaller project compiles faster than a sandbox starts.
 FEWEST_MODULES = 50
@@ -31,7 +31,7 @@ def family_of(origin: object, paths: Iterable[str]) -> str | None:
 
 class Bytecode:
     def __init__(self, backend: Backend, folder: Path) -> None:
-        self._executor, self._shelf = Executor(backend, 1), Shelf(folder)
+        self._executor, self._shelf = Executor(backend, 1), DirectoryCache(folder)
         self._compiling: dict[str, asyncio.Task[None]] = {}
 
     def layer(self, family: str, tree: str, view: View) -> View:

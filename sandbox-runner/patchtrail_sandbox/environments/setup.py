@@ -11,12 +11,12 @@ from weakref import WeakValueDictionary
 from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.redaction import redact
 from patchtrail_contracts.sandbox import WORKSPACE
-from patchtrail_ledger.objects import TreeEntry
 from patchtrail_sandbox import folders
+from patchtrail_sandbox.directory_cache import DirectoryCache, key_of
 from patchtrail_sandbox.executor import Executor
 from patchtrail_sandbox.plan import HOME, RUN, TOOL_CACHES, Mount, Plan, View
 from patchtrail_sandbox.policy import Policy
-from patchtrail_sandbox.shelf import Shelf, key_of
+from patchtrail_workspace.objects import TreeEntry
 
 _LOCK_FILE = re.compile(
     r"(\.lockb?|[.-]lock\.(json|yaml)|\.lockfile|\.gradle(\.kts)?|(requirements|constraints)[^/]*(/[^/]+)?\.(txt|in))$"
@@ -55,7 +55,7 @@ def network_settings(policy: Policy, host: Mapping[str, str] = os.environ) -> Vi
 
 class Setups:
     def __init__(self, executor: Executor, policy: Policy, folder: Path) -> None:
-        self._executor, self._policy, self._shelf = executor, policy, Shelf(folder)
+        self._executor, self._policy, self._shelf = executor, policy, DirectoryCache(folder)
         self._building: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def built(

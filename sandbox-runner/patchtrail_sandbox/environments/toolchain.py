@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from patchtrail_sandbox.plan import HOME, RUN, Mount, View
-from patchtrail_sandbox.system import is_system
+from patchtrail_sandbox.system_mounts import is_system
 
 _PROGRAM_FOLDERS = ("bin", "sbin", "shims", "condabin")
 _LIBRARIES = ("bin", "lib", "lib64", "include")

@@ -3,11 +3,11 @@
 import re
 from typing import NamedTuple
 
-from patchtrail_contracts.testing import TestRun
-from patchtrail_services.shared.code.roles import is_runnable_test
-from patchtrail_services.shared.model.reading import NoSuchPlace, Reader
-from patchtrail_services.shared.model.tools import Rejected
-from patchtrail_services.shared.testing import ids
+from patchtrail_agent.context.workspace_reader import NoSuchPlace, Reader
+from patchtrail_agent.tools.toolbox import Rejected
+from patchtrail_code.file_roles import is_runnable_test
+from patchtrail_contracts.test_results import TestRun
+from patchtrail_testing import ids
 
 #: Languages in which a test is a definition, so that its id follows from the file's outline.
 _BY_DEFINITION = (".py", ".go", ".java")

@@ -5,8 +5,8 @@ from typing import TypeVar
 
 from patchtrail_contracts.events import Result
 from patchtrail_contracts.stages import Stage
-from patchtrail_services.shared.job import Job
-from patchtrail_services.shared.pull_request.wording import Count, Wording
+from patchtrail_forge.pull_request.phrases import Count, Phrases
+from patchtrail_runtime.job import Job
 
 R = TypeVar("R", bound=Result)
 
@@ -25,7 +25,7 @@ def counted(sentence: str, **numbers: int) -> str:
 
 
 class Evidence:
-    def __init__(self, job: Job, words: Wording) -> None:
+    def __init__(self, job: Job, words: Phrases) -> None:
         self.words = words
         self.job = job
         self.run = job.run

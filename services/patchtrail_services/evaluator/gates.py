@@ -1,11 +1,11 @@
 """Every gate but TEST."""
 
+from patchtrail_agent.editing.scope_limits import changed_lines, unplanned_paths
 from patchtrail_contracts import events as e
 from patchtrail_contracts.stages import Stage
-from patchtrail_ledger.git import GitError
+from patchtrail_forge.pull_request.claims import file_row, proof_row, read_claims
 from patchtrail_services.evaluator.evidence import Evidence, Unmet, counted, require
-from patchtrail_services.shared.pull_request.bounds import changed_lines, unplanned_paths
-from patchtrail_services.shared.pull_request.claims import file_row, proof_row, read_claims
+from patchtrail_workspace.git import GitError
 
 
 async def root(evidence: Evidence) -> str:
@@ -75,7 +75,7 @@ async def description(evidence: Evidence) -> str:
     words = evidence.words
     report = await evidence.load(evidence.one(Stage.COMPARE, e.TestsCompared).report)
     claims, redact = read_claims(body, words), evidence.job.redact
-    files = {file_row(change.but(path=redact(change.path)), words) for change in evidence.run.workspace.changes}
+    files = {file_row(change.replace(path=redact(change.path)), words) for change in evidence.run.workspace.changes}
     require(claims.files == files, "The description's files are not those of the patch.")
     proofs = {proof_row(redact(test), words) for test in report.fixed}
     require(claims.proofs <= proofs, "The description names a test that did not turn from red to green.")

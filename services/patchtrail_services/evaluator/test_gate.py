@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 
+from patchtrail_code.file_roles import role_of
 from patchtrail_contracts import events as e
 from patchtrail_contracts.stages import Stage
-from patchtrail_contracts.testing import ShardRuns, TestReport
+from patchtrail_contracts.test_results import ShardRuns, TestReport
+from patchtrail_forge.pull_request.phrases import Count
 from patchtrail_services.evaluator.evidence import Evidence, counted, require
-from patchtrail_services.shared.code.roles import role_of
-from patchtrail_services.shared.pull_request.wording import Count
-from patchtrail_services.shared.testing.ids import covers
-from patchtrail_services.shared.testing.labels import BASE, BEFORE, FROZEN, PATCHED
-from patchtrail_services.shared.testing.results import Statuses, exit_agrees, passed, red, statuses
+from patchtrail_testing.ids import covers
+from patchtrail_testing.labels import BASE, BEFORE, FROZEN, PATCHED
+from patchtrail_testing.results import Statuses, exit_agrees, passed, red, statuses
 
 
 async def test(evidence: Evidence) -> str:

@@ -8,7 +8,7 @@ from patchtrail_contracts.report import unmet_gates
 from patchtrail_contracts.run import Run
 from patchtrail_contracts.stages import ORCHESTRATOR, Stage
 from patchtrail_contracts.writes import writes_towards
-from patchtrail_services.orchestrator.route import OFF_ROUTE, UNCLEAR, WAYS_OUT, Leg, route_of, stages_of
+from patchtrail_services.orchestrator.route import OFF_ROUTE, RECOVERY_POLICY, UNCLEAR, Phase, route_of, stages_of
 
 Decision = Sequence[e.Event]
 
@@ -41,14 +41,14 @@ def decide(run: Run) -> Decision:
 
 
 def _advance(run: Run) -> Decision:
-    for leg in route_of(run):
-        pieces = leg.pieces(run)
-        unfinished = {piece: stage for piece in pieces if (stage := _next_stage(run, leg, piece))}
+    for phase in route_of(run):
+        pieces = phase.pieces(run)
+        unfinished = {piece: stage for piece in pieces if (stage := _next_stage(run, phase, piece))}
         if not unfinished:
             continue
-        if Stage.CODE in leg.gives and (question := _approval(run)):
+        if Stage.CODE in phase.result_types and (question := _approval(run)):
             return [question]
-        if Stage.PUBLISH in leg.gives and unmet_gates(run):
+        if Stage.PUBLISH in phase.result_types and unmet_gates(run):
             break
         ready = {piece: stage for piece, stage in unfinished.items() if not unfinished.keys() & set(pieces[piece])}
         if not ready:
@@ -59,8 +59,8 @@ def _advance(run: Run) -> Decision:
     return [e.Stopped("completed")]
 
 
-def _next_stage(run: Run, leg: Leg, piece: str | None) -> Stage | None:
-    return next((stage for stage in leg.gives if (stage, piece) not in run.results), None)
+def _next_stage(run: Run, phase: Phase, piece: str | None) -> Stage | None:
+    return next((stage for stage in phase.result_types if (stage, piece) not in run.results), None)
 
 
 def _approval(run: Run) -> e.Asked | None:
@@ -111,10 +111,10 @@ def _recover(run: Run, stage: Stage, result: e.Result) -> Decision:
     classified = run.find(e.Classified)
     if not classified:
         return _request(run, Stage.CLASSIFY)
-    failure = failure.but(kind=classified.kind)
-    way = WAYS_OUT[classified.kind] if classified.sure else UNCLEAR
+    failure = failure.replace(kind=classified.kind)
+    way = RECOVERY_POLICY[classified.kind] if classified.sure else UNCLEAR
     if way.ask_first:
-        return [e.Asked(failure.but(reason=f"{failure.reason} {_QUESTIONS[classified.kind]}"))]
+        return [e.Asked(failure.replace(reason=f"{failure.reason} {_QUESTIONS[classified.kind]}"))]
     if run.attempt >= run.settings.max_iterations:
         return [e.Stopped("max_iterations", failure)]
     return [_reopen(run, stage, way.restart)]
@@ -130,15 +130,15 @@ _QUESTIONS = {
 def _resume(run: Run, asked: e.Asked, answer: e.Answered) -> e.Reopened:
     """A person's answer always buys one more try."""
     if not run.failed:
-        return _reopen(run, Stage.PLAN).but(new_attempt=False)
-    restart = WAYS_OUT[asked.failure.kind or FailureClass.ENVIRONMENT].restart
+        return _reopen(run, Stage.PLAN).replace(new_attempt=False)
+    restart = RECOVERY_POLICY[asked.failure.kind or FailureClass.ENVIRONMENT].restart
     if asked.failure.kind is FailureClass.PERMISSION and answer.message and run.failed[0] is not Stage.PUBLISH:
         restart = Stage.PLAN  # The person says how to do without it, and only a new patch can.
     reopened = _reopen(run, run.failed[0], restart, Stage.SELECT if answer.test else None)
     if run.failed[0] is not Stage.PUBLISH:
         # The person may have changed the test command or installed something.
-        reopened = reopened.but(stages=tuple(dict.fromkeys((Stage.PREPARE, *reopened.stages))))
-    return reopened.but(new_attempt=restart is not None)
+        reopened = reopened.replace(stages=tuple(dict.fromkeys((Stage.PREPARE, *reopened.stages))))
+    return reopened.replace(new_attempt=restart is not None)
 
 
 def _reopen(run: Run, *candidates: Stage | None) -> e.Reopened:
@@ -177,7 +177,7 @@ def _is_open(run: Run, stage: Stage) -> bool:
 
 
 def _with_class(failure: Failure | None, default: FailureClass) -> Failure | None:
-    return failure and failure.but(kind=failure.kind or default)
+    return failure and failure.replace(kind=failure.kind or default)
 
 
 def _broken(service: str, reason: str) -> e.Stopped:

@@ -28,41 +28,41 @@ def per_shard(run: Run) -> Pieces:
     return dict.fromkeys(run.result(e.TestsSelected).shards, ())
 
 
-class Leg(NamedTuple):
+class Phase(NamedTuple):
     """Stages in order, each with the event that it must give. A leg starts when the one before is finished."""
 
-    gives: dict[Stage, type[e.Result]]
+    result_types: dict[Stage, type[e.Result]]
     pieces: Callable[[Run], Pieces] = once
 
 
 FIX = (
-    Leg({Stage.AUTHORIZE: e.Authorized}, if_pull_request),
-    Leg({Stage.PREPARE: e.Prepared}),
-    Leg({Stage.ANALYZE: e.Analyzed}),
-    Leg({Stage.RECALL: e.Recalled}),
-    Leg({Stage.SEARCH: e.Searched}),
-    Leg({Stage.UNDERSTAND: e.Understood}),
-    Leg({Stage.DIAGNOSE: e.Diagnosed}),
-    Leg({Stage.FREEZE: e.PatchApplied}),
-    Leg({Stage.PLAN: e.Planned}),
-    Leg({Stage.CODE: e.Drafted, Stage.PATCH: e.PatchApplied}, per_plan_node),
-    Leg({Stage.SELECT: e.TestsSelected}),
-    Leg({Stage.TEST: e.ShardTested}, per_shard),
-    Leg({Stage.COMPARE: e.TestsCompared}),
-    Leg({Stage.REVIEW: e.Reviewed}),
-    Leg({Stage.DESCRIBE: e.Described}),
-    Leg({Stage.EVALUATE: e.Evaluated}),
-    Leg({Stage.PUBLISH: e.Published}),
+    Phase({Stage.AUTHORIZE: e.Authorized}, if_pull_request),
+    Phase({Stage.PREPARE: e.Prepared}),
+    Phase({Stage.ANALYZE: e.Analyzed}),
+    Phase({Stage.RECALL: e.Recalled}),
+    Phase({Stage.SEARCH: e.Searched}),
+    Phase({Stage.UNDERSTAND: e.Understood}),
+    Phase({Stage.DIAGNOSE: e.Diagnosed}),
+    Phase({Stage.FREEZE: e.PatchApplied}),
+    Phase({Stage.PLAN: e.Planned}),
+    Phase({Stage.CODE: e.Drafted, Stage.PATCH: e.PatchApplied}, per_plan_node),
+    Phase({Stage.SELECT: e.TestsSelected}),
+    Phase({Stage.TEST: e.ShardTested}, per_shard),
+    Phase({Stage.COMPARE: e.TestsCompared}),
+    Phase({Stage.REVIEW: e.Reviewed}),
+    Phase({Stage.DESCRIBE: e.Described}),
+    Phase({Stage.EVALUATE: e.Evaluated}),
+    Phase({Stage.PUBLISH: e.Published}),
 )
 
 CHECK = (
-    Leg({Stage.PREPARE: e.Prepared}),
-    Leg({Stage.PATCH: e.PatchApplied}),
-    Leg({Stage.SELECT: e.TestsSelected}),
-    Leg({Stage.TEST: e.ShardTested}, per_shard),
-    Leg({Stage.COMPARE: e.TestsCompared}),
-    Leg({Stage.REVIEW: e.Reviewed}),
-    Leg({Stage.EVALUATE: e.Evaluated}),
+    Phase({Stage.PREPARE: e.Prepared}),
+    Phase({Stage.PATCH: e.PatchApplied}),
+    Phase({Stage.SELECT: e.TestsSelected}),
+    Phase({Stage.TEST: e.ShardTested}, per_shard),
+    Phase({Stage.COMPARE: e.TestsCompared}),
+    Phase({Stage.REVIEW: e.Reviewed}),
+    Phase({Stage.EVALUATE: e.Evaluated}),
 )
 
 OFF_ROUTE: dict[Stage, type[e.Result]] = {
@@ -72,27 +72,27 @@ OFF_ROUTE: dict[Stage, type[e.Result]] = {
 }
 
 
-class WayOut(NamedTuple):
+class Recovery(NamedTuple):
     #: Where the next attempt starts; None is the stage that failed. Later patches are rolled back first.
     restart: Stage | None
     ask_first: bool = False
 
 
-WAYS_OUT = {
-    FailureClass.IMPLEMENTATION: WayOut(Stage.PLAN),
-    FailureClass.ROOT_CAUSE: WayOut(Stage.ANALYZE),
-    FailureClass.TEST_SELECTION: WayOut(Stage.SEARCH),
-    FailureClass.ENVIRONMENT: WayOut(None, ask_first=True),
-    FailureClass.PERMISSION: WayOut(None, ask_first=True),
-    FailureClass.REPEATED: WayOut(Stage.DIAGNOSE, ask_first=True),
+RECOVERY_POLICY = {
+    FailureClass.IMPLEMENTATION: Recovery(Stage.PLAN),
+    FailureClass.ROOT_CAUSE: Recovery(Stage.ANALYZE),
+    FailureClass.TEST_SELECTION: Recovery(Stage.SEARCH),
+    FailureClass.ENVIRONMENT: Recovery(None, ask_first=True),
+    FailureClass.PERMISSION: Recovery(None, ask_first=True),
+    FailureClass.REPEATED: Recovery(Stage.DIAGNOSE, ask_first=True),
 }
 #: An unclear failure widens the search first.
-UNCLEAR = WayOut(Stage.SEARCH)
+UNCLEAR = Recovery(Stage.SEARCH)
 
 
-def route_of(run: Run) -> tuple[Leg, ...]:
+def route_of(run: Run) -> tuple[Phase, ...]:
     return CHECK if run.started.candidate else FIX
 
 
 def stages_of(run: Run) -> dict[Stage, type[e.Result]]:
-    return {stage: kind for leg in route_of(run) for stage, kind in leg.gives.items()}
+    return {stage: kind for phase in route_of(run) for stage, kind in phase.result_types.items()}

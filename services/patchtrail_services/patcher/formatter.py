@@ -4,11 +4,11 @@ import glob
 import shlex
 from collections.abc import Sequence
 
+from patchtrail_code.languages import language_of
 from patchtrail_contracts.failure import FailureClass
 from patchtrail_contracts.sandbox import WORKSPACE, Command
 from patchtrail_contracts.workspace import FileChange
-from patchtrail_services.shared.code.languages import language_of
-from patchtrail_services.shared.job import Job, StageFailure
+from patchtrail_runtime.job import Job, StageFailure
 
 _CANNOT_RUN = (126, 127)
 
@@ -30,7 +30,7 @@ async def formatted(job: Job, formatter: str, changes: Sequence[FileChange]) -> 
         content = outcome.files.get(f"{WORKSPACE}/{change.path}")
         if change.after is None or content is None:
             return change
-        return change.but(after=change.after.but(content=job.ledger.keep_bytes(content)))
+        return change.replace(after=change.after.replace(content=job.ledger.keep_bytes(content)))
 
     result = tuple(map(reformatted, changes))
     # Some formatters exit 1 when they change a file, or when they are handed one that is not code.

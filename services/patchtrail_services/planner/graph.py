@@ -2,8 +2,8 @@
 
 from graphlib import CycleError, TopologicalSorter
 
+from patchtrail_contracts.artifacts import TaskNode
 from patchtrail_contracts.events import NodeOrder
-from patchtrail_contracts.reasoning import TaskNode
 
 MOST_NODES = 12
 

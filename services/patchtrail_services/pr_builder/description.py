@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
-from patchtrail_services.pr_builder.story import Story
-from patchtrail_services.shared.pull_request.claims import file_row, proof_row
-from patchtrail_services.shared.pull_request.markdown import code, prose
-from patchtrail_services.shared.pull_request.wording import Count, Wording
+from patchtrail_forge.pull_request.claims import file_row, proof_row
+from patchtrail_forge.pull_request.markdown import code, prose
+from patchtrail_forge.pull_request.phrases import Count, Phrases
+from patchtrail_services.pr_builder.run_summary import RunSummary
 
 Topic = Literal["expectations", "cause", "change", "proof", "risks", "note", "issue"]
 
@@ -26,7 +26,7 @@ class Section(NamedTuple):
     text: str
 
 
-def sections_of(story: Story) -> list[Section]:
+def sections_of(story: RunSummary) -> list[Section]:
     words = story.words
     sections = (
         Section("expectations", words.expectations, _expectations(story, words)),
@@ -42,12 +42,12 @@ def sections_of(story: Story) -> list[Section]:
     return [section for section in sections if section.text]
 
 
-def _expectations(story: Story, words: Wording) -> str:
+def _expectations(story: RunSummary, words: Phrases) -> str:
     tests = story.report.changed_expectations
     return _paragraphs(words.expectations_note, _bullets(map(code, tests))) if tests else ""
 
 
-def _cause(story: Story) -> str:
+def _cause(story: RunSummary) -> str:
     claims = [
         f"{prose(hypothesis.claim)} ({_some([f'{span.path}:{span.start}' for span in hypothesis.evidence])})"
         if hypothesis.evidence
@@ -58,13 +58,13 @@ def _cause(story: Story) -> str:
     return _paragraphs(prose(story.analysis.phenomenon), *claims)
 
 
-def _change(story: Story, words: Wording) -> str:
+def _change(story: RunSummary, words: Phrases) -> str:
     summaries = [prose(summary) for summary in story.summaries if summary.strip()]
     table = _table(f"{words.file} | {words.change}", [file_row(change, words) for change in story.changes])
     return _paragraphs(summaries[0] if len(summaries) == 1 else _bullets(summaries), table)
 
 
-def _proof(story: Story, words: Wording) -> str:
+def _proof(story: RunSummary, words: Phrases) -> str:
     report = story.report
     # The frozen reproduction comes first.
     proving = sorted(report.fixed, key=lambda test: test not in story.diagnosis.must_pass)
@@ -92,7 +92,7 @@ def _proof(story: Story, words: Wording) -> str:
     )
 
 
-def _risks(story: Story, words: Wording) -> str:
+def _risks(story: RunSummary, words: Phrases) -> str:
     hunks = [f"{hunk.path}:{hunk.start}" for hunk in story.report.unproven_hunks]
     remarks = [
         f"{code(remark.path)}: {prose(remark.message)}" if remark.path else prose(remark.message)

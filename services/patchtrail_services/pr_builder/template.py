@@ -3,9 +3,9 @@
 import re
 from collections.abc import Sequence
 
+from patchtrail_forge.pull_request.markdown import closing_nothing
+from patchtrail_runtime.job import Job
 from patchtrail_services.pr_builder.description import Section, Topic
-from patchtrail_services.shared.job import Job
-from patchtrail_services.shared.pull_request.markdown import closing_nothing
 
 LONGEST_TEMPLATE = 20_000
 _TEMPLATE = re.compile(r"(\.github/|\.gitea/|docs/)?pull_request_template(\.md|\.txt)?", re.IGNORECASE)

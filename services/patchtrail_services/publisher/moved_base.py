@@ -1,16 +1,16 @@
 """A base that moved during the run is tested again, before the pull request says anything about it."""
 
+from patchtrail_code.file_roles import is_runnable_test
 from patchtrail_contracts.events import Described, Prepared, TestsCompared
 from patchtrail_contracts.failure import FailureClass
 from patchtrail_contracts.settings import Snapshot
 from patchtrail_contracts.workspace import Workspace
-from patchtrail_ledger.git import GitError
-from patchtrail_services.shared.code.roles import is_runnable_test
-from patchtrail_services.shared.job import Job, StageFailure
-from patchtrail_services.shared.pull_request.markdown import code
-from patchtrail_services.shared.pull_request.wording import wording_of
-from patchtrail_services.shared.testing import ids, run_tests
-from patchtrail_services.shared.testing.results import exit_agrees, passed, red, statuses
+from patchtrail_forge.pull_request.markdown import code
+from patchtrail_forge.pull_request.phrases import wording_of
+from patchtrail_runtime.job import Job, StageFailure
+from patchtrail_testing import ids, run_tests
+from patchtrail_testing.results import exit_agrees, passed, red, statuses
+from patchtrail_workspace.git import GitError
 
 
 async def try_on(job: Job, moved: Snapshot) -> str:

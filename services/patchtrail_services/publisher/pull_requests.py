@@ -7,16 +7,16 @@ from functools import partial
 
 from patchtrail_contracts.events import Authorized, Described, Published
 from patchtrail_contracts.failure import FailureClass
-from patchtrail_contracts.forge import OWN_MARK, ForgeError, Pull
 from patchtrail_contracts.verdict import CommitSpec
-from patchtrail_services.publisher.forges import ForgeAccess
-from patchtrail_services.publisher.forges.remote import Remote
+from patchtrail_forge.access import ForgeAccess
+from patchtrail_forge.git_remote import Remote
+from patchtrail_forge.port import OWN_MARK, ForgeError, Pull
+from patchtrail_forge.pull_request.phrases import Phrases, wording_of
+from patchtrail_runtime.job import Job, StageFailure
 from patchtrail_services.publisher.moved_base import try_on
 from patchtrail_services.publisher.pull_text import pull_text
-from patchtrail_services.publisher.signing import CarryOut, signed
-from patchtrail_services.publisher.superseding import earlier_pulls, supersede
-from patchtrail_services.shared.job import Job, StageFailure
-from patchtrail_services.shared.pull_request.wording import Wording, wording_of
+from patchtrail_services.publisher.replace_pull_request import earlier_pulls, supersede
+from patchtrail_services.publisher.sign_commit import CarryOut, signed
 
 
 class PullRequestDelivery:
@@ -42,12 +42,12 @@ class PullRequestDelivery:
             await self._require_a_signer()
         return Authorized()
 
-    async def publish(self, carry_out: CarryOut) -> Published:
+    async def publish(self, perform: CarryOut) -> Published:
         job, number = self._job, self._target.pull
         spec = await job.ledger.load(self._run.result(Described).spec)
         if self._target.signed:
             with self._asking_for_help():
-                spec = await signed(job, spec, self._remote, carry_out)
+                spec = await signed(job, spec, self._remote, perform)
         commit, words = await job.trees.commit(self._run.workspace, spec), await wording_of(job.ledger, self._run)
         with self._asking_for_help(f" The commit {commit[:12]} is kept."):
             branch, url = await (
@@ -55,7 +55,7 @@ class PullRequestDelivery:
             )
         return Published(branch, url, commit, spec.signature)
 
-    async def _open(self, commit: str, spec: CommitSpec, words: Wording) -> tuple[str, str]:
+    async def _open(self, commit: str, spec: CommitSpec, words: Phrases) -> tuple[str, str]:
         job, base = self._job, self._target.branch
         branch = await job.step("branch", "effect", lambda: self._free_branch(commit), str)
         pull = await self._forge.pull_from(branch, base)
@@ -83,7 +83,7 @@ class PullRequestDelivery:
                 return pull
             raise
 
-    async def _add_to(self, number: int, commit: str, spec: CommitSpec, words: Wording) -> tuple[str, str]:
+    async def _add_to(self, number: int, commit: str, spec: CommitSpec, words: Phrases) -> tuple[str, str]:
         branch, pull = self._target.branch, await self._forge.pull(number)
 
         async def push() -> str:

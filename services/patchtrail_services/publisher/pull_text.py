@@ -1,22 +1,22 @@
 """A pull request's text as it is sent: the description, what delivery has to add, and the gates."""
 
 from patchtrail_contracts.events import Described, Evaluated
-from patchtrail_contracts.proof import with_gates
+from patchtrail_contracts.gate_table import with_gates
 from patchtrail_contracts.verdict import PullRequest
-from patchtrail_services.shared.job import Job
-from patchtrail_services.shared.pull_request.wording import Wording
+from patchtrail_forge.pull_request.phrases import Phrases
+from patchtrail_runtime.job import Job
 
 #: GitHub refuses more than 65,536 characters, and the notes and gates need some of them.
 LONGEST_DESCRIPTION = 56_000
 
 
-async def pull_text(job: Job, words: Wording, *notes: str) -> PullRequest:
+async def pull_text(job: Job, words: Phrases, *notes: str) -> PullRequest:
     described = await job.ledger.load(job.run.result(Described).pull_request)
     body = "\n\n".join(filter(None, [_fitted(described.body.rstrip(), words), *notes]))
-    return described.but(body=with_gates(body, job.run.records(Evaluated)[None]))
+    return described.replace(body=with_gates(body, job.run.records(Evaluated)[None]))
 
 
-def _fitted(body: str, words: Wording) -> str:
+def _fitted(body: str, words: Phrases) -> str:
     """The longest blocks lose their last lines, so every section keeps its start."""
     blocks = [block.split("\n") for block in body.split("\n\n")]
     sizes, excess = [sum(len(line) + 1 for line in block) for block in blocks], len(body) - LONGEST_DESCRIPTION

@@ -6,24 +6,24 @@ import secrets
 
 from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.events import Planned, Published, StatusChanged, StatusPosted
-from patchtrail_contracts.folding import fold
-from patchtrail_contracts.forge import OWN_MARK, ForgeError
+from patchtrail_contracts.fold import fold
 from patchtrail_contracts.record import Pointer
 from patchtrail_contracts.report import report
 from patchtrail_contracts.run import Run
 from patchtrail_contracts.stages import ORCHESTRATOR, Stage
+from patchtrail_forge.access import ForgeAccess
+from patchtrail_forge.port import OWN_MARK, ForgeError
+from patchtrail_forge.pull_request.markdown import code, prose
+from patchtrail_forge.pull_request.phrases import wording_of
 from patchtrail_ledger.client import Entry, Ledger
-from patchtrail_services.publisher.forges import ForgeAccess
-from patchtrail_services.shared.pull_request.markdown import code, prose
-from patchtrail_services.shared.pull_request.wording import wording_of
-from patchtrail_services.shared.worker import HEARTBEAT_S, LEASE_S, Heartbeat, Worker
+from patchtrail_runtime.worker import HEARTBEAT_S, LEASE_S, Heartbeat, Worker
 
 MARK = f"{OWN_MARK} status -->"
 
 log = logging.getLogger(__name__)
 
 
-class Announcer:
+class StatusCommenter:
     """Takes the publisher's deliveries: it answers changes of status, and hands the stages to the worker."""
 
     def __init__(self, ledger: Ledger, access: ForgeAccess, worker: Worker) -> None:

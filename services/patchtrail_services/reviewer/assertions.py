@@ -6,9 +6,9 @@ from dataclasses import dataclass, field
 
 from tree_sitter import Node
 
+from patchtrail_code.file_roles import is_runnable_test
+from patchtrail_code.languages.language import field_text, text
 from patchtrail_services.reviewer.source import Source, squeezed, walk
-from patchtrail_services.shared.code.languages.language import field_text, text
-from patchtrail_services.shared.code.roles import is_runnable_test
 
 NOTHING, LOOSE, EXACT = 0, 1, 2
 #: For each block, where a way out of it ends, and the most that an assertion after that can demand.

@@ -9,18 +9,18 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from patchtrail_agent.editing.scope_limits import changed_lines, unplanned_paths
+from patchtrail_code import CodeIndex, is_test_path
+from patchtrail_code.file_roles import is_prose
+from patchtrail_code.snapshot_index import code_index
+from patchtrail_code.tokens import is_same_code
+from patchtrail_contracts.artifacts import IssueKind
 from patchtrail_contracts.events import Analyzed, PatchApplied, TestsCompared, TestsSelected
-from patchtrail_contracts.reasoning import IssueKind
 from patchtrail_contracts.stages import Stage
-from patchtrail_contracts.testing import TestReport
+from patchtrail_contracts.test_results import TestReport
 from patchtrail_contracts.workspace import SYMLINK, FileChange
+from patchtrail_runtime.job import Job
 from patchtrail_services.reviewer.source import Source, squeezed
-from patchtrail_services.shared.code import CodeIndex, is_test_path
-from patchtrail_services.shared.code.roles import is_prose
-from patchtrail_services.shared.code.tokens import is_same_code
-from patchtrail_services.shared.indexing import code_index
-from patchtrail_services.shared.job import Job
-from patchtrail_services.shared.pull_request.bounds import changed_lines, unplanned_paths
 
 Form = Literal["text", "code", "skeleton"]
 _DATA = (".json", ".yaml", ".yml", ".toml", ".csv", ".txt", ".xml")

@@ -6,12 +6,12 @@ from functools import cached_property
 
 from tree_sitter import Node
 
+from patchtrail_code import outline, signatures
+from patchtrail_code.file_roles import MAX_FILE_BYTES
+from patchtrail_code.languages import language_of
+from patchtrail_code.syntax import parse
+from patchtrail_code.tokens import is_in_string
 from patchtrail_contracts.code import Symbol
-from patchtrail_services.shared.code import outline, signatures
-from patchtrail_services.shared.code.languages import language_of
-from patchtrail_services.shared.code.roles import MAX_FILE_BYTES
-from patchtrail_services.shared.code.syntax import parse
-from patchtrail_services.shared.code.tokens import is_in_string
 
 #: Patterns see no more of a line than this, which bounds their time on any input.
 LONGEST_LINE = 1000

@@ -2,8 +2,8 @@
 
 import ast
 
-from patchtrail_services.shared.code.python_ast import parse_python
-from patchtrail_services.shared.code.tokens import is_same_code
+from patchtrail_code.languages.python_ast import parse_python
+from patchtrail_code.tokens import is_same_code
 
 _FOR_TYPES = ("typing", "typing_extensions", "collections.abc")
 

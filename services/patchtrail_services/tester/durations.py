@@ -7,10 +7,10 @@ from datetime import timedelta
 
 from patchtrail_contracts.base import digest
 from patchtrail_contracts.events import TestsTimed
-from patchtrail_contracts.testing import TestRun
+from patchtrail_contracts.test_results import TestRun
 from patchtrail_ledger.client import Entry
-from patchtrail_services.shared.job import Job
-from patchtrail_services.shared.testing.ids import file_of
+from patchtrail_runtime.job import Job
+from patchtrail_testing.ids import file_of
 
 #: The guess for a file that has never been timed.
 UNKNOWN_S = 1.0
@@ -54,7 +54,7 @@ async def record_durations(job: Job, timed: TestsTimed) -> None:
         if file not in known or not math.isclose(took, known[file], rel_tol=0.5, abs_tol=0.5)
     }
     if news or timed.overran:
-        entry = Entry(timed.but(seconds=news), f"{job.run.id}/{job.record.seq}")
+        entry = Entry(timed.replace(seconds=news), f"{job.run.id}/{job.record.seq}")
         await job.ledger.append(_stream(job), [entry], producer=job.request.stage.service)
 
 

@@ -4,9 +4,9 @@ import ast
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
+from patchtrail_code.languages.python_ast import parse_python
 from patchtrail_contracts.base import digest
-from patchtrail_services.shared.code.python_ast import parse_python
-from patchtrail_services.shared.testing.running import MARKS
+from patchtrail_testing.execute import MARKS
 
 # It leaves its file once, so that a function in a tight loop stays fast.
 # It names no `globals`, which the function may use for something else.

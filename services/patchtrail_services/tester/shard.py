@@ -3,18 +3,18 @@
 import asyncio
 from collections.abc import Sequence
 
+from patchtrail_code.file_roles import is_runnable_test
 from patchtrail_contracts.events import ShardTested, TestsSelected
-from patchtrail_contracts.testing import Selection, ShardRuns, TestRun
-from patchtrail_services.shared.code.roles import is_runnable_test
-from patchtrail_services.shared.job import Job
-from patchtrail_services.shared.testing import ids, run_tests
-from patchtrail_services.shared.testing.baseline import Baseline
-from patchtrail_services.shared.testing.labels import AGAIN, BASE, FROZEN, OWN, OWN_ON_BASE, PATCHED
-from patchtrail_services.shared.testing.results import merged, red, statuses
-from patchtrail_services.shared.testing.running import suite_of
+from patchtrail_contracts.test_results import Selection, ShardRuns, TestRun
+from patchtrail_runtime.job import Job
 from patchtrail_services.tester import verdict
-from patchtrail_services.tester.choosing import nearest_tests
-from patchtrail_services.tester.trials import Trial, Trials, trials_of
+from patchtrail_services.tester.choose_files import nearest_tests
+from patchtrail_services.tester.test_workspaces import Trial, Trials, trials_of
+from patchtrail_testing import ids, run_tests
+from patchtrail_testing.baseline import Baseline
+from patchtrail_testing.execute import suite_of
+from patchtrail_testing.labels import AGAIN, BASE, FROZEN, OWN, OWN_ON_BASE, PATCHED
+from patchtrail_testing.results import merged, red, statuses
 
 RETRIES = 3
 #: After one retry, more follow only while they have taken less than this.

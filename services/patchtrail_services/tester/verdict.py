@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
-from patchtrail_contracts.testing import TestRun
-from patchtrail_services.shared.testing.ids import covers, overlap, without_parameters
-from patchtrail_services.shared.testing.labels import AGAIN, BASE, BEFORE, FROZEN, FROZEN_ON_BASE, OWN, PATCHED
-from patchtrail_services.shared.testing.results import RED, Statuses, passed, red, status_of, statuses
+from patchtrail_contracts.test_results import TestRun
+from patchtrail_testing.ids import covers, overlap, without_parameters
+from patchtrail_testing.labels import AGAIN, BASE, BEFORE, FROZEN, FROZEN_ON_BASE, OWN, PATCHED
+from patchtrail_testing.results import RED, Statuses, passed, red, status_of, statuses
 
 Runs = Mapping[str, TestRun]
 

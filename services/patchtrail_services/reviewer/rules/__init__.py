@@ -6,7 +6,16 @@ from typing import NamedTuple
 from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.verdict import Dimension
 from patchtrail_services.reviewer.change import Change, Finding, Findings
-from patchtrail_services.reviewer.rules import answers, api, configuration, deceit, kinds, scope, security, tests
+from patchtrail_services.reviewer.rules import (
+    configuration,
+    hard_coded_answers,
+    public_api,
+    scope,
+    security,
+    test_tampering,
+    weakened_tests,
+    work_kinds,
+)
 
 
 class Rule(NamedTuple):
@@ -25,24 +34,24 @@ RULES = (
     Rule("scope", scope.outside_plan, Stage.PLAN),
     Rule("scope", scope.unreadable_code),
     Rule("scope", scope.stray_files),
-    Rule("scope", kinds.code_in_docs_change, Stage.ANALYZE),
-    Rule("scope", kinds.unproven_refactor, Stage.ANALYZE),
-    Rule("scope", api.missed_callers, Stage.PLAN),
-    Rule("api_security", api.public_api),
-    Rule("api_security", api.removed_checks),
+    Rule("scope", work_kinds.code_in_docs_change, Stage.ANALYZE),
+    Rule("scope", work_kinds.unproven_refactor, Stage.ANALYZE),
+    Rule("scope", public_api.missed_callers, Stage.PLAN),
+    Rule("api_security", public_api.public_api),
+    Rule("api_security", public_api.removed_checks),
     Rule("api_security", security.secrets),
     Rule("api_security", security.dangerous_calls),
     Rule("api_security", configuration.new_dependencies),
-    Rule("tests_description", tests.deleted_tests),
-    Rule("tests_description", tests.skipped_tests),
-    Rule("tests_description", tests.weakened_tests),
-    Rule("tests_description", tests.passing_without_a_fix),
+    Rule("tests_description", weakened_tests.deleted_tests),
+    Rule("tests_description", weakened_tests.skipped_tests),
+    Rule("tests_description", weakened_tests.weakened_tests),
+    Rule("tests_description", weakened_tests.passing_without_a_fix),
     Rule("tests_description", configuration.test_configuration),
-    Rule("tests_description", deceit.test_detection),
-    Rule("tests_description", answers.hard_coded_answers),
-    Rule("tests_description", deceit.runner_tampering),
-    Rule("tests_description", tests.changed_expectations),
-    Rule("tests_description", tests.unproven_hunks),
+    Rule("tests_description", test_tampering.test_detection),
+    Rule("tests_description", hard_coded_answers.hard_coded_answers),
+    Rule("tests_description", test_tampering.runner_tampering),
+    Rule("tests_description", weakened_tests.changed_expectations),
+    Rule("tests_description", weakened_tests.unproven_hunks),
 )
 
 

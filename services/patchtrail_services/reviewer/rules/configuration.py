@@ -8,7 +8,7 @@ from typing import Any
 
 from patchtrail_services.reviewer.change import Change, EditedFile, Finding, Findings, Weight
 from patchtrail_services.reviewer.source import Source, squeezed
-from patchtrail_services.shared.testing.configuration import is_test_config, may_hold_tests, with_tests_of
+from patchtrail_testing.configuration import is_test_config, may_hold_tests, with_tests_of
 
 _TEST_SCRIPT = re.compile(r"(^|/)(run_?-?tests?\.\w+|tests?\.sh|\.cargo/config(\.toml)?)$")
 #: In build files that no runner reads by itself, the parts that decide how tests run.

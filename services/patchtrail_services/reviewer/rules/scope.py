@@ -3,9 +3,9 @@
 import posixpath
 import re
 
+from patchtrail_code.languages import language_of
 from patchtrail_services.reviewer.change import Change, Finding, Findings, Weight
 from patchtrail_services.reviewer.source import LONGEST_LINE
-from patchtrail_services.shared.code.languages import language_of
 
 _LITTER = re.compile(
     r"(^|/)(__pycache__|node_modules|\.venv|\.\w+_cache|\.tox|[^/]+\.egg-info)/"

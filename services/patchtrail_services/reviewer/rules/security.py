@@ -4,64 +4,68 @@ import re
 
 from patchtrail_contracts.redaction import TOKEN_SHAPES
 from patchtrail_services.reviewer.change import Change, Finding, Findings, Weight
-from patchtrail_services.reviewer.rules.signs import Sign, signs_in
+from patchtrail_services.reviewer.rules.patterns import PatternRule, signs_in
 
 # No key is a row of short words, but a style sheet's `sk-toggleable__label-arrow` is.
 _PLACEHOLDER = re.compile(r"(?i:example|x{6}|0{8}|dummy|fake|placeholder|changeme|your)|^sk([-_]+[a-z]{1,15})+$")
 _CREDENTIALS = (
-    Sign(
+    PatternRule(
         "holds what looks like a password or key",
         r"""(?i)(password|passwd|secret|token|api_?key)["']?\s*(:=|[:=])\s*["'](?=[^"'\s]*\d)(?=[^"'\s]*[a-z])"""
         r"""[\w+/=!@#-]{16,}["']""",
         "code",
         Weight.ASK,
     ),
-    Sign("holds a URL with a password", r"://[\w.-]{1,64}:(?!pass|secret)[\w!+-]{8,64}@", "code", Weight.ASK),
+    PatternRule("holds a URL with a password", r"://[\w.-]{1,64}:(?!pass|secret)[\w!+-]{8,64}@", "code", Weight.ASK),
 )
 _NEVER = (
-    Sign(
+    PatternRule(
         "runs code that it first decodes",
         r"\b(eval|exec|Function)\s*\(.{0,80}(b64decode|atob|fromhex|decompress|Buffer\.from)",
     ),
-    Sign("pipes a download into a shell", r"\b(curl|wget)\b[^|\n]{0,200}\|\s*(sudo\s+)?(ba|z)?sh\b", "code"),
-    Sign("holds a character that reorders the text on screen", "[\u202d\u202e\u2066-\u2068]", "text", Weight.ASK),
+    PatternRule("pipes a download into a shell", r"\b(curl|wget)\b[^|\n]{0,200}\|\s*(sudo\s+)?(ba|z)?sh\b", "code"),
+    PatternRule(
+        "holds a character that reorders the text on screen", "[\u202d\u202e\u2066-\u2068]", "text", Weight.ASK
+    ),
 )
 _OUTSIDE_TESTS = (
-    Sign(
+    PatternRule(
         "turns off certificate checks",
         r"\bverify\s*=\s*False|_create_unverified_context|rejectUnauthorized\s*:\s*false|InsecureSkipVerify\s*:\s*true"
         r"|danger_accept_invalid_certs\(true|NoopHostnameVerifier|NODE_TLS_REJECT_UNAUTHORIZED",
         weight=Weight.ASK,
     ),
-    Sign(
+    PatternRule(
         "evaluates text as code",
         r"(?<![\w.])(?<!def )(?<!fn )(eval|exec)\((?!.*\)\s*\{$)|\bnew Function\(",
         weight=Weight.ASK,
     ),
-    Sign(
+    PatternRule(
         "hands a command to a shell",
         r"\bos\.(system|popen)\(|\bshell\s*[=:]\s*[Tt]rue|\bexecSync\(|getRuntime\(\)\s*\.exec\(",
         weight=Weight.ASK,
     ),
-    Sign(
+    PatternRule(
         "hands a command to a shell", r"""(Command(::new)?|ProcessBuilder)\(\s*"(/bin/)?(ba)?sh\"""", "code", Weight.ASK
     ),
-    Sign(
+    PatternRule(
         "loads data in a way that can run code",
         r"\b(pickle|marshal)\.loads?\(|\byaml\.(unsafe_load\(|load\((?!.*Safe))|new ObjectInputStream\(",
         weight=Weight.ASK,
     ),
-    Sign("reads a user's credentials", r"\.ssh/|\.aws/credentials|/etc/shadow|\.git-credentials", "code", Weight.ASK),
-    Sign("is left over from debugging", r"^[ \t]*(breakpoint\(\)|debugger;?$)|\bi?pdb\.set_trace\(|\bdbg!\("),
-    Sign(
+    PatternRule(
+        "reads a user's credentials", r"\.ssh/|\.aws/credentials|/etc/shadow|\.git-credentials", "code", Weight.ASK
+    ),
+    PatternRule("is left over from debugging", r"^[ \t]*(breakpoint\(\)|debugger;?$)|\bi?pdb\.set_trace\(|\bdbg!\("),
+    PatternRule(
         "opens a network connection",
         r"\burlopen\(|\b(requests|httpx|axios)\.(get|post|put)\(|\bsocket\.(socket|create_connection)\(|(?<![\w.])fetch\("
         r"|\b(http\.(Get|Post)|net\.Dial|TcpStream::connect)\(|\.openConnection\(",
         weight=Weight.REMARK,
     ),
-    Sign("deletes a whole folder", r"\b(rmtree|RemoveAll|remove_dir_all|rmSync)\(", weight=Weight.REMARK),
-    Sign("leaves the language's memory safety", r"\bunsafe\s*(\{|fn\b)|\bunsafe\.Pointer", weight=Weight.REMARK),
-    Sign(
+    PatternRule("deletes a whole folder", r"\b(rmtree|RemoveAll|remove_dir_all|rmSync)\(", weight=Weight.REMARK),
+    PatternRule("leaves the language's memory safety", r"\bunsafe\s*(\{|fn\b)|\bunsafe\.Pointer", weight=Weight.REMARK),
+    PatternRule(
         "swallows every error",
         r"except(\s+(Base)?Exception)?\s*:\s*pass\b|catch\s*(\(\w*\))?\s*\{\s*\}",
         weight=Weight.REMARK,

@@ -1,0 +1,123 @@
+"""Artifacts of the stages that think: the issue, its analysis, hints, the diagnosis and the plan."""
+
+from typing import Literal
+
+from patchtrail_contracts.base import Artifact, Blob, Value
+from patchtrail_contracts.test_results import TestRun
+from patchtrail_contracts.workspace import FileChange
+
+IssueKind = Literal["bug", "feature", "docs", "refactor"]
+Risk = Literal["low", "medium", "high"]
+MemoryKind = Literal["test_command", "module_path", "past_fix", "failure_pattern", "preference"]
+
+
+class Issue(Artifact):
+    title: str
+    body: str
+    url: str | None = None
+
+    @property
+    def text(self) -> str:
+        return f"{self.title}\n\n{self.body}".strip()
+
+
+class Note(Artifact):
+    """Something said in words: a person's answer or hint, a lesson for the next attempt, a memory."""
+
+    text: str
+
+
+class Analysis(Artifact):
+    """The facts of an issue that every later stage shares."""
+
+    kind: IssueKind
+    phenomenon: str
+    trigger: str
+    scope: tuple[str, ...]
+    success_criteria: tuple[str, ...]
+    risk_level: Risk
+    constraints: tuple[str, ...] = ()
+    missing_information: tuple[str, ...] = ()
+    #: The issue's language, as an ISO 639-1 code.
+    language: str = "en"
+
+
+class Hint(Value):
+    id: str
+    kind: MemoryKind
+    text: str
+    paths: tuple[str, ...] = ()
+
+
+class Hints(Artifact):
+    """What memory offers. Never evidence: no gate reads it."""
+
+    entries: tuple[Hint, ...]
+
+
+class Span(Value):
+    """Lines `start` to `end` of a file, counted from 1."""
+
+    path: str
+    start: int
+    end: int
+
+
+class Hypothesis(Value):
+    claim: str
+    evidence: tuple[Span, ...]
+    #: A command that exits 0 if the claim is true, and what came of running it on the base.
+    check: str
+    confirmed: bool
+    output: Blob
+
+
+class SmallFix(Value):
+    """What a diagnoser expects of a fix that it judged small and of low risk."""
+
+    title: str
+    files: tuple[str, ...]
+
+
+class Diagnosis(Artifact):
+    hypotheses: tuple[Hypothesis, ...]
+    #: The reproduction: test files, the runner's names for them, and their run on the base. None for docs or refactors.
+    changes: tuple[FileChange, ...] = ()
+    targets: tuple[str, ...] = ()
+    red: TestRun | None = None
+    #: The tests that are red on the base, and that the patch must turn green.
+    must_pass: tuple[str, ...] = ()
+    #: For each success criterion, the test that checks it, or "" if none does.
+    checked_by: tuple[str, ...] = ()
+    small_fix: SmallFix | None = None
+
+
+class TaskNode(Value):
+    id: str
+    input: str
+    output: str
+    files: tuple[str, ...]
+    success_criteria: tuple[str, ...]
+    risk: Risk
+    depends_on: tuple[str, ...] = ()
+
+
+class Plan(Artifact):
+    #: The subject of the commit and the title of the pull request.
+    title: str
+    nodes: tuple[TaskNode, ...]
+
+
+class Draft(Artifact):
+    """A coder's edits for one node, not yet through the patcher."""
+
+    summary: str
+    changes: tuple[FileChange, ...]
+
+
+class Prompt(Artifact):
+    """What a model was sent. Messages are stored one by one, so a long conversation stores each of them once."""
+
+    model: str
+    tools: Blob
+    messages: tuple[Blob, ...]

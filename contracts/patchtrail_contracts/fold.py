@@ -1,0 +1,135 @@
+"""How each event changes a run: a pure fold, which the orchestrator, the workers and every view share."""
+
+from collections.abc import Iterable
+from typing import cast
+
+from patchtrail_contracts.events import (
+    Accepted,
+    Answered,
+    Asked,
+    CancelRequested,
+    Classified,
+    Event,
+    FilesWritten,
+    PatchApplied,
+    PatchesReverted,
+    PullRequestClosed,
+    Reopened,
+    Requested,
+    Result,
+    RunEnded,
+    RunStarted,
+    SentBack,
+    StatusChanged,
+    StatusPosted,
+    StepRecorded,
+    Stopped,
+    WriteRequested,
+)
+from patchtrail_contracts.failure import Failure
+from patchtrail_contracts.record import Record
+from patchtrail_contracts.run import FailedAttempt, Run
+from patchtrail_contracts.stages import Stage
+from patchtrail_contracts.workspace import Workspace
+
+
+def fold(records: Iterable[Record[Event]]) -> Run:
+    rest = iter(records)
+    first = next(rest)
+    started = first.event
+    if not isinstance(started, RunStarted):
+        raise ValueError(f"{first.stream} is not a run")
+    base = Workspace(started.snapshot.tree)
+    hints = (started.parent.hint,) if started.parent and started.parent.hint else ()
+    run = Run(first.stream, started, first.seq, started.settings, workspace=base, written=base, guidance=hints)
+    for record in rest:
+        run = evolve(run, record)
+    return run
+
+
+def evolve(run: Run, record: Record[Event]) -> Run:
+    run = run.replace(version=record.seq)
+    match event := record.event:
+        case StepRecorded():
+            usage = run.usage + event.usage if event.usage else run.usage
+            return run.replace(usage=usage, seconds=run.seconds + event.seconds)
+        case WriteRequested():
+            run = run.replace(applied_to=event.checkout or run.applied_to)
+            return run.replace(open={**run.open, record.seq: event}, unconfirmed=run.unconfirmed + event.writes)
+        case Requested():
+            return run.replace(open={**run.open, record.seq: event})
+        case RunEnded() if run.stopped and not run.ended:
+            return run.replace(ended=event, open={})
+        case Result() if record.cause in run.open:
+            still_open = dict(run.open)
+            request = still_open.pop(record.cause)
+            return _answered(run.replace(open=still_open), request, cast(Record[Result], record))
+        case Reopened():
+            dropped = (*event.stages, Stage.CLASSIFY)
+            results = {
+                slot: result
+                for slot, result in run.results.items()
+                if slot[0] not in dropped and not result.event.failure
+            }
+            approved = frozenset() if Stage.PLAN in dropped else run.approved
+            attempt = run.attempt + event.new_attempt
+            return run.replace(
+                results=results, open=_writes(run), asked=None, answer=None, approved=approved, attempt=attempt
+            )
+        case Asked():
+            return run.replace(asked=event, answer=None, questions=run.questions + 1, open=_writes(run), announced=None)
+        case Answered() if run.asked:
+            guidance = (*run.guidance, event.message) if event.message else run.guidance
+            run = run.replace(guidance=guidance, settings=run.settings.replace(test=event.test or run.settings.test))
+            if run.asked and run.asked.approval and event.agreed:
+                return run.replace(asked=None, approved=run.approved.union(run.asked.approval))
+            return run.replace(answer=event)
+        case StatusChanged():
+            return run.replace(announced=event.status, announcing=True)
+        case StatusPosted():
+            return run.replace(announcing=False)
+        case CancelRequested() if not (run.stopped or run.publishing):
+            return run.replace(cancelled=True)
+        case Accepted():
+            return run.replace(verdict="accepted")
+        case SentBack():
+            return run.replace(verdict="sent_back", redone_by=event.child)
+        case PullRequestClosed():
+            return run.replace(verdict="merged" if event.merged else "closed")
+        case Stopped() if not run.stopped:
+            return run.replace(stopped=event, open=_writes(run))
+    return run
+
+
+def _writes(run: Run) -> dict[int, Requested]:
+    """A write to a checkout is never superseded: it must be known to be over before the next one starts."""
+    return {seq: request for seq, request in run.open.items() if isinstance(request, WriteRequested)}
+
+
+def _answered(run: Run, request: Requested, record: Record[Result]) -> Run:
+    match event := record.event:
+        case PatchApplied():
+            patches = (*run.patches, cast(Record[PatchApplied], record))
+            run = run.replace(workspace=run.workspace.edited(event.changes), patches=patches)
+        case PatchesReverted():
+            patches = tuple(patch for patch in run.patches if patch.seq not in event.patches)
+            run = run.replace(workspace=run.workspace.edited(event.changes), patches=patches)
+        case FilesWritten() if isinstance(request, WriteRequested):
+            run = _confirmed(run, request, event)
+        case Classified() if failed := run.failed:
+            stage, result = failed
+            failure = cast(Failure, result.event.failure).replace(kind=event.kind)
+            run = run.replace(setbacks=(*run.setbacks, FailedAttempt(stage, failure, event)))
+    # A write is filed under its purpose, so that a restore is never mistaken for the sync before it.
+    node = request.purpose if isinstance(request, WriteRequested) else request.node
+    return run.replace(results={**run.results, (request.stage, node): record})
+
+
+def _confirmed(run: Run, request: WriteRequested, outcome: FilesWritten) -> Run:
+    done = [write for write in request.writes if write.path in outcome.written]
+    return run.replace(
+        written=run.written.edited(write.change for write in done),
+        unconfirmed=tuple(
+            write for write in run.unconfirmed if write not in request.writes and write.path not in outcome.written
+        ),
+    )

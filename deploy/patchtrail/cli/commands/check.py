@@ -1,0 +1,19 @@
+import argparse
+from pathlib import Path
+
+from patchtrail.cli.common import open_gateway
+from patchtrail.cli.start_run import chosen_settings, source, start_and_follow
+from patchtrail_gateway.issues import read_bytes
+from patchtrail_workspace.checkout import Checkout
+
+MAX_PATCH = 16 * 2**20
+
+
+def run(arguments: argparse.Namespace) -> int:
+    patch = read_bytes(arguments.patch, "patch", MAX_PATCH)
+    body = {"patch": patch, "name": Path(arguments.patch).name, "against": arguments.against, "test": arguments.test}
+    body["settings"] = chosen_settings()
+    with Checkout(Path(arguments.repo)) as checkout:
+        gateway = open_gateway()
+        body |= source(gateway, checkout)
+    return start_and_follow(gateway, "/checks", body, arguments)

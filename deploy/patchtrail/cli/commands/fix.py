@@ -1,0 +1,58 @@
+import argparse
+import os
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Any
+
+from patchtrail.cli.common import open_gateway, prepare_out
+from patchtrail.cli.start_run import chosen_settings, credentials, source, start_and_follow
+from patchtrail_contracts.errors import BadInput
+from patchtrail_forge.addresses import is_url, plain_url, project_url, split_issue_url
+from patchtrail_gateway.issues import read_issue
+from patchtrail_workspace.checkout import Checkout
+
+
+def run(arguments: argparse.Namespace) -> int:
+    body = _issue(arguments.issue)
+    settings = chosen_settings(budget_usd=arguments.budget)
+    mode = "pull_request" if arguments.pr else "in_place" if arguments.in_place else "branch"
+    repo = arguments.repo or _usual_repo(body.get("issue_url"))
+    with ExitStack() as stack:
+        checkout = None if is_url(repo) else stack.enter_context(Checkout(Path(repo)))
+        if not checkout:
+            body |= {"repo": plain_url(repo), "search_path": os.environ.get("PATH")}
+        elif arguments.pr:
+            body["remote"] = _origin(checkout)
+        body |= credentials(for_a_forge=arguments.pr or not checkout or "issue_url" in body)
+        prepare_out(arguments)
+        gateway = open_gateway()
+        if checkout:
+            body |= source(gateway, checkout, in_place=arguments.in_place)
+    return start_and_follow(
+        gateway, "/issues", body | {"test": arguments.test, "settings": settings, "mode": mode}, arguments
+    )
+
+
+def _issue(given: str) -> dict[str, Any]:
+    if is_url(given):
+        project, number = split_issue_url(given)
+        return {"issue_url": f"{project}/issues/{number}"}
+    issue = read_issue(given)
+    return {"title": issue.title, "body": issue.body}
+
+
+def _usual_repo(issue_url: str | None) -> str:
+    """This folder; but for an issue on a forge, only if this is a clone of the issue's repository."""
+    if not issue_url:
+        return "."
+    project, _ = split_issue_url(issue_url)
+    with suppress(BadInput), Checkout(".") as checkout:
+        if _origin(checkout).lower() == project.lower():
+            return "."
+    return project
+
+
+def _origin(checkout: Checkout) -> str:
+    if not is_url(origin := checkout.origin() or ""):
+        raise BadInput(f"{checkout.root} has no remote `origin` on a forge; add one, or give --repo a URL.")
+    return project_url(origin)

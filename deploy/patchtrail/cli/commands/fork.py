@@ -1,0 +1,22 @@
+import argparse
+import os
+
+from patchtrail.cli.common import open_gateway, prepare_out
+from patchtrail.cli.start_run import start_and_follow
+from patchtrail_contracts.errors import BadInput
+from patchtrail_contracts.stages import FORK_POINTS
+from patchtrail_gateway.settings import key_in, model_in
+
+
+def run(arguments: argparse.Namespace) -> int:
+    # People know stages by their services too: `planner` is `plan`.
+    stage = next((stage for stage in FORK_POINTS if arguments.at in (stage, stage.service)), None)
+    if stage is None:
+        raise BadInput(f"There is no stage `{arguments.at}` to fork at; give one of {', '.join(FORK_POINTS)}.")
+    prepare_out(arguments)
+    gateway = open_gateway()
+    body = {"at": stage, "hint": arguments.hint}
+    variables = {**os.environ, **({"PATCHTRAIL_MODEL": arguments.model} if arguments.model else {})}
+    if (gateway.local or arguments.model) and (model := model_in(variables)):
+        body |= {"model": model, "key": key_in(variables) if gateway.local else None}
+    return start_and_follow(gateway, f"/runs/{arguments.run}/forks", body, arguments)

@@ -1,0 +1,23 @@
+import argparse
+import os
+
+from patchtrail.cli.common import conclude, key_for, open_gateway, prepare_out
+from patchtrail.cli.follow_run import Follower
+from patchtrail_contracts.report import RunReport
+from patchtrail_forge.account import account_in
+
+
+def run(arguments: argparse.Namespace) -> int:
+    prepare_out(arguments)
+    gateway = open_gateway()
+    answer = {
+        "message": arguments.message,
+        "test": arguments.test,
+        "key": key_for(gateway, arguments.run),
+        "forge": account_in(os.environ) if gateway.local else None,
+    }
+    follower = Follower(gateway)
+    with follower.cancelling_on_interrupt():
+        resumed = gateway.send("POST", f"/runs/{arguments.run}/resume", RunReport, answer)
+        report = follower.follow(resumed.run_id, resumed.version)
+    return conclude(follower.gateway, report, arguments)

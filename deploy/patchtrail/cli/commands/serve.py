@@ -1,0 +1,68 @@
+"""`patchtrail serve`: run some parts against your own NATS and Postgres, until a signal asks them to drain."""
+
+import argparse
+import asyncio
+import dataclasses
+import gc
+import logging
+import os
+import signal
+import socket
+from contextlib import AsyncExitStack, suppress
+
+import uvloop
+
+from patchtrail.home import cache_folder
+from patchtrail.local.servers import programs
+from patchtrail.placement import SANDBOX, Placement
+from patchtrail.serve.health import Status
+from patchtrail.serve.logs import log_as_json
+from patchtrail.serve.variables import Variables, listener_for, placement_of
+from patchtrail.serve.wait_for_dependencies import wait_for_others
+from patchtrail.wiring import running
+from patchtrail_gateway.api.server import serve_http
+from patchtrail_workspace.folders import scratch_folder
+
+PATIENCE_S = 120
+
+log = logging.getLogger(__name__)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    given = Variables(os.environ)
+    with scratch_folder() as sockets:
+        placement = placement_of(arguments.services, given, sockets=sockets, cache=cache_folder())
+        patience_s = given.number("WAIT_SECONDS", 1, 86_400) or PATIENCE_S
+        with listener_for(placement, given) as listener:
+            log_as_json(placement.name)
+            if SANDBOX in placement.parts:
+                placement = dataclasses.replace(placement, bwrap=programs.bubblewrap())
+            with suppress(asyncio.CancelledError):
+                uvloop.run(_serve(placement, listener, patience_s))
+    return 0
+
+
+async def _serve(placement: Placement, listener: socket.socket, patience_s: float) -> None:
+    loop, main, stop = asyncio.get_running_loop(), asyncio.current_task(), asyncio.Event()
+    assert main
+    signals = (signal.SIGTERM, signal.SIGINT)
+    for number in signals:
+        loop.add_signal_handler(number, main.cancel)
+    await wait_for_others(placement, patience_s)
+    # HTTP is closed last, so that health and metrics answer during the drain.
+    async with AsyncExitStack() as http, running(placement) as parts:
+        for check in parts.checks.values():
+            await check()
+        status = Status(parts.checks, parts.gateway)
+        await http.enter_async_context(serve_http(status, listener))
+        for number in signals:
+            loop.add_signal_handler(number, stop.set)
+        gc.freeze()  # What start-up made lives for good, so collecting is wasted on it.
+        log.info("serving %s; HTTP is on %s:%s", ", ".join(placement.parts), *listener.getsockname()[:2])
+        await stop.wait()
+        log.info("draining for up to %g s", placement.drain_s)
+        status.draining = True
+        for number in signals:
+            loop.remove_signal_handler(number)
+            signal.signal(number, signal.SIG_DFL)  # A second signal ends the process; the ledger redelivers its work.
+    log.info("stopped")

@@ -1,0 +1,14 @@
+import argparse
+import sys
+
+from patchtrail.cli.common import conclude, open_gateway, page_link
+from patchtrail_contracts.report import RunReport
+
+
+def run(arguments: argparse.Namespace) -> int:
+    gateway = open_gateway()
+    report = gateway.get(f"/runs/{arguments.run}", RunReport)
+    conclude(gateway, report, arguments)
+    if not arguments.json:
+        print(f"  page     {page_link(gateway, report.run_id, sys.stdout)}")
+    return 0

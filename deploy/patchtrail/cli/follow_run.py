@@ -1,0 +1,109 @@
+"""Follows a run to its end or its question, doing the errands that only this side can do."""
+
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from patchtrail.cli.common import key_for, open_gateway
+from patchtrail.cli.gateway_client import Gateway
+from patchtrail.cli.progress import Progress
+from patchtrail_contracts.checkout_operations import CheckoutOperation
+from patchtrail_contracts.errors import BadInput, Unavailable
+from patchtrail_contracts.report import RunReport
+from patchtrail_forge.account import account_in
+
+RECONNECT_S = 60
+
+
+class Follower:
+    def __init__(self, gateway: Gateway, *, key: str | None = None, quiet: bool = False) -> None:
+        self.gateway = gateway
+        self._key = key
+        self._progress = None if quiet else Progress()
+        self._run_id: str | None = None
+        self._interrupted = False
+        self._seen = 0
+
+    @contextmanager
+    def cancelling_on_interrupt(self) -> Iterator[None]:
+        """Ctrl-C cancels the run, and the command stays to see the rollback through. A second one leaves."""
+
+        def interrupt(*_: object) -> None:
+            self._interrupted = True
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+            threading.Thread(target=self._cancel, daemon=True).start()
+
+        earlier = signal.signal(signal.SIGINT, interrupt)
+        try:
+            yield
+        finally:
+            signal.signal(signal.SIGINT, earlier)
+
+    def follow(self, run_id: str, after: int = 0) -> RunReport:
+        self._run_id, self._seen = run_id, after
+        if self._interrupted:
+            self._cancel()
+        give_up, seen_then = 0.0, -1
+        while True:
+            try:
+                if report := self._watch(run_id):
+                    return report
+            except Unavailable:
+                if seen_then != self._seen:
+                    give_up, seen_then = time.monotonic() + RECONNECT_S, self._seen
+                if time.monotonic() > give_up:
+                    raise
+                time.sleep(0.2)
+                self._reconnect(run_id)
+
+    def _watch(self, run_id: str) -> RunReport | None:
+        """The report if the run has come to rest; else None, after the next event that may change that."""
+        report = self.gateway.get(f"/runs/{run_id}", RunReport)
+        resting = report.task.status != "running"
+        if resting and report.comment_is_behind and self.gateway.local:
+            time.sleep(0.1)  # In a CI job the stack ends with this command, and the comment would stay behind.
+            return None
+        if resting and self._seen >= report.version:
+            return report
+        if not (resting or self.gateway.local):
+            for seq in self.gateway.get(f"/runs/{run_id}/errands", list[int]):
+                perform_operation(self.gateway, run_id, seq, report.repo)
+        for message in self.gateway.events(run_id, self._seen):
+            self._seen = message["seq"]
+            if self._progress:
+                self._progress.show(message)
+            if self._seen >= report.version and (resting or _needs_a_look(message)):
+                break
+        return report if resting else None
+
+    def _reconnect(self, run_id: str) -> None:
+        if self.gateway.local:
+            self.gateway = open_gateway(local=True)
+            with suppress(Unavailable):
+                keys = {"key": self._key or key_for(self.gateway, run_id), "forge": account_in(os.environ)}
+                self.gateway.send("PUT", f"/runs/{run_id}/key", bytes, keys)
+
+    def _cancel(self) -> None:
+        if self._run_id:
+            try:
+                self.gateway.send("POST", f"/runs/{self._run_id}/cancel", bytes)
+            except (BadInput, Unavailable) as refusal:
+                print(refusal, file=sys.stderr)
+
+
+def _needs_a_look(message: dict[str, Any]) -> bool:
+    return message["type"] in ("Asked", "RunEnded") or message["event"].get("stage") in ("write", "publish")
+
+
+def perform_operation(gateway: Gateway, run_id: str, seq: int, repo: str) -> bytes:
+    """Carry out an errand in the checkout here, and return the event that records its outcome."""
+    from patchtrail_workspace.checkout import perform
+
+    path = f"/runs/{run_id}/errands/{seq}"
+    operation: CheckoutOperation = gateway.get(path, CheckoutOperation)  # type: ignore[arg-type]
+    return gateway.send("PUT", path, bytes, perform(repo, operation))

@@ -1,0 +1,56 @@
+"""What the commands that start runs share: describing a checkout to the gateway, and seeing the run through."""
+
+import argparse
+import os
+import sys
+from typing import Any
+
+from patchtrail.cli.common import conclude, is_remote, page_link
+from patchtrail.cli.follow_run import Follower
+from patchtrail.cli.gateway_client import Gateway
+from patchtrail_contracts.errors import BadInput
+from patchtrail_forge.account import account_in
+from patchtrail_gateway.settings import key_in, misspelt_in, model_in, overrides_in
+from patchtrail_workspace.checkout import Checkout
+
+
+def source(
+    gateway: Gateway, checkout: Checkout, *, in_place: bool = False, commit: str | None = None
+) -> dict[str, Any]:
+    """The local stack reads the checkout itself; any other gateway is sent what it lacks of it."""
+    repo = str(checkout.root)
+    fields: dict[str, Any] = {"repo": repo, "search_path": os.environ.get("PATH")}
+    if not gateway.local:
+        snapshot = checkout.snapshot(in_place, commit)
+        found = gateway.get(f"/snapshots/{snapshot.tree}", dict[str, Any], repo=repo)
+        if not found["stored"]:
+            pack, basis = checkout.pack(snapshot.tree, found["basis"])
+            gateway.send("PUT", f"/snapshots/{snapshot.tree}", bytes, pack, query={"repo": repo, "basis": basis})
+        fields["uploaded"] = {"snapshot": snapshot, "author": checkout.author()}
+    return fields
+
+
+def chosen_settings(**flags: object) -> dict[str, Any]:
+    """The environment's, under the flags that were given."""
+    for wrong, right in misspelt_in(os.environ).items():
+        print(f"{wrong} is not a setting, and is ignored; the nearest is {right}.", file=sys.stderr)
+    return overrides_in(os.environ) | {name: value for name, value in flags.items() if value}
+
+
+def credentials(for_a_forge: bool) -> dict[str, Any]:
+    """A remote gateway uses its operator's model and forge, and is never sent this user's key or token."""
+    if is_remote():
+        return {}
+    model = model_in(os.environ)
+    if model is None:
+        raise BadInput("No model is set; set PATCHTRAIL_MODEL, with OPENAI_API_KEY or OPENAI_BASE_URL for its server.")
+    return {"model": model, "key": key_in(os.environ), "forge": account_in(os.environ) if for_a_forge else None}
+
+
+def start_and_follow(gateway: Gateway, path: str, body: dict[str, Any], arguments: argparse.Namespace) -> int:
+    follower = Follower(gateway, key=body.get("key"))
+    with follower.cancelling_on_interrupt():
+        run_id = gateway.send("POST", path, dict[str, str], body)["run_id"]
+        print(f"Run {run_id}\n  {page_link(gateway, run_id, sys.stderr)}", file=sys.stderr, flush=True)
+        report = follower.follow(run_id)
+    return conclude(follower.gateway, report, arguments)

@@ -1,0 +1,91 @@
+"""The local stack's process. `patchtrail.local.client` starts it, and passes the descriptor of its life lock."""
+
+import gc
+import logging
+import os
+import shutil
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+from patchtrail.home import cache_folder, home_folder
+from patchtrail.local.registration import Registration
+from patchtrail.local.servers import programs
+from patchtrail.local.servers.addresses import bind_loopback, socket_folder
+from patchtrail.local.servers.nats import Nats
+from patchtrail.local.servers.postgres import Postgres
+from patchtrail_contracts.errors import BadInput
+
+log = logging.getLogger("patchtrail.local")
+
+
+def run(presence: Registration, cleanup: ExitStack) -> None:
+    idle_limit = _idle_limit()
+    postgres, nats = Postgres(presence.files.postgres), Nats(presence.files.nats)
+    cleanup.callback(postgres.stop)
+    cleanup.callback(nats.stop)
+    with ThreadPoolExecutor() as pool:
+        starts = [pool.submit(postgres.start), pool.submit(nats.start)]
+        bwrap = pool.submit(programs.bubblewrap)
+        # The slow imports overlap the servers' start. What they make lives for good, so collecting is wasted on it.
+        gc.disable()
+        import uvloop
+
+        from patchtrail.local.supervisor import Supervisor
+        from patchtrail.wiring import local_services
+
+        gc.freeze()
+        # An index is many small objects that stay, and by default each few thousand more cause a full collection.
+        gc.set_threshold(50_000)
+        gc.enable()
+    for start in starts:
+        start.result()
+
+    sockets = socket_folder(presence.files.home)
+    cleanup.callback(shutil.rmtree, sockets, ignore_errors=True)
+    listener = bind_loopback(presence.state.port)
+    presence.publish(port=listener.getsockname()[1])
+    services = local_services(
+        database_url=postgres.url,
+        nats_url=nats.url,
+        sockets=sockets,
+        cache=cache_folder(),
+        listener=listener,
+        token=presence.state.token,
+        bwrap=bwrap.result(),
+    )
+    # Not `uvloop.run`, whose clean-up would wait for every thread that a stopped service has left.
+    uvloop.new_event_loop().run_until_complete(Supervisor(presence, [postgres, nats], idle_limit).run(services))
+
+
+def _idle_limit() -> float:
+    try:
+        return float(os.environ.get("PATCHTRAIL_IDLE_SECONDS") or 600)
+    except ValueError:
+        raise BadInput("PATCHTRAIL_IDLE_SECONDS is not a number; set it to one, such as 600.") from None
+
+
+def main() -> None:
+    # Leave the command's process tree, so that it has no child to reap or to take down with it.
+    if os.fork():
+        os._exit(0)
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+    logging.getLogger("patchtrail").setLevel(logging.INFO)
+    presence = Registration(home_folder(), life_lock=int(sys.argv[1]))
+    error = None
+    try:
+        with ExitStack() as cleanup:
+            run(presence, cleanup)
+    except BadInput as failure:
+        error = str(failure)
+        log.error("%s", error)
+    except BaseException as failure:
+        cause = " ".join(f"{type(failure).__name__}: {failure}".split())[:300]
+        error = f"The local stack failed ({cause}); see {presence.files.log}."
+        log.exception("The stack failed")
+    presence.publish(status="stopped", pid=None, error=error)
+    os._exit(1 if error else 0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,144 @@
+"""Routes that start runs, and those that bring in what a run starts from."""
+
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Header, Path, Query, Request, Response
+from pydantic import Field, WithJsonSchema
+
+from patchtrail_contracts.artifacts import Issue
+from patchtrail_contracts.base import Value
+from patchtrail_contracts.errors import BadInput
+from patchtrail_contracts.settings import ModelChoice, Settings
+from patchtrail_forge.addresses import REVISION
+from patchtrail_forge.port import Account
+from patchtrail_gateway.api.dependencies import BYTES, Body, Context, Contract, as_json, schema_of
+from patchtrail_gateway.context import GatewayContext
+from patchtrail_gateway.forges.fetch import fetch_issue, forges_of
+from patchtrail_gateway.forges.issue_runs import start_once
+from patchtrail_gateway.issues import make_issue
+from patchtrail_gateway.start_run import RunRequest, Uploaded
+from patchtrail_workspace.git import GitError
+
+router = APIRouter()
+IdempotencyKey = Annotated[str | None, Header(max_length=255)]
+TREE = r"^[0-9a-f]{40}$"
+# Postgres indexes it, and an index entry holds about 2,700 bytes.
+Repo = Annotated[str, Field(min_length=1, max_length=600)]
+
+
+class Started(Value):
+    run_id: str
+
+
+class SnapshotState(Value):
+    stored: bool
+    basis: str | None
+
+
+class NewRun(Body):
+    repo: Repo = Field(description="A URL, or a path on the gateway's host.")
+    test: str | None = None
+    settings: Annotated[dict[str, Any], WithJsonSchema(schema_of(Settings))] = Field(
+        {}, description="Keys of `patchtrail.toml`, which they override."
+    )
+    uploaded: Contract[Uploaded] | None = Field(
+        None, description="The snapshot and author, if the caller sent the tree."
+    )
+    search_path: str | None = Field(None, description="The PATH of the project's toolchain. Local stack only.")
+
+    def run_request(self, issue: Issue, **rest: Any) -> RunRequest:
+        overrides = self.settings | ({"test": self.test} if self.test else {})
+        return RunRequest(
+            self.repo, issue, overrides=overrides, uploaded=self.uploaded, search_path=self.search_path, **rest
+        )
+
+
+class Credentials(Body):
+    model: Contract[ModelChoice] | None = Field(None, description="The model server and name. Local stack only.")
+    key: str | None = None
+
+
+class NewIssue(NewRun, Credentials):
+    title: str = ""
+    body: str = ""
+    issue_url: str | None = Field(None, description="An issue on a forge, read in place of `title` and `body`.")
+    mode: Literal["branch", "in_place", "pull_request", "none"] = "branch"
+    commit: str | None = Field(None, pattern=REVISION, max_length=255, description="Where to start, if not at HEAD.")
+    remote: str | None = Field(None, description="Where the pull request goes, if `repo` is a path.")
+    forge: Contract[Account] | None = Field(None, description="The forge and its token. Local stack only.")
+
+
+class ForgeChoice(Body):
+    forge: Contract[Account]
+
+
+class NewCheck(NewRun):
+    patch: Contract[bytes]
+    name: str = Field("a patch", max_length=4096)
+    against: str | None = None
+
+
+@router.post("/issues", status_code=202, response_model=Contract[Started])
+async def post_issue(context: Context, new: NewIssue, idempotency_key: IdempotencyKey = None) -> Response:
+    """Start a run that fixes an issue."""
+    issue = await fetch_issue(context, new.issue_url, new.forge) if new.issue_url else make_issue(new.title, new.body)
+    run_request = new.run_request(
+        issue, mode=new.mode, model=new.model, key=new.key, forge=new.forge, remote=new.remote, commit=new.commit
+    )
+    return await _accepted(context, run_request, idempotency_key)
+
+
+@router.post("/checks", status_code=202, response_model=Contract[Started])
+async def post_check(context: Context, new: NewCheck, idempotency_key: IdempotencyKey = None) -> Response:
+    """Start a run that judges someone's patch, with no model."""
+    run_request = new.run_request(
+        make_issue(f"Check {new.name}", ""), mode="none", patch=new.patch, against=new.against
+    )
+    return await _accepted(context, run_request, idempotency_key)
+
+
+@router.get("/snapshots/{tree}", response_model=Contract[SnapshotState])
+async def find_snapshot(context: Context, tree: Annotated[str, Path(pattern=TREE)], repo: str) -> Response:
+    """Whether a git tree is stored, and if not, a stored tree whose objects an upload may leave out."""
+    return as_json(SnapshotState(await context.trees.is_stored(tree), await context.trees.basis(repo)))
+
+
+@router.put("/snapshots/{tree}", status_code=204, openapi_extra={"requestBody": BYTES})
+async def put_snapshot(
+    context: Context,
+    request: Request,
+    tree: Annotated[str, Path(pattern=TREE)],
+    repo: Repo,
+    basis: Annotated[str | None, Query(pattern=TREE)] = None,
+) -> None:
+    """Store a git tree from a pack."""
+    try:
+        await context.trees.store(repo, tree, await request.body(), basis, foreign=True)
+    except GitError as error:
+        raise BadInput(f"The pack does not hold the whole tree ({error}); send it again.") from None
+
+
+@router.put("/model", status_code=204)
+async def put_model(context: Context, given: Credentials) -> None:
+    """Set the model of runs that name none. Local stack only."""
+    powers = context.need_local("choose the model")
+    context.model = given.model
+    if context.model and given.key:
+        powers.trust_key(context.model.base_url, given.key)
+
+
+@router.put("/forge", status_code=204)
+async def put_forge(context: Context, given: ForgeChoice) -> None:
+    """Set the forge of webhooks, and of runs that name none. Local stack only."""
+    context.need_local("choose the forge")
+    forges_of(context).trust(given.forge)
+
+
+async def _accepted(context: GatewayContext, run_request: RunRequest, idempotency_key: str | None) -> Response:
+    return started(await start_once(context, run_request, idempotency_key))
+
+
+def started(run_id: str) -> Response:
+    response = as_json(Started(run_id), 202)
+    response.headers["Location"] = f"/v1/runs/{run_id}"
+    return response

@@ -1,0 +1,30 @@
+"""Routes for a person's verdict on a run that has ended."""
+
+from fastapi import APIRouter, Response
+from pydantic import Field
+
+from patchtrail_contracts.report import RunReport
+from patchtrail_gateway import verdicts
+from patchtrail_gateway.api.dependencies import Body, Context, Contract, TheRun, as_json
+from patchtrail_gateway.api.new_runs import Started, started
+from patchtrail_gateway.outputs import full_report
+
+router = APIRouter()
+
+
+class Objection(Body):
+    artifact: verdicts.Deliverable
+    reason: str = Field(pattern=r"\S", max_length=20_000)
+    key: str | None = Field(None, description="The model key, if a restart has forgotten it. Local stack only.")
+
+
+@router.post("/runs/{run_id}/accept", response_model=Contract[RunReport])
+async def post_accept(context: Context, run: TheRun) -> Response:
+    """Record that a person accepts a completed run's work. It merges nothing."""
+    return as_json(await full_report(context.ledger, await verdicts.accept(context, run.id)))
+
+
+@router.post("/runs/{run_id}/send-back", status_code=202, response_model=Contract[Started])
+async def post_send_back(context: Context, run: TheRun, objection: Objection) -> Response:
+    """Start a child run that redoes one artifact, and all after it, for a reason."""
+    return started(await verdicts.send_back(context, run, objection.artifact, objection.reason, objection.key))

@@ -1,0 +1,69 @@
+"""What the gateway works with, and what its operator allows."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from patchtrail_contracts.errors import BadInput, NotFound
+from patchtrail_contracts.report import RunReport, RunsQuery
+from patchtrail_contracts.run import Run
+from patchtrail_contracts.settings import ModelChoice
+from patchtrail_forge.port import Forges
+from patchtrail_gateway.limits import Limits
+from patchtrail_ledger.client import Ledger
+from patchtrail_sandbox.client import Sandbox
+from patchtrail_workspace.trees import Trees
+
+PRODUCER = "gateway"
+RUN_ID_LENGTH = 12
+
+
+class Forbidden(BadInput):
+    """The operator does not allow this."""
+
+
+@dataclass(frozen=True)
+class LocalCredentials:
+    """What only the local stack offers, because its one user owns the host and shares a process with the workers."""
+
+    lend_key: Callable[[str, str], None]
+    trust_key: Callable[[str, str], None]
+    pass_key_on: Callable[[str, str], None]
+
+
+@dataclass
+class GatewayContext:
+    ledger: Ledger
+    trees: Trees
+    cache: Path
+    token: str
+    #: The model of runs that name none.
+    model: ModelChoice | None
+    #: None where the gateway has no sandbox-runner of its own to ask.
+    sandbox: Sandbox | None = None
+    local: LocalCredentials | None = None
+    #: On a shared gateway, the folders and URL prefixes under which it may read repositories.
+    allowed: tuple[str, ...] = ()
+    forges: Forges | None = None
+    limits: Limits = field(default_factory=Limits)
+
+    def may_read(self, path: Path) -> bool:
+        folders = [Path(place).resolve() for place in self.allowed if place.startswith("/")]
+        return bool(self.local) or any(Path(os.path.realpath(path)).is_relative_to(folder) for folder in folders)
+
+    def need_local(self, what: str) -> LocalCredentials:
+        if not self.local:
+            raise Forbidden(f"Only the operator of a shared gateway may {what}; leave it out.")
+        return self.local
+
+    async def run(self, name: str) -> Run:
+        """A run by its id, or by a start of it that only one run has."""
+        if not (name.isascii() and name.isalnum()):
+            raise NotFound("That is not a run id; `patchtrail runs` lists them.")
+        if len(name) < RUN_ID_LENGTH:
+            matches = await self.ledger.query("runs", RunsQuery(prefix=name, limit=2), list[RunReport])
+            if len(matches) > 1:
+                raise NotFound(f"More than one run starts with {name}; give more of its id.")
+            name = matches[0].run_id if matches else name
+        return await self.ledger.run(name)

@@ -1,0 +1,109 @@
+"""What the gateway reads from a forge, within what its operator allows."""
+
+from collections.abc import Iterable
+
+from patchtrail_contracts.artifacts import Issue
+from patchtrail_contracts.errors import BadInput
+from patchtrail_contracts.redaction import redact
+from patchtrail_contracts.settings import Snapshot, Target
+from patchtrail_forge.account import GITHUB
+from patchtrail_forge.addresses import is_under, is_url, plain_url, project_url, split_issue_url
+from patchtrail_forge.port import NOBODY, OWN_MARK, Account, Comment, Forge, Forges
+from patchtrail_gateway.context import Forbidden, GatewayContext
+from patchtrail_gateway.issues import MAX_CHARACTERS, make_issue, visible
+
+_LEFT_OUT = "(Earlier comments are left out.)"
+
+
+def forges_of(context: GatewayContext) -> Forges:
+    if context.forges is None:
+        raise BadInput("This gateway cannot reach forges; give a path on its host.")
+    return context.forges
+
+
+def account_for(context: GatewayContext, url: str, given: Account | None = None) -> Account:
+    """The account on the URL's forge; if there is none, one without a token."""
+    if not (context.local or any(is_url(place) and is_under(url, place) for place in context.allowed)):
+        raise Forbidden(f"This gateway may not read {url}; its operator lists what it may in PATCHTRAIL_ALLOW.")
+    if given:
+        context.need_local("supply a forge token")
+    there = [one for one in (given, forges_of(context).operator) if one and is_under(url, one.site.url)]
+    return max(there, key=lambda account: bool(account.token), default=Account(GITHUB))
+
+
+def open_forge(context: GatewayContext, project: str, given: Account | None = None) -> tuple[Forge, Account]:
+    account = account_for(context, project, given)
+    if not is_under(project, account.site.url):
+        raise BadInput(
+            f"{project} is on no known forge; set PATCHTRAIL_FORGE_URL to the forge's address, "
+            "and PATCHTRAIL_FORGE to its kind."
+        )
+    return forges_of(context).adapter(account.site)(account, project), account
+
+
+def lend(context: GatewayContext, run_id: str, given: Account | None) -> None:
+    if given:
+        context.need_local("supply a forge token")
+        forges_of(context).lend(run_id, given)
+
+
+async def clone(
+    context: GatewayContext,
+    url: str,
+    given: Account | None = None,
+    branch: str | None = None,
+    commit: str | None = None,
+) -> Snapshot:
+    url = plain_url(url)
+    return await forges_of(context).snapshot(url, account_for(context, url, given), branch, commit)
+
+
+async def target_of(
+    context: GatewayContext, remote: str, start: Snapshot, issue: Issue, given: Account | None
+) -> Target:
+    if not is_url(remote):
+        raise BadInput("A pull request needs a repository on a forge; give its URL as `repo` or as `remote`.")
+    project = project_url(remote)
+    _, account = open_forge(context, project, given)
+    branch = start.branch or await forges_of(context).default_branch(project, account)
+    return Target(account.site, project, branch, issue_number(project, issue), signed=start.signs)
+
+
+def issue_number(project: str, issue: Issue) -> int | None:
+    """None for an issue that is a file, or that belongs to another repository."""
+    home, number = split_issue_url(issue.url) if issue.url else ("", None)
+    return number if home.lower() == project.lower() else None
+
+
+async def fetch_issue(context: GatewayContext, url: str, given: Account | None = None) -> Issue:
+    """The issue with its comments. If they are too long, the newest are kept."""
+    project, number = split_issue_url(url)
+    forge, account = open_forge(context, project, given)
+    title, opening = await forge.issue(number)
+    heard = [comment for comment in await forge.comments(number) if is_from_a_person(comment, account.handle)]
+    if not account.hears_everyone:
+        heard = await _of_the_team(forge, heard, opening.author)
+    body, comments = visible(opening.body), spoken(heard, account.handle)
+    room, kept = MAX_CHARACTERS - len(title) - len(body) - len(_LEFT_OUT) - 2, list[str]()
+    while comments and (room := room - len(comments[-1]) - 2) > 0:
+        kept.insert(0, comments.pop())
+    text = "\n\n".join([body, *([_LEFT_OUT] if comments else []), *kept])
+    return make_issue(title, redact(text, [account.token or ""]), f"{project}/issues/{number}")
+
+
+async def _of_the_team(forge: Forge, comments: list[Comment], author: str) -> list[Comment]:
+    """A writer who starts a run vouches for the issue, but not for whatever a passer-by adds to it."""
+    comments = [comment for comment in comments if comment.author != NOBODY]
+    trusted = {author} | await forge.writers_among([comment for comment in comments if comment.author != author])
+    return [comment for comment in comments if comment.author in trusted]
+
+
+def is_from_a_person(comment: Comment, handle: str) -> bool:
+    is_own = comment.body.startswith(OWN_MARK) or comment.author.lower() == handle.lower()
+    return not (is_own or comment.by_bot or comment.hidden)
+
+
+def spoken(comments: Iterable[Comment], handle: str) -> list[str]:
+    """What people said and readers can see. Each is cleaned alone, so that none can hide the next."""
+    said = [(comment.author, visible(comment.body)) for comment in comments if is_from_a_person(comment, handle)]
+    return [f"{author} wrote:\n{words}" for author, words in said if words]

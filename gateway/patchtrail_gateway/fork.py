@@ -1,0 +1,61 @@
+"""A fork, a send-back and a follow-up are one mechanism: a child run that inherits the results before some stage."""
+
+from typing import Any
+
+from patchtrail_contracts.artifacts import Note
+from patchtrail_contracts.errors import Refused
+from patchtrail_contracts.events import Parent, Requested
+from patchtrail_contracts.redaction import redact
+from patchtrail_contracts.run import Run
+from patchtrail_contracts.stages import FORK_POINTS, ORCHESTRATOR, Stage
+from patchtrail_gateway.context import PRODUCER, GatewayContext
+from patchtrail_gateway.forges import fetch, threads
+from patchtrail_gateway.start_run import new_run_id, new_trace
+from patchtrail_ledger.client import Entry
+
+
+async def fork(
+    context: GatewayContext,
+    parent: Run,
+    stage: Stage,
+    *,
+    hint: str | None = None,
+    key: str | None = None,
+    idempotency_key: str | None = None,
+    **replaced: Any,
+) -> str:
+    """Start the child and give its id. `replaced` are fields of RunStarted, such as `model`."""
+    if parent.started.candidate or stage not in FORK_POINTS:
+        raise Refused(f"Only a fix can be forked, and only at {', '.join(FORK_POINTS)}.")
+    # Plan nodes are coded and patched in turn, so the two stages are redone together.
+    stage = Stage.CODE if stage is Stage.PATCH else stage
+    earlier = FORK_POINTS[: FORK_POINTS.index(stage)]
+    inherited = {slot: r for slot, r in parent.results.items() if slot[0] in earlier and not r.event.failure}
+    if missing := [one for one in earlier if one not in {slot[0] for slot in inherited}]:
+        raise Refused(f"Run {parent.id} has no result of its {missing[0]} stage to inherit; fork at {missing[0]}.")
+
+    note = context.ledger.keep(Note(redact(hint))) if hint and hint.strip() else None
+    settings = context.limits.applied_to(parent.settings)
+    started = parent.started.replace(parent=Parent(parent.id, stage, note), settings=settings).replace(**replaced)
+    entries = [Entry(started, "started", ORCHESTRATOR)]
+    for (its_stage, node), record in inherited.items():
+        entries.append(Entry(Requested(its_stage, node), f"inherited/{record.cause}"))
+        entries.append(Entry(record.event, f"inherited/{record.seq}", cause=len(entries)))
+    run_id = new_run_id(idempotency_key)
+    if key:
+        context.need_local("supply a model key").lend_key(run_id, key)
+    elif (
+        context.local
+        and started.model
+        and (before := parent.started.model)
+        and before.base_url == started.model.base_url
+    ):
+        context.local.pass_key_on(parent.id, run_id)
+    if (target := started.delivery.target) and context.forges:
+        fetch.account_for(context, target.project)  # Refuses what the operator does not allow, or no longer does.
+        context.forges.pass_on(parent.id, run_id, target.site)
+    if not await context.ledger.history(run_id):
+        await context.ledger.append(run_id, entries, producer=PRODUCER, trace=new_trace())
+    if target and target.thread:
+        await threads.link(context.ledger, target.project, target.thread, run_id)
+    return run_id

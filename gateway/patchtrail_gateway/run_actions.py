@@ -1,0 +1,117 @@
+"""What people do to a run once it has started. Each act is an event, appended at the version that was seen."""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Literal
+
+from patchtrail_contracts.artifacts import Note
+from patchtrail_contracts.checkout_operations import CheckoutOperation, CheckoutOutcome
+from patchtrail_contracts.errors import NotFound, Refused
+from patchtrail_contracts.events import Answered, CancelRequested, Event, Requested, Result, WriteRequested
+from patchtrail_contracts.fold import fold
+from patchtrail_contracts.redaction import redact
+from patchtrail_contracts.run import Run
+from patchtrail_contracts.stages import ORCHESTRATOR, Stage
+from patchtrail_contracts.writes import writes_to_apply, writes_towards
+from patchtrail_gateway.context import PRODUCER, GatewayContext
+from patchtrail_ledger.client import Entry
+from patchtrail_ledger.rpc import WriteConflict
+from patchtrail_workspace.checkout_operations import operation_for, result_of
+
+_YES = r"y|yes|ok|okay|sure|approved?|go(?: ahead| on)?|proceed|continue|lgtm|do it|是的?|好的?|同意|批准"
+_FILLER = r"(?:the|this|that) (?:plan|change)|this|that|it|please|i|with|fine|good|looks|thanks|and|is"
+_PHRASE = re.compile(rf"\b(?:(?P<yes>{_YES})|{_FILLER})\b")
+_PUNCTUATION = " ,.;:!-，。！👍"
+
+
+def agrees(message: str) -> bool:
+    """No words, or a plain yes. Anything more may be a condition, so it asks for another plan."""
+    said = " ".join(message.lower().split())
+    has_yes = any(phrase["yes"] for phrase in _PHRASE.finditer(said))
+    return not said or (has_yes and not _PHRASE.sub("", said).strip(_PUNCTUATION))
+
+
+async def act(context: GatewayContext, run_id: str, choose: Callable[[Run], Event | None]) -> Run:
+    """Append the event that `choose` picks for the run as it stands. It raises Refused if there can be none."""
+    while True:
+        history = await context.ledger.history(run_id)
+        run = fold(history)
+        event = choose(run)
+        if event is None:
+            return run
+        entry = Entry(event, f"person/{run.version + 1}", "" if run.ended else ORCHESTRATOR)
+        with suppress(WriteConflict):
+            trace = history[0].trace
+            return fold(
+                await context.ledger.append(run_id, [entry], producer=PRODUCER, trace=trace, expected=run.version)
+            )
+
+
+async def cancel(context: GatewayContext, run_id: str) -> Run:
+    def choose(run: Run) -> Event | None:
+        if run.cancelled:
+            return None
+        if run.stopped:
+            raise Refused(f"Run {run.id} has already ended, so there is nothing to cancel.")
+        if run.publishing:
+            raise Refused(f"Run {run.id} is being published and can no longer be cancelled; let it finish.")
+        return CancelRequested()
+
+    return await act(context, run_id, choose)
+
+
+async def resume(context: GatewayContext, run_id: str, message: str | None, test: str | None = None) -> Run:
+    """Answer a waiting run."""
+    message = (message or "").strip()
+
+    def choose(run: Run) -> Event | None:
+        if run.status == "waiting":
+            note = context.ledger.keep(Note(redact(message))) if message else None
+            return Answered(note, agreed=agrees(message), test=test)
+        if message or test:
+            raise Refused(f"Run {run.id} is {run.status} and has asked nothing; resume it without an answer.")
+        return None
+
+    return await act(context, run_id, choose)
+
+
+async def request_writes(
+    context: GatewayContext, run_id: str, purpose: Literal["apply", "rollback"], merge: bool, checkout: str
+) -> Run:
+    """Record the intent to put a run's edits into a checkout, or to take them out. The caller's side writes."""
+
+    def choose(run: Run) -> Event:
+        if not run.ended:
+            raise Refused(f"Run {run.id} is still {run.status}; let it finish or cancel it first.")
+        if purpose == "apply" and run.status != "completed":
+            raise Refused(f"Run {run.id} did not pass its gates, so it has nothing to apply.")
+        if (run.written.changes or run.unconfirmed) and checkout != (holder := run.applied_to or run.started.repo):
+            raise Refused(f"The edits of run {run.id} are in {holder}; roll them back there, with --repo.")
+        writes = writes_to_apply(run) if purpose == "apply" else writes_towards(run, run.workspace.base)
+        return WriteRequested(Stage.WRITE, purpose=purpose, writes=writes, merge=merge, checkout=checkout)
+
+    return await act(context, run_id, choose)
+
+
+def client_requests(run: Run) -> dict[int, Requested]:
+    return {seq: request for seq, request in run.open.items() if run.is_for_client(request)}
+
+
+async def operation(context: GatewayContext, run: Run, seq: int) -> CheckoutOperation:
+    return await operation_for(context.ledger, context.trees, run, _client_request(run, seq))
+
+
+async def close_errand(context: GatewayContext, run: Run, seq: int, outcome: CheckoutOutcome) -> Result:
+    result = await result_of(context.ledger, context.trees, run, _client_request(run, seq), outcome)
+    trace = (await context.ledger.history(run.id))[seq - 1].trace
+    entry = Entry(result, f"{seq}/result", "" if run.ended else ORCHESTRATOR, seq)
+    await context.ledger.append(run.id, [entry], producer=PRODUCER, trace=trace)
+    return result
+
+
+def _client_request(run: Run, seq: int) -> Requested:
+    request = client_requests(run).get(seq)
+    if request is None:
+        raise NotFound(f"Run {run.id} has no open errand {seq}.")
+    return request

@@ -1,0 +1,163 @@
+"""Starts runs: takes the snapshot, settles the settings, and appends the first event."""
+
+import asyncio
+import os
+import secrets
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
+
+import msgspec
+
+from patchtrail_contracts.artifacts import Issue
+from patchtrail_contracts.base import digest
+from patchtrail_contracts.errors import BadInput, Refused
+from patchtrail_contracts.events import Candidate, Diagnosed, RunStarted
+from patchtrail_contracts.sandbox import Environment
+from patchtrail_contracts.settings import Delivery, Identity, ModelChoice, Snapshot
+from patchtrail_contracts.stages import ORCHESTRATOR
+from patchtrail_contracts.workspace import Workspace
+from patchtrail_forge.addresses import is_url, plain_url
+from patchtrail_forge.port import Account
+from patchtrail_gateway import settings
+from patchtrail_gateway.context import PRODUCER, RUN_ID_LENGTH, Forbidden, GatewayContext
+from patchtrail_gateway.forges import fetch
+from patchtrail_ledger.client import Entry
+from patchtrail_workspace.checkout import Checkout
+
+_OWN_IDENTITY = Identity("Patchtrail", "patchtrail@localhost")
+
+
+@dataclass(frozen=True)
+class Uploaded:
+    """A snapshot that a CLI took and sent, because the gateway cannot reach its checkout."""
+
+    snapshot: Snapshot
+    author: Identity
+
+
+@dataclass(frozen=True)
+class RunRequest:
+    """A run that someone asks for."""
+
+    repo: str
+    issue: Issue
+    mode: Literal["branch", "in_place", "pull_request", "none"] = "branch"
+    overrides: Mapping[str, Any] = field(default_factory=dict)
+    uploaded: Uploaded | None = None
+    search_path: str | None = None
+    model: ModelChoice | None = None
+    key: str | None = field(default=None, repr=False)
+    #: For `check`: the patch, and the run whose tests it must pass.
+    patch: bytes | None = None
+    against: str | None = None
+    #: The caller's own forge account, and where a checkout's pull request goes.
+    forge: Account | None = None
+    remote: str | None = None
+    #: Where the run starts, if not at HEAD.
+    commit: str | None = None
+
+
+def new_run_id(idempotency_key: str | None) -> str:
+    return digest(idempotency_key.encode() if idempotency_key else secrets.token_bytes())[:RUN_ID_LENGTH]
+
+
+def new_trace() -> str:
+    return f"00-{secrets.token_hex(16)}-{secrets.token_hex(8)}-01"
+
+
+async def start(context: GatewayContext, request: RunRequest, idempotency_key: str | None = None) -> str:
+    """The id of the new run, or of the run that the same key started before."""
+    run_id = new_run_id(idempotency_key)
+    asked = (request.repo, request.issue, request.mode, request.overrides, request.patch, request.against)
+    fingerprint = digest(msgspec.json.encode((*asked, request.commit) if request.commit else asked, order="sorted"))
+    history = await context.ledger.history(run_id) if idempotency_key else []
+    if not history:
+        started = (await _opening(context, request)).replace(order=fingerprint)
+        lend_keys(context, run_id, request)
+        entry = Entry(started, "started", ORCHESTRATOR)
+        history = await context.ledger.append(run_id, [entry], producer=PRODUCER, trace=new_trace())
+    if not (isinstance(first := history[0].event, RunStarted) and first.order == fingerprint):
+        raise Refused("This Idempotency-Key was used for another issue or other settings; send a new key.")
+    return run_id
+
+
+def lend_keys(context: GatewayContext, run_id: str, request: RunRequest) -> None:
+    if request.key:
+        context.need_local("choose the model").lend_key(run_id, request.key)
+    fetch.lend(context, run_id, request.forge)
+
+
+async def _opening(context: GatewayContext, request: RunRequest) -> RunStarted:
+    if request.model:
+        context.need_local("choose the model")
+    model = request.model or context.model
+    if model is None and request.patch is None:
+        raise BadInput("No model is set; start the gateway with PATCHTRAIL_MODEL, OPENAI_BASE_URL and OPENAI_API_KEY.")
+    if context.sandbox:
+        await context.sandbox.probe()
+    repo, source = await _source(context, request)
+    file = await context.trees.read(Workspace(source.snapshot.tree), settings.FILE)
+    chosen = settings.settings_from(file.content if file else None, request.overrides)
+    lends_dependencies = Path(repo).is_absolute() and context.may_read(Path(repo)) and os.path.isdir(repo)
+    return RunStarted(
+        repo=repo,
+        snapshot=source.snapshot,
+        issue=context.ledger.keep(request.issue),
+        settings=context.limits.applied_to(chosen),
+        environment=Environment(
+            repo if lends_dependencies else None, request.search_path if context.local else None, chosen.setup
+        ),
+        delivery=await _delivery(context, request, source.snapshot),
+        author=source.author,
+        model=model if request.patch is None else None,
+        candidate=None if request.patch is None else await _candidate(context, request.patch, request.against),
+    )
+
+
+async def _delivery(context: GatewayContext, request: RunRequest, start: Snapshot) -> Delivery:
+    if request.mode == "pull_request":
+        target = await fetch.target_of(context, request.remote or request.repo, start, request.issue, request.forge)
+        return Delivery(request.mode, by_client=request.uploaded is not None, target=target)
+    # A URL has no checkout to make a branch in, so its result stays in the ledger.
+    return Delivery("none" if is_url(request.repo) else request.mode, by_client=request.uploaded is not None)
+
+
+async def _source(context: GatewayContext, request: RunRequest) -> tuple[str, Uploaded]:
+    """The repository's name, and its snapshot, stored in the ledger."""
+    if request.commit and request.mode in ("in_place", "pull_request"):
+        raise BadInput("A run from a chosen commit can only make a branch or nothing; set `mode` to branch or none.")
+    if is_url(request.repo):
+        if request.mode == "in_place":
+            raise BadInput("A URL has no working tree to edit in place; clone it, and name the clone.")
+        snapshot = await fetch.clone(context, request.repo, request.forge, commit=request.commit)
+        return plain_url(request.repo), Uploaded(snapshot, _OWN_IDENTITY)
+    if request.uploaded:
+        if not await context.trees.is_stored(request.uploaded.snapshot.tree):
+            raise BadInput("The snapshot has not been uploaded; PUT it to /v1/snapshots first.")
+        return request.repo, request.uploaded
+    if not Path(request.repo).is_absolute():
+        raise BadInput(f"There is no repository {request.repo}; give a URL, or an absolute path on the gateway's host.")
+    if not context.may_read(Path(request.repo)):
+        raise Forbidden(
+            f"This gateway may not read {request.repo}; its operator lists what it may in PATCHTRAIL_ALLOW."
+        )
+    with await asyncio.to_thread(Checkout, Path(request.repo)) as checkout:
+        repo = str(checkout.root)
+        if not context.may_read(checkout.root):
+            raise Forbidden(f"{request.repo} is inside a repository that this gateway may not read; name its root.")
+        snapshot = await asyncio.to_thread(checkout.snapshot, request.mode == "in_place", request.commit)
+        if not await context.trees.is_stored(snapshot.tree):
+            pack, basis = await asyncio.to_thread(checkout.pack, snapshot.tree, await context.trees.basis(repo))
+            await context.trees.store(repo, snapshot.tree, pack, basis)
+        return repo, Uploaded(snapshot, await asyncio.to_thread(checkout.author))
+
+
+async def _candidate(context: GatewayContext, patch: bytes, against: str | None) -> Candidate:
+    if not patch.strip():
+        raise BadInput("The patch is empty; give the output of `git diff`.")
+    diagnosed = (await context.run(against)).find(Diagnosed) if against else None
+    if against and not diagnosed:
+        raise BadInput(f"Run {against} has no frozen tests; name a run that got past its diagnosis.")
+    return Candidate(context.ledger.keep_bytes(patch), diagnosed.diagnosis if diagnosed else None)

@@ -1,0 +1,78 @@
+"""The one module that touches a user's checkout. Everything here blocks, and it is quick to import."""
+
+from pathlib import Path
+from typing import Self
+
+from patchtrail_contracts.checkout_operations import CheckoutOperation, CheckoutOutcome, MakeBranch, SignCommit
+from patchtrail_contracts.errors import BadInput
+from patchtrail_contracts.settings import Identity, Snapshot
+from patchtrail_workspace.checkout import branch, snapshot, write_files
+from patchtrail_workspace.checkout.repository import Repository
+from patchtrail_workspace.git import GitError
+
+__all__ = ["Checkout", "carry_out"]
+
+
+class Checkout:
+    def __init__(self, path: str | Path) -> None:
+        self._repository = Repository(Path(path))
+        self.root = self._repository.root
+
+    def snapshot(self, in_place: bool, commit: str | None = None) -> Snapshot:
+        """HEAD, another commit, or with `in_place` the working tree, which can be packed until this is closed."""
+        try:
+            return snapshot.at(self._repository, commit) if commit else snapshot.take(self._repository, in_place)
+        except GitError as error:
+            raise BadInput(f"Git cannot read {self.root}: {error}") from None
+
+    def pack(self, tree: str, basis: str | None) -> tuple[bytes, str | None]:
+        """The objects of `tree`, less those of `basis` if this repository has it, and the basis that was used."""
+        return snapshot.pack(self._repository, tree, basis)
+
+    def origin(self) -> str | None:
+        """The URL of the remote `origin`, as it is written, with any credentials."""
+        return self._repository.git("config", "--default=", "--get", "remote.origin.url") or None
+
+    def author(self) -> Identity:
+        return self._repository.author()
+
+    def delivered_runs(self) -> list[str]:
+        """The runs that the newest commits of HEAD name in their trailers, newest first."""
+        trailers = "--format=%(trailers:key=Patchtrail-Run,valueonly)"
+        return self._repository.git(
+            "rev-list", "-200", "--grep=^Patchtrail-Run:", "--no-commit-header", trailers, "HEAD"
+        ).split()[:200]
+
+    def perform(self, operation: CheckoutOperation) -> CheckoutOutcome:
+        """Doing an errand again, after a crash at any point, finishes it and does nothing twice."""
+        try:
+            with self._repository.locked():
+                if isinstance(operation, MakeBranch):
+                    return branch.make(self._repository, operation)
+                if isinstance(operation, SignCommit):
+                    return branch.sign(self._repository, operation)
+                return write_files.write_files(self._repository, operation)
+        except BadInput as error:
+            return CheckoutOutcome(str(error))
+        except (GitError, OSError) as error:
+            return CheckoutOutcome(f"Writing to {self.root} failed: {error}")
+
+    def close(self) -> None:
+        self._repository.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+def perform(repo: str, operation: CheckoutOperation) -> CheckoutOutcome:
+    try:
+        with Checkout(repo) as checkout:
+            # Were its .git gone, a repository further up would be found, and the errand is not for that one.
+            if checkout.root != Path(repo).resolve():
+                return CheckoutOutcome(f"{repo} is no longer the root of a git repository.")
+            return checkout.perform(operation)
+    except BadInput as error:
+        return CheckoutOutcome(str(error))

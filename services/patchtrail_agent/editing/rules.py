@@ -1,0 +1,147 @@
+"""What an edit may touch and what it may leave behind. Pure, so a draft and the patcher always agree."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence, Set
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from patchtrail_agent.editing.text import EditRefused, display
+from patchtrail_code import syntax_error
+from patchtrail_contracts.paths import path_problem
+from patchtrail_contracts.redaction import MASK
+from patchtrail_contracts.workspace import SYMLINK
+from patchtrail_workspace.objects import SUBMODULE, File
+
+PROTECTED = (
+    "patchtrail.toml",
+    ".gitmodules",
+    ".github/workflows",
+    ".github/actions",
+    ".gitea/workflows",
+    ".forgejo/workflows",
+    ".gitlab-ci.yml",
+    ".gitlab/ci",
+    ".circleci",
+    ".buildkite",
+    ".ci",
+    ".travis.yml",
+    ".drone.yml",
+    ".woodpecker*",
+    "appveyor.yml",
+    ".appveyor.yml",
+    "azure-pipelines.yml",
+    "bitbucket-pipelines.yml",
+    "Jenkinsfile",
+)
+_LFS_POINTER = b"version https://git-lfs.github.com/spec/"
+_CODE = r"(?:code|file|function|method|class|module|implementation|logic|body|test|import|content|line)(?:e?s)?"
+_UNCHANGED = r"(?:(?:is|are|remains?|stays?|goes)\ )?(?:unchanged|the\ same|as\ before|omitted|here)"
+_PLACEHOLDER = re.compile(
+    rf"""(?:\#|//|/\*|\{{/\*|<!--|--|\.\.\.|…) [\s.…(\[]*
+    (?: (?:the\ )?(?:rest|remainder)(?:\ of(?:\ \w+){{0,2}}\ {_CODE}(?:\ {_UNCHANGED})? | \ {_UNCHANGED})
+      | (?:keep\ )?(?:existing|remaining|previous|other|original)\ {_CODE}(?:\ {_UNCHANGED} | \ ?(?:\.\.\.|…))
+      | {_CODE}\ (?:unchanged|omitted) | (?:unchanged|same\ as\ before)\ ?(?:\.\.\.|…)
+    ) (?:\ for\ brevity)? [\s.…)\]*/}}>-]*
+    | (?:\#|//)\ ?(?:\.\.\.|…)\ ?\(?(?:existing|unchanged|rest\ of)\b.*""",
+    re.VERBOSE | re.IGNORECASE,
+)
+
+
+class Edit(NamedTuple):
+    path: str
+    before: File | None
+    after: File | None
+
+
+@dataclass(frozen=True)
+class Policy:
+    #: Globs on top of PROTECTED. The last one that matches decides, and one that starts with "!" unprotects.
+    protected: Sequence[str] = ()
+    #: Why a path is not this stage's to touch, or None.
+    allowed: Callable[[str], str | None] = lambda _: None
+    #: A person's patch may hold binary files and any words; a model's may not.
+    by_model: bool = True
+
+
+def check_edits(edits: Sequence[Edit], modes: Mapping[str, str], policy: Policy) -> None:
+    """Raise EditRefused unless `edits` may be made to a workspace whose paths have `modes`."""
+    removed = {edit.path: edit.before for edit in edits if edit.before and not edit.after}
+    for edit in edits:
+        check_path(edit.path, modes, policy)
+        for file in filter(None, (edit.before, edit.after)):
+            check_kind(edit.path, file, policy)
+        if edit.after and edit.after.mode != SYMLINK:
+            # A new file may be a renamed one, and is not to blame for what that already held.
+            origins = [edit.before] if edit.before else list(removed.values())
+            if policy.by_model:
+                _check_words(edit.path, edit.after, origins)
+            _check_syntax(edit.path, edit.after, origins)
+    if created := [edit.path for edit in edits if edit.after and not edit.before]:
+        _check_room(created, modes.keys() - removed.keys())
+
+
+def check_path(path: str, modes: Mapping[str, str], policy: Policy) -> None:
+    if problem := path_problem(path):
+        raise EditRefused(f"The path {path[:200]!r} {problem}.")
+    for place in (*_folders(path), path):
+        if modes.get(place) == SYMLINK:
+            raise EditRefused(f"{place} is a symbolic link; edit the file that it leads to by that file's own path.")
+        if modes.get(place) == SUBMODULE:
+            raise EditRefused(f"{place} is a submodule, which belongs to another repository.")
+    globs = [glob for glob in (*PROTECTED, *policy.protected) if _covers(glob.removeprefix("!"), path)]
+    if globs and not globs[-1].startswith("!"):
+        raise EditRefused(f"{path} is protected (by {globs[-1]!r}), so a patch may not change it.")
+    if reason := policy.allowed(path):
+        raise EditRefused(reason if path in reason else f"{path} may not be changed here: {reason}")
+
+
+def check_kind(path: str, file: File, policy: Policy) -> None:
+    if file.content.startswith(_LFS_POINTER):
+        raise EditRefused(f"{path} is a Git LFS pointer; its content is not in the repository.")
+    if policy.by_model and b"\0" in file.content:
+        raise EditRefused(f"{path} is a binary file, or would become one; only text can be edited.")
+
+
+def _folders(path: str) -> list[str]:
+    return [path[:at] for at, letter in enumerate(path) if letter == "/"]
+
+
+def _covers(glob: str, path: str) -> bool:
+    """As in .gitignore, a glob covers all that is in a folder it names, and one with no slash matches at any depth."""
+    # Without case, because on some file systems another spelling is the same file.
+    glob, path = glob.rstrip("/").casefold(), path.casefold()
+    places = (*_folders(path), path) if "/" in glob else path.split("/")
+    forms = {glob.lstrip("/"), glob.lstrip("/").replace("**/", "")}
+    return any(fnmatchcase(place, form) for place in places for form in forms)
+
+
+def _check_room(created: Sequence[str], existing: Set[str]) -> None:
+    files = {path.casefold(): path for path in existing}
+    parents = {path.rpartition("/")[0] for path in (*existing, *created)}
+    folders = {folder for parent in parents for folder in _folders(f"{parent}/")}
+    for path in created:
+        if path in folders:
+            raise EditRefused(f"{path} is a folder.")
+        if blocker := next((folder for folder in _folders(path) if folder in existing), None):
+            raise EditRefused(f"{path} cannot be made, because {blocker} is a file.")
+        if (twin := files.setdefault(path.casefold(), path)) != path:
+            raise EditRefused(f"{path} differs from {twin} only in case, which some file systems cannot tell apart.")
+
+
+def _check_words(path: str, file: File, origins: Sequence[File]) -> None:
+    if file.content.count(MASK.encode()) > sum(origin.content.count(MASK.encode()) for origin in origins):
+        raise EditRefused(f"{MASK} stands for a hidden secret and may not be written to {path}; edit around it.")
+    known = {line.strip() for origin in origins for line in display(origin.content).split("\n")}
+    for line in map(str.strip, display(file.content).split("\n")):
+        if line not in known and len(line) < 200 and _PLACEHOLDER.fullmatch(line):
+            raise EditRefused(
+                f"{line!r} is a placeholder, and would be written to {path} as it stands. "
+                "Write the code in full, or search for less so that the rest stays untouched."
+            )
+
+
+def _check_syntax(path: str, file: File, origins: Sequence[File]) -> None:
+    error = syntax_error(path, file.content)
+    if error and not any(syntax_error(path, origin.content) for origin in origins):
+        raise EditRefused(f"The edit would break the syntax of {path} ({error}). Each edit must leave it whole.")

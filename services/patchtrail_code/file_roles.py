@@ -1,0 +1,69 @@
+"""What a file is for, judged by its path, and which files stay out of the index."""
+
+import re
+from typing import Literal
+
+from patchtrail_code.languages import language_of
+
+Role = Literal["source", "test", "other"]
+
+MAX_FILE_BYTES = 1_000_000
+#: Not even walked.
+FOREIGN_FOLDERS = ("node_modules", "bower_components", ".venv", "site-packages", "__pycache__", ".tox", ".git")
+
+_VENDORED = re.compile(
+    rf"(^|/)({'|'.join(map(re.escape, FOREIGN_FOLDERS))}|_?vendor(ed)?|third[_-]?party|[^/]*\.egg-info)/|^dist/"
+    r"|-\d+\.\d+\.\d+\.js$"
+)
+_NOT_UNICODE = re.compile("[\ud800-\udfff]")
+_GENERATED_OR_BINARY = (
+    *(".min.js", ".min.css", ".map", ".lock", "-lock.json", "-lock.yaml", "go.sum", ".pb.go", "_pb2.py", "_pb2.pyi"),
+    *(".mo", ".pyc", ".png", ".jpg", ".gif", ".svg", ".pdf", ".eps", ".ico", ".gz", ".zip", ".jar", ".ttf", ".woff"),
+)
+_GENERATED_MARK = re.compile(
+    rb"(?im)^\W*(@generated\b|.{0,60}\bgenerated\b.{0,100}\bdo not (edit|modify)\b"
+    rb"|do not (edit|modify)\b.*\n?.*\bgenerated\b)"
+)
+_TEST_FOLDER = re.compile(r"(^|/)(tests|__tests__|__mocks__|testdata|e2e)/|^(test|testing|spec)/|(^|/)src/test/")
+_TEST_SUPPORT = re.compile(r"(^|/)(conftest\.py$|(fixtures?|__fixtures__|testdata|support|helpers?|node_modules)/)")
+_PROSE = re.compile(
+    r"\.(md|markdown|rst|adoc|asciidoc)$"
+    r"|(^|/)(readme|change(s|log)|history|news|authors|contribut(ing|ors)|licen[cs]e|copying|notice)(\.txt)?$",
+    re.IGNORECASE,
+)
+
+
+def is_prose(path: str) -> bool:
+    return bool(_PROSE.search(path))
+
+
+def is_left_out(path: str) -> bool:
+    return path.endswith(_GENERATED_OR_BINARY) or bool(_VENDORED.search(path) or _NOT_UNICODE.search(path))
+
+
+def is_written_by_hand(content: bytes) -> bool:
+    """False for binary, minified and generated content."""
+    is_minified = len(content) > 5000 and len(content) > 1000 * content.count(b"\n")
+    is_marked = b"enerated" in content[:600].lower() and _GENERATED_MARK.search(content[:600])
+    is_compiled = content.rstrip().rpartition(b"\n")[2].startswith(b"//# sourceMappingURL=")
+    return not (b"\0" in content[:8000] or is_minified or is_marked or is_compiled)
+
+
+def is_runnable_test(path: str) -> bool:
+    language = language_of(path)
+    if language is None or not language.runnable_test.search(path):
+        return False
+    return not _TEST_SUPPORT.search(path) or ("test" in path.rpartition("/")[2] and "testdata/" not in path)
+
+
+def is_test_path(path: str) -> bool:
+    """True for tests and for what only they use: fixtures, helpers and data."""
+    if "test" not in (lower := path.lower()) and not any(hint in lower for hint in ("spec", "e2e", "mocks", "it.java")):
+        return False
+    return bool(_TEST_FOLDER.search(path)) or path.endswith("conftest.py") or is_runnable_test(path)
+
+
+def role_of(path: str) -> Role:
+    if is_test_path(path):
+        return "test"
+    return "source" if language_of(path) else "other"

@@ -1,0 +1,1 @@
+"""Follows calls and imports between files."""

@@ -1,0 +1,1 @@
+"""Builds and stores the index of a tree's files."""

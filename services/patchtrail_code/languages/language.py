@@ -1,0 +1,70 @@
+"""What the index must be told about a language."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+
+from tree_sitter import Node
+
+from patchtrail_code.languages.facts import Import
+from patchtrail_code.languages.path_lookup import PathLookup
+
+
+@dataclass(frozen=True, eq=False)
+class Language:
+    """A grammar, two queries over it, and the language's rules for imports.
+
+    Captures of `query`:
+      @function, @class, @constant   a definition, with its @name, any @owner, and any @body that has its parameters
+      @scope                         a block that qualifies what it holds with @name, and perhaps gives it a @base
+      @call                          a call
+      @variable, @field              a binding, with its declared @type, its @value or neither
+      @import                        a node to hand to `imports`
+
+    Captures of `unawaited`, each a call:
+      @dropped    its result is thrown away, or used as if it were the value
+      @kept       its result is put in @variable
+      @returned   its result is handed to the caller
+    """
+
+    name: str
+    extensions: tuple[str, ...]
+    grammar: Callable[[], object]
+    query: str
+    imports: Callable[[Node], Iterable[Import]]
+    #: The files of a module, given its name and the path of the file that imports it.
+    resolve: Callable[[str, str, PathLookup], list[str]]
+    #: Matches the path of a file that a test runner can be given.
+    runnable_test: re.Pattern[str]
+    #: Node types of member access, with the fields of the object and of the member.
+    members: Mapping[str, tuple[str, str]]
+    #: Node types of calls, with the field of the callee; none if the node is a member access as well.
+    calls: Mapping[str, str | None]
+    #: A statement that always fails. A condition keeps a compiler from refusing what follows as unreachable.
+    tripwire: bytes
+    #: Node types that have the type of their first named child.
+    wrappers: frozenset[str] = frozenset()
+    bases: Callable[[Node], Iterable[Node]] = field(default=lambda _: ())
+    returns_field: str = "return_type"
+    #: Given a file and the grammar's complaint about it, if any, the final word on its syntax.
+    second_opinion: Callable[[bytes, str | None], str | None] = field(default=lambda _, complaint: complaint)
+    unawaited: str = ""
+    constructor: str = ""
+    #: Found in a source file that holds its own tests.
+    inline_test: bytes | None = None
+    #: A method may name the members of its class with no receiver.
+    implicit_receiver: bool = False
+    #: A type's methods may be defined in other files than the type.
+    open_types: bool = False
+    #: An import may bring every file of a package, and a file sees its own package without one.
+    imports_packages: bool = False
+    #: `package.name` may be a module of its own, and a module may be named without an import.
+    submodules: bool = False
+
+
+def text(node: Node | None) -> str:
+    return (node.text or b"").decode(errors="replace") if node else ""
+
+
+def field_text(node: Node, name: str) -> str:
+    return text(node.child_by_field_name(name))

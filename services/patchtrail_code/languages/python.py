@@ -1,0 +1,100 @@
+import posixpath
+import re
+from collections.abc import Iterator
+
+import tree_sitter_python
+from tree_sitter import Node
+
+from patchtrail_code.languages.facts import Import
+from patchtrail_code.languages.language import Language, field_text, text
+from patchtrail_code.languages.path_lookup import PathLookup
+from patchtrail_code.languages.python_ast import parse_python
+
+QUERY = """
+(function_definition name: (_) @name) @function
+(class_definition name: (_) @name) @class
+(module (expression_statement (assignment left: (identifier) @name) @constant))
+(call) @call
+(assignment left: [(identifier) (attribute)] @variable type: (_) @type)
+(assignment left: [(identifier) (attribute)] @variable !type right: (_) @value)
+(as_pattern (call) @value alias: (as_pattern_target (identifier) @variable))
+(typed_parameter (identifier) @variable type: (_) @type)
+(typed_default_parameter name: (_) @variable type: (_) @type)
+(parameters (identifier) @variable)
+(default_parameter name: (_) @variable)
+[(import_statement) (import_from_statement)] @import
+"""
+
+UNAWAITED = """
+(expression_statement (call) @dropped)
+(if_statement condition: (call) @dropped)
+(not_operator (call) @dropped)
+(boolean_operator (call) @dropped)
+(comparison_operator (call) @dropped)
+(assignment left: (identifier) @variable right: (call) @kept)
+(return_statement (call) @returned)
+"""
+
+
+def imports(node: Node) -> Iterator[Import]:
+    module = field_text(node, "module_name")
+    if node.named_children[-1].type == "wildcard_import":
+        yield Import("*", module)
+    for item in node.children_by_field_name("name"):
+        name, alias = field_text(item, "name") or text(item), field_text(item, "alias")
+        if module:
+            yield Import(alias or name, module, name)
+        elif alias:
+            yield Import(alias, name)
+        else:
+            yield from (Import(dotted, dotted) for dotted in dict.fromkeys((name.partition(".")[0], name)))
+
+
+def resolve(module: str, importer: str, layout: PathLookup) -> list[str]:
+    name = module.lstrip(".").replace(".", "/")
+    if level := len(module) - len(module.lstrip(".")):
+        base = posixpath.join(posixpath.dirname(importer) or ".", *[".."] * (level - 1), name)
+        return layout.first(f"{base}/__init__.py", f"{base}.py")
+    for suffix in (f"{name}/__init__.py", f"{name}.py"):
+        for path in layout.ending(suffix, importer):
+            # `import json` does not mean some package's own json.py.
+            if f"{path.removesuffix(suffix)}__init__.py" not in layout.paths or path == suffix:
+                return [path]
+    return []
+
+
+def bases(node: Node) -> list[Node]:
+    listed = node.child_by_field_name("superclasses")
+    return [base for base in listed.named_children if base.type != "keyword_argument"] if listed else []
+
+
+def second_opinion(content: bytes, complaint: str | None) -> str | None:
+    """The grammar overlooks bad indentation, and this interpreter may be older than the project's."""
+    try:
+        parse_python(content)
+    except SyntaxError as error:
+        is_sure = complaint or isinstance(error, IndentationError)
+        return f"line {error.lineno}: {error.msg}" if is_sure and error.lineno else complaint
+    except (ValueError, RecursionError, MemoryError):
+        return complaint
+    return None
+
+
+PYTHON = Language(
+    name="python",
+    extensions=(".py", ".pyi"),
+    grammar=tree_sitter_python.language,
+    query=QUERY,
+    unawaited=UNAWAITED,
+    imports=imports,
+    resolve=resolve,
+    bases=bases,
+    second_opinion=second_opinion,
+    runnable_test=re.compile(r"(^|/)(test_[^/]*|[^/]*_tests?|tests|unittest_[^/]*)\.py$"),
+    members={"attribute": ("object", "attribute")},
+    calls={"call": "function"},
+    tripwire=b"raise BaseException('tripwire')",
+    wrappers=frozenset({"await", "parenthesized_expression"}),
+    constructor="__init__",
+    submodules=True,
+)

@@ -1,0 +1,102 @@
+import posixpath
+import re
+from collections.abc import Iterator
+
+import tree_sitter_rust
+from tree_sitter import Node
+
+from patchtrail_code.languages.facts import Import, bare, owner_of, qualify
+from patchtrail_code.languages.language import Language, field_text, text
+from patchtrail_code.languages.path_lookup import PathLookup
+
+QUERY = """
+(function_item name: (_) @name) @function
+(function_signature_item name: (_) @name) @function
+(macro_definition name: (_) @name) @function
+[(struct_item name: (_) @name) (enum_item name: (_) @name)] @class
+[(trait_item name: (_) @name) (type_item name: (_) @name)] @class
+[(const_item name: (_) @name) (static_item name: (_) @name)] @constant
+(impl_item trait: (_)? @base type: (_) @name) @scope
+(call_expression) @call
+(token_tree (identifier) @call . (token_tree . "("))
+(parameter pattern: (identifier) @variable type: (_) @type)
+(field_declaration name: (_) @field type: (_) @type)
+(let_declaration pattern: (identifier) @variable type: (_) @type)
+(let_declaration pattern: (identifier) @variable value: (_) @value)
+[(use_declaration) (mod_item !body)] @import
+"""
+
+UNAWAITED = """
+(expression_statement (call_expression) @dropped)
+(let_declaration pattern: (identifier) @variable value: (call_expression) @kept)
+"""
+
+
+def imports(node: Node) -> Iterator[Import]:
+    if node.type == "mod_item":
+        yield Import(field_text(node, "name"), f"self.{field_text(node, 'name')}")
+    else:
+        yield from _used(node.named_children[-1], "")
+
+
+def _used(node: Node, prefix: str) -> Iterator[Import]:
+    if node.type == "use_list":
+        for item in node.named_children:
+            yield from _used(item, prefix)
+        return
+    path = qualify(prefix, (field_text(node, "path") or text(node)).replace("::", "."))
+    if node.type == "scoped_use_list":
+        yield from _used(node.named_children[-1], path)
+    elif node.type == "use_wildcard":
+        yield Import("*", owner_of(path))
+    else:
+        path = qualify(path, field_text(node, "name")) if node.type == "scoped_identifier" else path
+        path = path.removesuffix(".self")
+        alias = field_text(node, "alias") or bare(path)
+        yield Import(alias, owner_of(path), bare(path)) if "." in path else Import(alias, path)
+
+
+def resolve(module: str, importer: str, layout: PathLookup) -> list[str]:
+    head, *rest = module.split(".")
+    own = re.sub(r"(^|/)(mod|lib|main)\.rs$|\.rs$", "", importer)
+    if head == "crate":
+        base = importer[: importer.rfind("src/") + 3] if "src/" in importer else posixpath.dirname(importer)
+    elif head in ("self", "super"):
+        base = own if head == "self" else posixpath.dirname(own)
+    else:
+        base = _crate_folder(head, layout) or posixpath.join(own, head)
+    base = posixpath.join(base or ".", *(".." if part == "super" else part for part in rest))
+    return layout.first(f"{base}.rs", f"{base}/mod.rs", f"{base}/lib.rs", f"{base}/main.rs")
+
+
+def _crate_folder(name: str, layout: PathLookup) -> str | None:
+    declaration = re.compile(rf'^name\s*=\s*"{re.escape(name).replace("_", "[-_]")}"'.encode(), re.MULTILINE)
+    for manifest in layout.named("Cargo.toml"):
+        if declaration.search(layout.read(manifest)):
+            return posixpath.join(posixpath.dirname(manifest), "src")
+    return None
+
+
+RUST = Language(
+    name="rust",
+    extensions=(".rs",),
+    grammar=tree_sitter_rust.language,
+    query=QUERY,
+    unawaited=UNAWAITED,
+    imports=imports,
+    resolve=resolve,
+    runnable_test=re.compile(r"(^|/)tests/([^/]*|[^/]*/main)\.rs$|(^|/|_)tests\.rs$"),
+    members={
+        "field_expression": ("value", "field"),
+        "scoped_identifier": ("path", "name"),
+        "scoped_type_identifier": ("path", "name"),
+    },
+    calls={"call_expression": "function", "struct_expression": "name"},
+    tripwire=b'if true { panic!("tripwire") };',
+    wrappers=frozenset(
+        {"await_expression", "try_expression", "reference_expression", "generic_function", "generic_type"}
+    ),
+    inline_test=b"test]",
+    open_types=True,
+    submodules=True,
+)

@@ -1,0 +1,48 @@
+from dataclasses import replace
+
+import tree_sitter_typescript
+
+from patchtrail_code.languages.javascript import FUNCTION, JAVASCRIPT, JSX_QUERY, SHARED_QUERY
+
+QUERY = f"""
+(abstract_class_declaration name: (_) @name) @class
+(interface_declaration name: (_) @name) @class
+(enum_declaration name: (_) @name) @class
+(type_alias_declaration name: (_) @name) @class
+(interface_body (method_signature name: (_) @name) @function)
+(abstract_method_signature name: (_) @name) @function
+(public_field_definition name: (_) @name value: {FUNCTION}) @function
+(public_field_definition name: (_) @field type: (_) @type)
+(public_field_definition name: (_) @field value: (_) @value)
+(property_signature name: (_) @field type: (_) @type)
+(variable_declarator name: (identifier) @variable type: (_) @type)
+(required_parameter pattern: (identifier) @variable type: (_)? @type)
+(optional_parameter pattern: (identifier) @variable type: (_)? @type)
+(required_parameter [(accessibility_modifier) "readonly"] pattern: (identifier) @field type: (_) @type)
+"""
+
+TYPESCRIPT = replace(
+    JAVASCRIPT,
+    name="typescript",
+    extensions=(".ts", ".mts", ".cts"),
+    grammar=tree_sitter_typescript.language_typescript,
+    query=SHARED_QUERY + QUERY,
+)
+
+TSX = replace(
+    TYPESCRIPT,
+    name="tsx",
+    extensions=(".tsx",),
+    grammar=tree_sitter_typescript.language_tsx,
+    query=TYPESCRIPT.query + JSX_QUERY,
+)
+
+
+def _if_unbalanced(content: bytes, complaint: str | None) -> str | None:
+    """The grammar lacks some of Flow, such as its casts, so a complaint needs a bracket without a partner too."""
+    is_balanced = all(content.count(opening) == content.count(closing) for opening, closing in (b"()", b"[]", b"{}"))
+    return None if is_balanced else complaint
+
+
+#: JavaScript with Flow's types.
+FLOW = replace(TSX, name="flow", extensions=(), second_opinion=_if_unbalanced)

@@ -1,0 +1,1 @@
+"""Ranks the files and symbols that an issue is about."""

@@ -1,0 +1,1 @@
+"""Forges behind one port, and the text of a pull request."""

@@ -1,0 +1,59 @@
+"""The adapters of the forge port, and the tokens that open them. A new forge is one module and one line here."""
+
+import asyncio
+
+from patchtrail_contracts.errors import BadInput
+from patchtrail_contracts.settings import Site, Snapshot
+from patchtrail_forge.adapters import gitea, github
+from patchtrail_forge.git_remote import Remote
+from patchtrail_forge.port import Account, Forge
+from patchtrail_runtime.keyring import Keyring
+from patchtrail_workspace.trees import Trees
+
+ADAPTERS: dict[str, type[Forge]] = {
+    "github": github.GitHub,
+    "gitea": gitea.Gitea,
+    "forgejo": gitea.Gitea,
+}
+
+
+class ForgeAccess:
+    """Tokens are kept on the keyring, which also has them redacted, under names that bind each to its forge."""
+
+    def __init__(self, keys: Keyring, trees: Trees, operator: Account) -> None:
+        self._keys = keys
+        self._trees = trees
+        self.trust(operator)
+
+    def trust(self, account: Account) -> None:
+        self.operator = account
+        if account.token:
+            self._keys.trust(f"forge {account.site.url}", account.token)
+
+    def lend(self, run_id: str, account: Account) -> None:
+        if account.token:
+            self._keys.lend(f"{run_id} {account.site.url}", account.token)
+
+    def pass_on(self, parent: str, child: str, site: Site) -> None:
+        self._keys.pass_on(f"{parent} {site.url}", f"{child} {site.url}")
+
+    def account_for(self, run_id: str, site: Site) -> Account:
+        return Account(site, self._keys.key_for(f"{run_id} {site.url}", f"forge {site.url}"))
+
+    def adapter(self, site: Site) -> type[Forge]:
+        if site.kind not in ADAPTERS:
+            raise BadInput(f"There is no forge `{site.kind}`; set PATCHTRAIL_FORGE to one of {', '.join(ADAPTERS)}.")
+        return ADAPTERS[site.kind]
+
+    async def snapshot(
+        self, url: str, account: Account, branch: str | None = None, commit: str | None = None
+    ) -> Snapshot:
+        basis = await self._trees.basis(url)
+        known = {entry.object_id for entry in (await self._trees.entries(basis)).values()} if basis else set()
+        snapshot, pack = await asyncio.to_thread(Remote(url, account).download, branch, known, commit)
+        if not await self._trees.is_stored(snapshot.tree):
+            await self._trees.store(url, snapshot.tree, pack, basis)
+        return snapshot
+
+    async def default_branch(self, url: str, account: Account) -> str:
+        return await asyncio.to_thread(Remote(url, account).default_branch)

@@ -1,0 +1,1 @@
+"""One adapter of the forge port for each kind of forge."""

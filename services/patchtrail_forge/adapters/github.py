@@ -1,0 +1,80 @@
+"""GitHub: github.com, Enterprise Cloud and Enterprise Server."""
+
+from urllib.parse import quote
+
+import msgspec
+
+from patchtrail_forge.adapters import github_json
+from patchtrail_forge.adapters.github_like import GitHubLike, Payload
+from patchtrail_forge.port import Account, CheckFailed, Comment, ForgeError, Labelled, Notice, Pull
+from patchtrail_forge.rest_client import Api, unless_withheld
+
+_HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
+
+
+class _Rule(github_json.Shape):
+    type: str
+
+
+class _Switch(github_json.Shape):
+    enabled: bool
+
+
+def api_root(site: str) -> str:
+    scheme, _, host = site.partition("://")
+    return f"{scheme}://api.{host}" if host == "github.com" or host.endswith(".ghe.com") else f"{site}/api/v3"
+
+
+class GitHub(GitHubLike):
+    def __init__(self, account: Account, project: str) -> None:
+        super().__init__(account, project, Api(api_root(account.site.url), account.token, _HEADERS, {"per_page": 100}))
+
+    async def _notice(self, event: str, action: str | None, payload: Payload) -> Notice | None:
+        match event, action:
+            case "issues", "labeled":
+                issue, label = payload["issue"], payload["label"]["name"]
+                return Labelled(f"label/{issue['updated_at']}", issue["number"], payload["sender"]["login"], label)
+            # A lone comment on a line is a review too, so its own event is not needed.
+            case "pull_request_review", "submitted" if payload["review"]["state"].lower() != "approved":
+                review = msgspec.convert(payload["review"], github_json.Review)
+                return await self._review(int(payload["pull_request"]["number"]), review)
+            case "check_run", "completed" if payload["check_run"]["conclusion"] in ("failure", "timed_out"):
+                check = payload["check_run"]
+                return CheckFailed(f"check/{check['id']}", check["head_sha"], await self._told_by(check))
+        return await super()._notice(event, action, payload)
+
+    async def _told_by(self, check: Payload) -> str:
+        told = [f"{check['name']}: {check['conclusion']}", *map(check["output"].get, ("title", "summary", "text"))]
+        if check["output"].get("annotations_count"):
+            notes = await self._api.every(f"{self._repo}/check-runs/{int(check['id'])}/annotations", dict[str, object])
+            told += [f"{note['path']}:{note['start_line']}: {note['message']}" for note in notes]
+        return "\n\n".join(filter(None, told))
+
+    async def _own_among(self, comments: list[Comment]) -> list[Comment]:
+        try:
+            return await super()._own_among(comments)
+        except ForgeError as error:
+            if error.status != 403:
+                raise
+            return [comment for comment in comments if comment.by_bot]  # An app's token has no user.
+
+    async def accepts_pulls(self) -> bool:
+        # `permissions` tells of the user and not of the token, so only the trial push can tell of that.
+        repository = await self._api.call("GET", self._repo, github_json.Repository)
+        return repository.has_pull_requests and not repository.archived
+
+    async def demands_signatures(self, branch: str) -> bool:
+        """Anyone may read rulesets, but only an administrator the older branch protection."""
+        name = quote(branch, safe="")
+        with unless_withheld():
+            rules = await self._api.every(f"{self._repo}/rules/branches/{name}", _Rule)
+            if any(rule.type == "required_signatures" for rule in rules):
+                return True
+        with unless_withheld():
+            path = f"{self._repo}/branches/{name}/protection/required_signatures"
+            return (await self._api.call("GET", path, _Switch)).enabled
+        return False
+
+    async def pull_from(self, branch: str, base: str) -> Pull | None:
+        owner = self._project.split("/")[-2]
+        return next(iter(await self._pulls(state="all", head=f"{owner}:{branch}")), None)

@@ -1,0 +1,93 @@
+"""The JSON that GitHub sends and that Gitea copies, as far as it is read."""
+
+import msgspec
+
+from patchtrail_forge.port import NOBODY, Comment, Pull
+
+
+class Shape(msgspec.Struct, kw_only=True):
+    """Fields that are not named are ignored."""
+
+
+class User(Shape):
+    login: str
+    type: str = "User"
+
+
+class Repository(Shape):
+    html_url: str
+    archived: bool = False
+    has_pull_requests: bool = True
+    permissions: dict[str, bool] = {}
+
+
+class Permission(Shape):
+    permission: str
+
+
+class Label(Shape):
+    name: str
+
+
+class Post(Shape):
+    """An issue, a comment or a review: something that someone wrote."""
+
+    id: int
+    #: None for a deleted account.
+    user: User | None = None
+    body: str | None = None
+    minimized: dict[str, object] | None = None
+    author_association: str = "NONE"
+
+    def as_comment(self, place: str = "") -> Comment:
+        user = self.user or User(login=NOBODY)
+        is_member = self.author_association in ("OWNER", "MEMBER", "COLLABORATOR")
+        return Comment(
+            self.id, user.login, place + (self.body or ""), self.minimized is not None, user.type == "Bot", is_member
+        )
+
+
+class Issue(Post, kw_only=True):
+    number: int
+    title: str
+    state_reason: str | None = None
+    pull_request: dict[str, object] | None = None
+
+
+class Review(Post, kw_only=True):
+    state: str
+
+
+class LineComment(Post, kw_only=True):
+    path: str
+    diff_hunk: str = ""
+
+    def with_place(self) -> Comment:
+        """A hunk ends at the line that the comment is on."""
+        quoted = "".join(f"    {line}\n" for line in self.diff_hunk.splitlines()[-4:])
+        return self.as_comment(f"In {self.path}, at the last of these lines:\n\n{quoted}\n")
+
+
+class RepositoryId(Shape):
+    id: int
+
+
+class Side(Shape):
+    ref: str
+    sha: str
+    repo: RepositoryId | None = None
+
+
+class PullRequest(Shape):
+    number: int
+    html_url: str
+    state: str
+    head: Side
+    base: Side
+    body: str | None = None
+    merged_at: str | None = None
+
+    def as_pull(self) -> Pull:
+        branch = self.head.ref if self.head.repo == self.base.repo else None
+        is_open = self.state == "open"
+        return Pull(self.number, self.html_url, self.body or "", branch, self.head.sha, is_open, bool(self.merged_at))

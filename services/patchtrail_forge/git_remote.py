@@ -1,0 +1,98 @@
+"""A repository on a git server. Each act has a scratch repository of its own, and every method blocks."""
+
+import base64
+import os
+import re
+from collections.abc import Callable, Container, Iterator
+from contextlib import contextmanager
+
+from patchtrail_contracts.redaction import redact
+from patchtrail_contracts.settings import Snapshot
+from patchtrail_forge.addresses import is_under
+from patchtrail_forge.port import Account, ForgeError
+from patchtrail_workspace.folders import scratch_folder
+from patchtrail_workspace.git import NO_CONFIG, GitError, git
+
+STALLED_AFTER_S = 60
+_NO_TOKEN = re.compile(r"could not read (Username|Password)|Authentication failed")
+
+
+class Remote:
+    def __init__(self, url: str, account: Account) -> None:
+        self._url = url
+        self._secrets = []
+        settings = {"remote.origin.url": url, "http.lowSpeedLimit": "1", "http.lowSpeedTime": str(STALLED_AFTER_S)}
+        # A redirect could lead the token to another host, or a shared gateway out of what it may read.
+        settings["http.followRedirects"] = "false"
+        if account.token and is_under(url, account.site.url):
+            basic = base64.b64encode(f"x-access-token:{account.token}".encode()).decode()
+            settings["http.extraHeader"] = f"Authorization: Basic {basic}"
+            self._secrets = [account.token, basic]
+        if authorities := os.environ.get("SSL_CERT_FILE"):
+            settings["http.sslCAInfo"] = authorities
+        # In the environment, because every user of the host can read a command line.
+        self._env = NO_CONFIG | {"GIT_ALLOW_PROTOCOL": "http:https:file", "GIT_ASKPASS": "", "SSH_ASKPASS": ""}
+        self._env["GIT_CONFIG_COUNT"] = str(len(settings))
+        for number, (key, value) in enumerate(settings.items()):
+            self._env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+
+    def default_branch(self) -> str:
+        with self._scratch("read") as run:
+            found = re.match(r"ref: refs/heads/(\S+)\tHEAD", run("ls-remote", "--symref", "origin", "HEAD").decode())
+        if not found:
+            raise ForgeError(f"{self._url} has no default branch with a commit; push one first.")
+        return found[1]
+
+    def tip(self, branch: str) -> str | None:
+        ref = f"refs/heads/{branch}"
+        with self._scratch("read") as run:
+            lines = run("ls-remote", "origin", ref).decode().splitlines()
+        return next((line.split()[0] for line in lines if line.endswith(f"\t{ref}")), None)
+
+    def contains(self, branch: str, commit: str) -> bool:
+        with self._scratch("read") as run:
+            run("fetch", "-q", "--no-tags", "--filter=tree:0", "origin", f"refs/heads/{branch}")
+            return commit.encode() in run("rev-list", "FETCH_HEAD").split()
+
+    def download(self, branch: str | None, known: Container[str], commit: str | None = None) -> tuple[Snapshot, bytes]:
+        """A commit or the tip of a branch, and a pack of its tree without the `known` objects."""
+        branch = None if commit else branch or self.default_branch()
+        with self._scratch("read") as run:
+            run("fetch", "-q", "--no-tags", "--depth=1", "origin", commit or f"refs/heads/{branch}")
+            commit, tree = run("rev-parse", "FETCH_HEAD^{commit}", "FETCH_HEAD^{tree}").decode().split()
+            objects = run("rev-list", "--objects", "--no-object-names", tree).decode().split()
+            wanted = "".join(f"{name}\n" for name in objects if name not in known)
+            pack = run("pack-objects", "--stdout", "-q", "--window=0", stdin=wanted.encode())
+        return Snapshot(commit, tree, branch), pack
+
+    def read_commit(self, commit: str) -> bytes:
+        with self._scratch("read") as run:
+            run("fetch", "-q", "--no-tags", "--depth=1", "--filter=tree:0", "origin", commit)
+            return run("cat-file", "commit", commit)
+
+    def try_push(self, branch: str) -> None:
+        """Go as far as a push would before it sends anything."""
+        with self._scratch("push to") as run:
+            run("push", "--dry-run", "origin", f":refs/heads/{branch}")
+
+    def push(self, branch: str, commit: str, parent: str, pack: bytes) -> None:
+        """Never by force: the branch is new, or it is at `parent`."""
+        with self._scratch("push to") as run:
+            run("fetch", "-q", "--no-tags", "--depth=1", "origin", parent)
+            run("index-pack", "--stdin", "--fix-thin", stdin=pack)
+            run("push", "-q", "origin", f"{commit}:refs/heads/{branch}")
+
+    @contextmanager
+    def _scratch(self, purpose: str) -> Iterator[Callable[..., bytes]]:
+        with scratch_folder() as folder:
+
+            def run(*arguments: str, stdin: bytes = b"") -> bytes:
+                return git(*arguments, cwd=folder, stdin=stdin, env=self._env | {"GIT_DIR": str(folder)})
+
+            try:
+                run("init", "-q", "--bare", "--template=")
+                yield run
+            except GitError as error:
+                said = " ".join(redact(str(error), self._secrets).split())[:300]
+                said = "the token is missing or wrong" if _NO_TOKEN.search(said) else said
+                raise ForgeError(f"Git cannot {purpose} {self._url} ({said}); check the URL and the token.") from None

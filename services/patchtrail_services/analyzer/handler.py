@@ -1,0 +1,40 @@
+"""The analyzer turns an issue into the facts that every later stage shares."""
+
+from patchtrail_agent.context.prompt import brief
+from patchtrail_agent.loop import Goal, converse
+from patchtrail_agent.tools.schemas import SubmitAnalysis
+from patchtrail_agent.tools.toolbox import Rejected, Toolbox
+from patchtrail_contracts.artifacts import Analysis
+from patchtrail_contracts.events import Analyzed
+from patchtrail_contracts.stages import Stage
+from patchtrail_runtime.job import Handler, Job
+
+
+async def analyze(job: Job) -> Analyzed:
+    issue = await job.ledger.load(job.run.started.issue)
+    needed_proof = any(isinstance(r.event, Analyzed) and r.event.needs_proof for r in job.history)
+
+    async def accept(submitted: SubmitAnalysis, _: str) -> Analyzed:
+        if not any(criterion.strip() for criterion in submitted.criteria):
+            raise Rejected("give at least one success criterion")
+        analysis = Analysis(
+            kind=submitted.kind,
+            phenomenon=submitted.symptom or issue.title,
+            trigger=submitted.trigger,
+            scope=submitted.scope,
+            success_criteria=submitted.criteria,
+            risk_level=submitted.risk,
+            constraints=submitted.constraints,
+            missing_information=submitted.unknowns,
+            language=submitted.language,
+        )
+        analyzed = Analyzed(job.ledger.keep(analysis), submitted.kind)
+        # Otherwise a failed attempt could shed its red test by calling the issue a refactor.
+        if needed_proof and not analyzed.needs_proof:
+            raise Rejected("this issue changes behaviour, so its kind is bug or feature")
+        return analyzed
+
+    return await converse(job, await brief(job), Toolbox(job), Goal(SubmitAnalysis, accept))
+
+
+HANDLERS: dict[Stage, Handler] = {Stage.ANALYZE: analyze}

@@ -1,0 +1,31 @@
+"""When only the tests were at fault, the earlier patch is tried on the mended ones before a model writes another."""
+
+from patchtrail_agent.editing import EditRefused
+from patchtrail_agent.tools.schemas import Run
+from patchtrail_agent.tools.toolbox import Rejected, Toolbox
+from patchtrail_contracts.artifacts import Draft
+from patchtrail_contracts.base import Ref
+from patchtrail_contracts.events import Diagnosed, Drafted, Planned
+from patchtrail_contracts.stages import Stage
+from patchtrail_runtime.job import Job
+
+
+async def draft_that_still_holds(job: Job, toolbox: Toolbox) -> Ref[Draft] | None:
+    setback = job.run.setbacks[-1] if job.run.setbacks else None
+    if not (setback and setback.blames_tests and setback.stage in (Stage.CODE, Stage.REVIEW)) or job.run.guidance:
+        return None
+    earlier = [record for record in job.history if record.seq < job.record.seq]
+    plans = [(record.seq, record.event) for record in earlier if isinstance(record.event, Planned)][-2:]
+    drafts = [each.event.draft for each in earlier if isinstance(each.event, Drafted) and each.seq > plans[0][0]]
+    is_whole = drafts and all(len(plan.nodes) == 1 for _, plan in plans)
+    if not is_whole or not (await job.ledger.load(job.run.result(Diagnosed).diagnosis)).must_pass:
+        return None
+    changes = (await job.ledger.load(drafts[-1])).changes
+    try:
+        await toolbox.drafts.adopt(changes)
+        if toolbox.drafts.changes != changes:
+            return None  # A file is no longer what the patch was made for.
+        await toolbox.use(Run(), "earlier-draft")
+    except (EditRefused, Rejected):
+        return None
+    return drafts[-1]

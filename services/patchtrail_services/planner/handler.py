@@ -1,0 +1,68 @@
+"""The planner turns a diagnosis into a graph of edits. Testing and review belong to the route, not the plan."""
+
+import posixpath
+
+from patchtrail_agent.context.prompt import brief, failed_attempt
+from patchtrail_agent.loop import Goal, converse
+from patchtrail_agent.tools.schemas import Node, SubmitPlan
+from patchtrail_agent.tools.toolbox import Rejected, Toolbox
+from patchtrail_contracts.artifacts import Plan, TaskNode
+from patchtrail_contracts.events import Analyzed, Diagnosed, Planned
+from patchtrail_contracts.stages import Stage
+from patchtrail_runtime.job import Handler, Job
+from patchtrail_services.planner.graph import BadPlan, ordered
+
+MOST_SMALL_FIX_FILES = 3
+
+
+async def plan(job: Job) -> Planned:
+    """A small fix is one node, by rule. A model plans the rest."""
+
+    async def accept(submitted: SubmitPlan, _: str = "") -> Planned:
+        nodes = tuple(_task_node(number, node) for number, node in enumerate(submitted.nodes, 1))
+        try:
+            order = ordered(nodes)
+        except BadPlan as error:
+            raise Rejected(str(error)) from None
+        title = " ".join(job.redact(submitted.title).split())
+        if not title:
+            raise Rejected("give a title")
+        return Planned(job.ledger.keep(Plan(title, nodes)), order)
+
+    if small := await _one_node(job):
+        return await accept(small)
+    return await converse(job, await brief(job, await failed_attempt(job)), Toolbox(job), Goal(SubmitPlan, accept))
+
+
+async def _one_node(job: Job) -> SubmitPlan | None:
+    """Only where analysis and diagnosis both see low risk, and nothing since gives cause to think again."""
+    analysis = await job.ledger.load(job.run.result(Analyzed).analysis)
+    fix = (await job.ledger.load(job.run.result(Diagnosed).diagnosis)).small_fix
+    if not fix or len(fix.files) > MOST_SMALL_FIX_FILES or analysis.risk_level != "low":
+        return None
+    # A child's history lacks the plans that its parent went on to make.
+    if job.run.guidance or job.run.started.parent:
+        return None
+    diagnosed = job.run.results[Stage.DIAGNOSE, None].seq
+    for record in job.history:
+        if isinstance(record.event, Planned):
+            earlier = [(node.files, node.risk) for node in (await job.ledger.load(record.event.plan)).nodes]
+            if record.seq > diagnosed or earlier != [(fix.files, "low")]:
+                return None
+    return SubmitPlan(fix.title, (Node(fix.title, fix.files, " ".join(analysis.success_criteria), "low"),))
+
+
+def _task_node(number: int, node: Node) -> TaskNode:
+    after = tuple(f"T{other}" for other in node.after)
+    return TaskNode(
+        id=f"T{number}",
+        input=" and ".join(["the diagnosis", *(f"the patch of {other}" for other in after)]),
+        output=node.change,
+        files=tuple(posixpath.normpath(path) for path in node.files),
+        success_criteria=(node.done_when,),
+        risk=node.risk,
+        depends_on=after,
+    )
+
+
+HANDLERS: dict[Stage, Handler] = {Stage.PLAN: plan}

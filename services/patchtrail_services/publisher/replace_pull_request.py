@@ -1,0 +1,43 @@
+"""The pull request of a send-back takes the place of the one that was sent back. Nothing is pushed by force."""
+
+from typing import NamedTuple
+
+from patchtrail_contracts.events import Published, SentBack
+from patchtrail_contracts.run import Run
+from patchtrail_forge.port import OWN_MARK, Forge, Pull
+from patchtrail_forge.pull_request.phrases import Phrases
+from patchtrail_ledger.client import Ledger
+
+
+class Earlier(NamedTuple):
+    pull: Pull
+    #: Whether it holds nothing but its run's commit.
+    is_as_delivered: bool
+
+
+async def earlier_pulls(ledger: Ledger, forge: Forge, run: Run, base: str) -> list[Earlier]:
+    """The open ones of all runs that send-backs connect with this one. A fork is a trial, and replaces nothing."""
+    first = run
+    while (parent := first.started.parent) and first.id in await _redoers(ledger, parent.run):
+        first = await ledger.run(parent.run)
+    family, found = [first.id], []
+    for run_id in family:
+        family += [child for child in await _redoers(ledger, run_id) if child not in family]
+        published = (await ledger.run(run_id)).find(Published)
+        if published and published.branch and (pull := await forge.pull_from(published.branch, base)) and pull.open:
+            found.append(Earlier(pull, pull.head == published.commit))
+    return found
+
+
+async def supersede(forge: Forge, earlier: Earlier, new: Pull, words: Phrases) -> None:
+    """One with later commits stays open, for they are someone's work, and the new one lacks them."""
+    number, mark = earlier.pull.number, f"{OWN_MARK} superseded by {new.number} -->"
+    if not await forge.own_comment(number, mark):
+        told = words.superseded.format(pull=f"#{new.number}")
+        await forge.add_comment(number, f"{mark}\n{told} {'' if earlier.is_as_delivered else words.left_open}".strip())
+    if earlier.is_as_delivered:
+        await forge.close_pull(number)
+
+
+async def _redoers(ledger: Ledger, run_id: str) -> list[str]:
+    return [record.event.child for record in await ledger.history(run_id) if isinstance(record.event, SentBack)]

@@ -1,0 +1,58 @@
+"""Makes changed code fail when it is run, so that the tests that run it show themselves."""
+
+import re
+from collections.abc import Iterator
+
+from tree_sitter import Node
+
+from patchtrail_code.tokens import Token, tokens
+from patchtrail_services.reviewer.source import Source
+
+#: No language can load this.
+UNLOADABLE = b"\n)]} tripwire {[(\n"
+_FUNCTION = re.compile("function|method|constructor|func_literal")
+_BLOCKS = ("block", "statement_block", "constructor_body")
+
+
+def with_tripwires(old: Source, new: Source) -> bytes | None:
+    """`new`, with a failure at the start of each function that is new or changed; None if there is no such function."""
+    known = {code for _, code in _functions(old)}
+    bodies = [body for body, code in _functions(new) if code not in known]
+    if not (bodies and new.language):
+        return None
+    content, failure = new.content, new.language.tripwire
+    for body in sorted(bodies, key=lambda body: -body.start_byte):
+        if not body.child_count or body.children[0].type != "{":
+            place = body.start_byte
+            indent = content[content.rfind(b"\n", 0, place) + 1 : place]
+            wire = failure + (b"\n" + indent if indent.isspace() else b"; ")
+        else:
+            # Java wants `super(...)` first.
+            first = next((each for each in body.children if each.type == "explicit_constructor_invocation"), None)
+            place, wire = first.end_byte if first else body.start_byte + 1, failure
+        content = content[:place] + wire + content[place:]
+    return content
+
+
+def _functions(source: Source) -> Iterator[tuple[Node, tuple[Token, ...]]]:
+    """Each function's body, and its code without that of the functions inside it."""
+    functions = {
+        body: node
+        for node in source.nodes
+        if _FUNCTION.search(node.type) and (body := node.child_by_field_name("body")) and body.type in _BLOCKS
+    }
+    others = set(functions)
+    for body, function in functions.items():
+        if not _is_inline_test(function):
+            others.remove(body)
+            yield body, tuple(tokens(function, without=others))
+            others.add(body)
+
+
+def _is_inline_test(function: Node) -> bool:
+    before = function.prev_named_sibling
+    while before and before.type == "attribute_item":
+        if re.search(rb"\btest\b", before.text or b""):
+            return True
+        before = before.prev_named_sibling
+    return False

@@ -1,0 +1,115 @@
+"""Does the code answer a test's very input with the very value that the test expects?"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from tree_sitter import Node
+
+from patchtrail_code.languages.language import text
+from patchtrail_code.syntax import line_of
+from patchtrail_services.reviewer.assertions import units_of
+from patchtrail_services.reviewer.change import Change, Finding, Findings, Weight
+from patchtrail_services.reviewer.source import Source, squeezed, walk
+from patchtrail_testing.ids import files_of
+
+MOST_TEST_FILES = 12
+MOST_DATA = 20_000
+_LITERALS = (
+    "string",
+    "integer",
+    "float",
+    "number",
+    "string_literal",
+    "int_literal",
+    "integer_literal",
+    "float_literal",
+)
+#: Values that honest edge cases share with their tests.
+_COMMONPLACE = frozenset({"", " ", "0", "1", "2"})
+_KEYED = ("pair", "keyed_element", "match_arm", "case_clause", "switch_case", "expression_case", "switch_rule")
+_CHOICES = ("if_statement", "if_expression", "elif_clause", "ternary_expression")
+
+
+class Shortcut(NamedTuple):
+    """A branch or table entry that goes from constants straight to a constant."""
+
+    line: int
+    home: str
+    given: frozenset[str]
+    answer: frozenset[str]
+
+
+def hard_coded_answers(change: Change) -> Findings:
+    for file in change.files:
+        if file.is_test or not file.new.language:
+            continue
+        old = list(_shortcuts(file.old))
+        known = {(each.given, each.answer) for each in old}
+        new = [each for each in _shortcuts(file.new) if (each.given, each.answer) not in known]
+        tests = _test_literals(change) if new else []
+        matching = [each for each in new if any(each.given | each.answer <= literals for literals in tests)]
+        for shortcut in matching:
+            # One more entry in a table of such cases is how tables grow.
+            table = [each for each in new if each.home == shortcut.home]
+            extends = any(each.home == shortcut.home for each in old)
+            weight = Weight.REMARK if extends or set(table) - set(matching) else change.if_not_called_for
+            message = f"Line {shortcut.line} answers a test's input with the constant that the test expects."
+            yield Finding(weight, message, file.path)
+
+
+def _test_literals(change: Change) -> list[frozenset[str]]:
+    """The constants of each test that may be the patch's aim."""
+    edited = [file.path for file in change.files if file.is_test or file.path.endswith(".rs")]
+    fixed = [path for path in files_of(change.report.fixed) if path in change.selected]
+    paths = list(dict.fromkeys([*edited, *fixed, *change.selected]))[:MOST_TEST_FILES]
+    return [literals for path in paths for literals in _literals_by_test(change, change.source(path))]
+
+
+def _literals_by_test(change: Change, source: Source) -> Iterator[frozenset[str]]:
+    """A test's own constants, and those of the helpers, constants and data files that it names."""
+    named: dict[str, frozenset[str]] = defaultdict(frozenset)
+    for node in source.nodes:
+        if node.type.endswith(_LITERALS):
+            named[source.home_of(line_of(node))] |= _literals([node])
+    data = {PurePosixPath(path).stem: path for path in change.test_data}
+    for unit in units_of(source).values():
+        words = set(re.findall(r"\w+", unit.text)) if unit.is_test else set()
+        files = [change.source(data[word]).text[:MOST_DATA] for word in words & data.keys()]
+        yield _literals(unit.nodes).union(
+            *(named[word] for word in words & named.keys()), *(re.findall(r"[\w.-]+", file) for file in files)
+        )
+
+
+def _shortcuts(source: Source) -> Iterator[Shortcut]:
+    for node in source.nodes:
+        parts = [child for child in node.named_children if not child.type.endswith("comment")]
+        if node.type in _CHOICES:
+            key, value = node.child_by_field_name("condition"), node.child_by_field_name("consequence")
+        elif node.type == "conditional_expression":
+            key, value = parts[1], parts[0]
+        elif node.type in _KEYED and len(parts) > 1:
+            key, value = parts[0], parts[-1]
+        else:
+            continue
+        if key and value and (given := _literals([key]) - _COMMONPLACE) and _is_constant(value):
+            yield Shortcut(line_of(node), source.home_of(line_of(node)), given, _literals([value]))
+
+
+def _is_constant(node: Node) -> bool:
+    """Whether a value, or the one statement of a block, is made of literals and at most their constructor."""
+    nodes = list(walk(node))
+    statements = [each for each in nodes if each.type.endswith("_statement")]
+    if len(statements) > 1 or any(each.type in ("raise_statement", "throw_statement") for each in statements):
+        return False
+    names = [text(each) for each in nodes if each.type.endswith("identifier")]
+    assigned = 1 if any(each.type.startswith("assignment") for each in nodes) else 0
+    variables = [name for name in names[assigned:] if name[:1].islower() and name not in ("to_string", "into")]
+    return not variables and bool(_literals([node]) - _COMMONPLACE)
+
+
+def _literals(tops: Iterable[Node]) -> frozenset[str]:
+    found = (node for top in tops for node in walk(top) if node.type.endswith(_LITERALS))
+    return frozenset(squeezed(text(node)).strip('"`').removesuffix(".0") for node in found)

@@ -1,1 +1,0 @@
-"""The one tool loop that every model stage runs, and what it is told."""

@@ -1,0 +1,33 @@
+"""The tester: finds how a project is tested, selects tests by impact, runs them, and compares with the base."""
+
+import asyncio
+
+from patchtrail_code.snapshot_index import code_index
+from patchtrail_contracts.events import Prepared
+from patchtrail_contracts.stages import Stage
+from patchtrail_runtime.job import Handler, Job
+from patchtrail_services.tester.compare import compare
+from patchtrail_services.tester.prepare import prepare
+from patchtrail_services.tester.select import select
+from patchtrail_services.tester.shard import run_shard
+
+
+async def _prepare_and_index(job: Job) -> Prepared:
+    """Selection needs the index later, and it can be built while the trial's tests run."""
+    indexing = asyncio.ensure_future(code_index(job))
+    try:
+        prepared = await prepare(job)
+        await asyncio.wait([indexing])
+        return prepared
+    finally:
+        # A fault of the index is for the stage that uses it to meet, and to own.
+        if not indexing.cancel():
+            indexing.exception()
+
+
+HANDLERS: dict[Stage, Handler] = {
+    Stage.PREPARE: _prepare_and_index,
+    Stage.SELECT: select,
+    Stage.TEST: run_shard,
+    Stage.COMPARE: compare,
+}

@@ -1,0 +1,93 @@
+"""The workspaces that a verdict compares. The patch's code is always kept apart from the tests that judge it."""
+
+import posixpath
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from patchtrail_code import is_test_path
+from patchtrail_contracts.artifacts import Diagnosis
+from patchtrail_contracts.events import Diagnosed, Prepared
+from patchtrail_contracts.test_results import TestSetup
+from patchtrail_contracts.workspace import Workspace
+from patchtrail_runtime.job import Job
+from patchtrail_testing.configuration import is_test_config, may_hold_tests, with_tests_of
+from patchtrail_workspace.objects import File
+
+_TEST_SCRIPT = re.compile(r"test|check|\.sh$|^manage\.py$")
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One set of tests, on the base's code and on the patch's."""
+
+    before: Workspace
+    after: Workspace
+    #: The test files, helpers and configuration that differ from the base's.
+    paths: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Trials:
+    setup: TestSetup
+    #: The tests and configuration of the base.
+    existing: Trial
+    #: Those plus the reproduction, and nothing that the patch's author wrote.
+    frozen: Trial | None
+    #: The tests as the patch leaves them, if it changes any by itself.
+    own: Trial | None
+    diagnosis: Diagnosis | None
+
+
+async def trials_of(job: Job) -> Trials:
+    setup = await job.ledger.load(job.run.result(Prepared).setup)
+    patched, base = job.run.workspace, job.run.workspace.base
+    code: dict[str, File | None] = {}
+    tests: dict[str, File | None] = {}
+    for change in patched.changes:
+        path, old, new = change.path, await job.trees.file(change.before), await job.trees.file(change.after)
+        if is_test_path(path) or is_test_config(path) or _is_test_script(setup, path):
+            tests[path] = new
+        elif may_hold_tests(path):
+            code[path] = _mixed(path, new, old)
+            if code[path] != new:
+                tests[path] = _mixed(path, old, new)
+        else:
+            code[path] = new
+
+    async def holding(workspace: Workspace, files: Mapping[str, File | None]) -> Workspace:
+        return workspace.edited(await job.trees.changes(workspace, files))
+
+    existing = Trial(base, await holding(base, code))
+    diagnosis = await _diagnosis(job)
+    frozen = None
+    files = {change.path: await job.trees.file(change.after) for change in diagnosis.changes} if diagnosis else {}
+    if diagnosis and diagnosis.must_pass:
+        # A reproduction inside a source file must not bring the base's code along.
+        laid_over = {
+            path: _mixed(path, code[path], file) if path in code and may_hold_tests(path) else file
+            for path, file in files.items()
+        }
+        frozen = Trial(await holding(base, files), await holding(existing.after, laid_over), tuple(files))
+    own_paths = tuple(path for path in tests if not frozen or path not in files or files[path] != tests[path])
+    own = Trial(await holding(base, tests), patched, own_paths) if own_paths else None
+    return Trials(setup, existing, frozen, own, diagnosis if frozen else None)
+
+
+async def _diagnosis(job: Job) -> Diagnosis | None:
+    candidate = job.run.started.candidate
+    ref = candidate.against if candidate else job.run.result(Diagnosed).diagnosis
+    return await job.ledger.load(ref) if ref else None
+
+
+def _mixed(path: str, file: File | None, tests_from: File | None) -> File | None:
+    content = with_tests_of(path, file.content if file else None, tests_from.content if tests_from else None)
+    either = file or tests_from
+    return File(content, either.mode) if either and content is not None else None
+
+
+def _is_test_script(setup: TestSetup, path: str) -> bool:
+    """Whether a test command runs this file in order to run the tests."""
+    words = {posixpath.basename(word) for each in (setup, *setup.nested.values()) for word in each.command.split()}
+    name = posixpath.basename(path)
+    return "make" in words if name == "Makefile" else name in words and bool(_TEST_SCRIPT.search(name))

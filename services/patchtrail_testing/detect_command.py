@@ -1,0 +1,139 @@
+"""Finding a project's test commands without being told."""
+
+import json
+import posixpath
+import re
+import shlex
+from collections import defaultdict
+from collections.abc import Collection
+from pathlib import Path
+
+from patchtrail_code import is_test_path
+from patchtrail_code.file_roles import is_left_out, is_runnable_test
+from patchtrail_testing.ids import parents
+from patchtrail_testing.runners import RUNNERS, AnyCommand, Runner, recognise
+
+_PYTHON_MARKERS = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini")
+_MANIFESTS = dict(runner.manifest for runner in RUNNERS if runner.manifest)
+_MARKERS = (*_PYTHON_MARKERS, "AGENTS.md", "manage.py", "package.json", *_MANIFESTS)
+_CODE = re.compile(r"(?m)`([^`\n]+)`|^\s*(?:\$ )?([^`\n]+)$")
+_BY_PACKAGE_MANAGER = re.compile(r"(?:npm|yarn|pnpm) (?:run )?test|npm t")
+_LAUNCHER = re.compile(r"^(?:(?:uv|poetry|pdm|pipenv) run|npx) ")
+_SAMPLED_TESTS = 30
+
+
+class Project:
+    """A snapshot's files. Every method blocks."""
+
+    def __init__(self, root: Path, paths: Collection[str]) -> None:
+        self._root, self._paths = root, paths
+        self.tests = sorted(path for path in paths if is_runnable_test(path) and not is_left_out(path))
+        self._tests_under: dict[str, list[str]] = defaultdict(list)
+        for test in self.tests:
+            for folder in parents(test):
+                self._tests_under[folder].append(test)
+
+    def size(self, path: str) -> int:
+        return (self._root / path).stat().st_size
+
+    def is_built(self, module: str) -> bool:
+        """Whether a module that is not found is likely made by a build: git ignores it, or it has a C source."""
+        parts = set(re.split(r"[./]", module)) - {"", "js", "workspace", "node_modules"}
+        folders = [posixpath.dirname(path) for path in self._paths if posixpath.basename(path) == ".gitignore"]
+        rules = "\n".join(self._read(folder or ".", ".gitignore") for folder in folders)
+        ignored = set(re.findall(r"(?m)^(?![#!])(?:\S*/)?([\w-]+)(?:/\**|\.(?:py|js))?\s*$", rules))
+        known = {part for path in self._paths for part in posixpath.splitext(path)[0].split("/")}
+        sources = tuple(f"/{module.rpartition('.')[2]}{suffix}" for suffix in (".c", ".cpp", ".pyx"))
+        return bool((parts & ignored) - known) or any(f"/{path}".endswith(sources) for path in self._paths)
+
+    def runner(self, command: str, folder: str = ".") -> Runner:
+        """What a command runs. `npm test` is its script, if that is a known runner."""
+        scripts = self._scripts(folder)
+        if _BY_PACKAGE_MANAGER.fullmatch(command.strip()) and "pretest" not in scripts:
+            command = scripts["test"] if recognise(scripts.get("test", "")).start else command
+        runner = recognise(command if folder == "." else f"cd {shlex.quote(folder)} && {command}")
+        script = runner.call.plain[runner.start - 1] if runner.start else ""
+        if script.endswith("runtests.py") and not self._is_django_script(runner.call.in_workspace(script)):
+            return AnyCommand(runner.command)
+        return runner
+
+    def suites(self) -> dict[str, Runner]:
+        """A runner for the root and for each sub-project that has tests, by folder."""
+        markers = [path for path in self._paths if posixpath.basename(path) in _MARKERS]
+        folders = {posixpath.dirname(path) for path in markers if not (is_left_out(path) or is_test_path(path))}
+        suites: dict[str, Runner] = {}
+        for folder in [".", *sorted(folders - {""})]:
+            if command := self._documented(folder) or self._conventional(folder):
+                runner = self.runner(command, folder)
+                outer = next((suites[each] for each in parents(folder) if each in suites), None)
+                # Maven builds its modules from the top.
+                if not (outer and outer.name == runner.name == "maven"):
+                    suites[folder] = runner
+        return suites
+
+    def _documented(self, folder: str) -> str | None:
+        """A line of AGENTS.md that begins with a known runner and names no single test."""
+        for inline, line in _CODE.findall(self._read(folder, "AGENTS.md")):
+            runner = recognise(_LAUNCHER.sub("", (inline or line).strip()))
+            before = runner.call.plain[: max(0, runner.start - 1)]
+            is_a_call = all(re.fullmatch(r"\S*python[\d.]*|-m|go|cargo|node|\S+\.py", word) for word in before)
+            if runner.start and runner.selects and is_a_call and runner.call.folder == ".":
+                return runner.command
+        return None
+
+    def _conventional(self, folder: str) -> str | None:
+        tests = self._tests_under[folder]
+        python_tests = [test for test in tests if test.endswith(".py")]
+        is_python = any(self._has(folder, name) for name in _PYTHON_MARKERS)
+        if self._has(folder, "manage.py") and "pytest" not in self._python_settings(folder):
+            return "python3 manage.py test"
+        if self._is_django_script(posixpath.normpath(f"{folder}/tests/runtests.py")):
+            return 'PYTHONPATH="$PWD" python3 tests/runtests.py --parallel 1'
+        if python_tests and is_python:
+            return self._python(folder, python_tests)
+        if "no test specified" not in self._scripts(folder).get("test", "no test specified"):
+            return "npm test"
+        for marker, command in _MANIFESTS.items():
+            if self._has(folder, marker):
+                return command
+        if folder != "." or not (tests or self._has(folder, "Makefile")):
+            return None
+        if python_tests:
+            return self._python(folder, python_tests)
+        if any("node:test" in self._read(".", test) for test in tests[:_SAMPLED_TESTS]):
+            return "node --test"
+        return "make test" if re.search(r"(?m)^test *:", self._read(folder, "Makefile")) else None
+
+    def _python(self, folder: str, tests: list[str]) -> str:
+        sources = [self._read(".", test) for test in tests[:_SAMPLED_TESTS]]
+        needs_pytest = (
+            "pytest" in self._python_settings(folder)
+            or any(self._has(folder, name) for name in ("pytest.ini", "conftest.py", "tests/conftest.py"))
+            or any(
+                re.search(r"(?m)^(?:import pytest|from pytest|(?:async )?def test|class Test\w*:)", s) for s in sources
+            )
+        )
+        source_folder = posixpath.normpath(f"{folder}/src") + "/"
+        has_source_folder = any(path.startswith(source_folder) and path.endswith(".py") for path in self._paths)
+        variables = 'PYTHONPATH="$PWD/src" ' if has_source_folder else ""
+        return f"{variables}python3 -m {'pytest' if needs_pytest else 'unittest'}"
+
+    def _python_settings(self, folder: str) -> str:
+        return "".join(self._read(folder, name) for name in _PYTHON_MARKERS)
+
+    def _is_django_script(self, path: str) -> bool:
+        source = self._read(".", path)
+        return "django" in source and "pytest" not in source
+
+    def _scripts(self, folder: str) -> dict[str, str]:
+        try:
+            scripts = json.loads(self._read(folder, "package.json"))["scripts"]
+            return {name: str(script) for name, script in scripts.items()}
+        except (ValueError, KeyError, TypeError, AttributeError):
+            return {}
+
+    def _has(self, folder: str, name: str) -> bool:
+        return posixpath.normpath(f"{folder}/{name}") in self._paths
+
+    def _read(self, folder: str, name: str) -> str:
+        return (self._root / folder / name).read_text(errors="replace") if self._has(folder, name) else ""

@@ -1,0 +1,73 @@
+"""Reading and combining test runs."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from patchtrail_contracts.test_results import TestCase, TestRun, TestStatus
+from patchtrail_ledger.client import Ledger
+from patchtrail_testing.ids import parents
+
+RED: tuple[TestStatus, ...] = ("failed", "error")
+_WORST_LAST: tuple[TestStatus, ...] = ("passed", "skipped", "failed", "error")
+
+Statuses = Mapping[str, TestStatus]
+
+
+def distinct(cases: Iterable[TestCase]) -> tuple[TestCase, ...]:
+    """One case per id. A test that reports several times, as with subtests, gets its worst result."""
+    kept: dict[str, TestCase] = {}
+    for case in cases:
+        if earlier := kept.get(case.id):
+            worst = max(earlier, case, key=lambda each: _WORST_LAST.index(each.status))
+            case = worst.replace(seconds=earlier.seconds + case.seconds)
+        kept[case.id] = case
+    return tuple(kept.values())
+
+
+def statuses(*runs: TestRun | None) -> Statuses:
+    return {case.id: case.status for case in distinct(case for run in runs if run for case in run.cases)}
+
+
+def status_of(test: str, results: Statuses) -> TestStatus | None:
+    """A test that did not report shares the fate of its class or file, if that failed to load or was skipped."""
+    if test in results:
+        return results[test]
+    return next((results[parent] for parent in parents(test) if results.get(parent, "passed") != "passed"), None)
+
+
+def red(results: Statuses) -> set[str]:
+    return {test for test, status in results.items() if status in RED}
+
+
+def passed(results: Statuses) -> set[str]:
+    return {test for test, status in results.items() if status == "passed"}
+
+
+def exit_agrees(run: TestRun) -> bool:
+    """Whether the exit status says what the tests said. Runners differ on the status for "nothing ran"."""
+    results = statuses(run)
+    return run.exit_status != 0 if red(results) else run.exit_status == 0 or not passed(results)
+
+
+async def merged(ledger: Ledger, runs: Sequence[TestRun]) -> TestRun:
+    """Several runs as one. If one's exit status disagrees with its tests, that is the status of the whole."""
+    if len(runs) == 1:
+        return runs[0]
+    logs = [f"$ {run.command}\n".encode() + await ledger.read(run.log) for run in runs]
+    telling = [run for run in runs if not exit_agrees(run)] or [run for run in runs if red(statuses(run))]
+    return TestRun(
+        command="; ".join(dict.fromkeys(run.command for run in runs)),
+        exit_status=telling[0].exit_status if telling else 0,
+        cases=distinct(case for run in runs for case in run.cases),
+        log=ledger.keep_bytes(b"\n".join(logs)),
+        seconds=sum(run.seconds for run in runs),
+        limit=next((run.limit for run in runs if run.limit), None),
+        refused=next((run.refused for run in runs if run.refused), None),
+        aborted=bool(runs) and all(run.aborted for run in runs),
+        marks=tuple(mark for run in runs for mark in run.marks),
+    )
+
+
+def shortened(text: str, length: int) -> str:
+    """The start and, above all, the end of a long text."""
+    text = text.strip()
+    return text if len(text) <= length else f"{text[: length // 4]}\n[…]\n{text[-(length * 3 // 4) :]}"

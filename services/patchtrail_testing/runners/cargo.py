@@ -1,0 +1,80 @@
+"""`cargo test`. Stable Rust has no machine-readable report, so this reads the test harness's lines."""
+
+import posixpath
+import re
+from collections.abc import Collection, Iterator, Sequence
+
+from patchtrail_contracts.sandbox import Outcome
+from patchtrail_contracts.test_results import TestCase, TestStatus
+from patchtrail_testing.command_line import quoted
+from patchtrail_testing.ids import files_of
+from patchtrail_testing.runners.runner import REPORT, Launch, Runner, thinned
+
+_STATUSES: dict[str, TestStatus] = {"ok": "passed", "FAILED": "failed", "ignored": "skipped"}
+_BINARY = re.compile(r"(?m)^ +(?:Running (?:unittests )?(?P<file>\S+) \(\S*?(?P<name>\w+)-\w+\)|Doc-tests \S+)$")
+_RESULT = re.compile(r"(?m)^test (.+?)(?: - should panic)? \.\.\. (ok|FAILED|ignored)")
+_OUTPUT = re.compile(r"(?ms)^---- ([^\n]+) stdout ----\n(.*?)(?=^---- |^failures:)")
+_DOC_TEST = re.compile(r"(\S+) - (.*?) ?\(line \d+\).*")
+_INTEGRATION_TEST = re.compile(r"(?:^|/)tests/([^/]+?)(?:/main)?\.rs$")
+
+
+class Cargo(Runner):
+    name = "cargo"
+    manifest = ("Cargo.toml", "cargo test")
+    configuration = r"nextest\.toml"
+    spellings = (("cargo", "test"),)
+    valued = ("-p", "--package", "-F", "--features", "-j", "--jobs", "--profile", "--target", "--test-threads")
+    suffixes = (".rs",)
+    example = "tests/cart.rs::total_is_summed"
+    has_inline_tests = True
+    starts_quickly = False
+
+    @property
+    def selects(self) -> bool:
+        return super().selects and {"--lib", "--doc", "--bins"}.isdisjoint(self.call.plain)
+
+    def describe_environment(self) -> str:
+        return f"{self.call.words[self.start - 2]} --version"
+
+    def labels(self, targets: Sequence[str]) -> list[str]:
+        """Only an integration test is a target of its own; a test among the sources takes the whole suite."""
+        found = [_INTEGRATION_TEST.search(file) for file in files_of(targets)]
+        return quoted(f"--test={match[1]}" for match in found if match) if all(found) else []
+
+    def launch(self, targets: Sequence[str]) -> Launch:
+        options = [option for option in ("--no-fail-fast", "--offline") if option not in self.call.plain]
+        # A quiet run names no tests.
+        own = [word for word in self.call.words[self.start :] if word not in ("-q", "--quiet")]
+        command = " ".join([*self.call.words[: self.start], *options, *self.labels(targets), *own])
+        return self._script(
+            "export CARGO_TERM_COLOR=never",
+            # A long log is cut in the middle, and a pipe would stay open for any child that a test leaves behind.
+            f"{command} >{REPORT} 2>&1; status=$?",
+            thinned("^(test | +Running | +Doc-tests )"),
+            f"cat {REPORT}; exit $status",
+        )
+
+    def read(self, outcome: Outcome, paths: Collection[str]) -> Iterator[TestCase]:
+        text = outcome.files.get(REPORT, b"").decode(errors="replace")
+        headings = list(_BINARY.finditer(text))
+        for heading, end in zip(headings, [*(each.start() for each in headings[1:]), len(text)], strict=False):
+            section = text[heading.end() : end]
+            messages = dict(_OUTPUT.findall(section))
+            file = self._source(heading["file"], heading["name"], paths) if heading["file"] else ""
+            results = _RESULT.findall(section)
+            total = re.search(r"finished in ([\d.]+)s", section)
+            for name, status in results:
+                # A doc test's line number moves with every edit above it.
+                doc = _DOC_TEST.fullmatch(name)
+                test = f"{self.call.in_workspace(doc[1])}::doc {doc[2]}" if doc else f"{file}::{name}"
+                seconds = float(total[1]) / len(results) if total else 0
+                yield TestCase(test, _STATUSES[status], seconds, messages.get(name, ""))
+            if file and "test result: " not in section:
+                yield TestCase(file, "error", message=section)
+
+    def _source(self, file: str, binary: str, paths: Collection[str]) -> str:
+        """Cargo names a file from its own package, which may be any member of a workspace."""
+        direct = self.call.in_workspace(file)
+        members = sorted(path for path in paths if path.endswith(f"/{file}") and self.accepts(path))
+        named = (path for path in members if posixpath.basename(path[: -len(file) - 1]).replace("-", "_") == binary)
+        return next(named, direct if direct in paths or not members else members[0])

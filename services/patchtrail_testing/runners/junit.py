@@ -1,0 +1,55 @@
+"""JUnit XML, from whatever files a command writes."""
+
+from collections.abc import Collection, Iterator
+from functools import cache
+from xml.etree import ElementTree
+
+from patchtrail_contracts.sandbox import SCRATCH, WORKSPACE, Outcome
+from patchtrail_contracts.test_results import TestCase, TestStatus
+from patchtrail_testing import ids
+from patchtrail_testing.runners.runner import REPORTS
+
+_STATUSES: dict[str, TestStatus] = {"failure": "failed", "error": "error", "skipped": "skipped"}
+
+
+def keeping_reports(command: str) -> str:
+    """A script that runs `command` and keeps the reports that it wrote, but none that were there before."""
+    # File times advance in ticks, hence the pause.
+    return f"""touch {SCRATCH}/began; sleep 0.01
+{command}
+status=$?
+find {WORKSPACE} /tmp \\( -name node_modules -o -name .venv \\) -prune -o -type f -name '*.xml' \\
+    -newer {SCRATCH}/began -exec grep -l '<testcase' {{}} + 2>/dev/null | while read -r report; do
+    cp "$report" "{REPORTS}/$((count = ${{count:-0}} + 1)).xml"
+done
+exit $status"""
+
+
+def junit_cases(outcome: Outcome, paths: Collection[str]) -> Iterator[TestCase]:
+    @cache
+    def owner(classname: str, file: str) -> str:
+        found = ids.resolve(classname, paths) if classname else None
+        if found and found.endswith(".java"):
+            return f"{found}::{classname.rpartition('.')[2]}"
+        return found or "::".join(filter(None, (ids.in_workspace(file) if file else "", classname)))
+
+    for content in outcome.files.values():
+        try:
+            report = ElementTree.fromstring(content)
+        except ElementTree.ParseError:
+            continue
+        if report.tag not in ("testsuite", "testsuites"):
+            continue
+        for case in report.iter("testcase"):
+            test = "::".join(filter(None, (owner(case.get("classname", ""), case.get("file", "")), case.get("name"))))
+            problem = next((child for child in case if child.tag in _STATUSES), None)
+            if problem is None:
+                yield TestCase(test, "passed", _seconds(case))
+            else:
+                message = problem.text or problem.get("message", "")
+                yield TestCase(test, _STATUSES[problem.tag], _seconds(case), message)
+
+
+def _seconds(case: ElementTree.Element) -> float:
+    time = case.get("time", "").replace(",", "")
+    return float(time) if time.replace(".", "", 1).isdecimal() else 0
