@@ -8,7 +8,7 @@ from patchtrail_contracts import events as e
 from patchtrail_contracts.base import Artifact, Value
 from patchtrail_contracts.failure import FailureClass
 from patchtrail_contracts.record import Record
-from patchtrail_contracts.run import Run
+from patchtrail_contracts.run import Run, RunKind
 from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.test_results import TestReport
 
@@ -148,7 +148,7 @@ class StatsQuery(Value):
 
 def tally(run: Run, records: Sequence[Record[e.Event]], artifacts: Mapping[str, Artifact]) -> Tally:
     """`artifacts` holds the run's test reports, by digest. A `check` judges someone else's patch, and never counts."""
-    if run.started.candidate:
+    if run.kind is not RunKind.FIX:
         return Tally()
     events = [record.event for record in records]
     answers = [

@@ -5,9 +5,11 @@ from datetime import datetime
 from patchtrail_contracts.base import Value
 from patchtrail_contracts.events import Described, Evaluated, Published
 from patchtrail_contracts.failure import Failure, StopReason
-from patchtrail_contracts.run import Run, Status, Verdict
+from patchtrail_contracts.run import Run, RunKind, Status, Verdict
 from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.verdict import CHECK_GATES, FIX_GATES, Gate, GateName, Rollback
+
+_GATES = {RunKind.FIX: FIX_GATES, RunKind.CHECK: CHECK_GATES}
 
 
 class Task(Value):
@@ -134,7 +136,7 @@ def report(run: Run) -> RunReport:
 
 
 def required_gates(run: Run) -> tuple[GateName, ...]:
-    return CHECK_GATES if run.started.candidate else FIX_GATES
+    return _GATES[run.kind]
 
 
 def unmet_gates(run: Run) -> list[GateName]:

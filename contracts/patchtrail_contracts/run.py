@@ -1,5 +1,6 @@
-"""The state of a run, and what follows from it. `folding` makes it from the events."""
+"""The state of a run, and what follows from it. `fold` makes it from the events."""
 
+from enum import StrEnum
 from typing import Literal, TypeVar, cast
 
 from patchtrail_contracts.artifacts import Note
@@ -29,6 +30,15 @@ Status = Literal["running", "waiting", "completed", "failed", "cancelled"]
 Verdict = Literal["accepted", "sent_back", "merged", "closed"]
 Slot = tuple[Stage, str | None]
 R = TypeVar("R", bound=Result)
+
+
+class RunKind(StrEnum):
+    """What a run is for. The kind chooses its route and its gates."""
+
+    #: Patchtrail writes a patch for an issue.
+    FIX = "fix"
+    #: Patchtrail judges a patch that someone else wrote.
+    CHECK = "check"
 
 
 class FailedAttempt(Value):
@@ -81,6 +91,10 @@ class Run(Value):
     #: The latest word of a person or the forge on the ended run, and the child run of the latest send-back.
     verdict: Verdict | None = None
     redone_by: str | None = None
+
+    @property
+    def kind(self) -> RunKind:
+        return RunKind.CHECK if self.started.candidate else RunKind.FIX
 
     @property
     def status(self) -> Status:

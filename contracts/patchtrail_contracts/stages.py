@@ -1,40 +1,50 @@
-"""The stages of a run, the service that owns each, and the bus subjects that reach them."""
+"""The stages of a run and the services that own them. This table is the one place where a service is declared."""
 
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 from typing import Self
 
 
+class Needs(Enum):
+    """What a stage uses besides the ledger. It decides which secrets and addresses its service is given."""
+
+    NOTHING = auto()
+    SANDBOX = auto()
+    #: A model's tools run commands, so this includes the sandbox.
+    MODEL = auto()
+
+
 class Stage(StrEnum):
-    # Each stage's name, and the service that owns it.
+    # Each stage's name, the service that owns it, and what it needs.
     AUTHORIZE = "authorize", "publisher"
-    PREPARE = "prepare", "tester"
-    ANALYZE = "analyze", "analyzer"
+    PREPARE = "prepare", "tester", Needs.SANDBOX
+    ANALYZE = "analyze", "analyzer", Needs.MODEL
     RECALL = "recall", "memory"
     SEARCH = "search", "search"
     UNDERSTAND = "understand", "understanding"
-    DIAGNOSE = "diagnose", "diagnoser"
-    FREEZE = "freeze", "patcher"
-    PLAN = "plan", "planner"
-    CODE = "code", "coder"
-    PATCH = "patch", "patcher"
-    SELECT = "select", "tester"
-    TEST = "test", "tester"
-    COMPARE = "compare", "tester"
-    REVIEW = "review", "reviewer"
+    DIAGNOSE = "diagnose", "diagnoser", Needs.MODEL
+    FREEZE = "freeze", "patcher", Needs.SANDBOX
+    PLAN = "plan", "planner", Needs.MODEL
+    CODE = "code", "coder", Needs.MODEL
+    PATCH = "patch", "patcher", Needs.SANDBOX
+    SELECT = "select", "tester", Needs.SANDBOX
+    TEST = "test", "tester", Needs.SANDBOX
+    COMPARE = "compare", "tester", Needs.SANDBOX
+    REVIEW = "review", "reviewer", Needs.MODEL
     DESCRIBE = "describe", "pr-builder"
     EVALUATE = "evaluate", "evaluator"
-    PUBLISH = "publish", "publisher"
+    PUBLISH = "publish", "publisher", Needs.SANDBOX
     # Off the straight route.
-    CLASSIFY = "classify", "classifier"
+    CLASSIFY = "classify", "classifier", Needs.MODEL
     REVERT = "revert", "patcher"
     WRITE = "write", "publisher"
     FINALIZE = "finalize", "finalizer"
 
     service: str
+    needs: Needs
 
-    def __new__(cls, name: str, service: str = "") -> Self:
+    def __new__(cls, name: str, service: str = "", needs: Needs = Needs.NOTHING) -> Self:
         stage = str.__new__(cls, name)
-        stage._value_, stage.service = name, service
+        stage._value_, stage.service, stage.needs = name, service, needs
         return stage
 
 
@@ -44,7 +54,8 @@ FORK_POINTS = tuple(_ORDER[_ORDER.index(Stage.ANALYZE) : _ORDER.index(Stage.PUBL
 
 ORCHESTRATOR = "orchestrator"
 SERVICES = (ORCHESTRATOR, *dict.fromkeys(stage.service for stage in Stage))
-MODEL_SERVICES = ("analyzer", "diagnoser", "planner", "coder", "reviewer", "classifier")
+MODEL_SERVICES = tuple(dict.fromkeys(stage.service for stage in Stage if stage.needs is Needs.MODEL))
+SANDBOX_SERVICES = tuple(dict.fromkeys(stage.service for stage in Stage if stage.needs is not Needs.NOTHING))
 
 STREAM = "PATCHTRAIL"
 

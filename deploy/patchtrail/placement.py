@@ -4,13 +4,12 @@ import ssl
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from patchtrail_contracts.stages import MODEL_SERVICES, SERVICES
+from patchtrail_contracts.stages import SERVICES
 from patchtrail_gateway.limits import Limits
 from patchtrail_ledger.rpc import Endpoint
 
 LEDGER, SANDBOX, GATEWAY = "ledger-store", "sandbox-runner", "gateway"
 PARTS = (LEDGER, SANDBOX, *SERVICES, GATEWAY)
-RUN_COMMANDS = ("tester", "patcher", "publisher", *MODEL_SERVICES)
 
 
 @dataclass(frozen=True)

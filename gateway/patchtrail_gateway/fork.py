@@ -6,7 +6,7 @@ from patchtrail_contracts.artifacts import Note
 from patchtrail_contracts.errors import Refused
 from patchtrail_contracts.events import Parent, Requested
 from patchtrail_contracts.redaction import redact
-from patchtrail_contracts.run import Run
+from patchtrail_contracts.run import Run, RunKind
 from patchtrail_contracts.stages import FORK_POINTS, ORCHESTRATOR, Stage
 from patchtrail_gateway.context import PRODUCER, GatewayContext
 from patchtrail_gateway.forges import fetch, threads
@@ -25,7 +25,7 @@ async def fork(
     **replaced: Any,
 ) -> str:
     """Start the child and give its id. `replaced` are fields of RunStarted, such as `model`."""
-    if parent.started.candidate or stage not in FORK_POINTS:
+    if parent.kind is not RunKind.FIX or stage not in FORK_POINTS:
         raise Refused(f"Only a fix can be forked, and only at {', '.join(FORK_POINTS)}.")
     # Plan nodes are coded and patched in turn, so the two stages are redone together.
     stage = Stage.CODE if stage is Stage.PATCH else stage

@@ -7,7 +7,7 @@ import msgspec
 from patchtrail_contracts.events import Described, Diagnosed, Evaluated, Planned, TestsCompared
 from patchtrail_contracts.gate_table import with_gates
 from patchtrail_contracts.report import RunReport, TestLists, report
-from patchtrail_contracts.run import Run
+from patchtrail_contracts.run import Run, RunKind
 from patchtrail_ledger.client import History, Ledger
 from patchtrail_workspace.trees import Trees
 
@@ -19,7 +19,7 @@ async def full_report(ledger: Ledger, run: Run, history: History | None = None) 
     if compared := run.find(TestsCompared):
         tests = msgspec.convert(await ledger.load(compared.report), TestLists, from_attributes=True)
         summary = summary.replace(tests=tests)
-    elif run.started.candidate and run.ended:
+    elif run.kind is RunKind.CHECK and run.ended:
         summary = summary.replace(tests=TestLists())
     if summary.task.question and run.asked and run.asked.approval:
         plan = await ledger.load(run.result(Planned).plan)

@@ -10,7 +10,7 @@ from patchtrail_contracts.events import Diagnosed, Drafted, PatchApplied, Planne
 from patchtrail_contracts.provenance import Edit, Provenance
 from patchtrail_contracts.record import Record
 from patchtrail_contracts.report import RunReport, RunsQuery, report
-from patchtrail_contracts.run import Run
+from patchtrail_contracts.run import Run, RunKind
 from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.workspace import FileVersion
 from patchtrail_gateway.context import GatewayContext
@@ -42,12 +42,12 @@ async def _completed_runs(context: GatewayContext, named: list[str], repo: str |
             if repo is None:
                 raise BadInput(str(error)) from None
             continue  # A commit may name a run of another ledger.
-        if run.status == "completed" and not run.started.candidate:
+        if run.status == "completed" and run.kind is RunKind.FIX:
             yield run
     query = RunsQuery(repo, "completed", limit=200)
     while repo and (page := await context.ledger.query("runs", query, list[RunReport])):
         for run in await asyncio.gather(*(context.ledger.run(summary.run_id) for summary in page)):
-            if not run.started.candidate:
+            if run.kind is RunKind.FIX:
                 yield run
         query = query.replace(before=page[-1].run_id)
 

@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 
 import patchtrail_services
-from patchtrail.placement import PARTS, RUN_COMMANDS
+from patchtrail.placement import PARTS
 from patchtrail.serve.variables import Variables, placement_of
-from patchtrail_contracts.stages import MODEL_SERVICES
+from patchtrail_contracts.stages import MODEL_SERVICES, SANDBOX_SERVICES
 from patchtrail_gateway.limits import CAPPED
 from tests.deploy.receivers import DASHBOARDS
 
@@ -59,8 +59,8 @@ def test_every_service_that_runs_commands_reaches_a_sandbox(services):
         for file in sources.rglob("*.py")
         if re.search(r"\b(run_tests|job\.execute|Toolbox)\(", file.read_text())
     }
-    assert users - {"shared"} == set(RUN_COMMANDS)
-    for name in RUN_COMMANDS:
+    assert users == set(SANDBOX_SERVICES)
+    for name in SANDBOX_SERVICES:
         is_private = "seccomp=unconfined" in services[name]["security_opt"]
         assert is_private or services[name]["environment"]["PATCHTRAIL_SANDBOX_ADDRESS"] == "sandbox-runner:8422"
 

@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from patchtrail.placement import GATEWAY, LEDGER, PARTS, RUN_COMMANDS, SANDBOX, Placement
+from patchtrail.placement import GATEWAY, LEDGER, PARTS, SANDBOX, Placement
 from patchtrail_contracts.errors import BadInput
-from patchtrail_contracts.stages import SERVICES
+from patchtrail_contracts.stages import SANDBOX_SERVICES, SERVICES
 from patchtrail_gateway.limits import Limits
 from patchtrail_ledger.rpc import Endpoint
 
@@ -75,7 +75,7 @@ def placement_of(names: Sequence[str], given: Variables, *, sockets: Path, cache
 
     ledger = given.address("LEDGER_ADDRESS", "" if parts == set(PARTS) else "the ledger-store's HOST:PORT")
     sandbox = given.address("SANDBOX_ADDRESS", "the HOST:PORT to serve at" if parts == {SANDBOX} else "")
-    if not sandbox and parts.intersection(RUN_COMMANDS):
+    if not sandbox and parts.intersection(SANDBOX_SERVICES):
         parts.add(SANDBOX)
     drain_s = given.number("DRAIN_SECONDS", 0, 86_400)
     return Placement(

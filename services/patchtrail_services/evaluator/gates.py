@@ -2,6 +2,7 @@
 
 from patchtrail_agent.editing.scope_limits import changed_lines, unplanned_paths
 from patchtrail_contracts import events as e
+from patchtrail_contracts.run import RunKind
 from patchtrail_contracts.stages import Stage
 from patchtrail_forge.pull_request.claims import file_row, proof_row, read_claims
 from patchtrail_services.evaluator.evidence import Evidence, Unmet, counted, require
@@ -36,7 +37,7 @@ async def patch(evidence: Evidence) -> str:
         found = await trees.read(workspace, change.path)
         require(found == await trees.file(change.before), "An edit was made to another version of its file.")
         workspace = workspace.edited([change])
-    if not run.started.candidate:
+    if run.kind is RunKind.FIX:
         nodes = evidence.one(Stage.PLAN, e.Planned).nodes
         require(all(node.id in patched for node in nodes), "A node of the plan has no patch.")
         frozen = evidence.one(Stage.FREEZE, e.PatchApplied).changes

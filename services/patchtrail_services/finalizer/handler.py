@@ -6,6 +6,7 @@ from patchtrail_contracts.artifacts import MemoryKind, Note
 from patchtrail_contracts.errors import Unavailable
 from patchtrail_contracts.events import Diagnosed, PatchApplied, Planned, Prepared, Remembered, RunEnded
 from patchtrail_contracts.failure import FailureClass
+from patchtrail_contracts.run import RunKind
 from patchtrail_contracts.stages import Stage
 from patchtrail_ledger import memory
 from patchtrail_runtime.job import Handler, Job
@@ -25,7 +26,7 @@ async def finalize(job: Job) -> RunEnded:
 
 async def _learned(job: Job) -> list[Remembered]:
     run, load = job.run, job.ledger.load
-    if run.started.candidate or not run.stopped:
+    if run.kind is not RunKind.FIX or not run.stopped:
         return []
 
     def entry(kind: MemoryKind, text: str, paths: tuple[str, ...] = ()) -> Remembered:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from patchtrail_contracts import events as e
 from patchtrail_contracts.failure import Failure, FailureClass
 from patchtrail_contracts.report import unmet_gates
-from patchtrail_contracts.run import Run
+from patchtrail_contracts.run import Run, RunKind
 from patchtrail_contracts.stages import ORCHESTRATOR, Stage
 from patchtrail_contracts.writes import writes_towards
 from patchtrail_services.orchestrator.route import OFF_ROUTE, RECOVERY_POLICY, UNCLEAR, Phase, route_of, stages_of
@@ -103,7 +103,7 @@ def _fatal(run: Run) -> e.Stopped | None:
 def _recover(run: Run, stage: Stage, result: e.Result) -> Decision:
     """Nothing is retried before it is classified."""
     failure = result.failure or Failure(ORCHESTRATOR, "")
-    if run.started.candidate:
+    if run.kind is RunKind.CHECK:
         # Nobody can mend someone else's patch: the gates say what held, and the run ends.
         if (Stage.EVALUATE, None) not in run.results:
             return _request(run, Stage.EVALUATE)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from patchtrail_contracts import events as e
 from patchtrail_contracts.failure import FailureClass
-from patchtrail_contracts.run import Run
+from patchtrail_contracts.run import Run, RunKind
 from patchtrail_contracts.stages import Stage
 
 #: The pieces that a leg runs once for each, with the pieces that each must wait for.
@@ -65,6 +65,8 @@ CHECK = (
     Phase({Stage.EVALUATE: e.Evaluated}),
 )
 
+ROUTES = {RunKind.FIX: FIX, RunKind.CHECK: CHECK}
+
 OFF_ROUTE: dict[Stage, type[e.Result]] = {
     Stage.CLASSIFY: e.Classified,
     Stage.REVERT: e.PatchesReverted,
@@ -91,7 +93,7 @@ UNCLEAR = Recovery(Stage.SEARCH)
 
 
 def route_of(run: Run) -> tuple[Phase, ...]:
-    return CHECK if run.started.candidate else FIX
+    return ROUTES[run.kind]
 
 
 def stages_of(run: Run) -> dict[Stage, type[e.Result]]:

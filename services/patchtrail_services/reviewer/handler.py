@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from patchtrail_contracts.events import Reviewed
 from patchtrail_contracts.failure import FailureClass
+from patchtrail_contracts.run import RunKind
 from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.verdict import Remark, Review
 from patchtrail_runtime.job import Handler, Job
@@ -26,7 +27,7 @@ async def review(job: Job) -> Reviewed:
     if blocking := [(rule, found) for rule, found in findings if found.weight is not Weight.REMARK]:
         is_open = all(found.weight is Weight.ASK for _, found in blocking)
         return _rejected(job, Review(remarks), blocking[0][0].redo, FailureClass.PERMISSION if is_open else None)
-    if job.run.started.candidate or not job.run.started.model:
+    if job.run.kind is RunKind.CHECK or not job.run.started.model:
         return Reviewed(job.ledger.keep(Review(remarks)))
     opinion, redo = await ask_model(job, remarks)
     opinion = opinion.replace(reached_by=change.reached_by or ())

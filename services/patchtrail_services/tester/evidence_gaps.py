@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator
 
 from patchtrail_contracts.failure import Failure, FailureClass
+from patchtrail_contracts.run import RunKind
 from patchtrail_contracts.test_results import TestRun
 from patchtrail_runtime.job import Job
 from patchtrail_services.tester.verdict import Runs, Verdict, is_among
@@ -66,7 +67,7 @@ async def _red_tests(job: Job, shards: Collection[Runs], verdict: Verdict, blame
     kind = None
     if verdict.broken and verdict.fixed & own.keys() and not any(status_of(test, own) for test in verdict.broken):
         reasons.append("If its new tests are meant to replace them, a person must decide that.")
-        kind = FailureClass.PERMISSION if job.run.started.candidate and not verdict.still_red else None
+        kind = FailureClass.PERMISSION if job.run.kind is RunKind.CHECK and not verdict.still_red else None
     told: set[str] = set()
     for before, after in _pairs(shards):
         failing = {test for test in red(statuses(after)) - told if is_among(test, blamed)}
