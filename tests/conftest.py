@@ -1,5 +1,7 @@
 """Real servers, started once per session and only for the tests that ask for them."""
 
+import os
+import shutil
 import signal
 import tempfile
 from contextlib import suppress
@@ -92,6 +94,16 @@ def cli(tmp_path_factory):
     command = Cli(tmp_path_factory.mktemp("home"))
     yield command
     command("down")
+
+
+@pytest.fixture(scope="session")
+def tool():
+    def find(name):
+        tools = os.environ.get("PATCHTRAIL_TEST_TOOLS")
+        found = shutil.which(name) or (tools and shutil.which(name, path=f"{tools}/bin"))
+        return found or pytest.skip(f"{name} is neither on PATH nor in $PATCHTRAIL_TEST_TOOLS/bin")
+
+    return find
 
 
 def pytest_sessionstart():

@@ -14,7 +14,7 @@ import time
 import psycopg
 
 from patchtrail_contracts.record import GENESIS, chain_hash
-from tests.support.site import local_site, servers, shared_site
+from tests.support.in_process_stack import local_site, servers, shared_site
 
 
 def multiply(database_url, model, ids):

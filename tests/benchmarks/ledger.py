@@ -29,7 +29,7 @@ from patchtrail_ledger.client import Entry
 from patchtrail_runtime.consumers import Consumer, consuming
 from patchtrail_runtime.job import Resources
 from patchtrail_runtime.worker import Worker
-from tests.deploy.cluster import Cluster
+from tests.support.cluster import Cluster
 
 RUNS_AT_ONCE = 32
 EVENTS_A_RUN = 60

@@ -20,8 +20,8 @@ from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.workspace import FileChange, FileVersion
 from patchtrail_ledger.client import Entry
 from patchtrail_workspace.trees import Trees
+from tests.support.in_process_stack import local_site, servers, shared_site
 from tests.support.repos import git, write_files
-from tests.support.site import local_site, servers, shared_site
 
 TABLE = "data/table.txt"
 NO_MODEL = ModelChoice("http://127.0.0.1:1/v1", "never asked")

@@ -15,7 +15,7 @@ from patchtrail_contracts.base import digest
 from patchtrail_contracts.events import Requested, ShardTested, TestsTimed
 from patchtrail_contracts.stages import Stage
 from patchtrail_ledger.client import Entry
-from tests.deploy.cluster import Cluster, all_but
+from tests.support.cluster import Cluster, all_but
 from tests.support.repos import git, make_repo
 
 # One run selects about a minute of tests, which is too little for eight shards of this length.

@@ -19,7 +19,7 @@ from patchtrail.demo.scripted import ScriptedModel
 from patchtrail_contracts.events import Requested, Result, RunEnded
 from patchtrail_contracts.fold import fold
 from patchtrail_contracts.report import report
-from tests.deploy.cluster import Cluster, all_but
+from tests.support.cluster import Cluster, all_but
 from tests.support.repos import git
 
 WORKERS = all_but("ledger-store", "gateway")

@@ -1,0 +1,253 @@
+"""The GitHub adapter, against a stand-in that GitHub's own API description holds to account."""
+
+import json
+import os
+import re
+import signal
+import time
+
+import jsonschema_rs
+import pytest
+
+from patchtrail.local.files import StackFiles
+from patchtrail_contracts.errors import BadInput
+from patchtrail_contracts.settings import Site
+from patchtrail_forge import rest_client
+from patchtrail_forge.access import ForgeAccess
+from patchtrail_forge.account import account_in
+from patchtrail_forge.adapters.github import GitHub, api_root
+from patchtrail_forge.port import Account, CheckFailed, Closed, Comment, Commented, ForgeError, Labelled
+from patchtrail_gateway.context import Forbidden, GatewayContext
+from patchtrail_gateway.forges import fetch
+from patchtrail_runtime.keyring import Keyring
+from tests.end_to_end.forge.fake_github import BOT, HANG_UP, READ_TOKEN, TOKEN, FakeGitHub, post
+from tests.support.repos import git
+from tests.support.scripts import call, node, patch, plan, reply
+
+
+@pytest.fixture
+def account(github):
+    return Account(Site("github", github.url), READ_TOKEN)
+
+
+@pytest.fixture
+def forge(github, account):
+    return GitHub(account, github.project)
+
+
+@pytest.fixture
+def shared(ledger, trees, cache, github, account):
+    forges = ForgeAccess(Keyring(), trees, account)
+    return GatewayContext(ledger, trees, cache, "token", None, allowed=(f"{github.url}/acme",), forges=forges)
+
+
+@pytest.fixture
+def fix(cli, github, model):
+    def run(token=TOKEN):
+        variables = {"GITHUB_SERVER_URL": github.url, "GITHUB_TOKEN": token}
+        return cli("fix", f"{github.project}/issues/1", "--pr", "--json", model=model, env=variables)
+
+    return run
+
+
+def test_the_description_can_refuse(description):
+    with pytest.raises(jsonschema_rs.ValidationError):
+        description.check_request("POST", "/repos/a/b/pulls", {}, {"head": "x", "title": "No base"})
+    with pytest.raises(KeyError):
+        description.check_request("GET", "/repos/a/b/pulls", {"limit": "50"}, None)
+    with pytest.raises(jsonschema_rs.ValidationError):
+        description.reply("GET", "/repos/a/b/pulls/1", 200, {"state": "merged"})
+    assert api_root("https://github.com") == description.server
+
+
+def test_one_pull_request_though_the_stack_is_killed_after_each_effect(cli, github, fix):
+    effects = {"git-receive-pack", "pulls", "comments"}
+
+    def kill(method, path):
+        if method == "POST" and (effect := path.rpartition("/")[2]) in effects:
+            effects.remove(effect)
+            os.kill(StackFiles(cli.home).read().pid, signal.SIGKILL)
+            return HANG_UP
+        return None
+
+    github.after = kill
+    github.comments.append(post(1, "visitor", "<!-- patchtrail status -->\nNot the bot's."))
+    result = fix()
+    assert (result.status, effects) == (0, set()), result.stdout
+    [pull], [planted, status] = github.pulls, github.comments
+    assert f"Closes {github.project}/issues/1" in pull["body"]
+    assert git(github.repo, "rev-parse", pull["head"]["ref"]).decode().strip() == result.json["commit"]
+    assert pull["html_url"] in status["body"] and "Not the bot's" in planted["body"]
+
+
+def test_a_read_token_and_an_open_pull_request_each_stop_a_run_before_the_model(cli, github, fix, model):
+    result = fix(READ_TOKEN)
+    assert (result.status, result.json["failure"]["class"]) == (3, "permission")
+    cli("cancel", result.json["run_id"])
+    mark = f"<!-- patchtrail issue {github.project}/issues/1 -->"
+    github.add_pull("a-strangers", body=mark, fork=True)
+    earlier = github.add_pull("patchtrail/of-an-earlier-job", body=mark)
+    result = fix()
+    assert result.status == 1 and f"{earlier['html_url']} is already open" in result.json["failure"]["reason"]
+    assert model.requests == []
+
+
+async def test_the_issue_has_every_page_of_comments_but_the_hidden_and_the_bots(shared, github):
+    github.comments = [post(number, "maintainer", f"Remark {number}.") for number in range(230)]
+    github.comments[3] |= {"minimized": {"reason": "spam"}}
+    github.comments[4] |= {"user": BOT}
+    github.comments[5] |= {"body": "Remark 5. <!-- Remark 1000. Never closed"}
+    github.comments[6] |= {"user": None}
+    issue = await fetch.fetch_issue(shared, f"{github.project}/issues/1")
+    assert [number for number in (*range(230), 1000) if f"Remark {number}." not in issue.body] == [3, 4, 6, 1000]
+
+    github.comments = [post(number, "reporter", f"Remark {number}." + "x" * 60_000) for number in range(5)]
+    issue = await fetch.fetch_issue(shared, f"{github.project}/issues/1")
+    assert [number for number in range(5) if f"Remark {number}." in issue.body] == [2, 3, 4]
+    assert "left out" in issue.body
+
+
+async def test_outsiders_comments_are_left_out_unless_asked_for(shared, github, account):
+    async def heard():
+        body = (await fetch.fetch_issue(shared, f"{github.project}/issues/1")).body
+        return re.findall(r"(\w+) wrote", body)
+
+    people = {"reporter": "NONE", "visitor": "CONTRIBUTOR", "maintainer": "NONE", "reader": "MEMBER"}
+    github.comments = [post(1, login, "Words.", author_association=shown) for login, shown in people.items()]
+    assert await heard() == ["reporter", "maintainer"]
+    github.tells_permissions = False
+    assert await heard() == ["reporter", "reader"]
+    shared.forges.trust(account_in({"GITHUB_SERVER_URL": github.url, "PATCHTRAIL_COMMENTS": "all"}))
+    assert await heard() == list(people)
+    with pytest.raises(BadInput, match="`team` or `all`"):
+        account_in({"PATCHTRAIL_COMMENTS": "yes"})
+
+
+async def test_a_demand_for_signatures_is_found_in_a_ruleset_or_a_branch_protection(forge, github):
+    github.rules = [{"type": "creation"}]
+    assert not await forge.demands_signatures("main")
+    github.protection = {"enabled": True}
+    assert await forge.demands_signatures("main")
+    github.protection, github.rules = None, [{"type": "required_signatures"}]
+    assert await forge.demands_signatures("main")
+
+
+def test_a_description_is_cut_to_what_github_takes(github, fix, model):
+    names = [f"docs/{'long-name-' * 20}/{'long-name-' * 15}{number}.md" for number in range(170)]
+    creations = [call("edit", path=name, text="Words.\n") for name in names]
+    model.script["plan"] = plan(node("portal/auth.py", *names))
+    model.script["code"] = [reply(*creations, *patch()[0]["calls"])]
+    result = fix()
+    assert result.status == 0, result.stdout
+    [pull] = github.pulls
+    assert len(pull["body"]) < 65_536
+    assert all(part in pull["body"] for part in ("left out to fit", "✅ passes", "Closes ", "6 of 6 gates"))
+
+
+def test_a_send_back_closes_the_first_pull_request_once_though_the_answer_is_lost(cli, github, fix, model):
+    first = fix().json
+
+    def lose_the_answer(method, path):
+        if method == "POST" and path.endswith("/issues/2/comments"):
+            return HANG_UP
+        return None
+
+    github.after = lose_the_answer
+    second = cli("send-back", first["run_id"], "description", "--reason", "Again.", "--json", model=model)
+    assert (second.status, cli("resume", second.json["run_id"], model=model).status) == (3, 0)
+    assert [pull["state"] for pull in github.pulls] == ["closed", "open"]
+    assert ["#3 supersedes it" in comment["body"] for comment in github.pull_comments] == [True]
+
+
+async def test_rate_limits_are_waited_out_or_named(forge, github, monkeypatch):
+    waits = []
+
+    async def sleep(seconds):
+        waits.append(seconds)
+
+    def spent(seconds):
+        return 403, {"x-ratelimit-remaining": "0", "x-ratelimit-reset": str(int(time.time()) + seconds)}, "Exceeded"
+
+    monkeypatch.setattr(rest_client, "sleep", sleep)
+    github.refusals = [(429, {"retry-after": "7"}, "Slow down"), (403, {}, "You have exceeded a secondary rate limit")]
+    await forge.add_comment(1, "Once.")
+    assert (waits, len(github.comments)) == ([7, 60], 1)
+    github.refusals = [spent(40), (502, {}, "Bad gateway")]
+    assert await forge.may_write("maintainer")
+    assert 10 < waits[2] <= 40
+    github.refusals = [spent(3000)]
+    with pytest.raises(ForgeError, match=r"rate limit .* more seconds"):
+        await forge.issue(1)
+    github.refusals = [(502, {}, f"Bad gateway for {READ_TOKEN}")]
+    with pytest.raises(ForgeError, match=r"502.*for \[redacted\]"):
+        await forge.add_comment(1, "A POST that may have arrived is not sent again.")
+    assert len(waits) == 4
+
+
+async def test_a_shared_gateway_reads_only_whole_allowed_prefixes(shared, github, account, trees):
+    for url in (f"{github.url}/acme-private/portal", f"{github.url}/other/acme", f"file://{github.repo}"):
+        with pytest.raises(Forbidden):
+            await fetch.clone(shared, url)
+    with pytest.raises(Forbidden):
+        await fetch.fetch_issue(shared, f"{github.url}/acme2/portal/issues/1")
+    with pytest.raises(Forbidden):
+        await fetch.clone(shared, github.project, account)
+    assert github.requests == []
+    assert "portal/auth.py" in await trees.entries((await fetch.clone(shared, github.project)).tree)
+
+
+async def test_a_token_goes_to_its_own_forge_alone(shared, forge, github, description, tmp_path):
+    with FakeGitHub(description, github.repo, tmp_path / "other") as other:
+        shared.allowed = (other.url,)
+        await fetch.clone(shared, other.project)
+        assert {authorization for _, _, authorization in other.requests} == {None}
+        other.requests.clear()
+        github.refusals = [(301, {"Location": f"{other.url}/api/v3/repos/acme/portal/issues/1"}, "Moved")]
+        with pytest.raises(ForgeError, match="has moved"):
+            await forge.issue(1)
+        assert other.requests == []
+
+
+async def test_webhooks_as_github_describes_them(forge, github, description):
+    async def notice(name, **facts):
+        event, _, action = name.partition("/")
+        described = f"{event}-{action}".strip("-").replace("_", "-")
+        body = json.dumps(description.webhook(described, facts | ({"action": action} if action else {}))).encode()
+        return await forge.notice({"x-github-event": event}, body)
+
+    issue, sender = {"number": 1, "updated_at": "now"}, {"login": "maintainer"}
+    labelled = await notice("issues/labeled", issue=issue, label={"name": "patchtrail"}, sender=sender)
+    assert labelled == Labelled("label/now", 1, "maintainer", "patchtrail")
+    commented = await notice("issue_comment/created", issue=issue, comment=post(9, "visitor", "Hello"))
+    assert commented == Commented("issue_comment/9", 1, False, Comment(9, "visitor", "Hello"))
+    opened = await notice("issues/opened", issue=issue | post(5, "maintainer", "@patchtrail"))
+    assert opened.comment == Comment(5, "maintainer", "@patchtrail")
+    assert await notice("issues/closed", issue=issue | {"state_reason": "not_planned"}, sender=sender) == Closed(
+        1, False, "maintainer", False
+    )
+    assert await notice("pull_request/closed", number=2, sender=sender) == Closed(2, True, "maintainer")
+
+    github.lines = [post(3, "maintainer", "Name this.", path="portal/auth.py", diff_hunk="@@ -1 +1 @@\n+x = 1")]
+    review = post(4, "maintainer", "Nearly.", state="changes_requested")
+    given = await notice("pull_request_review/submitted", review=review, pull_request={"number": 2})
+    assert [words in str(given.comments) for words in ("Nearly.", "portal/auth.py", "+x = 1", "Name this.")] == [
+        True
+    ] * 4
+    assert await notice("pull_request_review/submitted", review=review | {"state": "approved"}) is None
+
+    github.annotations = [{"path": "portal/app.py", "start_line": 3, "message": "Unused import"}]
+    output = {"title": None, "summary": None, "text": None, "annotations_count": 1}
+    check = {"id": 6, "name": "lint", "head_sha": "abc", "conclusion": "failure", "output": output}
+    failed = await notice("check_run/completed", check_run=check)
+    assert failed == CheckFailed("check/6", "abc", "lint: failure\n\nportal/app.py:3: Unused import")
+    assert await notice("check_run/completed", check_run=check | {"conclusion": "success"}) is None
+    assert (await notice("status", state="error", sha="abc", context="ci", description=None)).text == "ci: error"
+    assert await notice("status", state="pending") is None
+
+
+async def test_write_access_and_the_state_of_a_pull_request(forge, github):
+    assert [await forge.may_write(login) for login in ("maintainer", "visitor", "gone[bot]")] == [True, False, False]
+    github.add_pull("topic").update(state="closed", merged_at="2026-01-01T00:00:00Z")
+    pull = await forge.pull(2)
+    assert (pull.branch, pull.open, pull.merged) == ("topic", False, True)
+    assert (await forge.pull_from("topic", "main"), await forge.open_pulls()) == (pull, [])
