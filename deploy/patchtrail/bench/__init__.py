@@ -1,1 +1,1 @@
-"""Many issues in one go: reading the rows, running each, and keeping what came of it."""
+"""The files of `patchtrail bench`: the rows that it reads and the results that it writes."""

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from patchtrail.cli.common import key_for, open_gateway
+from patchtrail.cli.connection import key_for, open_gateway
 from patchtrail.cli.gateway_client import Gateway
 from patchtrail.cli.progress import Progress
 from patchtrail_contracts.checkout_operations import CheckoutOperation

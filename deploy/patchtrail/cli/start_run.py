@@ -5,9 +5,10 @@ import os
 import sys
 from typing import Any
 
-from patchtrail.cli.common import conclude, is_remote, page_link
+from patchtrail.cli.connection import is_remote
 from patchtrail.cli.follow_run import Follower
 from patchtrail.cli.gateway_client import Gateway
+from patchtrail.cli.run_report import conclude, page_link
 from patchtrail_contracts.errors import BadInput
 from patchtrail_forge.account import account_in
 from patchtrail_gateway.settings import key_in, misspelt_in, model_in, overrides_in

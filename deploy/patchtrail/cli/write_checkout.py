@@ -5,9 +5,9 @@ from pathlib import Path
 
 import msgspec
 
-from patchtrail.cli.commands.runs import repo_name
-from patchtrail.cli.common import open_gateway
+from patchtrail.cli.connection import open_gateway
 from patchtrail.cli.follow_run import perform_operation
+from patchtrail.cli.repo_name import repo_name
 from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.events import FilesWritten, Result
 from patchtrail_contracts.report import RunReport

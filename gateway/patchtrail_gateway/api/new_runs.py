@@ -14,7 +14,7 @@ from patchtrail_forge.port import Account
 from patchtrail_gateway.api.dependencies import BYTES, Body, Context, Contract, as_json, schema_of
 from patchtrail_gateway.context import GatewayContext
 from patchtrail_gateway.forges.fetch import fetch_issue, forges_of
-from patchtrail_gateway.forges.issue_runs import start_once
+from patchtrail_gateway.issue_runs import start_once
 from patchtrail_gateway.issues import make_issue
 from patchtrail_gateway.start_run import RunRequest, Uploaded
 from patchtrail_workspace.git import GitError

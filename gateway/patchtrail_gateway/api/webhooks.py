@@ -8,7 +8,7 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from patchtrail_contracts.base import Value
 from patchtrail_forge.addresses import project_url
 from patchtrail_gateway.api.dependencies import Context, Contract, as_json, json_of
-from patchtrail_gateway.forges.webhook_handlers import Ignored, WebhookHandler
+from patchtrail_gateway.webhooks.handler import Ignored, WebhookHandler
 
 router = APIRouter()
 #: Gitea hangs up after 5 seconds, and GitHub after 10. A longer clone goes on after the answer.

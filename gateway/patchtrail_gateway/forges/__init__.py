@@ -1,1 +1,1 @@
-"""Runs that start on a forge, and what the forge says of them afterwards."""
+"""Reads issues and repositories from a forge, and tracks which runs belong to each issue."""

@@ -1,6 +1,7 @@
 import argparse
 
-from patchtrail.cli.common import conclude, open_gateway
+from patchtrail.cli.connection import open_gateway
+from patchtrail.cli.run_report import conclude
 from patchtrail_contracts.report import RunReport
 
 

@@ -7,9 +7,10 @@ from pathlib import Path
 
 from patchtrail.bench.results import Outcome, Results
 from patchtrail.bench.rows import Row, read_rows
-from patchtrail.bench.runner import Runner
+from patchtrail.cli.bench_runner import Runner
 from patchtrail.cli.commands.stats import metric_line
-from patchtrail.cli.common import EXIT_STATUSES, open_gateway, print_json
+from patchtrail.cli.connection import open_gateway
+from patchtrail.cli.run_report import EXIT_STATUSES, print_json
 from patchtrail.cli.start_run import chosen_settings, credentials
 from patchtrail.cli.terminal import plain
 from patchtrail_contracts.errors import BadInput

@@ -1,7 +1,8 @@
 import argparse
 
-from patchtrail.cli.common import open_gateway, print_report
+from patchtrail.cli.connection import open_gateway
 from patchtrail.cli.follow_run import Follower
+from patchtrail.cli.run_report import print_report
 from patchtrail_contracts.report import RunReport
 
 

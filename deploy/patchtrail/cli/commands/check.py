@@ -1,7 +1,7 @@
 import argparse
 from pathlib import Path
 
-from patchtrail.cli.common import open_gateway
+from patchtrail.cli.connection import open_gateway
 from patchtrail.cli.start_run import chosen_settings, source, start_and_follow
 from patchtrail_gateway.issues import read_bytes
 from patchtrail_workspace.checkout import Checkout

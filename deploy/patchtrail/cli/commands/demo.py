@@ -4,7 +4,8 @@ import tempfile
 from pathlib import Path
 
 from patchtrail import demo
-from patchtrail.cli.common import open_gateway, prepare_out
+from patchtrail.cli.connection import open_gateway
+from patchtrail.cli.out_folder import prepare_out
 from patchtrail.cli.start_run import start_and_follow
 from patchtrail.demo.scripted import ScriptedModel
 from patchtrail.home import home_folder

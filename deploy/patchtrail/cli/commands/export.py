@@ -1,7 +1,8 @@
 import argparse
 from pathlib import Path
 
-from patchtrail.cli.common import open_gateway, print_json
+from patchtrail.cli.connection import open_gateway
+from patchtrail.cli.run_report import print_json
 from patchtrail_contracts.errors import BadInput
 
 

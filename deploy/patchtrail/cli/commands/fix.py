@@ -4,7 +4,8 @@ from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
-from patchtrail.cli.common import open_gateway, prepare_out
+from patchtrail.cli.connection import open_gateway
+from patchtrail.cli.out_folder import prepare_out
 from patchtrail.cli.start_run import chosen_settings, credentials, source, start_and_follow
 from patchtrail_contracts.errors import BadInput
 from patchtrail_forge.addresses import is_url, plain_url, project_url, split_issue_url

@@ -1,7 +1,8 @@
 import argparse
 import os
 
-from patchtrail.cli.common import open_gateway, prepare_out
+from patchtrail.cli.connection import open_gateway
+from patchtrail.cli.out_folder import prepare_out
 from patchtrail.cli.start_run import start_and_follow
 from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.stages import FORK_POINTS

@@ -1,7 +1,8 @@
 import argparse
 
-from patchtrail.cli.commands.runs import repo_name
-from patchtrail.cli.common import open_gateway, print_json
+from patchtrail.cli.connection import open_gateway
+from patchtrail.cli.repo_name import repo_name
+from patchtrail.cli.run_report import print_json
 from patchtrail.cli.terminal import plain
 from patchtrail_contracts.artifacts import Hint
 from patchtrail_contracts.errors import BadInput

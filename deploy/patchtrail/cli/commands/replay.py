@@ -5,9 +5,11 @@ from pathlib import Path
 
 import msgspec
 
-from patchtrail.cli.commands.runs import repo_name
-from patchtrail.cli.common import open_gateway, prepare_out, print_json, print_report, write_files
+from patchtrail.cli.connection import open_gateway
 from patchtrail.cli.follow_run import Follower
+from patchtrail.cli.out_folder import prepare_out, write_files
+from patchtrail.cli.repo_name import repo_name
+from patchtrail.cli.run_report import print_json, print_report
 from patchtrail.cli.terminal import plain
 from patchtrail_contracts.bundle import MAX_BYTES
 from patchtrail_contracts.report import Replayed, RunReport, TestLists

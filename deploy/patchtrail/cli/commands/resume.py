@@ -1,8 +1,10 @@
 import argparse
 import os
 
-from patchtrail.cli.common import conclude, key_for, open_gateway, prepare_out
+from patchtrail.cli.connection import key_for, open_gateway
 from patchtrail.cli.follow_run import Follower
+from patchtrail.cli.out_folder import prepare_out
+from patchtrail.cli.run_report import conclude
 from patchtrail_contracts.report import RunReport
 from patchtrail_forge.account import account_in
 

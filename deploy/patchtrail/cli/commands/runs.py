@@ -1,12 +1,12 @@
 import argparse
 from pathlib import Path
 
-from patchtrail.cli.common import open_gateway, print_json
+from patchtrail.cli.connection import open_gateway
+from patchtrail.cli.repo_name import repo_name
+from patchtrail.cli.run_report import print_json
 from patchtrail.cli.terminal import plain
 from patchtrail_contracts.base import Value
 from patchtrail_contracts.report import RunReport
-from patchtrail_forge.addresses import is_url, plain_url
-from patchtrail_workspace.checkout import Checkout
 
 PAGE = 500
 
@@ -34,11 +34,3 @@ def run(arguments: argparse.Namespace) -> int:
     if not runs:
         print("No runs yet; try `patchtrail demo`.")
     return 0
-
-
-def repo_name(given: str) -> str:
-    """The name under which runs and memory are filed: a URL as it is, a folder as its repository's root."""
-    if is_url(given):
-        return plain_url(given)
-    with Checkout(Path(given)) as checkout:
-        return str(checkout.root)

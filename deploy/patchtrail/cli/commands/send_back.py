@@ -1,6 +1,7 @@
 import argparse
 
-from patchtrail.cli.common import key_for, open_gateway, prepare_out
+from patchtrail.cli.connection import key_for, open_gateway
+from patchtrail.cli.out_folder import prepare_out
 from patchtrail.cli.start_run import start_and_follow
 
 

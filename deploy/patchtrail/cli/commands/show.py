@@ -1,7 +1,8 @@
 import argparse
 import sys
 
-from patchtrail.cli.common import conclude, open_gateway, page_link
+from patchtrail.cli.connection import open_gateway
+from patchtrail.cli.run_report import conclude, page_link
 from patchtrail_contracts.report import RunReport
 
 

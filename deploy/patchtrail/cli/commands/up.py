@@ -3,7 +3,7 @@
 import argparse
 import json
 
-from patchtrail.cli.common import hand_over_forge, hand_over_model
+from patchtrail.cli.connection import hand_over_forge, hand_over_model
 from patchtrail.local.client import connect
 
 

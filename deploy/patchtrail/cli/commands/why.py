@@ -2,7 +2,8 @@ import argparse
 import os
 from pathlib import Path
 
-from patchtrail.cli.common import open_gateway, print_json
+from patchtrail.cli.connection import open_gateway
+from patchtrail.cli.run_report import print_json
 from patchtrail.cli.terminal import plain
 from patchtrail_contracts.errors import BadInput, NotFound
 from patchtrail_contracts.provenance import Provenance

@@ -15,7 +15,6 @@ from pathlib import Path
 
 from patchtrail.home import private_folder, programs_folder
 from patchtrail.local.servers.locks import locked
-from patchtrail.local.servers.programs import unfinished_marker
 from patchtrail_contracts.errors import BadInput
 
 log = logging.getLogger(__name__)
@@ -62,6 +61,11 @@ def fetch(name: str, major: int | None = None) -> Path:
                 return prefix / "bin" / name
     wanted = f"{package} {major}" if major else package
     raise BadInput(f"Cannot fetch {name} ({cause}); check the network, or install {wanted} yourself.")
+
+
+def unfinished_marker(prefix: Path) -> Path:
+    """A conda prefix cannot be built aside and then moved, so this file exists until the fetch is complete."""
+    return Path(f"{prefix}.unfinished")
 
 
 def _install_from_conda(spec: str, prefix: Path) -> None:

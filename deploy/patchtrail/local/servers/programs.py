@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from patchtrail.home import programs_folder
+from patchtrail.local.servers.fetch import fetch, unfinished_marker
 from patchtrail_contracts.errors import BadInput
 
 OLDEST_POSTGRES = 14
@@ -46,11 +47,11 @@ def find_bubblewrap() -> Path | None:
 
 def postgres(major: int | None = None, preferred: Path | None = None) -> Path:
     """A `postgres` with `initdb` beside it, of the given major version if there is one."""
-    return find_postgres(major, preferred) or _fetch("postgres", major)
+    return find_postgres(major, preferred) or fetch("postgres", major)
 
 
 def nats_server() -> Path:
-    return find_nats_server() or _fetch("nats-server")
+    return find_nats_server() or fetch("nats-server")
 
 
 def bubblewrap() -> Path | None:
@@ -58,7 +59,7 @@ def bubblewrap() -> Path | None:
     if sys.platform != "linux":
         return None
     try:
-        return find_bubblewrap() or _fetch("bwrap")
+        return find_bubblewrap() or fetch("bwrap")
     except BadInput as error:
         logging.getLogger(__name__).warning("%s", error)
         return None
@@ -68,11 +69,6 @@ def version(program: Path) -> tuple[int, ...]:
     """Empty for a program that does not run."""
     found = re.search(r"\d+(\.\d+)*", _ask(program, "--version"))
     return tuple(map(int, found[0].split("."))) if found else ()
-
-
-def unfinished_marker(prefix: Path) -> Path:
-    """A conda prefix cannot be built aside and then moved, so this file exists until the fetch is complete."""
-    return Path(f"{prefix}.unfinished")
 
 
 def _find(name: str, suits: Callable[[Path], bool]) -> Path | None:
@@ -95,9 +91,3 @@ def _ask(program: Path, option: str) -> str:
     except (OSError, subprocess.TimeoutExpired):
         return ""
     return answer.stdout.decode(errors="replace") if answer.returncode == 0 else ""
-
-
-def _fetch(name: str, major: int | None = None) -> Path:
-    from patchtrail.local.servers.fetch import fetch
-
-    return fetch(name, major)

@@ -12,10 +12,10 @@ from patchtrail_gateway import run_actions
 from patchtrail_gateway.context import PRODUCER, GatewayContext
 from patchtrail_gateway.forges import threads
 from patchtrail_gateway.forges.fetch import fetch_issue, is_from_a_person, open_forge, spoken
-from patchtrail_gateway.forges.follow_ups import follow_up, follow_up_target, opener_of
-from patchtrail_gateway.forges.issue_runs import pull_of, start_once
+from patchtrail_gateway.issue_runs import pull_of, start_once
 from patchtrail_gateway.issues import visible
 from patchtrail_gateway.start_run import RunRequest
+from patchtrail_gateway.webhooks.follow_ups import follow_up, follow_up_target, opener_of
 from patchtrail_ledger.client import Entry
 from patchtrail_ledger.rpc import WriteConflict
 

@@ -10,9 +10,10 @@ from typing import Any
 
 from patchtrail.bench.results import Outcome, Results
 from patchtrail.bench.rows import Row
-from patchtrail.cli.common import key_for, open_gateway, write_files
+from patchtrail.cli.connection import key_for, open_gateway
 from patchtrail.cli.follow_run import Follower
 from patchtrail.cli.gateway_client import Gateway
+from patchtrail.cli.out_folder import write_files
 from patchtrail.cli.start_run import source
 from patchtrail_contracts.errors import BadInput, NotFound, Unavailable
 from patchtrail_contracts.failure import KEY_LOST

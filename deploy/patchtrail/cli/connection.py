@@ -1,0 +1,40 @@
+"""Chooses the gateway that a command talks to, and passes this shell's credentials to the local stack."""
+
+import os
+
+from patchtrail.cli.gateway_client import Gateway
+from patchtrail.local.client import Connection, connect
+from patchtrail_forge.account import account_in
+from patchtrail_gateway.settings import base_url_in, key_in, model_in
+
+
+def is_remote() -> bool:
+    return bool(os.environ.get("PATCHTRAIL_URL"))
+
+
+def open_gateway(*, local: bool = False) -> Gateway:
+    if is_remote() and not local:
+        return Gateway(
+            os.environ["PATCHTRAIL_URL"].strip(), os.environ.get("PATCHTRAIL_TOKEN", "").strip(), local=False
+        )
+    return Gateway(*connect(), local=True)
+
+
+def hand_over_model(connection: Connection) -> None:
+    """Make this shell's model the one that the local stack's REST runs use."""
+    if model := model_in(os.environ):
+        Gateway(*connection, local=True).send("PUT", "/model", bytes, {"model": model, "key": key_in(os.environ)})
+
+
+def hand_over_forge(connection: Connection) -> None:
+    """Make this shell's forge the one that the local stack's webhooks and REST runs use."""
+    if (account := account_in(os.environ)).token or account.webhook_secret:
+        Gateway(*connection, local=True).send("PUT", "/forge", bytes, {"forge": account})
+
+
+def key_for(gateway: Gateway, run_id: str) -> str | None:
+    """This shell's model key, but only for a local run that uses this shell's model server."""
+    if not (gateway.local and (key := key_in(os.environ))):
+        return None
+    model = next(gateway.events(run_id, 0))["event"]["model"]
+    return key if model and model["base_url"] == base_url_in(os.environ) else None
