@@ -3,6 +3,7 @@
 import os
 import shutil
 import signal
+import sys
 import tempfile
 from contextlib import suppress
 from pathlib import Path
@@ -21,7 +22,7 @@ from patchtrail_workspace.trees import Trees
 from tests.support.cli import Cli
 
 
-@pytest.fixture(scope="session", autouse=True)
+@pytest.fixture(scope="session")
 def fetched_programs():
     """A fetch runs an event loop of its own, so it cannot be left to the asynchronous fixtures."""
     for find in (programs.postgres, programs.nats_server, programs.bubblewrap):
@@ -30,13 +31,13 @@ def fetched_programs():
 
 
 @pytest.fixture(scope="session")
-def postgres(tmp_path_factory):
+def postgres(fetched_programs, tmp_path_factory):
     with Postgres(tmp_path_factory.mktemp("postgres")) as server:
         yield server
 
 
 @pytest.fixture(scope="session")
-def nats_server(tmp_path_factory):
+def nats_server(fetched_programs, tmp_path_factory):
     with Nats(tmp_path_factory.mktemp("nats")) as server:
         yield server
 
@@ -90,7 +91,7 @@ def resources(ledger, trees, sandbox, cache):
 
 
 @pytest.fixture(scope="session")
-def cli(tmp_path_factory):
+def cli(fetched_programs, tmp_path_factory):
     command = Cli(tmp_path_factory.mktemp("home"))
     yield command
     command("down")
@@ -106,6 +107,14 @@ def tool():
     return find
 
 
+def pytest_xdist_auto_num_workers():
+    """Tests spend much of their time waiting for other processes."""
+    return 2 * (len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1)
+
+
 def pytest_sessionstart():
+    # Container images often turn byte-code off, and then every command that a test starts compiles Patchtrail anew.
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+    sys.dont_write_bytecode = False
     # A shell's background job ignores Ctrl-C, and so would the commands that tests send it to.
     signal.signal(signal.SIGINT, signal.default_int_handler)

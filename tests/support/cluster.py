@@ -3,17 +3,18 @@
 import json
 import os
 import secrets
+import socket
 import subprocess
 import sys
 import time
 import urllib.error
 import urllib.request
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from patchtrail.local.servers.addresses import LOOPBACK, bind_loopback
+from patchtrail.local.servers.addresses import LOOPBACK, PORTS
 from patchtrail.local.servers.nats import Nats
 from patchtrail.local.servers.postgres import Postgres
 from patchtrail.placement import PARTS
@@ -29,16 +30,16 @@ def all_but(*parts):
     return [part for part in PARTS if part not in (*parts, "sandbox-runner")]
 
 
-_HANDED_OUT = set()
+# A service takes its port only some time after it was given it. So no port is given twice, each pytest worker has its
+# own share, and all are below those that the local stack and the system choose.
+_WORKER = int(os.environ.get("PYTEST_XDIST_WORKER", "gw0").removeprefix("gw"))
+_PORTS = list(range(10000 + _WORKER, PORTS.start, int(os.environ.get("PYTEST_XDIST_WORKER_COUNT", "1"))))
 
 
 def free_port():
-    """Never the same one twice: a service takes its port only some time after it was given it."""
     while True:
-        with bind_loopback(None) as probe:
-            port = probe.getsockname()[1]
-        if port not in _HANDED_OUT:
-            _HANDED_OUT.add(port)
+        port = _PORTS.pop(secrets.randbelow(len(_PORTS)))
+        with suppress(OSError), socket.create_server((LOOPBACK, port)):
             return port
 
 

@@ -7,6 +7,8 @@ from patchtrail.cli.gateway_client import Gateway
 from tests.support.repos import git
 from tests.support.scripts import BUG, Pause
 
+pytestmark = pytest.mark.toolchain
+
 APPROVAL = demo.recorded_replies()["review"][0]
 
 

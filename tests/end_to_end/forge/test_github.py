@@ -24,6 +24,8 @@ from tests.end_to_end.forge.fake_github import BOT, HANG_UP, READ_TOKEN, TOKEN, 
 from tests.support.repos import git
 from tests.support.scripts import call, node, patch, plan, reply
 
+pytestmark = pytest.mark.toolchain
+
 
 @pytest.fixture
 def account(github):

@@ -8,6 +8,8 @@ from patchtrail import demo
 from tests.end_to_end.forge.test_webhooks import SECRET, Service, review
 from tests.support.repos import git
 
+pytestmark = pytest.mark.toolchain
+
 
 @pytest.fixture
 def key(team, tmp_path):

@@ -12,6 +12,8 @@ from tests.end_to_end.forge.team import eventually
 from tests.support.repos import git
 from tests.support.scripts import Pause, node, plan
 
+pytestmark = pytest.mark.toolchain
+
 SECRET = "webhook-secret-0123456789"
 
 

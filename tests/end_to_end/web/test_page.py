@@ -2,11 +2,14 @@
 
 import re
 
+import pytest
 from playwright.async_api import expect
 
 from patchtrail.demo import recorded_replies
 from tests.support import scripts
 from tests.support.in_process_stack import ISSUE, TOKEN
+
+pytestmark = pytest.mark.toolchain
 
 MARKUP = '<img src=x onerror="window.struck=1"><script>window.struck=1</script><b>bold</b> @octocat'
 

@@ -18,15 +18,21 @@ from tests.integration.sandbox.docker_engine import BORROWED, IMAGE, docker_engi
 from tests.support.repos import make_repo, store_head
 
 
-@pytest.fixture(scope="session", params=["bwrap", "docker"])
+@pytest.fixture(scope="session")
+def docker_address():
+    if os.getuid() or not shutil.which("dockerd"):
+        pytest.skip("A Docker engine needs dockerd and root.")
+    with docker_engine() as address:
+        yield address
+
+
+@pytest.fixture(scope="module", params=["bwrap", pytest.param("docker", marks=pytest.mark.toolchain)])
 def policy(request):
     if request.param == "bwrap":
         yield Policy(backend="bwrap")
         return
-    if os.getuid() or not shutil.which("dockerd"):
-        pytest.skip("A Docker engine needs dockerd and root.")
-    with docker_engine() as address, pytest.MonkeyPatch.context() as patch:
-        patch.setenv("DOCKER_HOST", address)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("DOCKER_HOST", request.getfixturevalue("docker_address"))
         yield Policy(backend="docker", image=IMAGE, read_only=BORROWED, docker_network="host")
 
 
@@ -39,7 +45,7 @@ class SandboxRunner:
         return await self.client.run(Command(workspace or self.workspace, environment, script, **fields))
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def serve(policy, trees, sockets, tmp_path_factory):
     @asynccontextmanager
     async def served(**changes):
@@ -55,7 +61,7 @@ def serve(policy, trees, sockets, tmp_path_factory):
     return served
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 async def box(serve):
     async with serve() as served:
         yield served

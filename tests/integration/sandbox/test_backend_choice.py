@@ -16,6 +16,7 @@ async def test_the_sandbox_in_use_is_named(box, policy):
     assert await box.client.probe() == {"bwrap": "bubblewrap", "docker": "docker"}[policy.backend]
 
 
+@pytest.mark.toolchain
 @pytest.mark.parametrize("policy", ["docker"], indirect=True)
 async def test_docker_serves_where_bubblewrap_does_not_start(policy):
     assert (await choose(Path("/bin/false"), policy.replace(backend=None))).name == "docker"

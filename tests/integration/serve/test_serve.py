@@ -153,8 +153,8 @@ def test_a_new_process_counts_model_costs_from_zero_so_that_its_first_call_shows
 # A searcher that dies as a process does when it runs out of memory.
 DYING = """
 import os, sys
-from patchtrail.cli import main
-from patchtrail_services import search
+from patchtrail.cli.main import main
+from patchtrail_services.search import handler as search
 from patchtrail_runtime import worker
 search.HANDLERS.update(dict.fromkeys(search.HANDLERS, lambda job: os._exit(9)))
 worker.LEASE_S = 0.1

@@ -55,6 +55,7 @@ def test_a_token_is_paired_only_with_the_address_set_for_it():
         account_in({"PATCHTRAIL_FORGE_TOKEN": "for-nobody"})
 
 
+@pytest.mark.toolchain
 def test_the_documented_workflow_passes_actionlint(tool):
     page = (ROOT / "docs/forges.md").read_text()
     [workflow] = re.findall(r"```yaml\n(.*?)```", page, re.DOTALL)
