@@ -38,7 +38,7 @@ CheckoutOperation = MakeBranch | SignCommit | WriteFiles
 
 
 class CheckoutOutcome(Value):
-    #: Why the errand could not be carried out. A conflict is an outcome, not an error.
+    #: Why the operation could not be carried out. A conflict is an outcome, not an error.
     error: str | None = None
     commit: str | None = None
     signature: str | None = None

@@ -119,7 +119,7 @@ def _answered(run: Run, request: Requested, record: Record[Result]) -> Run:
         case Classified() if failed := run.failed:
             stage, result = failed
             failure = cast(Failure, result.event.failure).replace(kind=event.kind)
-            run = run.replace(setbacks=(*run.setbacks, FailedAttempt(stage, failure, event)))
+            run = run.replace(failed_attempts=(*run.failed_attempts, FailedAttempt(stage, failure, event)))
     # A write is filed under its purpose, so that a restore is never mistaken for the sync before it.
     node = request.purpose if isinstance(request, WriteRequested) else request.node
     return run.replace(results={**run.results, (request.stage, node): record})

@@ -71,7 +71,7 @@ class Run(Value):
     #: The results that stand, in the order that they arrived.
     results: dict[Slot, Record[Result]] = {}
     patches: tuple[Record[PatchApplied], ...] = ()
-    setbacks: tuple[FailedAttempt, ...] = ()
+    failed_attempts: tuple[FailedAttempt, ...] = ()
     #: What people have said to the run, oldest first.
     guidance: tuple[Ref[Note], ...] = ()
     attempt: int = 1

@@ -14,7 +14,7 @@ Limit = Literal["time", "memory", "processes", "disk"]
 class Environment(Value):
     """Where a project's toolchain and dependencies come from.
 
-    `checkout` lends its `.venv` or `node_modules`, read-only, and `search_path` is the PATH on which its user finds
+    `checkout` has the `.venv` or `node_modules` to mount, and `search_path` is the PATH on which its user finds
     tools. Both name folders on the runner's host, so only a gateway that trusts its caller with that host sets them.
     `setup` builds the dependencies instead, once for each state of the lock files.
     """

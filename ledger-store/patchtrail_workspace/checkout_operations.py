@@ -1,4 +1,4 @@
-"""Turns a request into an errand for a user's checkout, and the errand's outcome into the request's result."""
+"""Turns a request into an operation for a user's checkout, and the operation's outcome into the request's result."""
 
 from patchtrail_contracts.base import references
 from patchtrail_contracts.checkout_operations import CheckoutOperation, CheckoutOutcome, MakeBranch, WriteFiles

@@ -40,7 +40,7 @@ class DirectoryCache:
 
     @asynccontextmanager
     async def building(self, key: str) -> AsyncIterator[Path]:
-        """An empty folder, which is shelved if the block succeeds."""
+        """An empty folder, which is added to the cache if the block succeeds."""
         self._folder.mkdir(parents=True, exist_ok=True)
         draft = Path(tempfile.mkdtemp(prefix=".", dir=self._folder))
         try:

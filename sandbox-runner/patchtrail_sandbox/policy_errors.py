@@ -14,7 +14,7 @@ _NETWORK_ERROR = re.compile(
 # After a quotation mark the words are source code in a traceback, not the system's message.
 _READ_ONLY = re.compile(r"""(?<!["'])[Rr]ead-only file system""")
 _PATH = re.compile(r"""(?<![\w./-])(?:/|\.venv/|venv/|node_modules/)[^\s'"`:,()\u2019]+""")
-_LENT = re.compile(r"(^|/)(\.?venv|node_modules)/")
+_DEPENDENCY_FOLDER = re.compile(r"(^|/)(\.?venv|node_modules)/")
 
 
 def refusal(output: str, counters: str) -> str | None:
@@ -25,7 +25,7 @@ def refusal(output: str, counters: str) -> str | None:
         if found := _READ_ONLY.search(line):
             paths = _PATH.findall(line[found.end() :]) or _PATH.findall(line[: found.start()])[-1:]
             for path in paths:
-                if _LENT.search(path) or not any(is_under(path, folder) for folder in WRITABLE):
+                if _DEPENDENCY_FOLDER.search(path) or not any(is_under(path, folder) for folder in WRITABLE):
                     return f"a write to {path[:200]}"
     return None
 

@@ -14,7 +14,7 @@ from cachetools import TTLCache
 from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.sandbox import SCRATCH, WORKSPACE, Command, Environment, Outcome
 from patchtrail_contracts.workspace import EXECUTABLE, SYMLINK
-from patchtrail_sandbox.backends import granted
+from patchtrail_sandbox.backends import operator_mounts
 from patchtrail_sandbox.environments import build_outputs, host_mounts
 from patchtrail_sandbox.environments.bytecode import Bytecode, family_of
 from patchtrail_sandbox.environments.compiler_caches import Build, CompilerCaches, builds_of
@@ -26,7 +26,7 @@ from patchtrail_workspace.objects import File
 from patchtrail_workspace.trees import Trees
 
 # Long enough to serve a burst of commands, and short enough to notice what a user installs before resuming.
-_LOOK_AGAIN_S = 5
+_SETUP_TTL_S = 5
 
 
 class _SnapshotSetup(NamedTuple):
@@ -49,9 +49,9 @@ class Runner:
         self._bytecode = Bytecode(backend, cache / "bytecode")
         self._builds = CompilerCaches(backend, cache / "builds")
         self._products = build_outputs.BuildOutputs(cache / "products")
-        self._grounds: TTLCache[tuple[str, Environment], _SnapshotSetup] = TTLCache(64, _LOOK_AGAIN_S)
+        self._snapshot_setups: TTLCache[tuple[str, Environment], _SnapshotSetup] = TTLCache(64, _SETUP_TTL_S)
         # Commands come in bursts, and one look at a large checkout serves them all.
-        self._looking: WeakValueDictionary[tuple[str, Environment], asyncio.Lock] = WeakValueDictionary()
+        self._setup_locks: WeakValueDictionary[tuple[str, Environment], asyncio.Lock] = WeakValueDictionary()
 
     async def aclose(self) -> None:
         await self._bytecode.aclose()
@@ -61,14 +61,16 @@ class Runner:
     async def run(self, command: Command) -> Outcome:
         _check(command)
         tree, changes = command.workspace.tree, command.workspace.changes
-        async with self._looking.setdefault((tree, command.environment), asyncio.Lock()):
-            if not (ground := self._grounds.get((tree, command.environment))):
-                ground = self._grounds[tree, command.environment] = await self._ground(tree, command.environment)
-        view = ground.view
-        if ground.python:
-            view = self._bytecode.layer(ground.python, tree, view) + view
-        for build in ground.builds:
-            view += await self._builds.layer(build, ground.view, command.script)
+        async with self._setup_locks.setdefault((tree, command.environment), asyncio.Lock()):
+            if not (setup := self._snapshot_setups.get((tree, command.environment))):
+                setup = self._snapshot_setups[tree, command.environment] = await self._set_up_snapshot(
+                    tree, command.environment
+                )
+        view = setup.view
+        if setup.python:
+            view = self._bytecode.layer(setup.python, tree, view) + view
+        for build in setup.builds:
+            view += await self._builds.layer(build, setup.view, command.script)
         if self._policy.network:
             view += network_settings(self._policy.replace(setup_variables=()))
         else:
@@ -78,19 +80,19 @@ class Runner:
             if file := await self._trees.file(change.after):
                 files[f"{WORKSPACE}/{change.path}"] = file
         changed = set(command.workspace.paths)
-        shadowing = build_outputs.shadowing(ground.products, changed)
-        outdated = [path for path in build_outputs.outdated(ground.products, changed) if path not in shadowing]
-        deleted = (*(change.path for change in changes if not change.after), *ground.hidden, *shadowing, *outdated)
+        shadowing = build_outputs.shadowing(setup.products, changed)
+        outdated = [path for path in build_outputs.outdated(setup.products, changed) if path not in shadowing]
+        deleted = (*(change.path for change in changes if not change.after), *setup.hidden, *shadowing, *outdated)
         archive = await asyncio.to_thread(_archive, files) if files else b""
-        script = build_outputs.demanding(command.script, outdated)
+        script = build_outputs.requiring_rebuild(command.script, outdated)
         plan = Plan(view, script, command.timeout_s, deleted, archive, command.collect, self._policy.network)
         outcome = await self._executor.run(plan)
         refusals = (refusal for refusal in map(build_outputs.refusal, outdated) if refusal in outcome.output)
         return outcome.replace(refused=next(refusals, outcome.refused))
 
-    async def _ground(self, tree: str, environment: Environment) -> _SnapshotSetup:
+    async def _set_up_snapshot(self, tree: str, environment: Environment) -> _SnapshotSetup:
         base, entries = await self._trees.folder(tree), await self._trees.entries(tree)
-        view, made = granted(self._policy), list[str]()
+        view, made = operator_mounts(self._policy), list[str]()
         if self.backend.runs_host_programs:
             search_path = environment.search_path or os.environ.get("PATH", "")
             view += await asyncio.to_thread(
@@ -108,7 +110,7 @@ class Runner:
             made = await asyncio.to_thread(build_outputs.found, built / "workspace", entries)
             origin.append(built.name)
         elif environment.checkout and self.backend.runs_host_programs:
-            layer, made = await self._products.lent(Path(environment.checkout), base, entries)
+            layer, made = await self._products.from_checkout(Path(environment.checkout), base, entries)
             view += layer
         view += View((Mount(base, WORKSPACE, "layer"),))
         # A build script can write to what is kept, so snapshots share that only if they are of one checkout.

@@ -3,23 +3,20 @@
 import logging
 import ssl
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from contextlib import asynccontextmanager, suppress
-from typing import Any, NamedTuple
+from contextlib import asynccontextmanager
+from typing import NamedTuple
 
-import msgspec
-import nats.errors
-from faststream import AckPolicy, StreamMessage
+from fast_depends.msgspec import MsgSpecSerializer
+from faststream import AckPolicy
 from faststream.nats import JStream, NatsBroker, PullSub
 from faststream.security import BaseSecurity
-from nats.aio.msg import Msg
 
 from patchtrail_contracts.record import Pointer
 from patchtrail_contracts.stages import STREAM, subject
 from patchtrail_ledger.bus import CONNECT_OPTIONS, ensure_topology
 from patchtrail_runtime import telemetry
-from patchtrail_runtime.worker import Heartbeat
+from patchtrail_runtime.middleware import Heartbeat, RetryLater
 
-RETRY_AFTER_S = 1.0
 # A pull that a restarted NATS has forgotten is made again after this long.
 PULL_S = 2.0
 
@@ -27,7 +24,7 @@ log = logging.getLogger(__name__)
 
 
 class Consumer(NamedTuple):
-    handle: Callable[[Pointer, Heartbeat], Awaitable[None]]
+    handle: Callable[[Pointer], Awaitable[None]]
     #: How many deliveries one process works on at once.
     slots: int
 
@@ -44,7 +41,8 @@ async def consuming(
         nats_url,
         security=BaseSecurity(tls) if tls else None,
         logger=None,
-        apply_types=False,
+        serializer=MsgSpecSerializer(),
+        middlewares=(RetryLater, Heartbeat),
         graceful_timeout=drain_s or None,
         **CONNECT_OPTIONS,
     )
@@ -57,10 +55,9 @@ async def consuming(
                 stream=JStream(STREAM, declare=False),
                 durable=service,
                 pull_sub=PullSub(batch_size=1, timeout=PULL_S),
-                ack_policy=AckPolicy.MANUAL,
-                decoder=_raw_message,
+                ack_policy=AckPolicy.REJECT_ON_ERROR,
                 no_reply=True,
-            )(_acknowledging(service, consumer))
+            )(_handler(service, consumer))
     jetstream = (await broker.connect()).jetstream()
 
     async def check() -> None:
@@ -75,29 +72,13 @@ async def consuming(
         await broker.stop()
 
 
-async def _raw_message(message: StreamMessage[Any]) -> Any:
-    return message.raw_message
-
-
-def _acknowledging(service: str, consumer: Consumer) -> Callable[[Msg], Awaitable[None]]:
-    async def receive(message: Msg) -> None:
-        async def heartbeat() -> None:
-            with suppress(nats.errors.Error):
-                await message.in_progress()
-
-        try:
-            pointer = msgspec.json.decode(message.data, type=Pointer)
-        except msgspec.DecodeError:
-            log.error("dropped a message on %s that points at no event", message.subject)
-            await message.term()
-            return
+def _handler(service: str, consumer: Consumer) -> Callable[[Pointer], Awaitable[None]]:
+    async def receive(pointer: Pointer) -> None:
         try:
             with telemetry.delivery(service, pointer.stream):
-                await consumer.handle(pointer, heartbeat)
+                await consumer.handle(pointer)
         except Exception:
             log.exception("event %s will be delivered again", pointer.seq, extra={"run": pointer.stream})
-            await message.nak(delay=RETRY_AFTER_S)
-        else:
-            await message.ack()
+            raise
 
     return receive

@@ -1,4 +1,4 @@
-"""The worker runtime: leases, heartbeats, cancellation, retries and error attribution, written once."""
+"""The worker runtime: leases, cancellation, retries and error attribution, written once."""
 
 import asyncio
 import logging
@@ -19,13 +19,11 @@ from patchtrail_runtime import telemetry
 from patchtrail_runtime.job import Handler, Job, Paused, Resources, StageFailure
 
 LEASE_S = 6.0
-HEARTBEAT_S = 2.0
+RENEW_S = 2.0
 #: How soon a worker notices that its request was cancelled or superseded.
 WATCH_S = 0.4
 #: A request that this many workers took and never finished is poison.
 MAX_ATTEMPTS = 8
-
-Heartbeat = Callable[[], Awaitable[None]]
 
 log = logging.getLogger(__name__)
 
@@ -38,14 +36,11 @@ class Worker:
         self._ledger = resources.ledger
         self._handlers = handlers
 
-    async def __call__(self, pointer: Pointer, heartbeat: Heartbeat) -> None:
+    async def __call__(self, pointer: Pointer) -> None:
         name = secrets.token_hex(8)
 
         async def claim(lease_s: float) -> int:
             return await self._ledger.claim(pointer.stream, pointer.seq, name, lease_s)
-
-        async def stay_alive() -> None:
-            await asyncio.gather(claim(LEASE_S), heartbeat())
 
         attempts, history = await asyncio.gather(claim(LEASE_S), self._ledger.history(pointer.stream))
         if not attempts:
@@ -54,7 +49,7 @@ class Worker:
         stage = telemetry.StageTelemetry(job.record, attempts)
         with stage.span():
             try:
-                result = await self._supervise(job, attempts, stay_alive) if job.latest.wants(pointer.seq) else None
+                result = await self._supervise(job, attempts, claim) if job.latest.wants(pointer.seq) else None
             except (asyncio.CancelledError, Unavailable):
                 with suppress(Exception):
                     await asyncio.wait_for(claim(0), 1)
@@ -65,19 +60,19 @@ class Worker:
             if isinstance(result, RunEnded):
                 telemetry.run_ended(job.latest, job.history)
 
-    async def _supervise(self, job: Job, attempts: int, stay_alive: Heartbeat) -> Result | None:
+    async def _supervise(self, job: Job, attempts: int, claim: Callable[[float], Awaitable[int]]) -> Result | None:
         """Run the handler for as long as the run wants its result."""
         work = asyncio.create_task(self._attempt(job, attempts))
-        next_beat = time.monotonic() + HEARTBEAT_S
+        next_renewal = time.monotonic() + RENEW_S
         try:
             with use_span(INVALID_SPAN):  # Watching is no part of the trace.
                 while not (await asyncio.wait([work], timeout=WATCH_S))[0]:
                     job.catch_up(await self._ledger.history(job.run.id))
                     if not job.latest.wants(job.record.seq):
                         return None
-                    if time.monotonic() > next_beat:
-                        await stay_alive()
-                        next_beat = time.monotonic() + HEARTBEAT_S
+                    if time.monotonic() > next_renewal:
+                        await claim(LEASE_S)
+                        next_renewal = time.monotonic() + RENEW_S
             return work.result()
         finally:
             work.cancel()

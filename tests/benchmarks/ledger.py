@@ -82,7 +82,7 @@ async def hop_milliseconds(cluster, ledger):
     async with aclosing(cluster.ledger()) as other:
         worker = Worker(Resources(other, None, None, cluster.folder), {Stage.SEARCH: handler})
 
-        async def settle(pointer, _):
+        async def settle(pointer):
             await other.append(pointer.stream, [], producer="benchmark", settles=[pointer.seq])
             reached.put_nowait(None)
 

@@ -44,7 +44,7 @@ class Checkout:
         ).split()[:200]
 
     def perform(self, operation: CheckoutOperation) -> CheckoutOutcome:
-        """Doing an errand again, after a crash at any point, finishes it and does nothing twice."""
+        """Doing an operation again, after a crash at any point, finishes it and does nothing twice."""
         try:
             with self._repository.locked():
                 if isinstance(operation, MakeBranch):
@@ -70,7 +70,7 @@ class Checkout:
 def perform(repo: str, operation: CheckoutOperation) -> CheckoutOutcome:
     try:
         with Checkout(repo) as checkout:
-            # Were its .git gone, a repository further up would be found, and the errand is not for that one.
+            # Were its .git gone, a repository further up would be found, and the operation is not for that one.
             if checkout.root != Path(repo).resolve():
                 return CheckoutOutcome(f"{repo} is no longer the root of a git repository.")
             return checkout.perform(operation)

@@ -26,7 +26,7 @@ def make(repository: Repository, operation: MakeBranch) -> CheckoutOutcome:
         repository.inspect("cat-file", "-e", f"{operation.spec.parent}^{{tree}}")
     except GitError:
         raise BadInput(f"{repository.root} lacks {operation.spec.parent}, where the run began; fetch it.") from None
-    # The commit is made in the stand-in, so that a failure leaves nothing in the repository.
+    # The commit is made in the scratch git folder, so that a failure leaves nothing in the repository.
     repository.inspect("index-pack", "--stdin", stdin=operation.pack)
     repository.inspect("rev-list", "--objects", "--quiet", operation.tree, "--")
     spec = operation.spec
@@ -46,7 +46,7 @@ def sign(repository: Repository, operation: SignCommit) -> CheckoutOutcome:
 
 
 def _as_outcome(repository: Repository, operation: MakeBranch | SignCommit, commit: str) -> CheckoutOutcome | None:
-    """The errand's outcome, if this is its commit, signed or not."""
+    """The operation's outcome, if this is its commit, signed or not."""
     body = repository.inspect("cat-file", "commit", commit)
     header = _SIGNATURE.search(body.partition(b"\n\n")[0] + b"\n")
     signature = header[1].replace(b"\n ", b"\n").decode(errors="replace") if header else None

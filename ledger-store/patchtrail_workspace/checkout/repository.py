@@ -1,7 +1,7 @@
-"""A user's repository, and a stand-in through which git can read it without obeying it.
+"""A user's repository, and a scratch git folder through which git can read it without obeying it.
 
 A repository's configuration can name commands: filters, hooks, a file-system monitor, a signer, a remote to fetch
-missing objects from. The stand-in is a temporary git folder that borrows the objects and the working tree, and only
+missing objects from. The scratch git folder shares the objects and the working tree, and only
 those settings that are plain data. So none of those commands exists for it, and what it writes is thrown away.
 """
 
@@ -50,8 +50,8 @@ class Repository:
             raise BadInput(f"{self.root} has no commits on its current branch; commit something first.")
         self._settings = self._read_settings()
         self._scratch = ExitStack()
-        self.stand_in = self._scratch.enter_context(scratch_folder())
-        self._furnish_stand_in()
+        self.scratch_git_dir = self._scratch.enter_context(scratch_folder())
+        self._prepare_scratch_git_dir()
 
     def close(self) -> None:
         self._scratch.close()
@@ -61,9 +61,9 @@ class Repository:
         return os.fsdecode(git(*_DISARMED, *arguments, cwd=self.root, env=env)).removesuffix("\n")
 
     def inspect(self, *arguments: str | Path, stdin: bytes = b"", **env: str) -> bytes:
-        """Git in the stand-in."""
+        """Git in the scratch git folder."""
         settings = [word for key, value in self._settings.items() for word in ("-c", f"{key}={value}")]
-        places = {"GIT_DIR": str(self.stand_in), "GIT_WORK_TREE": str(self.root)}
+        places = {"GIT_DIR": str(self.scratch_git_dir), "GIT_WORK_TREE": str(self.root)}
         return git(*settings, *arguments, cwd=self.root, stdin=stdin, env={**NO_CONFIG, **places, **env})
 
     def resolve(self, ref: str) -> str | None:
@@ -90,7 +90,7 @@ class Repository:
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Keeps two errands apart. The lock is on the folder itself, so a crash leaves nothing behind."""
+        """Keeps two operations apart. The lock is on the folder itself, so a crash leaves nothing behind."""
         descriptor = os.open(self.git_folder, os.O_RDONLY)
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX)
@@ -109,11 +109,13 @@ class Repository:
                 settings[key] = value if has_value else "true"
         return settings
 
-    def _furnish_stand_in(self) -> None:
+    def _prepare_scratch_git_dir(self) -> None:
         for folder in ("objects/info", "refs", "info"):
-            (self.stand_in / folder).mkdir(parents=True)
-        (self.stand_in / "HEAD").write_text("ref: refs/heads/none\n")
-        (self.stand_in / "objects/info/alternates").write_bytes(os.fsencode(self.common_folder / "objects") + b"\n")
+            (self.scratch_git_dir / folder).mkdir(parents=True)
+        (self.scratch_git_dir / "HEAD").write_text("ref: refs/heads/none\n")
+        (self.scratch_git_dir / "objects/info/alternates").write_bytes(
+            os.fsencode(self.common_folder / "objects") + b"\n"
+        )
         for name in ("info/exclude", "info/attributes"):
             if (self.common_folder / name).is_file():
-                shutil.copyfile(self.common_folder / name, self.stand_in / name)
+                shutil.copyfile(self.common_folder / name, self.scratch_git_dir / name)

@@ -22,7 +22,7 @@ _KEPT_FILTERS = (b"lfs", b"git-crypt", b"crypt")
 def take(repository: Repository, in_place: bool) -> Snapshot:
     commit = repository.git("rev-parse", "--verify", "HEAD")
     branch = _text(os.fsencode(repository.git("branch", "--show-current"))) or None
-    (repository.stand_in / "HEAD").write_text(f"{commit}\n")
+    (repository.scratch_git_dir / "HEAD").write_text(f"{commit}\n")
     signs = repository.enabled("commit.gpgsign", False)
     if in_place:
         repository.require_working_tree()
@@ -89,7 +89,7 @@ def _working_tree(repository: Repository) -> str:
     filters = _fields(repository.inspect("check-attr", "-z", "--stdin", "filter", stdin=b"\0".join(files)))
     unread |= {path for path, name in zip(filters[::3], filters[2::3], strict=True) if name in _KEPT_FILTERS}
 
-    (repository.stand_in / "index").unlink(missing_ok=True)
+    (repository.scratch_git_dir / "index").unlink(missing_ok=True)
     with _raw_bytes(repository):
         # The old entries lend their modes where the file system has none.
         entries = b"".join(entry for path, entry in tracked.items() if path in files or path in unread)
@@ -100,15 +100,15 @@ def _working_tree(repository: Repository) -> str:
 
 
 def _borrow_index(repository: Repository) -> None:
-    (repository.stand_in / "index").unlink(missing_ok=True)
+    (repository.scratch_git_dir / "index").unlink(missing_ok=True)
     for file in (*repository.git_folder.glob("index"), *repository.git_folder.glob("sharedindex.*")):
         # With its time, by which git knows the entries that it cannot trust.
-        shutil.copy2(file, repository.stand_in)
+        shutil.copy2(file, repository.scratch_git_dir)
 
 
 @contextmanager
 def _raw_bytes(repository: Repository) -> Iterator[None]:
-    attributes = repository.stand_in / "info/attributes"
+    attributes = repository.scratch_git_dir / "info/attributes"
     own = attributes.read_bytes() if attributes.exists() else b""
     attributes.write_bytes(_RAW)
     try:

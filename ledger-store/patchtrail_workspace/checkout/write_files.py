@@ -1,4 +1,4 @@
-"""Decides, for each file of an errand, whether it is still the agent's to write and what it should become."""
+"""Decides, for each file of an operation, whether it is still the agent's to write and what it should become."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -123,7 +123,9 @@ def _merged(repository: Repository, found: Content, form: Forms) -> Content | No
     agents = next((content for content in form.expected if content != form.to), None)
     if agents is None or form.to is None or SYMLINK in (found.mode, agents.mode, form.to.mode):
         return None
-    sides = {repository.stand_in / name: side for name, side in (("now", found), ("agent", agents), ("to", form.to))}
+    sides = {
+        repository.scratch_git_dir / name: side for name, side in (("now", found), ("agent", agents), ("to", form.to))
+    }
     for file, side in sides.items():
         file.write_bytes(side.data)
     try:

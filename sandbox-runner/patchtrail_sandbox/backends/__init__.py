@@ -24,7 +24,7 @@ async def choose(bwrap: Path | None, policy: Policy | None = None) -> Backend:
     raise BadInput(f"No sandbox works: {' / '.join(problems)}.")
 
 
-def granted(policy: Policy) -> View:
+def operator_mounts(policy: Policy) -> View:
     """The folders that the operator shows to every command."""
     return View(tuple(Mount(Path(folder), folder) for folder in policy.read_only))
 
@@ -40,7 +40,7 @@ def _tried(kind: str, bwrap: Path | None, policy: Policy) -> Backend:
     else:
         raise BadInput("bubblewrap is missing; on Linux, install version 0.11 or later.")
     with tempfile.TemporaryDirectory() as empty:
-        view = View((Mount(Path(empty), WORKSPACE, "layer"),)) + granted(policy)
+        view = View((Mount(Path(empty), WORKSPACE, "layer"),)) + operator_mounts(policy)
         outcome = backend.run(Plan(view, "tar --version > written", timeout_s=30), Event())
     if outcome.exit_status:
         reason = outcome.limit or " ".join(outcome.output.split())

@@ -17,7 +17,7 @@ from patchtrail_sandbox.plan import Mount, View
 from patchtrail_workspace.git import NO_CONFIG, GitError, git
 
 _EXTENSION = re.compile(r"(\w+)(?:\.(?:cpython|pypy|abi3)[\w-]*)?\.so$")
-# Each product's name, and that of the files it is built from. Nothing else is lent: an ignored file may be a secret.
+# Each product's name, and that of the files it is built from. Nothing else is mounted: an ignored file may be a secret.
 _KINDS = (
     (re.compile(r"_*(?:scm_|git_)?version(?:_scm)?_*\.py"), None),
     (_EXTENSION, re.compile(r"\.(?:[ch](?:c|pp|xx)?|cuh?|p(?:yx|xd|xi|yf)|rs|[fF](?:90|95)?|zig)(?:\.in|\.tp)?$")),
@@ -47,9 +47,9 @@ def _products_in(root: Path, folder: str) -> Iterator[str]:
 
 class BuildOutputs:
     def __init__(self, folder: Path) -> None:
-        self._shelf = DirectoryCache(folder)
+        self._cache = DirectoryCache(folder)
 
-    async def lent(self, checkout: Path, base: Path, paths: Collection[str]) -> tuple[View, list[str]]:
+    async def from_checkout(self, checkout: Path, base: Path, paths: Collection[str]) -> tuple[View, list[str]]:
         """A layer with copies of a checkout's products, and their paths."""
 
         def stamps() -> list[tuple[str, int, int]]:
@@ -59,8 +59,8 @@ class BuildOutputs:
         if not (present := await asyncio.to_thread(stamps)):
             return View(), []
         key = key_of(str(checkout), base.name, present)
-        while not (copies := self._shelf.get(key)):
-            async with self._shelf.building(key) as draft:
+        while not (copies := self._cache.get(key)):
+            async with self._cache.building(key) as draft:
                 await asyncio.to_thread(_copy_ignored, [path for path, *_ in present], checkout, base, draft / "files")
         layer = Mount(copies / "files", WORKSPACE, "layer")
         return View((layer,)), await asyncio.to_thread(found, layer.source, paths)
@@ -101,7 +101,7 @@ def refusal(path: str) -> str:
     return f"the outdated {path} (have the test command build it from the changed source)"
 
 
-def demanding(script: str, products: Collection[str]) -> str:
+def requiring_rebuild(script: str, products: Collection[str]) -> str:
     """`script`, failing unless it builds these anew. Without them, tests could pass on a fallback."""
     checks = (
         f"[ -e {shlex.quote(f'{WORKSPACE}/{path}')} ] || {{ echo Left out {shlex.quote(refusal(path))}; exit 1; }}"

@@ -31,16 +31,16 @@ def family_of(origin: object, paths: Iterable[str]) -> str | None:
 
 class Bytecode:
     def __init__(self, backend: Backend, folder: Path) -> None:
-        self._executor, self._shelf = Executor(backend, 1), DirectoryCache(folder)
+        self._executor, self._cache = Executor(backend, 1), DirectoryCache(folder)
         self._compiling: dict[str, asyncio.Task[None]] = {}
 
     def layer(self, family: str, tree: str, view: View) -> View:
         """The snapshot's byte-code. Until that is ready, which nothing waits for, the family's latest."""
         key = f"{family}-{tree}"
-        if not (folder := self._shelf.get(key)):
+        if not (folder := self._cache.get(key)):
             if key not in self._compiling:
                 self._compiling[key] = asyncio.create_task(self._compile(key, family.partition("-")[0], view))
-            folder = next((self._shelf.get(other.name) for other in self._shelf.recent(family)), None)
+            folder = next((self._cache.get(other.name) for other in self._cache.recent(family)), None)
         return View((Mount(folder / "files", WORKSPACE, "layer"),)) if folder else View()
 
     async def aclose(self) -> None:
@@ -51,9 +51,9 @@ class Bytecode:
 
     async def _compile(self, key: str, environment: str, view: View) -> None:
         try:
-            async with self._shelf.building(key) as draft:
+            async with self._cache.building(key) as draft:
                 (draft / "files").mkdir()
-                earlier = [Mount(folder / "files", _OLD) for folder in self._shelf.recent(environment)[:1]]
+                earlier = [Mount(folder / "files", _OLD) for folder in self._cache.recent(environment)[:1]]
                 view += View((Mount(draft / "files", _NEW, "write"), *earlier))
                 # Whatever came of it is kept, so a Python that cannot do this is asked only once.
                 await self._executor.run(Plan(view, _SCRIPT, _TIMEOUT_S))

@@ -77,18 +77,18 @@ def builds_of(entries: Mapping[str, TreeEntry], origin: object) -> Iterator[Buil
 
 class CompilerCaches:
     def __init__(self, backend: Backend, folder: Path) -> None:
-        self._executor, self._shelf = Executor(backend, 2), DirectoryCache(folder)
+        self._executor, self._cache = Executor(backend, 2), DirectoryCache(folder)
         self._building: dict[str, asyncio.Task[None]] = {}
 
     async def layer(self, build: Build, view: View, script: str) -> View:
         """A script that names the compiler starts the build. One that compiles waits for it, with its clock stopped."""
         is_nearby = build.folder == "." or build.folder in script
-        if is_nearby and re.search(rf"\b{build.compiler.program} ", script) and not self._shelf.get(build.key):
+        if is_nearby and re.search(rf"\b{build.compiler.program} ", script) and not self._cache.get(build.key):
             if build.key not in self._building:
                 self._building[build.key] = asyncio.create_task(self._build(build, view))
             if re.search(rf"\b{build.compiler.program} (test|build|run|vet)\b", script):
                 await asyncio.shield(self._building[build.key])
-        built = self._shelf.get(build.key)
+        built = self._cache.get(build.key)
         return View((Mount(built / "files", build.compiler.root, "layer"),) if built else ())
 
     async def aclose(self) -> None:
@@ -99,7 +99,7 @@ class CompilerCaches:
 
     async def _build(self, build: Build, view: View) -> None:
         try:
-            async with self._shelf.building(build.key) as draft:
+            async with self._cache.building(build.key) as draft:
                 (cache := draft / "files" / build.cache).mkdir(parents=True)
                 # As the top layer, it also makes sure that no link lies on the way to the mount point.
                 way = Mount(draft / "files", build.compiler.root, "layer")

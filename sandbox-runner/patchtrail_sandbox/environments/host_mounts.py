@@ -1,4 +1,4 @@
-"""All that a snapshot's commands borrow from the host. Every function blocks."""
+"""All that a snapshot's commands are shown of the host. Every function blocks."""
 
 import os
 from collections.abc import Collection, Iterable, Iterator
@@ -21,13 +21,15 @@ def from_host(
     view = View(path=tuple(map(str, folders))) + toolchain.toolchain(hosts)
     prefixes = [folder.parent for folder in hosts if folder.name == "bin"]
     if dependencies:
-        lent = _dependencies(root, base, paths) if root else View()
-        for mount in lent.mounts:
+        installed = _dependencies(root, base, paths) if root else View()
+        for mount in installed.mounts:
             if mount.access == "read":
                 prefixes.append(mount.source)
                 # Its scripts name the interpreter by the path at which the environment was made.
-                lent += toolchain.linked_from(mount.source / "bin") + toolchain.shown([mount.source.resolve()])
-        view = lent + view + toolchain.package_caches(map(os.path.basename, paths))
+                installed += toolchain.linked_from(mount.source / "bin") + toolchain.read_only_view(
+                    [mount.source.resolve()]
+                )
+        view = installed + view + toolchain.package_caches(map(os.path.basename, paths))
         view += installed_project.redirected(prefixes, base, _folders_with(installed_project.MANIFESTS, paths))
     if root:
         view += View(aliases={str(root): WORKSPACE, str(root.resolve()): WORKSPACE})
@@ -39,14 +41,14 @@ def from_host(
 
 def from_setup(built: Path, base: Path, paths: Collection[str]) -> View:
     """A setup command made these folders, so nothing in them may name a folder of the host."""
-    lent = _dependencies(built / "workspace", base, paths)
-    mounts = tuple(mount for mount in lent.mounts if not mount.source.is_symlink())
+    installed = _dependencies(built / "workspace", base, paths)
+    mounts = tuple(mount for mount in installed.mounts if not mount.source.is_symlink())
     prefixes = [*(mount.source for mount in mounts), built / "home/.local"]
     variables = installed_project.redirected(
         prefixes, base, _folders_with(installed_project.MANIFESTS, paths)
     ).variables
     layers = Mount(built / "workspace", WORKSPACE, "layer"), Mount(built / "home", HOME, "layer")
-    return View(layers + mounts, (*lent.path, f"{HOME}/.local/bin"), lent.variables | variables)
+    return View(layers + mounts, (*installed.path, f"{HOME}/.local/bin"), installed.variables | variables)
 
 
 def _dependencies(root: Path, base: Path, paths: Collection[str]) -> View:

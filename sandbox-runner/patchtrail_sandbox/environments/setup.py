@@ -55,7 +55,7 @@ def network_settings(policy: Policy, host: Mapping[str, str] = os.environ) -> Vi
 
 class Setups:
     def __init__(self, executor: Executor, policy: Policy, folder: Path) -> None:
-        self._executor, self._policy, self._shelf = executor, policy, DirectoryCache(folder)
+        self._executor, self._policy, self._cache = executor, policy, DirectoryCache(folder)
         self._building: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     async def built(
@@ -64,8 +64,8 @@ class Setups:
         """A folder with what `script` added to the `workspace` and the `home`. `origin` tells toolchains apart."""
         key = key_of(script, origin, await asyncio.to_thread(_inputs, script, entries))
         async with self._building.setdefault(key, asyncio.Lock()):
-            while not (built := self._shelf.get(key)):
-                async with self._shelf.building(key) as draft:
+            while not (built := self._cache.get(key)):
+                async with self._cache.building(key) as draft:
                     await self._build(script, base, tools, draft)
         return built
 

@@ -45,7 +45,7 @@ def toolchain(folders: Iterable[Path]) -> View:
     view = View()
     for folder in folders:
         if folder.name in _PROGRAM_FOLDERS:
-            view += shown(_installation(folder)) + linked_from(folder) + _rustup(folder)
+            view += read_only_view(_installation(folder)) + linked_from(folder) + _rustup(folder)
     return view
 
 
@@ -58,7 +58,9 @@ def linked_from(folder: Path) -> View:
     steps = {step for program in programs for step in _links(program)}
     parents = {step.parent for step in steps if step.parent.name in _PROGRAM_FOLDERS} - {folder}
     # An interpreter that was copied into its environment still needs the library of its first home.
-    return shown(part for parent in parents | set(_base_interpreter(folder.parent)) for part in _installation(parent))
+    return read_only_view(
+        part for parent in parents | set(_base_interpreter(folder.parent)) for part in _installation(parent)
+    )
 
 
 def package_caches(manifests: Iterable[str]) -> View:
@@ -71,7 +73,7 @@ def package_caches(manifests: Iterable[str]) -> View:
     return View(tuple(mounts))
 
 
-def shown(paths: Iterable[Path]) -> View:
+def read_only_view(paths: Iterable[Path]) -> View:
     """Each where it is named and, if a link leads there, where it really is."""
     places = {place for path in paths if path.exists() for place in (path, path.resolve())}
     safe = (place for place in places if not is_system(place) and not Path.home().is_relative_to(place.resolve()))

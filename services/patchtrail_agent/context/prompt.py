@@ -77,7 +77,7 @@ def frozen_tests(job: Job) -> Workspace:
 
 async def failed_attempt(job: Job) -> str:
     """The patch that was last rolled back, and what it met. Never for the diagnoser, who must not see a patch."""
-    if not job.run.setbacks:
+    if not job.run.failed_attempts:
         return ""
     standing = {patch.seq for patch in job.run.patches}
     # A later patch is that of a node that runs beside this one.
@@ -85,7 +85,7 @@ async def failed_attempt(job: Job) -> str:
     gone = [record.event for record in earlier if isinstance(record.event, PatchApplied)]
     gone = [patch for patch in gone if not all(is_test_path(change.path) for change in patch.changes)]
     diff = display(await job.ledger.read(gone[-1].diff)) if gone else ""
-    detail = job.run.setbacks[-1].failure.detail
+    detail = job.run.failed_attempts[-1].failure.detail
     met = display(await job.ledger.read(detail)) if detail else ""
     return section("The last attempt, now rolled back", shortened(diff, 4000), shortened(met, 3000))
 
@@ -146,12 +146,12 @@ async def _diagnosis(job: Job, reader: Reader, shown: relevant_code.Shown) -> st
 async def _so_far(job: Job) -> str:
     """Each new attempt is told what failed and why, and what people have said."""
     rows = []
-    for setback in job.run.setbacks:
-        lesson = (await job.ledger.load(setback.classified.lesson)).text
-        told = dict.fromkeys([setback.failure.reason, lesson])
+    for attempt in job.run.failed_attempts:
+        lesson = (await job.ledger.load(attempt.classified.lesson)).text
+        told = dict.fromkeys([attempt.failure.reason, lesson])
         # What a coder says as it gives up may tell of its patch, which must not shape the tests.
-        if setback.stage is Stage.CODE and (len(told) > 1 or job.request.stage in (Stage.ANALYZE, Stage.DIAGNOSE)):
-            del told[setback.failure.reason]
-        rows.append(f"- Failed at {setback.stage} ({setback.classified.kind}): {' '.join(told)}")
+        if attempt.stage is Stage.CODE and (len(told) > 1 or job.request.stage in (Stage.ANALYZE, Stage.DIAGNOSE)):
+            del told[attempt.failure.reason]
+        rows.append(f"- Failed at {attempt.stage} ({attempt.classified.kind}): {' '.join(told)}")
     rows += [f"- The user says: {(await job.ledger.load(note)).text}" for note in job.run.guidance]
     return section("So far", *rows)

@@ -32,7 +32,7 @@ async def classify(job: Job) -> Classified:
     if not failed or not (failure := failed[1].event.failure):
         raise LookupError("there is no failure to classify")
     detail = display(await job.ledger.read(failure.detail)) if failure.detail else ""
-    kind = by_rule(failed[0], failure, job.run.setbacks)
+    kind = by_rule(failed[0], failure, job.run.failed_attempts)
     if kind is None:
         return await _by_model(job, failure, detail)
     if kind is FailureClass.REPEATED:
@@ -44,9 +44,9 @@ async def classify(job: Job) -> Classified:
 
 
 def by_rule(stage: Stage, failure: Failure, before: tuple[FailedAttempt, ...]) -> FailureClass | None:
-    def same(setback: FailedAttempt) -> bool:
-        alike = (setback.stage, setback.failure.reason) == (stage, failure.reason)
-        return alike and setback.classified.kind is not FailureClass.REPEATED
+    def same(attempt: FailedAttempt) -> bool:
+        alike = (attempt.stage, attempt.failure.reason) == (stage, failure.reason)
+        return alike and attempt.classified.kind is not FailureClass.REPEATED
 
     if failure.kind in _FOR_A_PERSON:
         return failure.kind

@@ -11,8 +11,8 @@ from patchtrail_runtime.job import Job
 
 
 async def draft_that_still_holds(job: Job, toolbox: Toolbox) -> Ref[Draft] | None:
-    setback = job.run.setbacks[-1] if job.run.setbacks else None
-    if not (setback and setback.blames_tests and setback.stage in (Stage.CODE, Stage.REVIEW)) or job.run.guidance:
+    attempt = job.run.failed_attempts[-1] if job.run.failed_attempts else None
+    if not (attempt and attempt.blames_tests and attempt.stage in (Stage.CODE, Stage.REVIEW)) or job.run.guidance:
         return None
     earlier = [record for record in job.history if record.seq < job.record.seq]
     plans = [(record.seq, record.event) for record in earlier if isinstance(record.event, Planned)][-2:]

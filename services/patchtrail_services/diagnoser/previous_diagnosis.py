@@ -22,7 +22,7 @@ async def reopened(job: Job, drafts: Drafts) -> Earlier:
     """Puts the earlier tests into `drafts`, if the classifier blamed them and not the cause."""
     analyzed = job.run.results[Stage.ANALYZE, None].seq
     results = [each.event for each in job.history if isinstance(each.event, Diagnosed) and each.seq > analyzed]
-    if not (results and job.run.setbacks and job.run.setbacks[-1].blames_tests):
+    if not (results and job.run.failed_attempts and job.run.failed_attempts[-1].blames_tests):
         return Earlier("", {})
     diagnosis = await job.ledger.load(results[-1].diagnosis)
     if not diagnosis.changes:

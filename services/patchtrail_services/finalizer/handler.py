@@ -34,8 +34,10 @@ async def _learned(job: Job) -> list[Remembered]:
 
     issue = await load(run.started.issue)
     if run.stopped.stop_reason != "completed":
-        mistakes = [s for s in run.setbacks if s.failure.kind in (FailureClass.IMPLEMENTATION, FailureClass.ROOT_CAUSE)]
-        lessons = [await load(setback.classified.lesson) for setback in mistakes[-1:]]
+        mistakes = [
+            s for s in run.failed_attempts if s.failure.kind in (FailureClass.IMPLEMENTATION, FailureClass.ROOT_CAUSE)
+        ]
+        lessons = [await load(attempt.classified.lesson) for attempt in mistakes[-1:]]
         return [entry("failure_pattern", f"{issue.title}: {lesson.text}") for lesson in lessons]
     setup, plan = await load(run.result(Prepared).setup), await load(run.result(Planned).plan)
     diagnosis = await load(run.result(Diagnosed).diagnosis)

@@ -42,25 +42,25 @@ def decide(run: Run) -> Decision:
 
 def _advance(run: Run) -> Decision:
     for phase in route_of(run):
-        pieces = phase.pieces(run)
-        unfinished = {piece: stage for piece in pieces if (stage := _next_stage(run, phase, piece))}
+        nodes = phase.nodes(run)
+        unfinished = {node: stage for node in nodes if (stage := _next_stage(run, phase, node))}
         if not unfinished:
             continue
         if Stage.CODE in phase.result_types and (question := _approval(run)):
             return [question]
         if Stage.PUBLISH in phase.result_types and unmet_gates(run):
             break
-        ready = {piece: stage for piece, stage in unfinished.items() if not unfinished.keys() & set(pieces[piece])}
+        ready = {node: stage for node, stage in unfinished.items() if not unfinished.keys() & set(nodes[node])}
         if not ready:
             return [_broken("planner", "The plan's nodes wait for each other.")]
-        return [request for piece, stage in ready.items() for request in _request(run, stage, piece)]
+        return [request for node, stage in ready.items() for request in _request(run, stage, node)]
     if unmet := unmet_gates(run):
         return [_broken("evaluator", f"These gates have not passed: {', '.join(unmet)}.")]
     return [e.Stopped("completed")]
 
 
-def _next_stage(run: Run, phase: Phase, piece: str | None) -> Stage | None:
-    return next((stage for stage in phase.result_types if (stage, piece) not in run.results), None)
+def _next_stage(run: Run, phase: Phase, node: str | None) -> Stage | None:
+    return next((stage for stage in phase.result_types if (stage, node) not in run.results), None)
 
 
 def _approval(run: Run) -> e.Asked | None:
@@ -112,12 +112,12 @@ def _recover(run: Run, stage: Stage, result: e.Result) -> Decision:
     if not classified:
         return _request(run, Stage.CLASSIFY)
     failure = failure.replace(kind=classified.kind)
-    way = RECOVERY_POLICY[classified.kind] if classified.sure else UNCLEAR
-    if way.ask_first:
+    recovery = RECOVERY_POLICY[classified.kind] if classified.sure else UNCLEAR
+    if recovery.ask_first:
         return [e.Asked(failure.replace(reason=f"{failure.reason} {_QUESTIONS[classified.kind]}"))]
     if run.attempt >= run.settings.max_iterations:
         return [e.Stopped("max_iterations", failure)]
-    return [_reopen(run, stage, way.restart)]
+    return [_reopen(run, stage, recovery.restart)]
 
 
 _QUESTIONS = {

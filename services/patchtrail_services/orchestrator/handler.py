@@ -12,7 +12,6 @@ from patchtrail_contracts.run import Run
 from patchtrail_contracts.stages import ORCHESTRATOR, Stage
 from patchtrail_ledger.client import Entry, Ledger
 from patchtrail_ledger.rpc import WriteConflict
-from patchtrail_runtime.worker import Heartbeat
 from patchtrail_services.orchestrator.decide import Decision, decide
 
 
@@ -20,7 +19,7 @@ class Orchestrator:
     def __init__(self, ledger: Ledger) -> None:
         self._ledger = ledger
 
-    async def __call__(self, pointer: Pointer, _: Heartbeat) -> None:
+    async def __call__(self, pointer: Pointer) -> None:
         # In one process the trigger is already cached; if more has happened since, the append's version says so.
         history = await self._ledger.history(pointer.stream, beyond=pointer.seq - 1)
         while len(history) >= pointer.seq:

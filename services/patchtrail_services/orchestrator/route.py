@@ -1,4 +1,4 @@
-"""The route, and the way out of each class of failure. No plan and no model reply can change either table."""
+"""The route, and the recovery from each class of failure. No plan and no model reply can change either table."""
 
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
@@ -8,31 +8,31 @@ from patchtrail_contracts.failure import FailureClass
 from patchtrail_contracts.run import Run, RunKind
 from patchtrail_contracts.stages import Stage
 
-#: The pieces that a leg runs once for each, with the pieces that each must wait for.
-Pieces = Mapping[str | None, tuple[str, ...]]
+#: The plan nodes or shards that a phase runs once for each, with those that each must wait for.
+Nodes = Mapping[str | None, tuple[str, ...]]
 
 
-def once(_: Run) -> Pieces:
+def once(_: Run) -> Nodes:
     return {None: ()}
 
 
-def if_pull_request(run: Run) -> Pieces:
+def if_pull_request(run: Run) -> Nodes:
     return once(run) if run.started.delivery.mode == "pull_request" else {}
 
 
-def per_plan_node(run: Run) -> Pieces:
+def per_plan_node(run: Run) -> Nodes:
     return {node.id: node.after for node in run.result(e.Planned).nodes}
 
 
-def per_shard(run: Run) -> Pieces:
+def per_shard(run: Run) -> Nodes:
     return dict.fromkeys(run.result(e.TestsSelected).shards, ())
 
 
 class Phase(NamedTuple):
-    """Stages in order, each with the event that it must give. A leg starts when the one before is finished."""
+    """Stages in order, each with the event that it must give. A phase starts when the one before is finished."""
 
     result_types: dict[Stage, type[e.Result]]
-    pieces: Callable[[Run], Pieces] = once
+    nodes: Callable[[Run], Nodes] = once
 
 
 FIX = (

@@ -26,64 +26,64 @@ class Section(NamedTuple):
     text: str
 
 
-def sections_of(story: RunSummary) -> list[Section]:
-    words = story.words
+def sections_of(run: RunSummary) -> list[Section]:
+    words = run.words
     sections = (
-        Section("expectations", words.expectations, _expectations(story, words)),
-        Section("cause", words.cause if story.analysis.kind == "bug" else words.need, _cause(story)),
-        Section("change", words.change, _change(story, words)),
-        Section("proof", words.proof, _proof(story, words)),
-        Section("risks", words.risks, _risks(story, words)),
+        Section("expectations", words.expectations, _expectations(run, words)),
+        Section("cause", words.cause if run.analysis.kind == "bug" else words.need, _cause(run)),
+        Section("change", words.change, _change(run, words)),
+        Section("proof", words.proof, _proof(run, words)),
+        Section("risks", words.risks, _risks(run, words)),
         Section(
-            "note", words.note, _paragraphs(*(f"> {prose(line)}" for line in story.note.splitlines() if line.strip()))
+            "note", words.note, _paragraphs(*(f"> {prose(line)}" for line in run.note.splitlines() if line.strip()))
         ),
-        Section("issue", "", _link(story.issue.url)),
+        Section("issue", "", _link(run.issue.url)),
     )
     return [section for section in sections if section.text]
 
 
-def _expectations(story: RunSummary, words: Phrases) -> str:
-    tests = story.report.changed_expectations
+def _expectations(run: RunSummary, words: Phrases) -> str:
+    tests = run.report.changed_expectations
     return _paragraphs(words.expectations_note, _bullets(map(code, tests))) if tests else ""
 
 
-def _cause(story: RunSummary) -> str:
+def _cause(run: RunSummary) -> str:
     claims = [
         f"{prose(hypothesis.claim)} ({_some([f'{span.path}:{span.start}' for span in hypothesis.evidence])})"
         if hypothesis.evidence
         else prose(hypothesis.claim)
-        for hypothesis in story.diagnosis.hypotheses
+        for hypothesis in run.diagnosis.hypotheses
         if hypothesis.confirmed
     ]
-    return _paragraphs(prose(story.analysis.phenomenon), *claims)
+    return _paragraphs(prose(run.analysis.phenomenon), *claims)
 
 
-def _change(story: RunSummary, words: Phrases) -> str:
-    summaries = [prose(summary) for summary in story.summaries if summary.strip()]
-    table = _table(f"{words.file} | {words.change}", [file_row(change, words) for change in story.changes])
+def _change(run: RunSummary, words: Phrases) -> str:
+    summaries = [prose(summary) for summary in run.summaries if summary.strip()]
+    table = _table(f"{words.file} | {words.change}", [file_row(change, words) for change in run.changes])
     return _paragraphs(summaries[0] if len(summaries) == 1 else _bullets(summaries), table)
 
 
-def _proof(story: RunSummary, words: Phrases) -> str:
-    report = story.report
+def _proof(run: RunSummary, words: Phrases) -> str:
+    report = run.report
     # The frozen reproduction comes first.
-    proving = sorted(report.fixed, key=lambda test: test not in story.diagnosis.must_pass)
+    proving = sorted(report.fixed, key=lambda test: test not in run.diagnosis.must_pass)
     rows = [proof_row(test, words) for test in proving[:MOST_LISTED]]
     facts = (
         *(
             (words.checked_by if test else words.unchecked).format(
                 criterion=prose(criterion.rstrip(".。")), test=code(test.rpartition("::")[2])
             )
-            for criterion, test in zip(story.analysis.success_criteria, story.diagnosis.checked_by, strict=False)
+            for criterion, test in zip(run.analysis.success_criteria, run.diagnosis.checked_by, strict=False)
         ),
         words.ran.format(ran=len(report.ran), broken=len(report.broken)),
-        words.reached_by.format(tests=_some(story.review.reached_by)) if story.review.reached_by else "",
-        words.command.format(command=code(story.test_command)),
+        words.reached_by.format(tests=_some(run.review.reached_by)) if run.review.reached_by else "",
+        words.command.format(command=code(run.test_command)),
         words.left_out.format(count=report.test_files_left_out) if report.test_files_left_out else "",
         words.too_slow.format(tests=_some(report.too_slow)) if report.too_slow else "",
         words.already_red.format(tests=_some(report.failing_on_base)) if report.failing_on_base else "",
         words.flaky.format(tests=_some(report.flaky)) if report.flaky else "",
-        words.rewritten if story.reproduction_was_rewritten else "",
+        words.rewritten if run.reproduction_was_rewritten else "",
     )
     return _paragraphs(
         _table(words.proof_columns, rows) if rows else words.no_proof,
@@ -92,21 +92,21 @@ def _proof(story: RunSummary, words: Phrases) -> str:
     )
 
 
-def _risks(story: RunSummary, words: Phrases) -> str:
-    hunks = [f"{hunk.path}:{hunk.start}" for hunk in story.report.unproven_hunks]
+def _risks(run: RunSummary, words: Phrases) -> str:
+    hunks = [f"{hunk.path}:{hunk.start}" for hunk in run.report.unproven_hunks]
     remarks = [
         f"{code(remark.path)}: {prose(remark.message)}" if remark.path else prose(remark.message)
-        for remark in story.review.remarks
+        for remark in run.review.remarks
         if remark.source not in _TOLD_ELSEWHERE
     ]
     return _bullets(
         [
-            *map(prose, story.review.risks[:MOST_LISTED]),
+            *map(prose, run.review.risks[:MOST_LISTED]),
             *remarks[:MOST_LISTED],
             words.more.format(count=len(remarks) - MOST_LISTED) if len(remarks) > MOST_LISTED else "",
             words.unproven.format(hunks=_some(hunks)) if hunks else "",
-            words.not_tried.format(count=Count(story.report.hunks_not_tried)) if story.report.hunks_not_tried else "",
-            words.pictures if _PICTURE.search(story.issue.body) else "",
+            words.not_tried.format(count=Count(run.report.hunks_not_tried)) if run.report.hunks_not_tried else "",
+            words.pictures if _PICTURE.search(run.issue.body) else "",
         ]
     )
 

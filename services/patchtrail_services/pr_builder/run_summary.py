@@ -37,7 +37,7 @@ class RunSummary:
     note: str = ""
 
 
-async def read_story(job: Job) -> RunSummary:
+async def read_summary(job: Job) -> RunSummary:
     async def load(ref: Ref[A]) -> A:
         # Before any escaping or shortening, which would leave a secret in a form that is no longer recognised.
         artifact = await job.ledger.load(ref)

@@ -16,7 +16,7 @@ from patchtrail_forge.port import OWN_MARK, ForgeError
 from patchtrail_forge.pull_request.markdown import code, prose
 from patchtrail_forge.pull_request.phrases import wording_of
 from patchtrail_ledger.client import Entry, Ledger
-from patchtrail_runtime.worker import HEARTBEAT_S, LEASE_S, Heartbeat, Worker
+from patchtrail_runtime.worker import LEASE_S, RENEW_S, Worker
 
 MARK = f"{OWN_MARK} status -->"
 
@@ -29,16 +29,16 @@ class StatusCommenter:
     def __init__(self, ledger: Ledger, access: ForgeAccess, worker: Worker) -> None:
         self._ledger, self._access, self._worker = ledger, access, worker
 
-    async def __call__(self, pointer: Pointer, heartbeat: Heartbeat) -> None:
+    async def __call__(self, pointer: Pointer) -> None:
         stream, seq, name = pointer.stream, pointer.seq, secrets.token_hex(8)
         history = await self._ledger.history(stream, beyond=seq - 1)
         if not isinstance(history[seq - 1].event, StatusChanged):
-            await self._worker(pointer, heartbeat)
+            await self._worker(pointer)
         elif await self._ledger.claim(stream, seq, name, LEASE_S):
             posting = asyncio.create_task(self._post(fold(history[:seq])))
             try:
-                while not (await asyncio.wait([posting], timeout=HEARTBEAT_S))[0]:
-                    await asyncio.gather(self._ledger.claim(stream, seq, name, LEASE_S), heartbeat())
+                while not (await asyncio.wait([posting], timeout=RENEW_S))[0]:
+                    await self._ledger.claim(stream, seq, name, LEASE_S)
             finally:
                 posting.cancel()
             entry = Entry(posting.result(), f"{seq}/result", ORCHESTRATOR, seq)

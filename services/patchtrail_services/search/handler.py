@@ -16,7 +16,7 @@ async def search(job: Job) -> Searched:
     run, load = job.run, job.ledger.load
     issue, analysis = await load(run.started.issue), await load(run.result(Analyzed).analysis)
     hints = await load(run.result(Recalled).hints)
-    misses = [s.classified for s in run.setbacks if s.classified.kind in _WIDENING or not s.classified.sure]
+    misses = [s.classified for s in run.failed_attempts if s.classified.kind in _WIDENING or not s.classified.sure]
     notes = [await load(note) for note in (*run.guidance, *(miss.lesson for miss in misses))]
     index = await code_index(job)
     findings = await asyncio.to_thread(

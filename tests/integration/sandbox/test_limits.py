@@ -15,11 +15,12 @@ from patchtrail_sandbox.backends.common import Output
 PATH = f"{Path(sys.base_prefix, 'bin')}:/usr/bin"
 RUNNER = """
 import asyncio, pathlib, sys, threading, msgspec
-from patchtrail_sandbox.backends import choose, granted
+from patchtrail_sandbox.backends import choose, operator_mounts
 from patchtrail_sandbox.plan import Plan
 from patchtrail_sandbox.policy import Policy
 policy = msgspec.json.decode(sys.argv[2], type=Policy)
-asyncio.run(choose(pathlib.Path(sys.argv[1]), policy)).run(Plan(granted(policy), sys.argv[3], 60), threading.Event())
+backend = asyncio.run(choose(pathlib.Path(sys.argv[1]), policy))
+backend.run(Plan(operator_mounts(policy), sys.argv[3], 60), threading.Event())
 """
 
 

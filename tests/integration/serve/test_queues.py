@@ -51,7 +51,7 @@ async def served_in_order(cluster, ledger, count, meanwhile=None):
     """The runs whose requests a tester with one slot takes."""
     order, done = [], asyncio.Event()
 
-    async def work(pointer, _):
+    async def work(pointer):
         if await ledger.claim(pointer.stream, pointer.seq, "tester", 60):
             order.append(pointer.stream)
             if meanwhile:
