@@ -116,3 +116,20 @@ async def test_large_contents_are_sent_once_and_in_pieces_however_many_appends_w
     assert (sum(sizes), max(sizes)) == (5 * 2**18, 2 * 2**18)
     async with aclosing(cluster.ledger()) as other:
         assert [await other.read(blob) for blob in blobs] == contents
+
+
+async def test_a_failed_delivery_comes_again_and_a_malformed_message_is_dropped(cluster, ledger, jetstream, caplog):
+    deliveries, done = [], asyncio.Event()
+
+    async def fail_once(pointer):
+        deliveries.append(pointer.stream)
+        if len(deliveries) == 1:
+            raise OSError("the disk is full")
+        done.set()
+
+    async with consuming(cluster.bus.url, {"tester": Consumer(fail_once, 1)}):
+        for body in (b"not JSON", b'{"stream": 1}', b'{"stream": "retried", "seq": 1}'):
+            await jetstream.publish(subject("tester"), body)
+        await asyncio.wait_for(done.wait(), 60)
+    assert deliveries == ["retried", "retried"]
+    assert caplog.text.count("points at no event") == 2
