@@ -4,18 +4,26 @@ import difflib
 import re
 import tomllib
 from collections.abc import Mapping
-from typing import Any
+from typing import Annotated, Any
 
 import msgspec
 
+from patchtrail_contracts.base import Value
 from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.settings import ModelChoice, Price, Settings
 from patchtrail_contracts.stages import MODEL_SERVICES
+from patchtrail_contracts.variables import HEADER_SAFE, Variable, read_set_variables, read_variables
 
 FILE = "patchtrail.toml"
 OPENAI = "https://api.openai.com/v1"
 _PLAIN_URL = re.compile(r"https?://([\w.-]+|\[[0-9a-fA-F:]+\])(:\d{1,5})?(/[^\s?#]*)?")
 _NAMES = Settings.__struct_fields__
+
+
+class _ModelKey(Value):
+    key: Annotated[
+        str, HEADER_SAFE, Variable("the key alone, with no stray character", "OPENAI_API_KEY", secret=True)
+    ] = ""
 
 
 def settings_from(file: bytes | None, overrides: Mapping[str, Any]) -> Settings:
@@ -28,10 +36,7 @@ def settings_from(file: bytes | None, overrides: Mapping[str, Any]) -> Settings:
 
 def overrides_in(variables: Mapping[str, str]) -> dict[str, Any]:
     """Each setting has a variable: `test` has PATCHTRAIL_TEST."""
-    found: dict[str, Any] = {name: value for name in _NAMES if (value := variables.get(f"PATCHTRAIL_{name.upper()}"))}
-    if "protected" in found:
-        found["protected"] = [glob.strip() for glob in found["protected"].split(",")]
-    return _checked(found, "the PATCHTRAIL_ variables")
+    return _checked(read_set_variables(Settings, variables), "the PATCHTRAIL_ variables")
 
 
 def misspelt_in(variables: Mapping[str, str]) -> dict[str, str]:
@@ -70,10 +75,7 @@ def base_url_in(variables: Mapping[str, str]) -> str:
 
 
 def key_in(variables: Mapping[str, str]) -> str | None:
-    key = variables.get("OPENAI_API_KEY", "").strip()
-    if not (key.isascii() and key.isprintable()):
-        raise BadInput("OPENAI_API_KEY holds a character that no key has; set it again.")
-    return key or None
+    return read_variables(_ModelKey, variables).key or None
 
 
 def _price(text: str) -> Price:

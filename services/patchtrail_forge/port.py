@@ -11,6 +11,7 @@ from patchtrail_contracts.settings import Site, Snapshot
 NOBODY = "ghost"
 #: Every comment of Patchtrail's starts with this, whichever account it writes from.
 OWN_MARK = "<!-- patchtrail"
+DEFAULT_HANDLE = "patchtrail"
 
 
 class ForgeError(BadInput):
@@ -28,7 +29,7 @@ class Account(Value):
     token: str | None = None
     webhook_secret: str | None = None
     #: The label and the mention that start a run, and the login whose comments are ignored.
-    handle: str = "patchtrail"
+    handle: str = DEFAULT_HANDLE
     #: Whether the model also reads the comments of people who neither wrote the issue nor have write access.
     hears_everyone: bool = False
 

@@ -4,19 +4,25 @@ import os
 
 from patchtrail.cli.gateway_client import Gateway
 from patchtrail.local.client import Connection, connect
+from patchtrail_contracts.base import Value
+from patchtrail_contracts.variables import read_variables
 from patchtrail_forge.account import account_in
 from patchtrail_gateway.settings import base_url_in, key_in, model_in
 
 
-def is_remote() -> bool:
-    return bool(os.environ.get("PATCHTRAIL_URL"))
+class RemoteGateway(Value):
+    url: str = ""
+    token: str = ""
+
+
+def remote_gateway() -> RemoteGateway | None:
+    """The gateway that PATCHTRAIL_URL and PATCHTRAIL_TOKEN name, if there is one."""
+    return read_variables(RemoteGateway, os.environ) if os.environ.get("PATCHTRAIL_URL") else None
 
 
 def open_gateway(*, local: bool = False) -> Gateway:
-    if is_remote() and not local:
-        return Gateway(
-            os.environ["PATCHTRAIL_URL"].strip(), os.environ.get("PATCHTRAIL_TOKEN", "").strip(), local=False
-        )
+    if not local and (remote := remote_gateway()):
+        return Gateway(remote.url, remote.token, local=False)
     return Gateway(*connect(), local=True)
 
 

@@ -1,7 +1,6 @@
-"""The CLI's REST client. It is on the standard library because every command pays for its import."""
+"""The CLI's REST client."""
 
 import http.client
-import urllib.request
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, TypeVar
@@ -10,6 +9,7 @@ from urllib.parse import quote, urlencode, urlsplit
 import msgspec
 
 from patchtrail_contracts.errors import BadInput, NotFound, Refused, Unavailable
+from patchtrail_runtime.http_client import RequestFailed, http_request
 
 T = TypeVar("T")
 TIMEOUT_S = 600
@@ -25,15 +25,7 @@ class Gateway:
         self.url = url.rstrip("/")
         self.token = token
         self.local = local
-        # No redirects are followed, so the token goes nowhere else; no TLS is set up unless it is needed.
-        self._opener = urllib.request.OpenerDirector()
-        handlers: list[urllib.request.BaseHandler] = [urllib.request.HTTPHandler()]
-        if parts.hostname not in ("localhost", "127.0.0.1", "::1"):
-            handlers.append(urllib.request.ProxyHandler())
-        if parts.scheme == "https":
-            handlers.append(urllib.request.HTTPSHandler())
-        for handler in handlers:
-            self._opener.add_handler(handler)
+        self._use_proxy = parts.hostname not in ("localhost", "127.0.0.1", "::1")
 
     def get(self, path: str, answer: type[T], **query: str | int | None) -> T:
         return self.send("GET", path, answer, query=query)
@@ -64,22 +56,23 @@ class Gateway:
         self, method: str, path: str, body: object, query: Mapping[str, str | int | None], headers: Mapping[str, str]
     ) -> Iterator[http.client.HTTPResponse]:
         given = urlencode({name: value for name, value in query.items() if value is not None})
-        request = urllib.request.Request(
-            f"{self.url}/v1{quote(path)}{'?' if given else ''}{given}",
-            body if body is None or isinstance(body, bytes) else msgspec.json.encode(body),
-            {
-                "Authorization": f"Bearer {self.token}",
-                "Content-Type": "application/octet-stream" if isinstance(body, bytes) else "application/json",
-                **headers,
-            },
-            method=method,
-        )
+        content_type = "application/octet-stream" if isinstance(body, bytes) else "application/json"
         try:
-            with self._opener.open(request, timeout=TIMEOUT_S) as response:
+            with http_request(
+                method,
+                f"{self.url}/v1{quote(path)}{'?' if given else ''}{given}",
+                body if body is None or isinstance(body, bytes) else msgspec.json.encode(body),
+                timeout_s=TIMEOUT_S,
+                token=self.token,
+                headers={"Content-Type": content_type, **headers},
+                any_status=True,
+                follow_redirects=False,
+                use_proxy=self._use_proxy,
+            ) as response:
                 if response.status >= 300:
                     raise self._error(response.status, response.read())
                 yield response
-        except (OSError, http.client.HTTPException) as error:
+        except RequestFailed as error:
             raise Unavailable(f"The gateway at {self.url} cannot be reached ({error}); check that it runs.") from None
 
     def _error(self, status: int, content: bytes) -> Exception:

@@ -5,7 +5,7 @@ import os
 import sys
 from typing import Any
 
-from patchtrail.cli.connection import is_remote
+from patchtrail.cli.connection import remote_gateway
 from patchtrail.cli.follow_run import Follower
 from patchtrail.cli.gateway_client import Gateway
 from patchtrail.cli.run_report import conclude, page_link
@@ -40,7 +40,7 @@ def chosen_settings(**flags: object) -> dict[str, Any]:
 
 def credentials(for_a_forge: bool) -> dict[str, Any]:
     """A remote gateway uses its operator's model and forge, and is never sent this user's key or token."""
-    if is_remote():
+    if remote_gateway():
         return {}
     model = model_in(os.environ)
     if model is None:

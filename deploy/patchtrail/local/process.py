@@ -7,6 +7,7 @@ import shutil
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from typing import Annotated
 
 from patchtrail.home import cache_folder, home_folder
 from patchtrail.local.registration import Registration
@@ -14,13 +15,19 @@ from patchtrail.local.servers import programs
 from patchtrail.local.servers.addresses import bind_loopback, socket_folder
 from patchtrail.local.servers.nats import Nats
 from patchtrail.local.servers.postgres import Postgres
+from patchtrail_contracts.base import Value
 from patchtrail_contracts.errors import BadInput
+from patchtrail_contracts.variables import Variable, read_variables
 
 log = logging.getLogger("patchtrail.local")
 
 
+class StackVariables(Value):
+    idle_seconds: Annotated[float, Variable("a number, such as 600")] = 600
+
+
 def run(presence: Registration, cleanup: ExitStack) -> None:
-    idle_limit = _idle_limit()
+    idle_limit = read_variables(StackVariables, os.environ).idle_seconds
     postgres, nats = Postgres(presence.files.postgres), Nats(presence.files.nats)
     cleanup.callback(postgres.stop)
     cleanup.callback(nats.stop)
@@ -56,13 +63,6 @@ def run(presence: Registration, cleanup: ExitStack) -> None:
     )
     # Not `uvloop.run`, whose clean-up would wait for every thread that a stopped service has left.
     uvloop.new_event_loop().run_until_complete(Supervisor(presence, [postgres, nats], idle_limit).run(services))
-
-
-def _idle_limit() -> float:
-    try:
-        return float(os.environ.get("PATCHTRAIL_IDLE_SECONDS") or 600)
-    except ValueError:
-        raise BadInput("PATCHTRAIL_IDLE_SECONDS is not a number; set it to one, such as 600.") from None
 
 
 def main() -> None:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import fsum, hypot
 from statistics import fmean, pstdev
 
@@ -11,9 +11,10 @@ import msgspec
 from patchtrail_code.index.corpus import Corpus
 from patchtrail_code.index.store import Store
 from patchtrail_code.search.candidates import Candidate
-from patchtrail_contracts.base import digest
+from patchtrail_contracts.base import Value, digest
 from patchtrail_contracts.errors import BadInput, Unavailable
 from patchtrail_contracts.redaction import redact, secrets_in
+from patchtrail_contracts.variables import read_variables
 
 Embed = Callable[[Sequence[str]], Sequence[Sequence[float]]]
 
@@ -22,6 +23,12 @@ _CHARACTERS = 1000
 _TIMEOUT_S = 30
 #: The product of two longer vectors may not fit a float.
 _LONGEST = 1e100
+
+
+class EmbeddingsVariables(Value):
+    url: str = ""
+    model: str = ""
+    key: str = ""
 
 
 class _Embedding(msgspec.Struct):
@@ -40,10 +47,12 @@ class Endpoint:
     url: str
     model: str
     store: Store
+    key: str = field(default="", repr=False)
 
     @classmethod
     def from_environment(cls, store: Store) -> "Endpoint | None":
-        url, model = os.environ.get("PATCHTRAIL_EMBEDDINGS_URL"), os.environ.get("PATCHTRAIL_EMBEDDINGS_MODEL")
+        given = read_variables(EmbeddingsVariables, os.environ, "PATCHTRAIL_EMBEDDINGS_")
+        url, model = given.url, given.model
         if not url:
             return None
         if not url.startswith(("http://", "https://")) or not model:
@@ -51,7 +60,7 @@ class Endpoint:
                 "The embeddings endpoint is not fully named; set PATCHTRAIL_EMBEDDINGS_URL to an http or https base "
                 "URL and PATCHTRAIL_EMBEDDINGS_MODEL to its model, or unset both."
             )
-        return cls(f"{url.rstrip('/')}/embeddings", model, store)
+        return cls(f"{url.rstrip('/')}/embeddings", model, store, given.key)
 
     def __call__(self, texts: Sequence[str]) -> list[list[float]]:
         keys = {text: f"vector {digest(f'{self.url} {self.model} {text}'.encode(errors='replace'))}" for text in texts}
@@ -63,19 +72,15 @@ class Endpoint:
         return [msgspec.msgpack.decode(vectors[text]) for text in texts]
 
     def _request(self, texts: Sequence[str]) -> list[list[float]]:
-        # Imported late: they cost a tenth of a warm search, which most often has no endpoint.
-        from http.client import HTTPException
-        from urllib.request import Request, urlopen
+        # This import costs a tenth of a warm search, and most searches have no endpoint.
+        from patchtrail_runtime.http_client import RequestFailed, http_request
 
         secrets = secrets_in(os.environ)
         body = msgspec.json.encode({"model": self.model, "input": [redact(text, secrets) for text in texts]})
         try:
-            request = Request(self.url, body, {"Content-Type": "application/json"})
-            if key := os.environ.get("PATCHTRAIL_EMBEDDINGS_KEY", "").strip():
-                request.add_unredirected_header("Authorization", f"Bearer {key}")
-            with urlopen(request, timeout=_TIMEOUT_S) as response:
+            with http_request("POST", self.url, body, token=self.key, timeout_s=_TIMEOUT_S) as response:
                 reply = msgspec.json.decode(response.read(), type=_Reply)
-        except (OSError, HTTPException, ValueError) as error:
+        except (RequestFailed, ValueError) as error:
             raise Unavailable(redact(str(error), secrets)) from None
         if len(reply.data) != len(texts):
             raise Unavailable(f"{len(reply.data)} vectors came back for {len(texts)} texts")

@@ -8,6 +8,7 @@ import pytest
 
 from patchtrail.local.servers import fetch, programs
 from patchtrail_contracts.errors import BadInput
+from tests.support.http_server import answering
 
 
 @pytest.fixture(autouse=True)
@@ -73,15 +74,12 @@ def test_a_debian_package_is_unpacked_only_if_its_hash_matches(tmp_path):
     with tarfile.open(fileobj=data, mode="w:xz") as archive:
         archive.add(program(tmp_path / "built", "v2.9.10"), "./usr/sbin/nats-server")
     members = {b"debian-binary": b"2.0\n", b"control.tar.xz": b"odd", b"data.tar.xz": data.getvalue()}
-    package = tmp_path / "package.deb"
-    package.write_bytes(
-        b"!<arch>\n"
-        + b"".join(
-            b"%-48s%-10d`\n" % (name, len(body)) + body + b"\n" * (len(body) % 2) for name, body in members.items()
-        )
+    package = b"!<arch>\n" + b"".join(
+        b"%-48s%-10d`\n" % (name, len(body)) + body + b"\n" * (len(body) % 2) for name, body in members.items()
     )
-    with pytest.raises(ValueError, match="SHA-256"):
-        fetch.install_from_debian(package.as_uri(), "0" * 64, tmp_path / "prefix")
-    assert not (tmp_path / "prefix").exists()
-    fetch.install_from_debian(package.as_uri(), hashlib.sha256(package.read_bytes()).hexdigest(), tmp_path / "prefix")
+    with answering(body=package) as mirror:
+        with pytest.raises(ValueError, match="SHA-256"):
+            fetch.install_from_debian(mirror.url, "0" * 64, tmp_path / "prefix")
+        assert not (tmp_path / "prefix").exists()
+        fetch.install_from_debian(mirror.url, hashlib.sha256(package).hexdigest(), tmp_path / "prefix")
     assert programs.version(tmp_path / "prefix/bin/nats-server") == (2, 9, 10)

@@ -11,7 +11,7 @@ import pytest
 
 import patchtrail_services
 from patchtrail.placement import PARTS
-from patchtrail.serve.variables import Variables, placement_of
+from patchtrail.serve.variables import placement_of
 from patchtrail_contracts.stages import MODEL_SERVICES, SANDBOX_SERVICES
 from patchtrail_gateway.limits import CAPPED
 from tests.support.paths import ROOT
@@ -47,7 +47,7 @@ def test_every_part_is_served_with_variables_that_it_accepts(services, tmp_path)
     assert services.keys() == {*PARTS, "nats", "postgres"}
     for part in PARTS:
         assert services[part]["command"] == ["serve", part]
-        given = Variables({name: value or "" for name, value in services[part]["environment"].items()})
+        given = {name: value or "" for name, value in services[part]["environment"].items()}
         has_sandbox = "sandbox-runner" in placement_of([part], given, sockets=tmp_path, cache=tmp_path).parts
         assert has_sandbox == ("seccomp=unconfined" in services[part]["security_opt"])
 

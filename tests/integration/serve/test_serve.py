@@ -11,7 +11,7 @@ import pytest
 from patchtrail.demo import ISSUE, create_repository, recorded_replies
 from patchtrail.demo.scripted import ScriptedModel
 from patchtrail.placement import PARTS
-from patchtrail.serve.variables import Variables, listener_for, placement_of
+from patchtrail.serve.variables import listener_for, placement_of
 from patchtrail.wiring import operator_model
 from patchtrail_contracts.errors import BadInput
 from patchtrail_runtime.keyring import Keyring
@@ -27,7 +27,7 @@ GOOD = {
 
 
 def given(**changes):
-    return Variables({f"PATCHTRAIL_{name}": value for name, value in (GOOD | changes).items()})
+    return {f"PATCHTRAIL_{name}": value for name, value in (GOOD | changes).items()}
 
 
 @pytest.fixture
@@ -95,7 +95,7 @@ def test_only_model_stages_need_or_take_the_model_key(place, monkeypatch):
 
 def test_a_taken_port_is_refused(place):
     with socket.create_server(("127.0.0.1", 0)) as taken, pytest.raises(BadInput, match="PATCHTRAIL_LISTEN"):
-        listener_for(place("gateway"), given(LISTEN=f"127.0.0.1:{taken.getsockname()[1]}"))
+        listener_for(place("gateway"), f"127.0.0.1:{taken.getsockname()[1]}")
 
 
 @pytest.fixture(scope="module")

@@ -8,9 +8,13 @@ import pytest
 from markdown_it import MarkdownIt
 
 from patchtrail.cli.parser import build_parser
+from patchtrail.local.process import StackVariables
+from patchtrail.serve.variables import ServeVariables
+from patchtrail_code.search.embeddings import EmbeddingsVariables
 from patchtrail_contracts.report import RunReport
 from patchtrail_contracts.settings import Settings
 from patchtrail_contracts.stages import MODEL_SERVICES
+from patchtrail_forge.account import ForgeVariables
 from patchtrail_sandbox.policy import Policy
 from tests.support.paths import ROOT
 
@@ -44,9 +48,10 @@ def commands():
 
 def variables_read():
     source = text_of(*ROOT.glob("*/patchtrail*/**/*.py"), ROOT / "docker-compose.yml")
-    of_serve = re.findall(r'given\.\w+\("([A-Z_]+)"', source)
+    structs = (Settings, ServeVariables, StackVariables, ForgeVariables)
+    of_embeddings = [f"EMBEDDINGS_{name}" for name in EmbeddingsVariables.__struct_fields__]
     of_policy = [f"SANDBOX_{name}" for name in Policy.__struct_fields__ if name != "backend"]
-    names = [*of_serve, *of_policy, *Settings.__struct_fields__]
+    names = [*of_policy, *of_embeddings, *(name for struct in structs for name in struct.__struct_fields__)]
     return {*VARIABLE.findall(source), *(f"PATCHTRAIL_{name.upper()}" for name in names)} - INTERNAL
 
 

@@ -17,28 +17,26 @@ from patchtrail.local.servers import programs
 from patchtrail.placement import SANDBOX, Placement
 from patchtrail.serve.health import Status
 from patchtrail.serve.logs import log_as_json
-from patchtrail.serve.variables import Variables, listener_for, placement_of
+from patchtrail.serve.variables import ServeVariables, listener_for, placement_of
 from patchtrail.serve.wait_for_dependencies import wait_for_others
 from patchtrail.wiring import running
+from patchtrail_contracts.variables import read_variables
 from patchtrail_gateway.api.server import serve_http
 from patchtrail_workspace.folders import scratch_folder
-
-PATIENCE_S = 120
 
 log = logging.getLogger(__name__)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    given = Variables(os.environ)
     with scratch_folder() as sockets:
-        placement = placement_of(arguments.services, given, sockets=sockets, cache=cache_folder())
-        patience_s = given.number("WAIT_SECONDS", 1, 86_400) or PATIENCE_S
-        with listener_for(placement, given) as listener:
+        placement = placement_of(arguments.services, os.environ, sockets=sockets, cache=cache_folder())
+        given = read_variables(ServeVariables, os.environ)
+        with listener_for(placement, given.listen) as listener:
             log_as_json(placement.name)
             if SANDBOX in placement.parts:
                 placement = dataclasses.replace(placement, bwrap=programs.bubblewrap())
             with suppress(asyncio.CancelledError):
-                uvloop.run(_serve(placement, listener, patience_s))
+                uvloop.run(_serve(placement, listener, given.wait_seconds))
     return 0
 
 

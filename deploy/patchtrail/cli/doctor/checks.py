@@ -1,11 +1,12 @@
 """What `doctor` checks. Each check describes what it found, or raises BadInput with the cure."""
 
 import asyncio
-import os
 import shutil
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
+from patchtrail.cli.connection import RemoteGateway, remote_gateway
 from patchtrail.cli.doctor.model_check import model
 from patchtrail.cli.doctor.server_request import Asked
 from patchtrail.home import home_folder
@@ -18,8 +19,8 @@ from patchtrail_contracts.errors import BadInput
 
 def needed_checks() -> dict[str, Callable[[], str]]:
     """A remote gateway has its own servers, sandbox and model."""
-    if os.environ.get("PATCHTRAIL_URL"):
-        return {"git": git, "gateway": gateway}
+    if remote := remote_gateway():
+        return {"git": git, "gateway": partial(gateway, remote)}
     return {"git": git, "home": home, "postgres": postgres, "nats": nats, "sandbox": sandbox, "model": model}
 
 
@@ -53,9 +54,8 @@ def sandbox() -> str:
     return asyncio.run(choose(programs.bubblewrap())).name
 
 
-def gateway() -> str:
-    url, token = os.environ["PATCHTRAIL_URL"].strip(), os.environ.get("PATCHTRAIL_TOKEN", "").strip()
-    server = Asked(url, token, "PATCHTRAIL_URL", "PATCHTRAIL_TOKEN")
+def gateway(remote: RemoteGateway) -> str:
+    server = Asked(remote.url, remote.token, "PATCHTRAIL_URL", "PATCHTRAIL_TOKEN")
     status, _ = server.ask("/v1/runs")
     if status != 200:
         raise BadInput(f"{server} does not answer as a gateway does (HTTP {status}); check PATCHTRAIL_URL.")

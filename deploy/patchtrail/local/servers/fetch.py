@@ -8,7 +8,6 @@ import platform
 import shutil
 import sys
 import tarfile
-import urllib.request
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -16,6 +15,7 @@ from pathlib import Path
 from patchtrail.home import private_folder, programs_folder
 from patchtrail.local.servers.locks import locked
 from patchtrail_contracts.errors import BadInput
+from patchtrail_runtime.http_client import http_request
 
 log = logging.getLogger(__name__)
 
@@ -95,7 +95,7 @@ def _install_from_conda(spec: str, prefix: Path) -> None:
 def install_from_debian(url: str, sha256: str, prefix: Path) -> None:
     """Take nats-server, and nothing else, out of Debian's package."""
     program = prefix / "bin" / "nats-server"
-    with urllib.request.urlopen(url, timeout=60) as response:
+    with http_request("GET", url, timeout_s=60) as response:
         package = response.read()
     if hashlib.sha256(package).hexdigest() != sha256:
         raise ValueError(f"{url} does not have the expected SHA-256")
