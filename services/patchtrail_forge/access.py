@@ -1,20 +1,14 @@
-"""The adapters of the forge port, and the tokens that open them. A new forge is one module and one line here."""
+"""Gives each run the adapter and the token for its forge, and downloads repositories with that token."""
 
 import asyncio
 
 from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.settings import Site, Snapshot
-from patchtrail_forge.adapters import gitea, github
 from patchtrail_forge.git_remote import Remote
 from patchtrail_forge.port import Account, Forge
+from patchtrail_forge.registry import ADAPTERS
 from patchtrail_runtime.keyring import Keyring
 from patchtrail_workspace.trees import Trees
-
-ADAPTERS: dict[str, type[Forge]] = {
-    "github": github.GitHub,
-    "gitea": gitea.Gitea,
-    "forgejo": gitea.Gitea,
-}
 
 
 class ForgeAccess:

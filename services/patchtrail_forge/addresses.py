@@ -1,4 +1,4 @@
-"""Addresses of repositories and issues, in one form that holds no credentials and can be compared."""
+"""Normalises URLs, so that they hold no credentials and can be compared."""
 
 import re
 from urllib.parse import unquote, urlsplit
@@ -11,7 +11,6 @@ REVISION = r"^[A-Za-z0-9_][A-Za-z0-9_./+-]*$"
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
 _SCP_LIKE = re.compile(r"[\w.-]+@([\w.-]+):/?(.+)", re.ASCII)
 _HOST = re.compile(r"[a-z0-9_][a-z0-9_.-]*|[0-9a-f:]+")
-_ISSUE = re.compile(r"(https?://.+)/issues/([0-9]{1,12})")
 _USUAL_PORTS = {"http": 80, "https": 443}
 
 
@@ -41,13 +40,6 @@ def plain_url(text: str) -> str:
 def project_url(text: str) -> str:
     """A repository's page on a forge."""
     return plain_url(text).removesuffix(".git")
-
-
-def split_issue_url(text: str) -> tuple[str, int]:
-    found = _ISSUE.fullmatch(plain_url(text))
-    if not found:
-        raise BadInput("That is not an issue's URL; give one such as https://github.com/owner/name/issues/12.")
-    return found[1], int(found[2])
 
 
 def is_under(url: str, prefix: str) -> bool:

@@ -104,6 +104,14 @@ class Forge(Protocol):
     def __init__(self, account: Account, project: str) -> None: ...
 
     @staticmethod
+    def issue_url(project: str, number: int) -> str:
+        """The address of an issue's page."""
+
+    @staticmethod
+    def split_issue_url(url: str) -> tuple[str, int] | None:
+        """The project and the number that `issue_url` would turn into this URL, or None if it has another shape."""
+
+    @staticmethod
     def signed_project(headers: Mapping[str, str], body: bytes, secret: str) -> str | None:
         """The repository that a webhook is about, "" if it is about none, or None if its signature is wrong."""
 

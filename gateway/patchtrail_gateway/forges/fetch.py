@@ -7,8 +7,9 @@ from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.redaction import redact
 from patchtrail_contracts.settings import Snapshot, Target
 from patchtrail_forge.account import GITHUB
-from patchtrail_forge.addresses import is_under, is_url, plain_url, project_url, split_issue_url
+from patchtrail_forge.addresses import is_under, is_url, plain_url, project_url
 from patchtrail_forge.port import NOBODY, OWN_MARK, Account, Comment, Forge, Forges
+from patchtrail_forge.registry import parse_issue_url
 from patchtrail_gateway.context import Forbidden, GatewayContext
 from patchtrail_gateway.issues import MAX_CHARACTERS, make_issue, visible
 
@@ -71,13 +72,13 @@ async def target_of(
 
 def issue_number(project: str, issue: Issue) -> int | None:
     """None for an issue that is a file, or that belongs to another repository."""
-    home, number = split_issue_url(issue.url) if issue.url else ("", None)
-    return number if home.lower() == project.lower() else None
+    address = parse_issue_url(issue.url) if issue.url else None
+    return address.number if address and address.project.lower() == project.lower() else None
 
 
 async def fetch_issue(context: GatewayContext, url: str, given: Account | None = None) -> Issue:
     """The issue with its comments. If they are too long, the newest are kept."""
-    project, number = split_issue_url(url)
+    project, number, _ = parse_issue_url(url)
     forge, account = open_forge(context, project, given)
     title, opening = await forge.issue(number)
     heard = [comment for comment in await forge.comments(number) if is_from_a_person(comment, account.handle)]
@@ -88,7 +89,7 @@ async def fetch_issue(context: GatewayContext, url: str, given: Account | None =
     while comments and (room := room - len(comments[-1]) - 2) > 0:
         kept.insert(0, comments.pop())
     text = "\n\n".join([body, *([_LEFT_OUT] if comments else []), *kept])
-    return make_issue(title, redact(text, [account.token or ""]), f"{project}/issues/{number}")
+    return make_issue(title, redact(text, [account.token or ""]), forge.issue_url(project, number))
 
 
 async def _of_the_team(forge: Forge, comments: list[Comment], author: str) -> list[Comment]:

@@ -55,7 +55,7 @@ class WebhookHandler:
         raise Ignored("Such an event calls for nothing.")
 
     async def _start(self, number: int, notice: str) -> str:
-        issue = await fetch_issue(self._context, f"{self._project}/issues/{number}")
+        issue = await fetch_issue(self._context, self._forge.issue_url(self._project, number))
         return await start_once(self._context, RunRequest(self._project, issue, "pull_request"), notice)
 
     async def _commented(self, notice: Commented) -> str:

@@ -16,6 +16,8 @@ from patchtrail_forge.rest_client import Api, unless_withheld
 
 Payload = dict[str, Any]
 
+_ISSUE_URL = re.compile(r"(https?://.+)/issues/([0-9]{1,12})")
+
 
 class GitHubLike:
     def __init__(self, account: Account, project: str, api: Api) -> None:
@@ -24,6 +26,15 @@ class GitHubLike:
             raise BadInput(f"{project} is not a repository's address; give one such as {account.site.url}/owner/name.")
         self._account, self._project, self._api = account, project, api
         self._repo = f"/repos{name}"
+
+    @staticmethod
+    def issue_url(project: str, number: int) -> str:
+        return f"{project}/issues/{number}"
+
+    @staticmethod
+    def split_issue_url(url: str) -> tuple[str, int] | None:
+        found = _ISSUE_URL.fullmatch(url)
+        return (found[1], int(found[2])) if found else None
 
     @staticmethod
     def signed_project(headers: Mapping[str, str], body: bytes, secret: str) -> str | None:

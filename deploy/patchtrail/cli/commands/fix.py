@@ -8,16 +8,16 @@ from patchtrail.cli.connection import open_gateway
 from patchtrail.cli.out_folder import prepare_out
 from patchtrail.cli.start_run import chosen_settings, credentials, source, start_and_follow
 from patchtrail_contracts.errors import BadInput
-from patchtrail_forge.addresses import is_url, plain_url, project_url, split_issue_url
+from patchtrail_forge.addresses import is_url, plain_url, project_url
 from patchtrail_gateway.issues import read_issue
 from patchtrail_workspace.checkout import Checkout
 
 
 def run(arguments: argparse.Namespace) -> int:
-    body = _issue(arguments.issue)
+    body, project = _issue(arguments.issue)
     settings = chosen_settings(budget_usd=arguments.budget)
     mode = "pull_request" if arguments.pr else "in_place" if arguments.in_place else "branch"
-    repo = arguments.repo or _usual_repo(body.get("issue_url"))
+    repo = arguments.repo or _default_repo(project)
     with ExitStack() as stack:
         checkout = None if is_url(repo) else stack.enter_context(Checkout(Path(repo)))
         if not checkout:
@@ -34,19 +34,22 @@ def run(arguments: argparse.Namespace) -> int:
     )
 
 
-def _issue(given: str) -> dict[str, Any]:
+def _issue(given: str) -> tuple[dict[str, Any], str | None]:
+    """The request's fields for the issue, and its project if it is on a forge."""
     if is_url(given):
-        project, number = split_issue_url(given)
-        return {"issue_url": f"{project}/issues/{number}"}
+        # The adapters are slow to import, and an issue in a file needs none.
+        from patchtrail_forge.registry import parse_issue_url
+
+        address = parse_issue_url(given)
+        return {"issue_url": address.url}, address.project
     issue = read_issue(given)
-    return {"title": issue.title, "body": issue.body}
+    return {"title": issue.title, "body": issue.body}, None
 
 
-def _usual_repo(issue_url: str | None) -> str:
-    """This folder; but for an issue on a forge, only if this is a clone of the issue's repository."""
-    if not issue_url:
+def _default_repo(project: str | None) -> str:
+    """The current folder, unless the issue is on a forge and this folder is not a clone of its project."""
+    if not project:
         return "."
-    project, _ = split_issue_url(issue_url)
     with suppress(BadInput), Checkout(".") as checkout:
         if _origin(checkout).lower() == project.lower():
             return "."

@@ -1,0 +1,35 @@
+"""The kinds of forge. A new one is a module in `adapters` and one line here."""
+
+from typing import NamedTuple
+
+from patchtrail_contracts.errors import BadInput
+from patchtrail_forge.adapters import gitea, github
+from patchtrail_forge.addresses import plain_url
+from patchtrail_forge.port import Forge
+
+ADAPTERS: dict[str, type[Forge]] = {
+    "github": github.GitHub,
+    "gitea": gitea.Gitea,
+    "forgejo": gitea.Gitea,
+}
+
+
+class IssueAddress(NamedTuple):
+    project: str
+    number: int
+    #: The URL as the forge writes it, with no credentials, query or fragment.
+    url: str
+
+
+def parse_issue_url(text: str) -> IssueAddress:
+    """Every adapter is asked, because the kind of forge is not known until the project is."""
+    url = plain_url(text)
+    readings = [
+        IssueAddress(*found, adapter.issue_url(*found))
+        for adapter in ADAPTERS.values()
+        if (found := adapter.split_issue_url(url))
+    ]
+    if not readings:
+        raise BadInput("That is not an issue's URL; give one such as https://github.com/owner/name/issues/12.")
+    # `/-/issues/1` also ends in `/issues/1`, so the adapter that recognises the longest ending wins.
+    return min(readings, key=lambda reading: len(reading.project))
