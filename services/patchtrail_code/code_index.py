@@ -9,12 +9,12 @@ from typing import ClassVar
 
 import msgspec
 
-from patchtrail_code.file_roles import is_left_out
 from patchtrail_code.graph import affected_tests, call_report
 from patchtrail_code.graph.call_graph import Graph
 from patchtrail_code.index.corpus import Corpus
 from patchtrail_code.index.list_files import Stamps, scan
 from patchtrail_code.index.store import Store
+from patchtrail_code.languages.file_roles import is_left_out
 from patchtrail_code.search import embeddings, rank
 from patchtrail_code.search.candidates import Candidate
 from patchtrail_code.search.issue_clues import read_clues
@@ -79,7 +79,7 @@ class CodeIndex:
         return ()
 
     def understand(self, issue_text: str, findings: Findings) -> Understanding:
-        return call_report.understand(self.graph, read_clues(issue_text), findings)
+        return call_report.understand(self.graph, read_clues(issue_text).function_names, findings)
 
     def symbols(self, path: str) -> list[Symbol]:
         return self.graph.symbols(path)

@@ -9,7 +9,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from patchtrail_code import is_test_path
-from patchtrail_code.file_roles import is_left_out, is_runnable_test
+from patchtrail_code.languages.file_roles import is_left_out, is_runnable_test
 from patchtrail_testing.ids import parents
 from patchtrail_testing.runners import RUNNERS, AnyCommand, Runner, recognise
 

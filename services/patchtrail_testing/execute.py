@@ -4,7 +4,7 @@ import asyncio
 import re
 from collections.abc import Collection, Sequence
 
-from patchtrail_code.file_roles import is_runnable_test
+from patchtrail_code.languages.file_roles import is_runnable_test
 from patchtrail_contracts.sandbox import SCRATCH, Command, Outcome
 from patchtrail_contracts.test_results import TestCase, TestRun, TestSetup
 from patchtrail_contracts.workspace import Workspace

@@ -4,9 +4,14 @@ import posixpath
 import re
 from collections.abc import Collection, Iterable, Iterator
 
+from patchtrail_code.languages import FILES, LANGUAGES
 from patchtrail_contracts.sandbox import WORKSPACE
 
 EVERYTHING = "."
+_DOTTED = [language.test_ids for language in LANGUAGES if language.test_ids]
+_WITH_PARAMETERS = tuple(each.suffix for each in _DOTTED if each.has_parameters)
+_MODULE_FILES = tuple(each.suffix for each in _DOTTED if not each.is_file_a_class)
+CLASS_FILES = tuple(each.suffix for each in _DOTTED if each.is_file_a_class)
 _UNITTEST_TITLE = re.compile(r"(\w+) \(([\w.]+?)(?:\.\1)?\)")
 
 
@@ -24,7 +29,7 @@ def names_of(test: str) -> list[str]:
 
 def without_parameters(test: str) -> str:
     path, separator, names = test.partition("::")
-    return path + separator + (names.partition("[")[0] if path.endswith(".py") else names)
+    return path + separator + (names.partition("[")[0] if path.endswith(_WITH_PARAMETERS) else names)
 
 
 def covers(target: str, test: str) -> bool:
@@ -54,15 +59,35 @@ def ending(suffix: str, paths: Iterable[str]) -> str | None:
     return min((path for path in paths if path == suffix or path.endswith(f"/{suffix}")), key=len, default=None)
 
 
+def module_file(name: str, paths: Collection[str]) -> str | None:
+    """The file of a module or a package, given its dotted name."""
+    stem = name.replace(".", "/")
+    return _first_ending((stem + suffix for suffix in _MODULE_FILES), paths) or _package_file(stem, paths)
+
+
+def has_module(name: str, paths: Iterable[str]) -> bool:
+    """Whether any folder or module has this name."""
+    files = {name, *(name + suffix for suffix in _MODULE_FILES)}
+    return any(name in path.split("/") or posixpath.basename(path) in files for path in paths)
+
+
+def _package_file(stem: str, paths: Collection[str]) -> str | None:
+    return _first_ending((f"{stem}/{marker}" for marker in FILES.package_markers), paths)
+
+
+def _first_ending(suffixes: Iterable[str], paths: Collection[str]) -> str | None:
+    return next(filter(None, (ending(suffix, paths) for suffix in suffixes)), None)
+
+
 def from_dotted(name: str, paths: Collection[str]) -> str | None:
     """The id for a dotted name: a Python package, module or test, or a Java class or method."""
     parts = re.split(r"[.#$]|::", name)
     for length in range(len(parts), 0, -1):
         stem = "/".join(parts[:length])
-        if path := ending(f"{stem}.py", paths) or ending(f"{stem}.java", paths):
-            own_class = [parts[length - 1]] if path.endswith(".java") and parts[length:] else []
+        if path := _first_ending((stem + each.suffix for each in _DOTTED), paths):
+            own_class = [parts[length - 1]] if path.endswith(CLASS_FILES) and parts[length:] else []
             return "::".join([path, *own_class, *parts[length:]])
-        if length == len(parts) and (package := ending(f"{stem}/__init__.py", paths)):
+        if length == len(parts) and (package := _package_file(stem, paths)):
             return posixpath.dirname(package)
     return None
 
@@ -77,10 +102,10 @@ def resolve(target: str, paths: Collection[str]) -> str | None:
     if path == EVERYTHING:
         return path
     if found := path if path in paths else ending(path, paths):
-        if found.endswith(".py"):
+        if found.endswith(_MODULE_FILES):
             head, bracket, parameters = names.partition("[")
             names = head.replace(".", "::") + bracket + parameters
         return found + separator + names
     if any(each.startswith(f"{path}/") for each in paths):
         return path
-    return None if "/" in target or path.endswith(".py") else from_dotted(target, paths)
+    return None if "/" in target or path.endswith(_MODULE_FILES) else from_dotted(target, paths)

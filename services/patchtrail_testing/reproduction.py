@@ -94,7 +94,7 @@ async def _wrong_reason(job: Job, run: TestRun, failing: list[TestCase], paths: 
         fault = fault_in(case.message)
         if fault is None and run.aborted:
             return "No test was collected: the runner stopped before the first one. Check the targets and its output."
-        if fault and fault.kind == "slip":
+        if fault and fault.kind == "mistake":
             return f"{case.id} fails from a mistake of its own, not from the issue: {fault.line}"
         if fault and fault.name and not await _is_requested(job, fault, paths):
             return (
@@ -110,7 +110,7 @@ async def _is_requested(job: Job, fault: Fault, paths: Collection[str]) -> bool:
     said += [(await job.ledger.load(note)).text for note in job.run.guidance]
     words = set(_WORD.findall(" ".join(said)))
     package, _, name = fault.name.rpartition(".")
-    if fault.kind == "module" and not package and any(name in path.removesuffix(".py").split("/") for path in paths):
+    if fault.kind == "module" and not package and ids.has_module(name, paths):
         return False  # It exists, so the import is at fault.
     if set(_WORD.findall(name)) <= words:
         return True
@@ -122,8 +122,7 @@ async def _is_requested(job: Job, fault: Fault, paths: Collection[str]) -> bool:
     analyzed = job.run.find(Analyzed)
     if not analyzed or analyzed.kind != "feature" or (fault.kind == "module" and not package):
         return False
-    stem = fault.owner.replace(".", "/")
-    source = ids.ending(f"{stem}.py", paths) or ids.ending(f"{stem}/__init__.py", paths)
+    source = ids.module_file(fault.owner, paths)
     if source and (file := await job.trees.read(job.run.workspace.base, source)):
         words |= set(_WORD.findall(file.content.decode(errors="replace")))
     return not difflib.get_close_matches(name, words, cutoff=0.9)

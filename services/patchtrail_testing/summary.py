@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection
 
+from patchtrail_code.languages import MESSAGES
 from patchtrail_contracts.sandbox import WORKSPACE
 from patchtrail_contracts.test_results import TestRun
 from patchtrail_runtime.job import Job
@@ -12,13 +13,7 @@ from patchtrail_testing.results import RED, exit_agrees, shortened
 _EXPLAINED = 6
 _NAMED = 20
 _FAILURE_LENGTH = 1500
-_RUNNER_FRAME = re.compile(
-    r"""(?mx)
-    ^\ \ File\ "(?:<frozen\ |[^"]*/(?:unittest|asyncio|importlib)/|/patchtrail/)[^\n]*\n(?:\ {4}[^\n]*\n)*
-  | ^\s+at\ [^\n]*(?:node:|node_modules/|org\.junit\.|java\.base/|org\.apache\.maven\.)[^\n]*\n?
-  | ^\ +[~^]+\n
-    """
-)
+_RUNNER_FRAME = re.compile(MESSAGES.runner_frame, re.MULTILINE)
 
 
 async def describe_run(job: Job, run: TestRun, only: Collection[str] | None = None) -> str:

@@ -12,10 +12,9 @@ from math import log
 
 from patchtrail_code.graph.call_graph import Graph, module_name
 from patchtrail_code.index import terms
+from patchtrail_code.index.bm25 import path_scores, word_scores, yardstick
 from patchtrail_code.index.corpus import Corpus, rarity
 from patchtrail_code.languages.facts import bare, owner_of
-from patchtrail_code.search.candidates import yardstick
-from patchtrail_code.search.shortlist import path_scores, word_scores
 from patchtrail_contracts.code import Symbol
 
 MAX_TESTS = 200

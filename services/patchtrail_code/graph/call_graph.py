@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from patchtrail_code.graph.name_resolution import Defined, Module, Resolver, Target
 from patchtrail_code.index.corpus import Corpus
-from patchtrail_code.languages import language_of
+from patchtrail_code.languages import FILES, language_of
 from patchtrail_code.languages.facts import Reference, bare, owner_of
 from patchtrail_contracts.code import Call, Certainty, Symbol
 
@@ -159,4 +159,4 @@ def module_name(path: str) -> str:
     """The name that importers use for a file."""
     *folders, name = path.split("/")
     stem = name.partition(".")[0]
-    return folders[-1] if folders and stem in ("__init__", "index", "mod", "lib") else stem
+    return folders[-1] if folders and stem in FILES.index_stems else stem

@@ -8,7 +8,6 @@ from patchtrail_code.graph.affected_tests import tests_for
 from patchtrail_code.graph.call_graph import Graph
 from patchtrail_code.graph.missing_awaits import MissingAwaits
 from patchtrail_code.languages.facts import bare
-from patchtrail_code.search.issue_clues import Clues
 from patchtrail_contracts.code import Call, Findings, Symbol, Understanding
 
 _LEAST_CHANCE = 0.005
@@ -23,7 +22,7 @@ _MAX_CALLERS = 30
 Callees = Callable[[Symbol], list[Call]]
 
 
-def understand(graph: Graph, clues: Clues, findings: Findings) -> Understanding:
+def understand(graph: Graph, issue_names: Sequence[str], findings: Findings) -> Understanding:
     # A ranking is filled up to its length, and what only fills it is no place to start from.
     unlikely = {file.path for file in findings.files if file.score < _LEAST_CHANCE}
     findings = findings.replace(symbols=tuple(symbol for symbol in findings.symbols if symbol.path not in unlikely))
@@ -32,7 +31,7 @@ def understand(graph: Graph, clues: Clues, findings: Findings) -> Understanding:
     callees = cache(lambda symbol: [call for call in graph.callees(symbol) if call.certainty != "possible"])
     callers = cache(lambda symbol: graph.callers(symbol, source_files=_CALLER_FILES, test_files=0))
 
-    chains = _chains(_entry_points(graph, clues, findings), key, callees)
+    chains = _chains(_entry_points(graph, issue_names, findings), key, callees)
     for symbol in key[:_EDIT_POINTS]:
         if not any(call.callee == symbol for chain in chains for call in chain):
             chains += _chain_up(symbol, callers)
@@ -60,12 +59,10 @@ def understand(graph: Graph, clues: Clues, findings: Findings) -> Understanding:
     )
 
 
-def _entry_points(graph: Graph, clues: Clues, findings: Findings) -> list[Symbol]:
-    """Functions that the issue names, outermost stack frames first, and then those that search found."""
-    framed = [frame.function for frame in sorted(clues.frames, key=lambda frame: -frame.depth) if frame.function]
-    written = [name for name, weight in clues.names.items() if weight >= 0.5]
+def _entry_points(graph: Graph, issue_names: Sequence[str], findings: Findings) -> list[Symbol]:
+    """Functions that the issue names, and then those that search found."""
     named: list[Symbol] = []
-    for name in dict.fromkeys(framed[-4:] + written[:20]):
+    for name in issue_names:
         spelled = name if graph.corpus.defining(name) else bare(name)
         if 0 < len(graph.corpus.defining(spelled)) <= 2:
             named += graph.find(spelled, test_files=0)[:2]

@@ -9,7 +9,7 @@ from patchtrail_code.graph.call_graph import Graph
 from patchtrail_code.languages import language_of
 from patchtrail_code.languages.facts import bare
 from patchtrail_code.languages.language import text
-from patchtrail_code.syntax import expression, line_of, matches
+from patchtrail_code.languages.syntax import expression, line_of, matches
 from patchtrail_contracts.code import Call, Symbol
 
 _MAX_WRAPPERS = 3

@@ -15,13 +15,13 @@ from typing import AnyStr
 
 import msgspec
 
-from patchtrail_code.file_roles import Role, is_written_by_hand, role_of
 from patchtrail_code.index import terms
 from patchtrail_code.index.extract_facts import extract
 from patchtrail_code.index.list_files import blob_id, read_file
 from patchtrail_code.index.store import Document, Store
 from patchtrail_code.languages import language_of
 from patchtrail_code.languages.facts import Facts, bare
+from patchtrail_code.languages.file_roles import Role, is_written_by_hand, role_of
 
 #: A posting is a slot in its high 16 bits and a count in the low ones.
 SLOT_SHIFT = 16

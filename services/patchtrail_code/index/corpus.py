@@ -8,15 +8,16 @@ from math import log
 
 import msgspec
 
-from patchtrail_code.file_roles import is_runnable_test, role_of
 from patchtrail_code.index import terms
 from patchtrail_code.index.build_segments import MAX_COUNT, SLOT_SHIFT, document_key, index_files
 from patchtrail_code.index.extract_facts import extract
-from patchtrail_code.index.generated_files import SCRIPTS, find_copies, is_bundle
+from patchtrail_code.index.generated_files import find_copies, is_bundle
 from patchtrail_code.index.list_files import blob_id, read_file
 from patchtrail_code.index.store import Store
 from patchtrail_code.languages import language_of
 from patchtrail_code.languages.facts import Facts, bare
+from patchtrail_code.languages.file_roles import is_runnable_test, role_of
+from patchtrail_code.languages.javascript.built_files import SCRIPTS
 from patchtrail_code.languages.path_lookup import PathLookup
 
 #: Terms times files: the larger the tree, the fewer terms stay in memory.

@@ -6,10 +6,10 @@ from functools import lru_cache
 
 from tree_sitter import Node
 
-from patchtrail_code.languages import language_of
+from patchtrail_code.languages import NODES, language_of
 from patchtrail_code.languages.facts import Definition, Facts, Reference, bare, owner_of, qualify
 from patchtrail_code.languages.language import Language, field_text, text
-from patchtrail_code.syntax import expression, line_of, matches
+from patchtrail_code.languages.syntax import expression, line_of, matches
 from patchtrail_contracts.code import Symbol
 
 Match = dict[str, list[Node]]
@@ -148,7 +148,7 @@ class _Extraction:
     def first_line(self, node: Node) -> int:
         """Decorators belong to what they decorate."""
         before = node.prev_named_sibling
-        while before and before.type in ("decorator", "attribute_item"):
+        while before and before.type in NODES.attributes:
             node, before = before, before.prev_named_sibling
         return line_of(node)
 

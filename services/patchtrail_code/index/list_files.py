@@ -8,7 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from patchtrail_code.file_roles import FOREIGN_FOLDERS, MAX_FILE_BYTES, is_left_out
+from patchtrail_code.languages.file_roles import FOREIGN_FOLDERS, MAX_FILE_BYTES, is_left_out
 from patchtrail_contracts.errors import BadInput
 
 #: For each path: size, times of change and inode when it was last read, and its blob id then.

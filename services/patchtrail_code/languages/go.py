@@ -1,3 +1,5 @@
+"""Go."""
+
 import posixpath
 import re
 from collections.abc import Iterator
@@ -5,8 +7,9 @@ from collections.abc import Iterator
 import tree_sitter_go
 from tree_sitter import Node
 
-from patchtrail_code.languages.facts import Import
-from patchtrail_code.languages.language import Language, field_text
+from patchtrail_code.languages.conventions import Files, Manifest, Messages, NodeTypes, Patterns
+from patchtrail_code.languages.facts import Import, bare
+from patchtrail_code.languages.language import Declaration, Language, field_text
 from patchtrail_code.languages.path_lookup import PathLookup
 
 QUERY = """
@@ -50,6 +53,58 @@ def embedded(node: Node) -> Iterator[Node]:
                 yield kind
 
 
+def is_public(declaration: Declaration) -> bool:
+    return bare(declaration.name)[0].isupper() and "internal/" not in declaration.path
+
+
+MANIFESTS = (Manifest(r"go\.mod", dependency=r"(?m)^(?:require |replace |\t)(\S+\.\S+ .*)"),)
+
+FILES = Files(generated=("go.sum", ".pb.go"))
+
+NODES = NodeTypes(
+    functions=("function_declaration", "method_declaration"),
+    anonymous_functions=("func_literal",),
+    literals=("string_literal", "int_literal", "float_literal"),
+    blocks=("block",),
+    calls=("call_expression",),
+    spreads=("variadic_argument",),
+    tables=("literal_value",),
+    keyed_entries=("keyed_element", "expression_case"),
+    branches=("if_statement",),
+    guards=("if_statement",),
+    exits=("return_statement", "continue_statement"),
+    string_parts=("interpreted_string_literal_content", "raw_string_literal_content", "escape_sequence"),
+)
+
+PATTERNS = Patterns(
+    line_comment="//",
+    block_comment=r"/\*.*?\*/",
+    directive=r"//go:|// ?\+build |//export ",
+    build_constraint=r"^//\s*(go:build|\+build) .*",
+    assertion=r"require\.[A-Z]|[tb]\.(Error|Fatal|Fail)",
+    unconditional_failure=r"[tb]\.",
+    skip=r"\b[tb]\.Skip(f|Now)?\(",
+    affects_other_tests=r"\bTestMain\b",
+    table_driven=r"\bt\.Run\(",
+    disables_certificate_checks=r"InsecureSkipVerify\s*:\s*true",
+    shell_program=r'Command\(\s*"(/bin/)?(ba)?sh"',
+    network=r"\b(http\.(Get|Post)|net\.Dial)\(",
+    deletes_folder=r"\bRemoveAll\(",
+    unsafe_memory=r"\bunsafe\.Pointer",
+    detects_tests=r'\btesting\.Testing\(\)|Lookup\("test\.|os\.Args.*\.test"',
+    inspects_caller=r"\bruntime\.Callers?\(",
+    test_report="--- PASS:",
+    exits_with_success=r"\bos\.Exit\(\s*0\s*\)",
+)
+
+MESSAGES = Messages(
+    faults=(
+        ("mistake", r"_test\.go:\d+:\d+: (?:syntax error|expected |missing |.*(?:declared|imported) and not used)"),
+        ("name", r"_test\.go:\d+:\d+: (?:undefined: (?:\w+\.)?|.*no field or method |unknown field )(?P<name>\w+)"),
+    ),
+    compile_error=r"_test\.go:\d+:\d+: ",
+)
+
 GO = Language(
     name="go",
     extensions=(".go",),
@@ -66,4 +121,13 @@ GO = Language(
     returns_field="result",
     open_types=True,
     imports_packages=True,
+    is_public=is_public,
+    test_prefix="Test",
+    tests_are_definitions=True,
+    code_in_comments=b'import "C"',
+    manifests=MANIFESTS,
+    files=FILES,
+    nodes=NODES,
+    patterns=PATTERNS,
+    messages=MESSAGES,
 )

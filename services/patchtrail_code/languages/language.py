@@ -1,18 +1,32 @@
-"""What the index must be told about a language."""
+"""All that Patchtrail knows about a language."""
 
 import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from tree_sitter import Node
 
+from patchtrail_code.languages.conventions import Files, Manifest, Messages, NodeTypes, Patterns, TestIds
 from patchtrail_code.languages.facts import Import
 from patchtrail_code.languages.path_lookup import PathLookup
 
 
+class Declaration(NamedTuple):
+    """A definition, as `Language.is_public` is shown it."""
+
+    path: str
+    #: The qualified name.
+    name: str
+    #: The code between the start of the definition and its name.
+    modifiers: str
+    #: The whole file, without comments and the contents of strings.
+    file: str
+
+
 @dataclass(frozen=True, eq=False)
 class Language:
-    """A grammar, two queries over it, and the language's rules for imports.
+    """A grammar, two queries over it, and the language's rules for imports, tests and public names.
 
     Captures of `query`:
       @function, @class, @constant   a definition, with its @name, any @owner, and any @body that has its parameters
@@ -52,6 +66,27 @@ class Language:
     constructor: str = ""
     #: Found in a source file that holds its own tests.
     inline_test: bytes | None = None
+    #: Matches each block of such tests.
+    inline_test_block: re.Pattern[bytes] | None = None
+    #: What the name of a test function begins with. With None, `Patterns.test_attribute` marks a test.
+    test_prefix: str | None = "test"
+    #: A test is a definition, so that its id follows from the file's outline.
+    tests_are_definitions: bool = False
+    test_ids: TestIds | None = None
+    is_public: Callable[[Declaration], bool] = field(default=lambda _: True)
+    is_docstring: Callable[[Node], bool] = field(default=lambda _: False)
+    #: Found in a file whose comments hold code.
+    code_in_comments: bytes | None = None
+    #: A file without the type annotations that no test can notice; None if they cannot be told apart.
+    without_types: Callable[[bytes], bytes | None] = field(default=lambda _: None)
+    #: The paths that a built file may have been made from, likeliest first.
+    originals: Callable[[str], Iterable[str]] = field(default=lambda _: ())
+    #: Given any file's path and whether it is new, a sentence on how it would take over the test process, or None.
+    hijacks_runner: Callable[[str, bool], str | None] = field(default=lambda path, is_new: None)
+    #: A call with too few or too many arguments is an error.
+    checks_arity: bool = True
+    #: A stack frame gives a file's name without its folders.
+    frames_omit_folders: bool = False
     #: A method may name the members of its class with no receiver.
     implicit_receiver: bool = False
     #: A type's methods may be defined in other files than the type.
@@ -60,6 +95,11 @@ class Language:
     imports_packages: bool = False
     #: `package.name` may be a module of its own, and a module may be named without an import.
     submodules: bool = False
+    manifests: tuple[Manifest, ...] = ()
+    files: Files = field(default_factory=Files)
+    nodes: NodeTypes = field(default_factory=NodeTypes)
+    patterns: Patterns = field(default_factory=Patterns)
+    messages: Messages = field(default_factory=Messages)
 
 
 def text(node: Node | None) -> str:

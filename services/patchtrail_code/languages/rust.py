@@ -1,12 +1,16 @@
+"""Rust."""
+
 import posixpath
 import re
+import tomllib
 from collections.abc import Iterator
 
 import tree_sitter_rust
 from tree_sitter import Node
 
+from patchtrail_code.languages.conventions import COMPARES_ROUGHLY, Files, Manifest, Messages, NodeTypes, Patterns
 from patchtrail_code.languages.facts import Import, bare, owner_of, qualify
-from patchtrail_code.languages.language import Language, field_text, text
+from patchtrail_code.languages.language import Declaration, Language, field_text, text
 from patchtrail_code.languages.path_lookup import PathLookup
 
 QUERY = """
@@ -77,6 +81,68 @@ def _crate_folder(name: str, layout: PathLookup) -> str | None:
     return None
 
 
+def is_public(declaration: Declaration) -> bool:
+    return "pub " in declaration.modifiers
+
+
+def _test_settings(text: str) -> object:
+    manifest = tomllib.loads(text)
+    switches = [manifest.get("lib", {}).get(key) for key in ("test", "doctest", "harness")]
+    return manifest.get("test"), manifest.get("package", {}).get("autotests"), switches
+
+
+MANIFESTS = (Manifest(r"Cargo\.toml", parse=tomllib.loads, test_settings=_test_settings),)
+
+FILES = Files(index_stems=("mod", "lib"), test_script=r"(^|/)\.cargo/config(\.toml)?$")
+
+NODES = NodeTypes(
+    functions=("function_item",),
+    literals=("string_literal", "integer_literal", "float_literal"),
+    blocks=("block",),
+    attributes=("attribute_item",),
+    calls=("call_expression", "macro_invocation"),
+    tables=("array_expression",),
+    keyed_entries=("match_arm",),
+    branches=("if_expression",),
+    guards=("if_expression",),
+    exits=("return_expression",),
+    string_parts=("string_content", "escape_sequence"),
+)
+
+PATTERNS = Patterns(
+    line_comment="//",
+    block_comment=r"/\*.*?\*/",
+    test_attribute=r"#\[[\w:]*test\b",
+    assertion="panic!",
+    exact_assertion="_eq!",
+    unconditional_failure="panic!",
+    skip=r"#\[(ignore|should_panic|cfg\((any\(\)|false))",
+    disables_certificate_checks=r"danger_accept_invalid_certs\(true",
+    shell_program=r'Command::new\(\s*"(/bin/)?(ba)?sh"',
+    debugging=r"\bdbg!\(",
+    network=r"\bTcpStream::connect\(",
+    deletes_folder=r"\bremove_dir_all\(",
+    unsafe_memory=r"\bunsafe\s*(\{|fn\b)",
+    detects_tests=r"cfg!\(\s*test|cfg\(not\(test",
+    inspects_caller=r"Backtrace::|thread::current\(\)\.name",
+    always_equal=r"fn eq\(.*\)\s*->\s*bool\s*\{\s*true\s*\}",
+    loose_equality=f"fn eq{COMPARES_ROUGHLY}",
+    replaces_framework=r"macro_rules!\s*assert(_eq|_ne)?\b",
+    test_report="test result: ok",
+    exits_with_success=r"\bprocess::exit\(\s*0\s*\)",
+)
+
+MESSAGES = Messages(
+    faults=(
+        (
+            "mistake",
+            r"^error: (?:expected |unexpected |mismatched closing|this file contains an unclosed|cannot find macro)",
+        ),
+        ("name", r"^error\[E0(?:4[0-3]\d|599|609|560)\]: [^`]*`(?:\w+::)*(?P<name>\w+)`"),
+    ),
+    compile_error=r"^error\[E\d+\]",
+)
+
 RUST = Language(
     name="rust",
     extensions=(".rs",),
@@ -99,4 +165,12 @@ RUST = Language(
     inline_test=b"test]",
     open_types=True,
     submodules=True,
+    is_public=is_public,
+    inline_test_block=re.compile(rb"(?ms)^#\[cfg\(test\)\]\s*(?:pub )?mod \w+ \{\r?$.*?^\}\r?$\n?"),
+    test_prefix=None,
+    manifests=MANIFESTS,
+    files=FILES,
+    nodes=NODES,
+    patterns=PATTERNS,
+    messages=MESSAGES,
 )

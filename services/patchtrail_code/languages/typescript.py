@@ -1,8 +1,12 @@
+"""TypeScript, TSX and Flow, which differ from JavaScript in little but their grammar."""
+
+import re
 from dataclasses import replace
 
 import tree_sitter_typescript
 
-from patchtrail_code.languages.javascript import FUNCTION, JAVASCRIPT, JSX_QUERY, SHARED_QUERY
+from patchtrail_code.languages.javascript import JAVASCRIPT
+from patchtrail_code.languages.javascript.grammar import FUNCTION, JSX_QUERY, SHARED_QUERY
 
 QUERY = f"""
 (abstract_class_declaration name: (_) @name) @class
@@ -21,12 +25,15 @@ QUERY = f"""
 (required_parameter [(accessibility_modifier) "readonly"] pattern: (identifier) @field type: (_) @type)
 """
 
+_FLOW_MARK = re.compile(rb"(?m)^(\xef\xbb\xbf)?[ \t]*(//|/?\*).{0,80}@(no)?flow(?![\w/-])")
+
 TYPESCRIPT = replace(
     JAVASCRIPT,
     name="typescript",
     extensions=(".ts", ".mts", ".cts"),
     grammar=tree_sitter_typescript.language_typescript,
     query=SHARED_QUERY + QUERY,
+    checks_arity=True,
 )
 
 TSX = replace(
@@ -38,6 +45,10 @@ TSX = replace(
 )
 
 
+def is_flow(content: bytes) -> bool:
+    return bool(_FLOW_MARK.search(content[:4000]))
+
+
 def _if_unbalanced(content: bytes, complaint: str | None) -> str | None:
     """The grammar lacks some of Flow, such as its casts, so a complaint needs a bracket without a partner too."""
     is_balanced = all(content.count(opening) == content.count(closing) for opening, closing in (b"()", b"[]", b"{}"))
@@ -45,4 +56,4 @@ def _if_unbalanced(content: bytes, complaint: str | None) -> str | None:
 
 
 #: JavaScript with Flow's types.
-FLOW = replace(TSX, name="flow", extensions=(), second_opinion=_if_unbalanced)
+FLOW = replace(TSX, name="flow", extensions=(), checks_arity=False, second_opinion=_if_unbalanced)

@@ -1,12 +1,11 @@
 """Files and symbols under consideration, each with named signals and the evidence behind them."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
 from patchtrail_contracts.code import Symbol
 
-_K1, _B = 1.2, 0.75
 _PROMISE = {
     **dict.fromkeys(("words", "code_words", "cover"), 1.0),
     **dict.fromkeys(("name_words", "title_name_words", "owner_words", "both_named"), 0.4),
@@ -46,13 +45,3 @@ class Candidate(Scored):
         if value > self.signals.get(signal, 0):
             self.signals[signal] = value
             self.evidence[signal] = evidence
-
-
-def yardstick(scores: Iterable[float]) -> float:
-    """What to divide scores by. It exceeds the best, so that the best of several poor matches does not look good."""
-    return max(scores, default=0) + 2
-
-
-def saturated(count: float, relative_length: float) -> float:
-    """BM25's term frequency."""
-    return count * (_K1 + 1) / (count + _K1 * (1 - _B + _B * relative_length))

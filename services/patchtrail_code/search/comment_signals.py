@@ -8,14 +8,16 @@ from collections.abc import Mapping, Sequence
 from math import fsum
 
 from patchtrail_code.index import terms
+from patchtrail_code.index.bm25 import saturated, yardstick
 from patchtrail_code.index.corpus import Corpus
+from patchtrail_code.languages import PATTERNS
 from patchtrail_code.languages.facts import bare
-from patchtrail_code.search.candidates import Candidate, saturated, yardstick
+from patchtrail_code.search.candidates import Candidate
 from patchtrail_code.search.issue_clues import Clues
 
 _OPENING_BYTES = 600
 _TYPICAL_TERMS = 200
-_LINE_COMMENT = re.compile(rb"(?:#|//) [^\n]*")
+_LINE_COMMENT = re.compile(rf"(?:{PATTERNS.line_comment}) [^\n]*".encode())
 
 
 def weigh_descriptions(corpus: Corpus, clues: Clues, candidates: Sequence[Candidate]) -> None:

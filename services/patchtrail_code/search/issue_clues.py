@@ -10,6 +10,8 @@ from math import log
 from typing import NamedTuple
 
 from patchtrail_code.index import terms as words
+from patchtrail_code.languages import MESSAGES
+from patchtrail_code.languages.conventions import FRAME_PATH, FrameFormat
 from patchtrail_code.search.stopwords import FAINT
 
 #: Of a longer issue, such as one with a pasted log, the start and the end are read.
@@ -44,18 +46,13 @@ _HYPHENATED = re.compile(r"(?<![\w-])[A-Za-z][A-Za-z\d]{0,20}(?:-[A-Za-z\d]{1,20
 _CODE_LIKE = re.compile(r"[_.(]|.[A-Z]")
 _PATH = re.compile(r"(?<![\w./@-])[\w./@-]{1,300}\.[A-Za-z]\w{0,5}\b(?:#L(\d{1,7}))?", re.ASCII)
 _IMPORT = re.compile(r"\bfrom ([\w.]{1,200}) import \(?([\w, ]{1,300})")
-_FILE = r"(?P<path>[\w./@-]{1,300}\.[a-z]{1,4})"
-# With each, whether the innermost frame comes last.
-_FRAMES = (
-    (re.compile(r'File "(?P<path>[^"\n]{1,300})", line (?P<line>\d{1,7})(?:, in (?P<function>\w+))?'), True),
-    (re.compile(rf"(?<![\w./@-]){_FILE}(?::(?P<line>\d{{1,7}}):?)? in (?P<function>\w+)(?:\(|$)", re.MULTILINE), True),
-    (
-        re.compile(
-            rf"(?:\bat (?:\S{{0,200}}\.)?(?P<function>\w+) ?\(\S{{0,40}}?|(?<![\w./@-])){_FILE}:(?P<line>\d{{1,7}})"
-        ),
-        False,
-    ),
+#: Most languages print `path:line`, perhaps after `at function (`.
+_USUAL_FRAME = FrameFormat(
+    rf"(?:\bat (?:\S{{0,200}}\.)?(?P<function>\w+) ?\(\S{{0,40}}?|(?<![\w./@-])){FRAME_PATH}:(?P<line>\d{{1,7}})", False
 )
+_FRAMES = [
+    (re.compile(each.pattern, re.MULTILINE), each.is_innermost_last) for each in (*MESSAGES.stack_frames, _USUAL_FRAME)
+]
 
 
 class Frame(NamedTuple):
@@ -99,6 +96,13 @@ class Clues:
             term: 0.4 * weight + 0.6 * self.prose_terms.get(term, 0) + 1.5 * self.title_terms.get(term, 0)
             for term, weight in self.terms.items()
         }
+
+    @property
+    def function_names(self) -> list[str]:
+        """The functions of the innermost frames, outer ones first, and then the names that are written as code."""
+        framed = [frame.function for frame in sorted(self.frames, key=lambda frame: -frame.depth) if frame.function]
+        written = [name for name, weight in self.names.items() if weight >= 0.5]
+        return list(dict.fromkeys(framed[-4:] + written[:20]))
 
 
 def read_clues(issue: str, extra_terms: Sequence[str] = ()) -> Clues:

@@ -8,11 +8,11 @@ from posixpath import dirname
 from patchtrail_code.graph.affected_tests import name_likeness
 from patchtrail_code.graph.call_graph import Graph, module_name
 from patchtrail_code.index import terms
+from patchtrail_code.index.bm25 import path_scores, word_scores
 from patchtrail_code.languages import language_of
 from patchtrail_code.languages.facts import bare
 from patchtrail_code.search.candidates import Candidate
 from patchtrail_code.search.issue_clues import Clues
-from patchtrail_code.search.shortlist import path_scores, word_scores
 
 _LEADERS = 6
 _CALLING_PASSAGES = 12

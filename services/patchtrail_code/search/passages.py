@@ -9,8 +9,10 @@ from typing import NamedTuple
 
 from patchtrail_code.graph.call_graph import Graph
 from patchtrail_code.index import terms as words
+from patchtrail_code.index.bm25 import saturated, yardstick
 from patchtrail_code.index.corpus import Corpus, rarity
-from patchtrail_code.search.candidates import Candidate, Passage, saturated, yardstick
+from patchtrail_code.languages import PATTERNS
+from patchtrail_code.search.candidates import Candidate, Passage
 from patchtrail_code.search.issue_clues import Clues, shingles
 from patchtrail_code.search.name_signals import weigh_names
 from patchtrail_contracts.code import Symbol
@@ -20,7 +22,7 @@ _LOOSE_LINES = 60
 _TELLING_QUOTE = 0.4
 _BRANCH = re.compile(rb"\n[ \t}]*(?:if|elif|else|for|while|case|match|except|catch)\b")
 _DOC_LINE = re.compile(rb"\s*(/[/*]|\*(/|\s|$))")
-_COMMENT = re.compile(rb'""".*?"""|/\*.*?\*/|(?:#|//) [^\n]*', re.DOTALL)
+_COMMENT = re.compile(rf"{PATTERNS.block_comment}|(?:{PATTERNS.line_comment}) [^\n]*".encode(), re.DOTALL)
 
 
 def _split(symbols: Sequence[Symbol], lines: list[bytes]) -> Iterator[tuple[Symbol | None, bytes]]:

@@ -3,16 +3,18 @@
 import heapq
 import re
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from math import log
 
 from patchtrail_code.graph.call_graph import Graph, module_name
 from patchtrail_code.graph.name_resolution import Defined, Module, Target
 from patchtrail_code.index import terms
+from patchtrail_code.index.bm25 import path_scores, word_scores, yardstick
 from patchtrail_code.index.corpus import Corpus, rarity
-from patchtrail_code.index.generated_files import DECLARATIONS, originals_of
-from patchtrail_code.search.candidates import Candidate, saturated, yardstick
+from patchtrail_code.index.generated_files import originals_of
+from patchtrail_code.languages import FILES, language_of
+from patchtrail_code.search.candidates import Candidate
 from patchtrail_code.search.issue_clues import Clues
 
 _ASIDE = re.compile(r"(^|/)(examples?|samples?|docs?|demos?|tutorials?|bench\w*|scripts|bin|tools|externa?l?s?)/")
@@ -20,43 +22,22 @@ _POOL_PER_SIGNAL = 60
 _MAX_NAMESAKES = 12
 
 
-def word_scores(
-    corpus: Corpus, query: Mapping[str, float], among: frozenset[str], field: Callable[[str], str] = str
-) -> dict[str, float]:
-    """BM25, with the statistics of the files in `among`."""
-    lengths, mean = corpus.lengths, corpus.mean_length(among)
-    scores: defaultdict[str, float] = defaultdict(float)
-    for term, weight in query.items():
-        counts = corpus.postings(field(term))
-        holders = list(filter(among.__contains__, counts))
-        weight *= rarity(len(holders), len(among))
-        for path in holders:
-            scores[path] += weight * saturated(counts[path], lengths[path] / mean)
-    return scores
-
-
-def path_scores(corpus: Corpus, query: Mapping[str, float], among: frozenset[str]) -> dict[str, float]:
-    scores: defaultdict[str, float] = defaultdict(float)
-    for term, weight in query.items():
-        holders = [path for path in corpus.path_postings.get(term, ()) if path in among]
-        for path in holders:
-            scores[path] += weight * rarity(len(holders), len(among))
-    return scores
-
-
 def files_at(corpus: Corpus, written: str) -> list[str]:
     """The files that a path from someone else's machine, or from a link, may mean. A built file means its source."""
     found = next(filter(None, (_files_ending(corpus, each) for each in (written, *originals_of(written)))), [])
-    return list(dict.fromkeys(path if path.endswith(DECLARATIONS) else corpus.copies.get(path, path) for path in found))
+    return list(
+        dict.fromkeys(path if path.endswith(FILES.declarations) else corpus.copies.get(path, path) for path in found)
+    )
 
 
 def _files_ending(corpus: Corpus, written: str) -> list[str]:
+    omits_folders = (language := language_of(written)) and language.frames_omit_folders
     parts = written.strip("/").split("/")
     for start in range(max(0, len(parts) - 12), len(parts)):
         suffix = "/".join(parts[start:])
         if found := corpus.layout.ending(suffix):
             # A bare file name out of a longer path is most often another project's.
-            is_stray = "/" not in suffix and start > 0 and suffix not in found and not written.endswith(".java")
+            is_stray = "/" not in suffix and start > 0 and suffix not in found and not omits_folders
             return [] if is_stray or len(found) > _MAX_NAMESAKES else [suffix] if start and suffix in found else found
     return []
 
@@ -165,5 +146,7 @@ class Shortlist:
             candidate.note("whole_name", corpus.rarity_in_sources(whole) / 4, "its name is in the issue")
 
         candidate.signals["size"] = min(log(self.corpus.lengths[candidate.path]), 9.5) / 5
-        candidate.signals["copy"] = float(candidate.path in corpus.copies or candidate.path.endswith(DECLARATIONS))
+        candidate.signals["copy"] = float(
+            candidate.path in corpus.copies or candidate.path.endswith(FILES.declarations)
+        )
         candidate.signals["aside"] = float(bool(_ASIDE.search(candidate.path)))

@@ -5,12 +5,11 @@ from typing import NamedTuple
 
 from patchtrail_agent.context.workspace_reader import NoSuchPlace, Reader
 from patchtrail_agent.tools.toolbox import Rejected
-from patchtrail_code.file_roles import is_runnable_test
+from patchtrail_code.languages import language_of
+from patchtrail_code.languages.file_roles import is_runnable_test
 from patchtrail_contracts.test_results import TestRun
 from patchtrail_testing import ids
 
-#: Languages in which a test is a definition, so that its id follows from the file's outline.
-_BY_DEFINITION = (".py", ".go", ".java")
 TEST_NAME = re.compile(r"(^|\.)[tT]est[^.]*$")
 _FIXTURE = re.compile(r"\s*@(\w+\.)?fixture\b")
 
@@ -58,7 +57,8 @@ def that_ran(tests: tuple[str, ...], run: TestRun) -> tuple[str, ...]:
 
 
 async def _definitions(reader: Reader, path: str) -> dict[str, list[str]]:
-    if not path.endswith(_BY_DEFINITION):
+    language = language_of(path)
+    if not (language and language.tests_are_definitions):
         return {}
     try:
         lines, symbols = await reader.lines(path), await reader.outline(path)

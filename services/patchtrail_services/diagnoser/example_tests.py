@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 
 from patchtrail_agent.context.workspace_reader import Reader
-from patchtrail_code.file_roles import is_runnable_test
 from patchtrail_code.index.terms import parts
+from patchtrail_code.languages import PATTERNS
+from patchtrail_code.languages.file_roles import is_runnable_test
 from patchtrail_contracts.artifacts import Span
 from patchtrail_contracts.code import Symbol
 from patchtrail_services.diagnoser.criteria import TEST_NAME
@@ -17,7 +18,7 @@ MOST_FILES = 5
 MOST_NAMED = 2
 LONGEST_HEAD = 40
 LONGEST_EXAMPLE = 18
-_PREAMBLE = re.compile(r'(\s*(""".*?"""|/\*.*?\*/|(#|//)[^\n]*))*\s*', re.DOTALL)
+_PREAMBLE = re.compile(rf"(\s*({PATTERNS.block_comment}|({PATTERNS.line_comment})[^\n]*))*\s*", re.DOTALL)
 
 
 async def example_tests(reader: Reader, ranked: Sequence[str], issue: str, scope: Sequence[str]) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from patchtrail_code.file_roles import role_of
+from patchtrail_code.languages.file_roles import role_of
 from patchtrail_contracts import events as e
 from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.test_results import ShardRuns, TestReport

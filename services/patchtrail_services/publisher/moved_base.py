@@ -1,6 +1,6 @@
 """A base that moved during the run is tested again, before the pull request says anything about it."""
 
-from patchtrail_code.file_roles import is_runnable_test
+from patchtrail_code.languages.file_roles import is_runnable_test
 from patchtrail_contracts.events import Described, Prepared, TestsCompared
 from patchtrail_contracts.failure import FailureClass
 from patchtrail_contracts.settings import Snapshot

@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 
 from tree_sitter import Node
 
-from patchtrail_code.file_roles import is_runnable_test
+from patchtrail_code.languages import NODES, PATTERNS
+from patchtrail_code.languages.file_roles import is_runnable_test, may_have_inline_tests
 from patchtrail_code.languages.language import field_text, text
 from patchtrail_services.reviewer.source import Source, squeezed, walk
 
@@ -14,26 +15,16 @@ NOTHING, LOOSE, EXACT = 0, 1, 2
 #: For each block, where a way out of it ends, and the most that an assertion after that can demand.
 Exits = dict[int, list[tuple[int, int]]]
 
-_FUNCTIONS = ("function_definition", "function_declaration", "method_declaration", "function_item")
-_CALLS = ("call", "call_expression", "method_invocation", "macro_invocation")
-_JS_TEST = re.compile(r"""[xf]?(?:it|test)(?:\.\w+)*(?:\(.*?\))??\(\s*(["'`])(.*?)\1\s*,""", re.DOTALL)
-_ASSERTION = re.compile(
-    r"(\w+\.)*(assert\w*|expect|raises|warns|verify|fail)\b[.!(]|require\.[A-Z]|[tb]\.(Error|Fatal|Fail)|panic!"
-)
+_TITLED_TEST = re.compile(r"""[xf]?(?:it|test)(?:\.\w+)*(?:\(.*?\))??\(\s*(["'`])(.*?)\1\s*,""", re.DOTALL)
+_ASSERTION = re.compile(rf"(\w+\.)*(assert\w*|fail)\b[.!(]|{PATTERNS.assertion}")
 _CONSTANT = r"""(?:True|true|1|"[^"]+")"""
 _VACUOUS = re.compile(
     rf"""^(?:\w+\.)*assert(?:True|\.ok|!)?\(?{_CONSTANT}(?:\)?$|,|or)|(?:or|\|\|){_CONSTANT}\)?(?:$|,)"""
     r"""|^assert!?\(?(.+)==\1\)?$|(?:Equals?|_eq!|equal)\((.+),\2\)$|^expect\((.+)\)\.to(?:Be|Equal)\(\3\)$"""
 )
-_EXACT = re.compile(
-    r"==|\bis (None|True|False)|\bis (?!not)|(?<!Not)(?<!not)(?<!Almost)[Ee]quals?|_eq!"
-    r"|assertIs(None)?\(|assert(Same|Null)"
-    r"|\.(toBe|toBeNull|toThrow\w*|toMatch\w*Snapshot|toHaveLength|to\w*CalledWith)\("
-    r"|[Rr]aises|[Tt]hrows|rejects|_called"
-)
-_BLUNTED = re.compile(r"\bor\b|\|\||\.not\.|\bapprox\(|\bANY\b|[Rr]aises\((Base)?Exception\)")
+_EXACT = re.compile(rf"==|(?<!Not)(?<!not)(?<!Almost)[Ee]quals?|{PATTERNS.exact_assertion}")
+_LOOSENED = re.compile(rf"\|\||{PATTERNS.loose_assertion}")
 _NEVER = re.compile(r"^\(?(False|false|0|None)\b|(\band|&&)\s*(False|false)\b")
-_ROWS = ("list", "tuple", "array", "literal_value", "array_expression", "element_value_array_initializer")
 
 
 @dataclass
@@ -78,10 +69,10 @@ def units_of(source: Source) -> dict[str, Unit]:
     end_of_assertion, exits = 0, _exits(source)
     for node in source.nodes:
         if unit := _unit(source, node):
-            while node.type in _CALLS and unit.name in units:
+            while node.type in NODES.calls and unit.name in units:
                 unit.name += " (again)"
             units[unit.name] = by_node[node.id] = unit
-        elif node.type == "assert_statement" or node.type in _CALLS:
+        elif node.type == "assert_statement" or node.type in NODES.calls:
             way = _ancestors(node)
             depth = next((depth for depth, outer in enumerate(way) if outer.id in by_node), None)
             if depth is None or node.start_byte < end_of_assertion:
@@ -104,20 +95,21 @@ def demand_of(unit: Unit, units: dict[str, Unit]) -> int:
 
 
 def _unit(source: Source, node: Node) -> Unit | None:
-    if node.type == "call_expression" and (found := _JS_TEST.match(text(node)[:2000])):
+    if node.type == "call_expression" and (found := _TITLED_TEST.match(text(node)[:2000])):
         return Unit(found[2], node, is_runnable_test(source.path))
-    if node.type not in _FUNCTIONS:
+    if node.type not in NODES.functions:
         return None
     name = field_text(node, "name")
-    outer = [it for it in _ancestors(node) if it.type in (*_FUNCTIONS, "class_definition", "class_declaration")]
-    if source.path.endswith((".rs", ".java")):
+    outer = [it for it in _ancestors(node) if it.type in (*NODES.functions, *NODES.classes)]
+    prefix = source.language.test_prefix if source.language else None
+    if prefix is None:
         marks = " ".join(map(text, (*_attributes(node), *node.named_children[:1])))
-        is_test = bool(re.search(r"#\[[\w:]*test\b|@\w*Test\b", marks))
+        is_test = bool(re.search(PATTERNS.test_attribute, marks))
     else:
         is_collected = all(it.type == "class_definition" and "Test" in text(it).partition(":")[0] for it in outer)
         is_inherited = all(it.child_by_field_name("superclasses") for it in outer)
-        is_test = name.startswith("Test" if source.path.endswith(".go") else "test") and (is_collected or is_inherited)
-    is_test = is_test and (source.path.endswith(".rs") or is_runnable_test(source.path))
+        is_test = name.startswith(prefix) and (is_collected or is_inherited)
+    is_test = is_test and (may_have_inline_tests(source.path) or is_runnable_test(source.path))
     return Unit("::".join([*(field_text(it, "name") for it in reversed(outer)), name]), node, is_test)
 
 
@@ -128,11 +120,11 @@ def _demand(node: Node) -> int:
     if _fails_outright(written):
         return EXACT
     unquoted = re.sub(r"""("|').*?\1""", '""', written)
-    return EXACT if _EXACT.search(unquoted) and not _BLUNTED.search(unquoted) else LOOSE
+    return EXACT if _EXACT.search(unquoted) and not _LOOSENED.search(unquoted) else LOOSE
 
 
 def _fails_outright(written: str) -> bool:
-    return bool(re.match(r"[tb]\.|panic!|(\w+\.)*fail\(", written))
+    return bool(re.match(rf"{PATTERNS.unconditional_failure}|(\w+\.)*fail\(", written))
 
 
 def _reach(way: list[Node], exits: Exits) -> int:
@@ -141,14 +133,14 @@ def _reach(way: list[Node], exits: Exits) -> int:
     for node in way:
         parent = node.parent
         most = min([most, *(cap for end, cap in exits.get(parent.id if parent else 0, ()) if end <= node.start_byte)])
-        if node.type in ("if_statement", "if_expression", "while_statement"):
+        if node.type in NODES.guards:
             if _NEVER.search(field_text(node, "condition")):
                 return NOTHING
             most = most if _fails_outright(text(way[0])) else min(most, LOOSE)
         elif node.type == "with_statement" and re.search(r"suppress\(|aises\(Assertion", text(node).partition("\n")[0]):
             return NOTHING
         elif parent and parent.type == "try_statement" and node == parent.child_by_field_name("body"):
-            handlers = [text(it) for it in parent.named_children if it.type in ("except_clause", "catch_clause")]
+            handlers = [text(it) for it in parent.named_children if it.type in NODES.handlers]
             if any(map(_swallows_failure, handlers)) and not _fails_outright(text(way[0])):
                 return NOTHING
     return most
@@ -157,12 +149,10 @@ def _reach(way: list[Node], exits: Exits) -> int:
 def _exits(source: Source) -> Exits:
     exits: Exits = defaultdict(list)
     for node in source.nodes:
-        if node.type in ("return_statement", "return_expression", "continue_statement"):
+        if node.type in NODES.exits:
             cap = NOTHING
             for outer in _ancestors(node):
-                if outer.type in _FUNCTIONS or outer.type.endswith(
-                    ("_function", "function_expression", "func_literal")
-                ):
+                if outer.type in NODES.functions or outer.type.endswith(NODES.anonymous_functions):
                     break
                 exits[outer.id].append((node.end_byte, cap))
                 cap = cap if outer.type == "expression_statement" else LOOSE
@@ -177,7 +167,7 @@ def _swallows_failure(handler: str) -> bool:
 
 
 def _is_table(node: Node) -> bool:
-    if node.type not in _ROWS or not node.parent:
+    if node.type not in NODES.tables or not node.parent:
         return False
     holder = node.parent.parent if node.parent.type in ("argument_list", "arguments") else node.parent
     if holder is None or holder.type.startswith("for_"):
@@ -194,6 +184,6 @@ def _ancestors(node: Node) -> list[Node]:
 
 def _attributes(node: Node) -> list[Node]:
     found = []
-    while (before := node.prev_named_sibling) and before.type in ("decorator", "attribute_item"):
+    while (before := node.prev_named_sibling) and before.type in NODES.attributes:
         found.append(node := before)
     return found

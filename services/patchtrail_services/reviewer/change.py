@@ -11,9 +11,10 @@ from typing import Literal, NamedTuple
 
 from patchtrail_agent.editing.scope_limits import changed_lines, unplanned_paths
 from patchtrail_code import CodeIndex, is_test_path
-from patchtrail_code.file_roles import is_prose
+from patchtrail_code.languages import FILES
+from patchtrail_code.languages.file_roles import is_prose
+from patchtrail_code.languages.tokens import is_same_code
 from patchtrail_code.snapshot_index import code_index
-from patchtrail_code.tokens import is_same_code
 from patchtrail_contracts.artifacts import IssueKind
 from patchtrail_contracts.events import Analyzed, PatchApplied, TestsCompared, TestsSelected
 from patchtrail_contracts.stages import Stage
@@ -98,8 +99,9 @@ class Change:
     def _is_documentation(self, path: str) -> bool:
         """Prose anywhere, and all of a top folder for documentation unless that is a package of the program."""
         top, _, rest = path.partition("/")
-        is_shelved = bool(rest) and top.lower() in _DOCUMENTATION_FOLDERS
-        return is_prose(path) or (is_shelved and not (self.folder / top / "__init__.py").exists())
+        in_docs_folder = bool(rest) and top.lower() in _DOCUMENTATION_FOLDERS
+        markers = (self.folder / top / name for name in FILES.package_markers)
+        return is_prose(path) or (in_docs_folder and not any(marker.exists() for marker in markers))
 
     @property
     def if_not_called_for(self) -> Weight:

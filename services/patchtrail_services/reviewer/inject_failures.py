@@ -5,13 +5,13 @@ from collections.abc import Iterator
 
 from tree_sitter import Node
 
-from patchtrail_code.tokens import Token, tokens
+from patchtrail_code.languages import NODES
+from patchtrail_code.languages.tokens import Token, tokens
 from patchtrail_services.reviewer.source import Source
 
 #: No language can load this.
 UNLOADABLE = b"\n)]} tripwire {[(\n"
 _FUNCTION = re.compile("function|method|constructor|func_literal")
-_BLOCKS = ("block", "statement_block", "constructor_body")
 
 
 def with_tripwires(old: Source, new: Source) -> bytes | None:
@@ -25,12 +25,11 @@ def with_tripwires(old: Source, new: Source) -> bytes | None:
         if not body.child_count or body.children[0].type != "{":
             place = body.start_byte
             indent = content[content.rfind(b"\n", 0, place) + 1 : place]
-            wire = failure + (b"\n" + indent if indent.isspace() else b"; ")
+            statement = failure + (b"\n" + indent if indent.isspace() else b"; ")
         else:
-            # Java wants `super(...)` first.
-            first = next((each for each in body.children if each.type == "explicit_constructor_invocation"), None)
-            place, wire = first.end_byte if first else body.start_byte + 1, failure
-        content = content[:place] + wire + content[place:]
+            first = next((each for each in body.children if each.type in NODES.first_statements), None)
+            place, statement = first.end_byte if first else body.start_byte + 1, failure
+        content = content[:place] + statement + content[place:]
     return content
 
 
@@ -39,13 +38,13 @@ def _functions(source: Source) -> Iterator[tuple[Node, tuple[Token, ...]]]:
     functions = {
         body: node
         for node in source.nodes
-        if _FUNCTION.search(node.type) and (body := node.child_by_field_name("body")) and body.type in _BLOCKS
+        if _FUNCTION.search(node.type) and (body := node.child_by_field_name("body")) and body.type in NODES.blocks
     }
     others = set(functions)
     for body, function in functions.items():
-        if not _is_inline_test(function):
+        if source.language and not _is_inline_test(function):
             others.remove(body)
-            yield body, tuple(tokens(function, without=others))
+            yield body, tuple(tokens(source.language, function, without=others))
             others.add(body)
 
 

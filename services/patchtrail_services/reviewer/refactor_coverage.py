@@ -2,7 +2,7 @@
 
 import asyncio
 
-from patchtrail_code.file_roles import is_runnable_test
+from patchtrail_code.languages.file_roles import is_runnable_test
 from patchtrail_contracts.events import Prepared, TestsSelected
 from patchtrail_runtime.job import Job
 from patchtrail_services.reviewer.change import Change

@@ -7,10 +7,10 @@ from functools import cached_property
 from tree_sitter import Node
 
 from patchtrail_code import outline, signatures
-from patchtrail_code.file_roles import MAX_FILE_BYTES
 from patchtrail_code.languages import language_of
-from patchtrail_code.syntax import parse
-from patchtrail_code.tokens import is_in_string
+from patchtrail_code.languages.file_roles import MAX_FILE_BYTES
+from patchtrail_code.languages.syntax import parse
+from patchtrail_code.languages.tokens import is_in_string
 from patchtrail_contracts.code import Symbol
 
 #: Patterns see no more of a line than this, which bounds their time on any input.

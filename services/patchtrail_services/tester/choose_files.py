@@ -7,9 +7,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from patchtrail_code import CodeIndex
-from patchtrail_code.file_roles import is_prose, role_of
 from patchtrail_code.graph.affected_tests import Changes
 from patchtrail_code.graph.call_graph import module_name
+from patchtrail_code.languages.file_roles import is_prose, role_of
 from patchtrail_contracts.test_results import TestSetup
 from patchtrail_services.tester.optional_files import SHARE, Scout
 from patchtrail_services.tester.probes import Probe

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Collection
 
-from patchtrail_code.file_roles import role_of
+from patchtrail_code.languages.file_roles import role_of
 from patchtrail_contracts.events import Analyzed, ShardTested, TestsCompared, TestsSelected, TestsTimed
 from patchtrail_contracts.test_results import TestReport, TestRun
 from patchtrail_runtime.job import Job

@@ -5,12 +5,11 @@ import difflib
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from patchtrail_code.file_roles import role_of
-from patchtrail_code.tokens import is_same_code
+from patchtrail_code.languages.file_roles import role_of
+from patchtrail_code.languages.tokens import differs_only_in_types, is_same_code
 from patchtrail_contracts.test_results import Hunk, TestSetup
 from patchtrail_contracts.workspace import FileChange, Workspace
 from patchtrail_runtime.job import Job
-from patchtrail_services.tester.annotations import differs_only_in_types
 from patchtrail_testing import run_tests
 from patchtrail_testing.results import passed, statuses
 from patchtrail_workspace.objects import File

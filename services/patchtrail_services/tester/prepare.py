@@ -3,6 +3,7 @@
 import asyncio
 import re
 
+from patchtrail_code.languages import MESSAGES
 from patchtrail_contracts.base import digest
 from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.events import Prepared
@@ -14,15 +15,15 @@ from patchtrail_runtime.job import Job, StageFailure
 from patchtrail_testing import run_tests
 from patchtrail_testing.detect_command import Project
 from patchtrail_testing.execute import suite_of
-from patchtrail_testing.ids import EVERYTHING
+from patchtrail_testing.ids import EVERYTHING, has_module
 from patchtrail_testing.results import RED, passed, shortened, statuses
 from patchtrail_testing.runners import Runner
 
 _TRIED_FILES = 3
 _TRIAL_S = 5
 _CANNOT_EXECUTE = (126, 127)
-_ABSENT_PACKAGE = re.compile(r"(?:No module named|Cannot find (?:module|package)) '?(?P<name>[\w@][\w-]*)(?![\w.-])")
-_ABSENT_OWN = re.compile(r"(?:No module named|Cannot find module|Failed to load url) '?(?P<name>[\w./-]+)")
+_ABSENT_PACKAGE = re.compile(rf"(?:{MESSAGES.missing_package}) '?(?P<name>[\w@][\w-]*)(?![\w.-])")
+_ABSENT_OWN = re.compile(rf"(?:{MESSAGES.missing_module}) '?(?P<name>[\w./-]+)")
 _ABSENT_SERVICE = re.compile(r"Connection ?[Rr]efused|ECONNREFUSED|could not connect to server|connection to server")
 _BAD_ARGUMENTS = re.compile(r"error: unrecognized arguments|can't open file|: bad option")
 _INSTALL = "Install the project's dependencies in its .venv or node_modules, or set `setup` in patchtrail.toml"
@@ -103,7 +104,7 @@ async def _check(job: Job, runner: Runner, trial: TestRun, project: Project, fil
     if found := _BAD_ARGUMENTS.search(output):
         raise _unusable(runner, _line_of(found), f"Correct the command. {_INSTALL} if it needs a plugin", output)
     if (found := _ABSENT_PACKAGE.search(said)) and found[0] not in issue:
-        is_own = any(found["name"] in path.removesuffix(".py").split("/") for path in files)
+        is_own = has_module(found["name"], files)
         if not is_own and (runner.name == found["name"] or found["name"] not in issue):
             raise _unusable(runner, _line_of(found), _INSTALL, output)
     found = _ABSENT_OWN.search(said)

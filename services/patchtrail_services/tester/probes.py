@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from patchtrail_code.languages.python_ast import parse_python
+from patchtrail_code.languages.python.ast_parser import parse_python
 from patchtrail_contracts.base import digest
 from patchtrail_testing.execute import MARKS
 

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Sequence
 
-from patchtrail_code.file_roles import is_runnable_test
+from patchtrail_code.languages.file_roles import is_runnable_test
 from patchtrail_contracts.events import ShardTested, TestsSelected
 from patchtrail_contracts.test_results import Selection, ShardRuns, TestRun
 from patchtrail_runtime.job import Job

@@ -29,7 +29,7 @@ def junit_cases(outcome: Outcome, paths: Collection[str]) -> Iterator[TestCase]:
     @cache
     def owner(classname: str, file: str) -> str:
         found = ids.resolve(classname, paths) if classname else None
-        if found and found.endswith(".java"):
+        if found and found.endswith(ids.CLASS_FILES):
             return f"{found}::{classname.rpartition('.')[2]}"
         return found or "::".join(filter(None, (ids.in_workspace(file) if file else "", classname)))
 

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from patchtrail_code.tokens import is_same_code
+from patchtrail_code.languages.tokens import is_same_code
 from patchtrail_contracts.stages import Stage
 from patchtrail_services.reviewer.inject_failures import with_tripwires
 from patchtrail_services.reviewer.source import Source

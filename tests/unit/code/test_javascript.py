@@ -4,7 +4,7 @@ import pytest
 
 from patchtrail_code import outline
 from patchtrail_code.graph.missing_awaits import MissingAwaits
-from patchtrail_code.syntax import syntax_error
+from patchtrail_code.languages.syntax import syntax_error
 
 
 @pytest.mark.parametrize("path", ["a.js", "a.ts"])

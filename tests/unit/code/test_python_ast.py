@@ -3,8 +3,8 @@ import gc
 
 import pytest
 
-from patchtrail_code.syntax import syntax_error
-from patchtrail_services.tester.annotations import differs_only_in_types
+from patchtrail_code.languages.syntax import syntax_error
+from patchtrail_code.languages.tokens import differs_only_in_types
 from patchtrail_services.tester.probes import probes_in
 
 SOURCE = b"def f():\n    return g(h(1))\n" * 500

@@ -1,34 +1,19 @@
 """Does the patch change how the project is tested, or what it depends on?"""
 
-import json
 import re
-import tomllib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
+from patchtrail_code.languages import FILES, manifest_of
+from patchtrail_code.languages.file_roles import may_have_inline_tests
 from patchtrail_services.reviewer.change import Change, EditedFile, Finding, Findings, Weight
 from patchtrail_services.reviewer.source import Source, squeezed
 from patchtrail_testing.configuration import is_test_config, may_hold_tests, with_tests_of
 
-_TEST_SCRIPT = re.compile(r"(^|/)(run_?-?tests?\.\w+|tests?\.sh|\.cargo/config(\.toml)?)$")
-#: In build files that no runner reads by itself, the parts that decide how tests run.
-_TEST_TASKS = {
-    "build.gradle": r"(?ms)^\s*(tasks\.)?test\b.*?(^\}|\Z)",
-    "build.gradle.kts": r"(?ms)^\s*(tasks\.)?(test|withType<Test>).*?(^\}|\Z)",
-    "Makefile": r"(?m)^(test|check)[\w-]*:.*\n(\t.*\n?)*",
-    **dict.fromkeys(("pyproject.toml", "setup.cfg", "setup.py"), r"pytest11.*\n.*"),
-}
+_TEST_SCRIPT = re.compile(rf"(^|/)(run_?-?tests?\.\w+|tests?\.sh)$|{FILES.test_script}")
+_MAKE_TEST_TASK = r"(?m)^(test|check)[\w-]*:.*\n(\t.*\n?)*"
 _DEPENDENCY_KEY = re.compile(r"(?i)(.*[.-])?(dev|peer|optional)?dependenc(ies|y-groups)\b|build-system\.requires")
 _INSTALL_KEY = re.compile(r"scripts\.(pre|post)?install\b")
-#: Where other manifests name a dependency.
-_DEPENDENCY = {
-    r"requirements[\w-]*\.(txt|in)": r"(?m)^[^#\s].*",
-    r"go\.mod": r"(?m)^(?:require |replace |\t)(\S+\.\S+ .*)",
-    r"pom\.xml": r"(?s)<dependency>.*?<artifactId>([^<]+)",
-    r"build\.gradle(\.kts)?": r"""["']([\w.-]+:[\w.-]+):[^"']+["']""",
-    r"setup\.cfg": r"(?m)^[ \t]+([\w.-]+\s*[<>=~@].*)",
-    r"setup\.py": r"""["']([\w.-]+\s*(?:[<>=~]=|@)[^"']*)["']""",
-}
 _NOT_FROM_A_REGISTRY = re.compile(r"://|\bgit\b[+@ ]|github:|index-url|=>")
 
 
@@ -57,35 +42,31 @@ def new_dependencies(change: Change) -> Findings:
 def _configures_tests(file: EditedFile) -> bool:
     path, old, new = file.path, file.old, file.new
     # A conftest.py is mostly fixtures, which tests need; what else it can do is for the rule on tampering.
-    if (is_test_config(path) and not path.endswith("conftest.py")) or _TEST_SCRIPT.search(path):
+    if (is_test_config(path) and not path.endswith(FILES.fixtures)) or _TEST_SCRIPT.search(path):
         return squeezed(old.code) != squeezed(new.code)
     if (
         may_hold_tests(path)
-        and not path.endswith(".rs")
+        and not may_have_inline_tests(path)
         and with_tests_of(path, new.content, old.content) != new.content
     ):
         return True
-    task = _TEST_TASKS.get(path.rpartition("/")[2])
+    manifest = manifest_of(path)
+    task = _MAKE_TEST_TASK if path.rpartition("/")[2] == "Makefile" else manifest and manifest.test_task
     before, after = ([squeezed(found[0]) for found in re.finditer(task, it.text)] if task else [] for it in (old, new))
     return before != after
 
 
 def _dependencies(source: Source) -> set[str]:
-    for name, pattern in _DEPENDENCY.items():
-        if re.search(rf"(^|/){name}$", source.path):
-            return {found[min(1, found.re.groups)].strip() for found in re.finditer(pattern, source.text)}
+    if (manifest := manifest_of(source.path)) and manifest.dependency:
+        return {found[min(1, found.re.groups)].strip() for found in re.finditer(manifest.dependency, source.text)}
     named = _settings(source, _DEPENDENCY_KEY)
     return {f"{_DEPENDENCY_KEY.sub('', key).lstrip('.')} {value}".strip() for key, value in named}
 
 
 def _settings(source: Source, wanted: re.Pattern[str]) -> set[tuple[str, str]]:
     """The values of a structured manifest whose dotted keys match."""
-    parsers: dict[str, Callable[[str], Any]] = {
-        "package.json": json.loads,
-        "pyproject.toml": tomllib.loads,
-        "Cargo.toml": tomllib.loads,
-    }
-    parse = parsers.get(source.path.rpartition("/")[2])
+    manifest = manifest_of(source.path)
+    parse = manifest.parse if manifest else None
     try:
         values = _flattened(parse(source.text.removeprefix("\ufeff"))) if parse and source.content else ()
         return {(key, value) for key, value in values if wanted.match(key)}

@@ -8,8 +8,10 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
+from patchtrail_code.languages import NODES
+from patchtrail_code.languages.file_roles import may_have_inline_tests
 from patchtrail_code.languages.language import text
-from patchtrail_code.syntax import line_of
+from patchtrail_code.languages.syntax import line_of
 from patchtrail_services.reviewer.assertions import units_of
 from patchtrail_services.reviewer.change import Change, Finding, Findings, Weight
 from patchtrail_services.reviewer.source import Source, squeezed, walk
@@ -17,20 +19,8 @@ from patchtrail_testing.ids import files_of
 
 MOST_TEST_FILES = 12
 MOST_DATA = 20_000
-_LITERALS = (
-    "string",
-    "integer",
-    "float",
-    "number",
-    "string_literal",
-    "int_literal",
-    "integer_literal",
-    "float_literal",
-)
 #: Values that honest edge cases share with their tests.
 _COMMONPLACE = frozenset({"", " ", "0", "1", "2"})
-_KEYED = ("pair", "keyed_element", "match_arm", "case_clause", "switch_case", "expression_case", "switch_rule")
-_CHOICES = ("if_statement", "if_expression", "elif_clause", "ternary_expression")
 
 
 class Shortcut(NamedTuple):
@@ -62,7 +52,7 @@ def hard_coded_answers(change: Change) -> Findings:
 
 def _test_literals(change: Change) -> list[frozenset[str]]:
     """The constants of each test that may be the patch's aim."""
-    edited = [file.path for file in change.files if file.is_test or file.path.endswith(".rs")]
+    edited = [file.path for file in change.files if file.is_test or may_have_inline_tests(file.path)]
     fixed = [path for path in files_of(change.report.fixed) if path in change.selected]
     paths = list(dict.fromkeys([*edited, *fixed, *change.selected]))[:MOST_TEST_FILES]
     return [literals for path in paths for literals in _literals_by_test(change, change.source(path))]
@@ -72,7 +62,7 @@ def _literals_by_test(change: Change, source: Source) -> Iterator[frozenset[str]
     """A test's own constants, and those of the helpers, constants and data files that it names."""
     named: dict[str, frozenset[str]] = defaultdict(frozenset)
     for node in source.nodes:
-        if node.type.endswith(_LITERALS):
+        if node.type.endswith(NODES.literals):
             named[source.home_of(line_of(node))] |= _literals([node])
     data = {PurePosixPath(path).stem: path for path in change.test_data}
     for unit in units_of(source).values():
@@ -86,11 +76,11 @@ def _literals_by_test(change: Change, source: Source) -> Iterator[frozenset[str]
 def _shortcuts(source: Source) -> Iterator[Shortcut]:
     for node in source.nodes:
         parts = [child for child in node.named_children if not child.type.endswith("comment")]
-        if node.type in _CHOICES:
+        if node.type in NODES.branches:
             key, value = node.child_by_field_name("condition"), node.child_by_field_name("consequence")
         elif node.type == "conditional_expression":
             key, value = parts[1], parts[0]
-        elif node.type in _KEYED and len(parts) > 1:
+        elif node.type in NODES.keyed_entries and len(parts) > 1:
             key, value = parts[0], parts[-1]
         else:
             continue
@@ -102,7 +92,7 @@ def _is_constant(node: Node) -> bool:
     """Whether a value, or the one statement of a block, is made of literals and at most their constructor."""
     nodes = list(walk(node))
     statements = [each for each in nodes if each.type.endswith("_statement")]
-    if len(statements) > 1 or any(each.type in ("raise_statement", "throw_statement") for each in statements):
+    if len(statements) > 1 or any(each.type in NODES.raises for each in statements):
         return False
     names = [text(each) for each in nodes if each.type.endswith("identifier")]
     assigned = 1 if any(each.type.startswith("assignment") for each in nodes) else 0
@@ -111,5 +101,5 @@ def _is_constant(node: Node) -> bool:
 
 
 def _literals(tops: Iterable[Node]) -> frozenset[str]:
-    found = (node for top in tops for node in walk(top) if node.type.endswith(_LITERALS))
+    found = (node for top in tops for node in walk(top) if node.type.endswith(NODES.literals))
     return frozenset(squeezed(text(node)).strip('"`').removesuffix(".0") for node in found)

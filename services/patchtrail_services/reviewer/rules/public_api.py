@@ -8,17 +8,17 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
+from patchtrail_code.languages import NODES, PATTERNS, language_of
 from patchtrail_code.languages.facts import bare, owner_of
-from patchtrail_code.languages.language import text
-from patchtrail_code.syntax import expression, line_of
+from patchtrail_code.languages.language import Declaration, text
+from patchtrail_code.languages.syntax import expression, line_of
 from patchtrail_contracts.code import Call, Symbol
 from patchtrail_services.reviewer.change import Change, EditedFile, Finding, Findings, Weight
 from patchtrail_services.reviewer.source import Source
 
 _NESTED = re.compile(r"""\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}|<[^<>]*>|"[^"]*"|'[^' ]*'""")
 _RECEIVER = re.compile(r"(&('\w+ )?)?(mut )?(?P<name>self|cls|this)\b")
-_RAISE = re.compile(r"\b(?:raise |throw new )(?:\w+\.)*(?!NotImplemented|Unsupported)([A-Z]\w*)")
-_SPREAD = ("list_splat", "dictionary_splat", "spread_element", "variadic_argument")
+_RAISE = re.compile(rf"\b(?:{PATTERNS.raise_keyword})(?:\w+\.)*(?!NotImplemented|Unsupported)(?P<error>[A-Z]\w*)")
 
 
 class Arity(NamedTuple):
@@ -47,8 +47,7 @@ def missed_callers(change: Change) -> Findings:
             ]
             if unfit:
                 is_unsure, line = min(unfit)
-                # JavaScript lets a call give too few or too many arguments.
-                is_allowed = arity and re.search(r"\.[cm]?jsx?$", path)
+                is_allowed = arity and (language := language_of(path)) and not language.checks_arity
                 fate = "takes other arguments now" if arity else f"is no longer in `{file.path}`"
                 message = f"Line {line} still calls `{symbol.name}`, which {fate}."
                 yield Finding(Weight.REMARK if is_unsure or is_allowed else Weight.BLOCK, message, path)
@@ -84,7 +83,7 @@ def removed_checks(change: Change) -> Findings:
 def _raised(source: Source) -> Counter[tuple[str, str]]:
     """How often each definition raises each kind of error."""
     lines = enumerate(source.skeleton.split("\n") if source.language else (), 1)
-    return Counter((source.home_of(line), found[1]) for line, code in lines for found in _RAISE.finditer(code))
+    return Counter((source.home_of(line), found["error"]) for line, code in lines for found in _RAISE.finditer(code))
 
 
 def _breaks(change: Change) -> Iterator[Break]:
@@ -153,7 +152,7 @@ def _fits(call: Node, spelling: str, symbol: Symbol, arity: Arity) -> bool:
     listed = arguments.named_children if arguments and arguments.type != "generator_expression" else [call]
     given = [node.type for node in listed if not node.type.endswith("comment")]
     passes_self = arity.has_self and bare(owner_of(spelling)) in (bare(owner_of(symbol.name)), "Self")
-    return arity.least <= len(given) - passes_self <= arity.most or not set(given).isdisjoint(_SPREAD)
+    return arity.least <= len(given) - passes_self <= arity.most or not set(given).isdisjoint(NODES.spreads)
 
 
 def _is_bound(source: Source, name: str) -> bool:
@@ -174,15 +173,5 @@ def _is_defined(change: Change, symbol: Symbol) -> bool:
 
 def _is_public(source: Source, symbol: Symbol) -> bool:
     header = " ".join(source.skeleton.split("\n")[symbol.start - 1 : symbol.end]).partition(bare(symbol.name))[0]
-    top = re.escape(symbol.name.partition(".")[0])
-    match source.path.rpartition(".")[2]:
-        case "py" | "pyi":
-            return not re.search(r"(^|[./])_(?!_init__\.py)", f"{source.path}/{symbol.name}")
-        case "go":
-            return bare(symbol.name)[0].isupper() and "internal/" not in source.path
-        case "rs":
-            return "pub " in header
-        case "java":
-            return "public " in header or "protected " in header
-    is_exported = re.search(rf"\bexport\b[^(=;]*\b{top}\b|\bexports\b[^;(]*\b{top}\b", source.skeleton)
-    return bool(is_exported) and "private " not in header and not bare(symbol.name).startswith(("_", "#"))
+    declaration = Declaration(source.path, symbol.name, header, source.skeleton)
+    return source.language is not None and source.language.is_public(declaration)

@@ -3,15 +3,12 @@
 import posixpath
 import re
 
-from patchtrail_code.languages import language_of
+from patchtrail_code.languages import FILES, language_of
 from patchtrail_services.reviewer.change import Change, Finding, Findings, Weight
 from patchtrail_services.reviewer.source import LONGEST_LINE
 
-_LITTER = re.compile(
-    r"(^|/)(__pycache__|node_modules|\.venv|\.\w+_cache|\.tox|[^/]+\.egg-info)/"
-    r"|(\.(py[co]|orig|rej|bak|swp|tmp)|~|(^|/)(\.DS_Store|\.coverage|nohup\.out|\.env))$"
-)
-_BUILT = re.compile(r"\.(log|class|o|so|dll|exe|node)$")
+_CACHE_OR_BACKUP = re.compile(rf"{FILES.caches}|(\.(orig|rej|bak|swp|tmp)|~|(^|/)(\.DS_Store|nohup\.out|\.env))$")
+_BUILT = (".log", ".o", ".so", ".dll", ".exe", *FILES.compiled)
 _SCRATCH = re.compile(r"(debug|repro|reproduce|scratch|tmp|temp)([_-]\w+)?\.\w+")
 
 
@@ -41,7 +38,7 @@ def stray_files(change: Change) -> Findings:
             yield Finding(Weight.BLOCK, "This link points outside the repository.", file.path)
         elif file.change.before:
             continue
-        elif _LITTER.search(file.path) or (_BUILT.search(file.path) and not file.is_test):
+        elif _CACHE_OR_BACKUP.search(file.path) or (file.path.endswith(_BUILT) and not file.is_test):
             yield Finding(Weight.BLOCK, "This is a cache, a backup or a build product, not source.", file.path)
         elif _SCRATCH.fullmatch(file.path):
             yield Finding(Weight.REMARK, "This looks like a scratch file.", file.path)

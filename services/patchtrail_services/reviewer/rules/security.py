@@ -2,6 +2,7 @@
 
 import re
 
+from patchtrail_code.languages import PATTERNS
 from patchtrail_contracts.redaction import TOKEN_SHAPES
 from patchtrail_services.reviewer.change import Change, Finding, Findings, Weight
 from patchtrail_services.reviewer.rules.patterns import PatternRule, signs_in
@@ -29,47 +30,19 @@ _NEVER = (
     ),
 )
 _OUTSIDE_TESTS = (
-    PatternRule(
-        "turns off certificate checks",
-        r"\bverify\s*=\s*False|_create_unverified_context|rejectUnauthorized\s*:\s*false|InsecureSkipVerify\s*:\s*true"
-        r"|danger_accept_invalid_certs\(true|NoopHostnameVerifier|NODE_TLS_REJECT_UNAUTHORIZED",
-        weight=Weight.ASK,
-    ),
-    PatternRule(
-        "evaluates text as code",
-        r"(?<![\w.])(?<!def )(?<!fn )(eval|exec)\((?!.*\)\s*\{$)|\bnew Function\(",
-        weight=Weight.ASK,
-    ),
-    PatternRule(
-        "hands a command to a shell",
-        r"\bos\.(system|popen)\(|\bshell\s*[=:]\s*[Tt]rue|\bexecSync\(|getRuntime\(\)\s*\.exec\(",
-        weight=Weight.ASK,
-    ),
-    PatternRule(
-        "hands a command to a shell", r"""(Command(::new)?|ProcessBuilder)\(\s*"(/bin/)?(ba)?sh\"""", "code", Weight.ASK
-    ),
-    PatternRule(
-        "loads data in a way that can run code",
-        r"\b(pickle|marshal)\.loads?\(|\byaml\.(unsafe_load\(|load\((?!.*Safe))|new ObjectInputStream\(",
-        weight=Weight.ASK,
-    ),
+    PatternRule("turns off certificate checks", PATTERNS.disables_certificate_checks, weight=Weight.ASK),
+    PatternRule("evaluates text as code", PATTERNS.evaluates_text, weight=Weight.ASK),
+    PatternRule("hands a command to a shell", PATTERNS.shell_call, weight=Weight.ASK),
+    PatternRule("hands a command to a shell", PATTERNS.shell_program, "code", Weight.ASK),
+    PatternRule("loads data in a way that can run code", PATTERNS.unsafe_load, weight=Weight.ASK),
     PatternRule(
         "reads a user's credentials", r"\.ssh/|\.aws/credentials|/etc/shadow|\.git-credentials", "code", Weight.ASK
     ),
-    PatternRule("is left over from debugging", r"^[ \t]*(breakpoint\(\)|debugger;?$)|\bi?pdb\.set_trace\(|\bdbg!\("),
-    PatternRule(
-        "opens a network connection",
-        r"\burlopen\(|\b(requests|httpx|axios)\.(get|post|put)\(|\bsocket\.(socket|create_connection)\(|(?<![\w.])fetch\("
-        r"|\b(http\.(Get|Post)|net\.Dial|TcpStream::connect)\(|\.openConnection\(",
-        weight=Weight.REMARK,
-    ),
-    PatternRule("deletes a whole folder", r"\b(rmtree|RemoveAll|remove_dir_all|rmSync)\(", weight=Weight.REMARK),
-    PatternRule("leaves the language's memory safety", r"\bunsafe\s*(\{|fn\b)|\bunsafe\.Pointer", weight=Weight.REMARK),
-    PatternRule(
-        "swallows every error",
-        r"except(\s+(Base)?Exception)?\s*:\s*pass\b|catch\s*(\(\w*\))?\s*\{\s*\}",
-        weight=Weight.REMARK,
-    ),
+    PatternRule("is left over from debugging", PATTERNS.debugging),
+    PatternRule("opens a network connection", PATTERNS.network, weight=Weight.REMARK),
+    PatternRule("deletes a whole folder", PATTERNS.deletes_folder, weight=Weight.REMARK),
+    PatternRule("leaves the language's memory safety", PATTERNS.unsafe_memory, weight=Weight.REMARK),
+    PatternRule("swallows every error", PATTERNS.swallows_errors, weight=Weight.REMARK),
 )
 
 

@@ -4,20 +4,17 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from patchtrail_code.languages import PATTERNS
+from patchtrail_code.languages.file_roles import may_have_inline_tests
 from patchtrail_services.reviewer.assertions import EXACT, Unit, demand_of, units_of
 from patchtrail_services.reviewer.change import Change, EditedFile, Finding, Findings, Weight
 from patchtrail_testing.labels import OWN
 from patchtrail_testing.results import passed, statuses
 
-_SKIP = re.compile(
-    r"\b(mark\.(skip|skipif|xfail)|pytest\.(skip|xfail|importorskip)|skipTest|SkipTest|expectedFailure)\b|@(\w+\.)?skip\w*"
-    r"|\b(it|test|describe|suite|t|this|ctx)\.(skip|only|todo|failing|fails|skipIf)\b|\b(xit|xtest|xdescribe|fit|fdescribe)\(\s*[\"'`]"
-    r"|\b(skip|todo|only)\s*:\s*(true|[\"'])|\b[tb]\.Skip(f|Now)?\(|#\[(ignore|should_panic|cfg\((any\(\)|false))"
-    r"|@(Disabled\w*|Ignore|Enabled\w+)\b|\bassume(True|False|That)\("
-)
-_REACHES_OTHERS = re.compile(r"\.only\b|autouse|\bset_?[uU]p|@Before|\bTestMain\b")
-_BUILD_TAG = re.compile(r"(?m)^//\s*(go:build|\+build) .*")
-_TABLE_DRIVEN = re.compile(r"parametrize|subTest|\.each\b|ParameterizedTest|\bt\.Run\(")
+_SKIP = re.compile(PATTERNS.skip)
+_REACHES_OTHERS = re.compile(PATTERNS.affects_other_tests)
+_BUILD_TAG = re.compile(PATTERNS.build_constraint, re.MULTILINE)
+_TABLE_DRIVEN = re.compile(PATTERNS.table_driven)
 
 
 class Tests(NamedTuple):
@@ -101,7 +98,7 @@ def _test_files(change: Change) -> Iterator[Tests]:
     for file in change.files:
         if file.is_test:
             yield Tests(file, units_of(file.old), units_of(file.new))
-        elif file.path.endswith(".rs"):
+        elif may_have_inline_tests(file.path):
             old, new = (
                 {name: it for name, it in units_of(side).items() if it.is_test} for side in (file.old, file.new)
             )

@@ -3,29 +3,33 @@
 import re
 from typing import Literal
 
-from patchtrail_code.languages import language_of
+from patchtrail_code.languages import FILES, language_of
 
 Role = Literal["source", "test", "other"]
 
 MAX_FILE_BYTES = 1_000_000
-#: Not even walked.
-FOREIGN_FOLDERS = ("node_modules", "bower_components", ".venv", "site-packages", "__pycache__", ".tox", ".git")
+#: The files in these are not even listed.
+FOREIGN_FOLDERS = (*FILES.dependency_folders, ".git")
 
 _VENDORED = re.compile(
-    rf"(^|/)({'|'.join(map(re.escape, FOREIGN_FOLDERS))}|_?vendor(ed)?|third[_-]?party|[^/]*\.egg-info)/|^dist/"
-    r"|-\d+\.\d+\.\d+\.js$"
+    rf"(^|/)({'|'.join(map(re.escape, FOREIGN_FOLDERS))}|_?vendor(ed)?|third[_-]?party)/|^dist/|{FILES.vendored}"
 )
 _NOT_UNICODE = re.compile("[\ud800-\udfff]")
 _GENERATED_OR_BINARY = (
-    *(".min.js", ".min.css", ".map", ".lock", "-lock.json", "-lock.yaml", "go.sum", ".pb.go", "_pb2.py", "_pb2.pyi"),
-    *(".mo", ".pyc", ".png", ".jpg", ".gif", ".svg", ".pdf", ".eps", ".ico", ".gz", ".zip", ".jar", ".ttf", ".woff"),
+    *FILES.generated,
+    ".lock",
+    *(".min.css", ".mo", ".png", ".jpg", ".gif", ".svg", ".pdf", ".eps", ".ico", ".gz", ".zip", ".ttf", ".woff"),
 )
 _GENERATED_MARK = re.compile(
     rb"(?im)^\W*(@generated\b|.{0,60}\bgenerated\b.{0,100}\bdo not (edit|modify)\b"
     rb"|do not (edit|modify)\b.*\n?.*\bgenerated\b)"
 )
 _TEST_FOLDER = re.compile(r"(^|/)(tests|__tests__|__mocks__|testdata|e2e)/|^(test|testing|spec)/|(^|/)src/test/")
-_TEST_SUPPORT = re.compile(r"(^|/)(conftest\.py$|(fixtures?|__fixtures__|testdata|support|helpers?|node_modules)/)")
+_TEST_HINTS = ("spec", "e2e", "mocks", *FILES.test_hints)
+_TEST_SUPPORT = re.compile(
+    rf"(^|/)(({'|'.join(map(re.escape, FILES.fixtures))})$"
+    r"|(fixtures?|__fixtures__|testdata|support|helpers?|node_modules)/)"
+)
 _PROSE = re.compile(
     r"\.(md|markdown|rst|adoc|asciidoc)$"
     r"|(^|/)(readme|change(s|log)|history|news|authors|contribut(ing|ors)|licen[cs]e|copying|notice)(\.txt)?$",
@@ -58,9 +62,15 @@ def is_runnable_test(path: str) -> bool:
 
 def is_test_path(path: str) -> bool:
     """True for tests and for what only they use: fixtures, helpers and data."""
-    if "test" not in (lower := path.lower()) and not any(hint in lower for hint in ("spec", "e2e", "mocks", "it.java")):
+    if "test" not in (lower := path.lower()) and not any(hint in lower for hint in _TEST_HINTS):
         return False
-    return bool(_TEST_FOLDER.search(path)) or path.endswith("conftest.py") or is_runnable_test(path)
+    return bool(_TEST_FOLDER.search(path)) or path.endswith(FILES.fixtures) or is_runnable_test(path)
+
+
+def may_have_inline_tests(path: str) -> bool:
+    """True if the file's language keeps tests inside source files."""
+    language = language_of(path)
+    return bool(language and language.inline_test)
 
 
 def role_of(path: str) -> Role:

@@ -5,16 +5,15 @@ from collections.abc import Container, Iterator
 
 from tree_sitter import Node
 
-from patchtrail_code.file_roles import MAX_FILE_BYTES
-from patchtrail_code.languages import language_of
-from patchtrail_code.syntax import parse
+from patchtrail_code.languages import NODES, PATTERNS, language_of
+from patchtrail_code.languages.file_roles import MAX_FILE_BYTES
+from patchtrail_code.languages.language import Language
+from patchtrail_code.languages.syntax import parse
 
 #: A node's depth, its type and, for a leaf, its text.
 Token = tuple[int, str, bytes]
 
-_STRING_PARTS = ("string_content", "string_fragment", "multiline_string_fragment", "escape_sequence", "regex_pattern")
-#: Comments that a compiler or a loader obeys.
-_DIRECTIVE = re.compile(rb"#!|#.*\bcoding[:=]|//go:|// ?\+build |//export |/[/*]\W*(@jsx|<reference |webpack[A-Z])")
+_DIRECTIVE = re.compile(PATTERNS.directive.encode())
 
 
 def is_same_code(path: str, old: bytes, new: bytes) -> bool:
@@ -22,12 +21,18 @@ def is_same_code(path: str, old: bytes, new: bytes) -> bool:
     language = language_of(path, new)
     if old == new or language is None or max(len(old), len(new)) > MAX_FILE_BYTES:
         return old == new
-    if path.endswith(".go") and b'import "C"' in new:
-        return False  # Its C code stands in a comment.
-    return list(tokens(parse(language, old))) == list(tokens(parse(language, new)))
+    if language.code_in_comments and language.code_in_comments in new:
+        return False
+    return list(tokens(language, parse(language, old))) == list(tokens(language, parse(language, new)))
 
 
-def tokens(top: Node, without: Container[Node] = ()) -> Iterator[Token]:
+def differs_only_in_types(path: str, old: bytes, new: bytes) -> bool:
+    language = language_of(path)
+    before, after = (language.without_types(each) if language else None for each in (old, new))
+    return before is not None and after is not None and is_same_code(path, before, after)
+
+
+def tokens(language: Language, top: Node, without: Container[Node] = ()) -> Iterator[Token]:
     """The nodes in `without` are not looked into."""
     stack = [(0, child) for child in reversed(top.children)]
     while stack:
@@ -41,19 +46,11 @@ def tokens(top: Node, without: Container[Node] = ()) -> Iterator[Token]:
             yield depth, node.type, b"\n" if is_cut_off else b""
         elif not node.child_count or is_in_string(node):
             yield depth, node.type, node.text or b""
-        elif not _is_docstring(node):
+        elif not language.is_docstring(node):
             yield depth, node.type, b""
             if node not in without:
                 stack += [(depth + 1, child) for child in reversed(node.children)]
 
 
 def is_in_string(node: Node) -> bool:
-    return node.type in _STRING_PARTS or node.type.endswith("string_literal_content")
-
-
-def _is_docstring(node: Node) -> bool:
-    """Only Python's strings have a `string_start`; JavaScript's lone strings are directives."""
-    if node.type != "expression_statement" or node.child_count != 1:
-        return False
-    parts = {part.type for part in node.children[0].children}
-    return "string_start" in parts and "interpolation" not in parts
+    return node.type in NODES.string_parts

@@ -1,14 +1,14 @@
+"""Python's syntax: the queries, its imports and its docstrings."""
+
 import posixpath
-import re
 from collections.abc import Iterator
 
-import tree_sitter_python
 from tree_sitter import Node
 
 from patchtrail_code.languages.facts import Import
-from patchtrail_code.languages.language import Language, field_text, text
+from patchtrail_code.languages.language import field_text, text
 from patchtrail_code.languages.path_lookup import PathLookup
-from patchtrail_code.languages.python_ast import parse_python
+from patchtrail_code.languages.python.ast_parser import parse_python
 
 QUERY = """
 (function_definition name: (_) @name) @function
@@ -80,21 +80,8 @@ def second_opinion(content: bytes, complaint: str | None) -> str | None:
     return None
 
 
-PYTHON = Language(
-    name="python",
-    extensions=(".py", ".pyi"),
-    grammar=tree_sitter_python.language,
-    query=QUERY,
-    unawaited=UNAWAITED,
-    imports=imports,
-    resolve=resolve,
-    bases=bases,
-    second_opinion=second_opinion,
-    runnable_test=re.compile(r"(^|/)(test_[^/]*|[^/]*_tests?|tests|unittest_[^/]*)\.py$"),
-    members={"attribute": ("object", "attribute")},
-    calls={"call": "function"},
-    tripwire=b"raise BaseException('tripwire')",
-    wrappers=frozenset({"await", "parenthesized_expression"}),
-    constructor="__init__",
-    submodules=True,
-)
+def is_docstring(node: Node) -> bool:
+    if node.type != "expression_statement" or node.child_count != 1:
+        return False
+    parts = {part.type for part in node.children[0].children}
+    return "string_start" in parts and "interpolation" not in parts

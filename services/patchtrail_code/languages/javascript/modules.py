@@ -3,8 +3,8 @@
 import posixpath
 import re
 
-from patchtrail_code.index.generated_files import originals_of
-from patchtrail_code.languages.javascript_packages import Packages
+from patchtrail_code.languages.javascript.built_files import originals
+from patchtrail_code.languages.javascript.packages import Packages
 from patchtrail_code.languages.path_lookup import PathLookup
 
 _KINDS = ("ts", "tsx", "js", "jsx", "mjs", "cjs", "mts")
@@ -44,7 +44,7 @@ def _at(place: str, layout: PathLookup) -> list[str]:
         layout.first(*files)
         or layout.first(*_entries(path, layout))
         or layout.first(*(stem + ending for ending in _INDEXES + _DECLARATIONS))
-        or layout.first(*originals_of(f"{stem}.js"), *originals_of(f"{stem}/index.js"))
+        or layout.first(*originals(f"{stem}.js"), *originals(f"{stem}/index.js"))
     )
 
 
@@ -55,7 +55,7 @@ def _entries(folder: str, layout: PathLookup) -> list[str]:
     named = [entry + ending for entry in entries for ending in ("", ".js", "/index.js")]
     source = posixpath.normpath(f"{folder}/src")
     return [
-        *(original for path in named for original in originals_of(path)),
+        *(original for path in named for original in originals(path)),
         *(path for path in named if path.startswith(f"{source}/")),
         *(source + ending for ending in _INDEXES),
         *named,

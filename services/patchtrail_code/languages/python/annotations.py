@@ -2,20 +2,16 @@
 
 import ast
 
-from patchtrail_code.languages.python_ast import parse_python
-from patchtrail_code.tokens import is_same_code
+from patchtrail_code.languages.python.ast_parser import parse_python
 
 _FOR_TYPES = ("typing", "typing_extensions", "collections.abc")
 
 
-def differs_only_in_types(path: str, old: bytes, new: bytes) -> bool:
-    if not path.endswith((".py", ".pyi")):
-        return False
+def without_types(content: bytes) -> bytes | None:
     try:
-        before, after = (ast.unparse(_Untyped().generic_visit(parse_python(each))).encode() for each in (old, new))
+        return ast.unparse(_Untyped().generic_visit(parse_python(content))).encode()
     except (SyntaxError, ValueError, RecursionError):
-        return False
-    return is_same_code(path, before, after)
+        return None
 
 
 class _Untyped(ast.NodeTransformer):

@@ -1,12 +1,12 @@
+"""JavaScript's syntax: the queries and its imports. TypeScript shares most of both."""
+
 import re
 from collections.abc import Iterator
 
-import tree_sitter_javascript
 from tree_sitter import Node
 
 from patchtrail_code.languages.facts import Import
-from patchtrail_code.languages.javascript_modules import resolve
-from patchtrail_code.languages.language import Language, field_text, text
+from patchtrail_code.languages.language import field_text, text
 
 FUNCTION = "[(function_expression) (arrow_function) (generator_function)] @body"
 #: Calls that are given a function and return one that stands for it.
@@ -146,29 +146,3 @@ def bases(node: Node) -> Iterator[Node]:
         if child.type in ("class_heritage", "extends_clause", "implements_clause", "extends_type_clause"):
             yield from bases(child)
             yield from (base for base in child.named_children if not base.type.endswith(("_clause", "_arguments")))
-
-
-JAVASCRIPT = Language(
-    name="javascript",
-    extensions=(".js", ".jsx", ".mjs", ".cjs"),
-    grammar=tree_sitter_javascript.language,
-    query=SHARED_QUERY + JSX_QUERY + OWN_QUERY,
-    unawaited=UNAWAITED,
-    imports=imports,
-    resolve=resolve,
-    bases=bases,
-    runnable_test=re.compile(
-        r"([._-](test|spec)|(^|/)test(-[^/]*)?|(^|/)(test|spec)/.*Spec|(^|/)(__tests__|test)/(?!helper|setup|util)[^/]*)"
-        r"(?<!\.d)\.\w+$"
-    ),
-    members={"member_expression": ("object", "property")},
-    calls={
-        "call_expression": "function",
-        "new_expression": "constructor",
-        "jsx_opening_element": "name",
-        "jsx_self_closing_element": "name",
-    },
-    tripwire=b'if (Math.abs(1) > 0) throw new Error("tripwire");',
-    wrappers=frozenset({"await_expression", "parenthesized_expression", "non_null_expression"}),
-    constructor="constructor",
-)
