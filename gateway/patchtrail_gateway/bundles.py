@@ -19,13 +19,13 @@ from patchtrail_workspace.trees import Trees
 async def export(ledger: Ledger, trees: Trees, run_id: str) -> bytes:
     rows = await ledger.rows(run_id)
     history = verified(rows)
-    contents = await _named_by(ledger, [record.event for record in history])
+    contents = await _referenced_contents(ledger, [record.event for record in history])
     pack = await trees.snapshot_pack(fold(history).workspace.tree)
     return await asyncio.to_thread(write_bundle, Bundle(rows, contents, pack))
 
 
-async def _named_by(ledger: Ledger, values: Sequence[object]) -> dict[str, bytes]:
-    """All that they name, directly or through artifacts. Retention drops transcripts, and a replay needs none."""
+async def _referenced_contents(ledger: Ledger, values: Sequence[object]) -> dict[str, bytes]:
+    """Everything that the values refer to, directly or through artifacts. Pruned transcripts are left out."""
     contents: dict[str, bytes] = {}
     opened: set[Ref[Artifact]] = set()
     while values:
@@ -64,7 +64,7 @@ async def open_bundle(ledger: Ledger, trees: Trees, content: bytes) -> History:
 
 
 def _check_contents(history: History, bundle: Bundle) -> None:
-    """Only a step's may be missing, since retention drops those."""
+    """Only the contents of a recorded step may be missing, since retention drops those."""
     for record in history:
         named = () if isinstance(record.event, StepRecorded) else references(record.event)
         if any(_name(one) not in bundle.contents for one in named):

@@ -1,4 +1,4 @@
-"""What the gateway works with, and what its operator allows."""
+"""The clients that the gateway uses, and the checks of what its operator allows."""
 
 import os
 from collections.abc import Callable
@@ -25,11 +25,11 @@ class Forbidden(BadInput):
 
 @dataclass(frozen=True)
 class LocalCredentials:
-    """What only the local stack offers, because its one user owns the host and shares a process with the workers."""
+    """Stores a caller's model keys. Only the local stack can, because its workers share the gateway's process."""
 
-    lend_key: Callable[[str, str], None]
-    trust_key: Callable[[str, str], None]
-    pass_key_on: Callable[[str, str], None]
+    set_run_key: Callable[[str, str], None]
+    set_server_key: Callable[[str, str], None]
+    inherit_key: Callable[[str, str], None]
 
 
 @dataclass
@@ -52,7 +52,7 @@ class GatewayContext:
         folders = [Path(place).resolve() for place in self.allowed if place.startswith("/")]
         return bool(self.local) or any(Path(os.path.realpath(path)).is_relative_to(folder) for folder in folders)
 
-    def need_local(self, what: str) -> LocalCredentials:
+    def require_local(self, what: str) -> LocalCredentials:
         if not self.local:
             raise Forbidden(f"Only the operator of a shared gateway may {what}; leave it out.")
         return self.local

@@ -43,17 +43,17 @@ async def fork(
         entries.append(Entry(record.event, f"inherited/{record.seq}", cause=len(entries)))
     run_id = new_run_id(idempotency_key)
     if key:
-        context.need_local("supply a model key").lend_key(run_id, key)
+        context.require_local("supply a model key").set_run_key(run_id, key)
     elif (
         context.local
         and started.model
         and (before := parent.started.model)
         and before.base_url == started.model.base_url
     ):
-        context.local.pass_key_on(parent.id, run_id)
+        context.local.inherit_key(parent.id, run_id)
     if (target := started.delivery.target) and context.forges:
         fetch.account_for(context, target.project)  # Refuses what the operator does not allow, or no longer does.
-        context.forges.pass_on(parent.id, run_id, target.site)
+        context.forges.inherit_token(parent.id, run_id, target.site)
     if not await context.ledger.history(run_id):
         await context.ledger.append(run_id, entries, producer=PRODUCER, trace=new_trace())
     if target and target.thread:

@@ -12,7 +12,7 @@ from patchtrail_forge.port import Forge, Pull
 from patchtrail_gateway.context import GatewayContext
 from patchtrail_gateway.forges import threads
 from patchtrail_gateway.forges.fetch import issue_number, open_forge
-from patchtrail_gateway.start_run import RunRequest, lend_keys, new_run_id, start
+from patchtrail_gateway.start_run import RunRequest, new_run_id, start, store_run_credentials
 
 
 async def start_once(context: GatewayContext, request: RunRequest, idempotency_key: str | None) -> str:
@@ -23,12 +23,12 @@ async def start_once(context: GatewayContext, request: RunRequest, idempotency_k
         return await start(context, request, idempotency_key)
     forge, _ = open_forge(context, project, request.forge)
     thread = await threads.read(context.ledger, project, number)
-    notice = f"start/{digest(idempotency_key.encode())}" if idempotency_key else None
-    if notice in thread.handled:
-        return thread.handled[notice]
+    event_id = f"start/{digest(idempotency_key.encode())}" if idempotency_key else None
+    if event_id in thread.handled:
+        return thread.handled[event_id]
     if thread.active:
         run_id = thread.active.id
-        lend_keys(
+        store_run_credentials(
             context, run_id, request if request.model == thread.active.started.model else replace(request, key=None)
         )
     elif in_review := await _in_review(forge, thread):
@@ -38,7 +38,7 @@ async def start_once(context: GatewayContext, request: RunRequest, idempotency_k
         with suppress(Refused):  # Someone who read the issue a moment earlier came first.
             await start(context, request, thread.next_key)
         await context.ledger.run(run_id)
-    await threads.link(context.ledger, project, number, run_id, notice)
+    await threads.link(context.ledger, project, number, run_id, event_id)
     return run_id
 
 

@@ -2,12 +2,11 @@
 
 import os
 import re
-import sys
-from pathlib import Path
 
 from patchtrail_contracts.artifacts import Issue
 from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.redaction import redact, secrets_in
+from patchtrail_gateway.input_files import read_text
 
 MAX_CHARACTERS = 200_000
 LONGEST_TITLE = 200
@@ -40,26 +39,7 @@ def make_issue(title: str, body: str, url: str | None = None) -> Issue:
 
 def read_issue(source: str) -> Issue:
     """Read a file, or standard input for `-`. The first line is the title."""
-    return make_issue("", read_text(source, "issue file"))
-
-
-def read_bytes(source: str, what: str, limit: int) -> bytes:
-    try:
-        with open(sys.stdin.fileno(), "rb", closefd=False) if source == "-" else Path(source).open("rb") as file:
-            too_large = os.fstat(file.fileno()).st_size > limit
-            content = b"" if too_large else file.read(limit + 1)
-    except OSError as error:
-        raise BadInput(f"Cannot read the {what} {source} ({error.strerror}); check the path.") from None
-    if too_large or len(content) > limit:
-        raise BadInput(f"The {what} {source} is larger than {limit} bytes; make it smaller.")
-    return content
-
-
-def read_text(source: str, what: str, limit: int = 4 * MAX_CHARACTERS) -> str:
-    try:
-        return read_bytes(source, what, limit).decode("utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise BadInput(f"The {what} {source} is not UTF-8 (at byte {error.start}); save it as UTF-8.") from None
+    return make_issue("", read_text(source, "issue file", 4 * MAX_CHARACTERS))
 
 
 def visible(text: str) -> str:

@@ -13,7 +13,7 @@ from patchtrail_workspace.trees import Trees
 
 
 async def full_report(ledger: Ledger, run: Run, history: History | None = None) -> RunReport:
-    """The report, with what only artifacts know. `history` is for a run that is not in this ledger."""
+    """The report, with the details that artifacts hold. `history` is for a run that is not in this ledger."""
     first = (history or await ledger.history(run.id, beyond=0))[0]
     summary = report(run).replace(title=(await ledger.load(run.started.issue)).title, started_at=first.at)
     if compared := run.find(TestsCompared):

@@ -19,7 +19,7 @@ from patchtrail_ledger.client import Entry, History, Ledger
 
 
 class Rerun(NamedTuple):
-    """Under which repository's name, and with which dependencies, a run's tests run again."""
+    """The repository name and the dependencies with which a run's tests run again."""
 
     repo: str
     environment: Environment
@@ -48,20 +48,20 @@ async def replay(context: GatewayContext, history: History, rerun: Rerun | None 
     return Replayed(report, files, await _start_check(context, run, rerun) if rerun else None)
 
 
-def as_a_strangers(run: Run, lent: Environment, *, allow_setup: bool) -> Rerun:
-    """How a bundle's tests run again. Its setup command would have the network, so that needs the caller's word."""
+def rerun_of_bundle(run: Run, given: Environment, *, allow_setup: bool) -> Rerun:
+    """How a bundle's tests run again. Its setup command would have the network, so the caller must allow it."""
     setup = run.started.environment.setup
-    if setup and not (allow_setup or lent.checkout):
+    if setup and not (allow_setup or given.checkout):
         raise Refused(
-            "The bundle has a setup command, which would run its code with the network; lend dependencies with "
+            "The bundle has a setup command, which would run its code with the network; take dependencies from "
             f"--repo DIR, or give --allow-setup if you trust the bundle. The command is: {setup!r}"
         )
     # Under its own name, it would add to what is remembered about a repository of this ledger.
-    return Rerun(f"bundle {run.id}", lent.replace(setup=setup if allow_setup else None))
+    return Rerun(f"bundle {run.id}", given.replace(setup=setup if allow_setup else None))
 
 
-def as_our_own(run: Run, lent: Environment) -> Rerun:
-    return Rerun(run.started.repo, lent if lent.checkout else run.started.environment)
+def rerun_of_stored_run(run: Run, given: Environment) -> Rerun:
+    return Rerun(run.started.repo, given if given.checkout else run.started.environment)
 
 
 async def _start_check(context: GatewayContext, run: Run, rerun: Rerun) -> str:

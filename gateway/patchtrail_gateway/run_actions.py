@@ -1,4 +1,4 @@
-"""What people do to a run once it has started. Each act is an event, appended at the version that was seen."""
+"""A user's actions on a run. Each is an event, appended only if the run has not changed since it was read."""
 
 import re
 from collections.abc import Callable
@@ -25,14 +25,14 @@ _PHRASE = re.compile(rf"\b(?:(?P<yes>{_YES})|{_FILLER})\b")
 _PUNCTUATION = " ,.;:!-，。！👍"
 
 
-def agrees(message: str) -> bool:
-    """No words, or a plain yes. Anything more may be a condition, so it asks for another plan."""
+def is_approval(message: str) -> bool:
+    """An empty message or a plain yes approves. Anything more may be a condition, so it asks for another plan."""
     said = " ".join(message.lower().split())
     has_yes = any(phrase["yes"] for phrase in _PHRASE.finditer(said))
     return not said or (has_yes and not _PHRASE.sub("", said).strip(_PUNCTUATION))
 
 
-async def act(context: GatewayContext, run_id: str, choose: Callable[[Run], Event | None]) -> Run:
+async def append_user_action(context: GatewayContext, run_id: str, choose: Callable[[Run], Event | None]) -> Run:
     """Append the event that `choose` picks for the run as it stands. It raises Refused if there can be none."""
     while True:
         history = await context.ledger.history(run_id)
@@ -58,7 +58,7 @@ async def cancel(context: GatewayContext, run_id: str) -> Run:
             raise Refused(f"Run {run.id} is being published and can no longer be cancelled; let it finish.")
         return CancelRequested()
 
-    return await act(context, run_id, choose)
+    return await append_user_action(context, run_id, choose)
 
 
 async def resume(context: GatewayContext, run_id: str, message: str | None, test: str | None = None) -> Run:
@@ -68,18 +68,18 @@ async def resume(context: GatewayContext, run_id: str, message: str | None, test
     def choose(run: Run) -> Event | None:
         if run.status == "waiting":
             note = context.ledger.keep(Note(redact(message))) if message else None
-            return Answered(note, agreed=agrees(message), test=test)
+            return Answered(note, agreed=is_approval(message), test=test)
         if message or test:
             raise Refused(f"Run {run.id} is {run.status} and has asked nothing; resume it without an answer.")
         return None
 
-    return await act(context, run_id, choose)
+    return await append_user_action(context, run_id, choose)
 
 
 async def request_writes(
     context: GatewayContext, run_id: str, purpose: Literal["apply", "rollback"], merge: bool, checkout: str
 ) -> Run:
-    """Record the intent to put a run's edits into a checkout, or to take them out. The caller's side writes."""
+    """Record the intent to put a run's edits into a checkout, or to take them out. The client does the writing."""
 
     def choose(run: Run) -> Event:
         if not run.ended:
@@ -91,7 +91,7 @@ async def request_writes(
         writes = writes_to_apply(run) if purpose == "apply" else writes_towards(run, run.workspace.base)
         return WriteRequested(Stage.WRITE, purpose=purpose, writes=writes, merge=merge, checkout=checkout)
 
-    return await act(context, run_id, choose)
+    return await append_user_action(context, run_id, choose)
 
 
 def client_requests(run: Run) -> dict[int, Requested]:
@@ -102,7 +102,7 @@ async def operation(context: GatewayContext, run: Run, seq: int) -> CheckoutOper
     return await operation_for(context.ledger, context.trees, run, _client_request(run, seq))
 
 
-async def close_errand(context: GatewayContext, run: Run, seq: int, outcome: CheckoutOutcome) -> Result:
+async def record_outcome(context: GatewayContext, run: Run, seq: int, outcome: CheckoutOutcome) -> Result:
     result = await result_of(context.ledger, context.trees, run, _client_request(run, seq), outcome)
     trace = (await context.ledger.history(run.id))[seq - 1].trace
     entry = Entry(result, f"{seq}/result", "" if run.ended else ORCHESTRATOR, seq)
@@ -113,5 +113,5 @@ async def close_errand(context: GatewayContext, run: Run, seq: int, outcome: Che
 def _client_request(run: Run, seq: int) -> Requested:
     request = client_requests(run).get(seq)
     if request is None:
-        raise NotFound(f"Run {run.id} has no open errand {seq}.")
+        raise NotFound(f"Run {run.id} has no open checkout operation {seq}.")
     return request

@@ -74,8 +74,8 @@ async def start(context: GatewayContext, request: RunRequest, idempotency_key: s
     fingerprint = digest(msgspec.json.encode((*asked, request.commit) if request.commit else asked, order="sorted"))
     history = await context.ledger.history(run_id) if idempotency_key else []
     if not history:
-        started = (await _opening(context, request)).replace(order=fingerprint)
-        lend_keys(context, run_id, request)
+        started = (await _started_event(context, request)).replace(order=fingerprint)
+        store_run_credentials(context, run_id, request)
         entry = Entry(started, "started", ORCHESTRATOR)
         history = await context.ledger.append(run_id, [entry], producer=PRODUCER, trace=new_trace())
     if not (isinstance(first := history[0].event, RunStarted) and first.order == fingerprint):
@@ -83,15 +83,15 @@ async def start(context: GatewayContext, request: RunRequest, idempotency_key: s
     return run_id
 
 
-def lend_keys(context: GatewayContext, run_id: str, request: RunRequest) -> None:
+def store_run_credentials(context: GatewayContext, run_id: str, request: RunRequest) -> None:
     if request.key:
-        context.need_local("choose the model").lend_key(run_id, request.key)
-    fetch.lend(context, run_id, request.forge)
+        context.require_local("choose the model").set_run_key(run_id, request.key)
+    fetch.set_run_token(context, run_id, request.forge)
 
 
-async def _opening(context: GatewayContext, request: RunRequest) -> RunStarted:
+async def _started_event(context: GatewayContext, request: RunRequest) -> RunStarted:
     if request.model:
-        context.need_local("choose the model")
+        context.require_local("choose the model")
     model = request.model or context.model
     if model is None and request.patch is None:
         raise BadInput("No model is set; start the gateway with PATCHTRAIL_MODEL, OPENAI_BASE_URL and OPENAI_API_KEY.")
@@ -100,14 +100,14 @@ async def _opening(context: GatewayContext, request: RunRequest) -> RunStarted:
     repo, source = await _source(context, request)
     file = await context.trees.read(Workspace(source.snapshot.tree), settings.FILE)
     chosen = settings.settings_from(file.content if file else None, request.overrides)
-    lends_dependencies = Path(repo).is_absolute() and context.may_read(Path(repo)) and os.path.isdir(repo)
+    uses_host_dependencies = Path(repo).is_absolute() and context.may_read(Path(repo)) and os.path.isdir(repo)
     return RunStarted(
         repo=repo,
         snapshot=source.snapshot,
         issue=context.ledger.keep(request.issue),
         settings=context.limits.applied_to(chosen),
         environment=Environment(
-            repo if lends_dependencies else None, request.search_path if context.local else None, chosen.setup
+            repo if uses_host_dependencies else None, request.search_path if context.local else None, chosen.setup
         ),
         delivery=await _delivery(context, request, source.snapshot),
         author=source.author,

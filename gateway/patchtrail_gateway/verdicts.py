@@ -8,10 +8,10 @@ from patchtrail_contracts.run import Run
 from patchtrail_contracts.stages import Stage
 from patchtrail_gateway.context import GatewayContext
 from patchtrail_gateway.fork import fork
-from patchtrail_gateway.run_actions import act
+from patchtrail_gateway.run_actions import append_user_action
 
 Deliverable = Literal["hypothesis", "tests", "plan", "patch", "description"]
-#: The stage that makes each. The diagnoser writes the tests, so that their author never sees the patch.
+#: The stage that makes each deliverable. The diagnoser writes the tests, so that their author never sees the patch.
 MADE_BY: dict[Deliverable, Stage] = {
     "hypothesis": Stage.DIAGNOSE,
     "tests": Stage.DIAGNOSE,
@@ -27,7 +27,7 @@ async def accept(context: GatewayContext, run_id: str) -> Run:
             raise Refused(f"Run {run.id} is {run.status}; only a completed run can be accepted.")
         return None if run.verdict in ("accepted", "merged") else Accepted()
 
-    return await act(context, run_id, choose)
+    return await append_user_action(context, run_id, choose)
 
 
 async def send_back(
@@ -58,5 +58,5 @@ async def send_back(
         idempotency_key=f"send-back/{run.id}/{artifact}/{reason}",
         delivery=delivery.replace(mode="none") if delivery.mode == "in_place" else delivery,
     )
-    await act(context, run.id, lambda now: None if now.redone_by == child else SentBack(artifact, child))
+    await append_user_action(context, run.id, lambda now: None if now.redone_by == child else SentBack(artifact, child))
     return child

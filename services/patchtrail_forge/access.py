@@ -17,18 +17,18 @@ class ForgeAccess:
     def __init__(self, keys: Keyring, trees: Trees, operator: Account) -> None:
         self._keys = keys
         self._trees = trees
-        self.trust(operator)
+        self.set_operator(operator)
 
-    def trust(self, account: Account) -> None:
+    def set_operator(self, account: Account) -> None:
         self.operator = account
         if account.token:
             self._keys.trust(f"forge {account.site.url}", account.token)
 
-    def lend(self, run_id: str, account: Account) -> None:
+    def set_run_token(self, run_id: str, account: Account) -> None:
         if account.token:
             self._keys.lend(f"{run_id} {account.site.url}", account.token)
 
-    def pass_on(self, parent: str, child: str, site: Site) -> None:
+    def inherit_token(self, parent: str, child: str, site: Site) -> None:
         self._keys.pass_on(f"{parent} {site.url}", f"{child} {site.url}")
 
     def account_for(self, run_id: str, site: Site) -> Account:

@@ -11,7 +11,7 @@ REVISION = r"^[A-Za-z0-9_][A-Za-z0-9_./+-]*$"
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
 _SCP_LIKE = re.compile(r"[\w.-]+@([\w.-]+):/?(.+)", re.ASCII)
 _HOST = re.compile(r"[a-z0-9_][a-z0-9_.-]*|[0-9a-f:]+")
-_USUAL_PORTS = {"http": 80, "https": 443}
+_DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
 def is_url(text: str) -> bool:
@@ -30,11 +30,11 @@ def plain_url(text: str) -> str:
     host, path = parts.hostname or "", parts.path.rstrip("/")
     # A server would resolve these, and so lead out of an allowed prefix.
     climbs = not {".", ".."}.isdisjoint(re.split(r"[/\\;]", unquote(path)))
-    has_host = scheme in _USUAL_PORTS and _HOST.fullmatch(host)
+    has_host = scheme in _DEFAULT_PORTS and _HOST.fullmatch(host)
     if len(text) > LONGEST or climbs or not path.isprintable() or not (has_host or (scheme, host) == ("file", "")):
         raise refusal
     host = f"[{host}]" if ":" in host else host
-    return f"{scheme}://{host}{'' if port in (None, _USUAL_PORTS.get(scheme)) else f':{port}'}{path}"
+    return f"{scheme}://{host}{'' if port in (None, _DEFAULT_PORTS.get(scheme)) else f':{port}'}{path}"
 
 
 def project_url(text: str) -> str:

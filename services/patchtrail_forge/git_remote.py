@@ -1,4 +1,4 @@
-"""A repository on a git server. Each act has a scratch repository of its own, and every method blocks."""
+"""A repository on a git server. Each operation has a scratch repository of its own, and every method blocks."""
 
 import base64
 import os

@@ -8,7 +8,7 @@ from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.settings import Site, Snapshot
 
 #: The author of what a deleted account wrote.
-NOBODY = "ghost"
+DELETED_USER = "ghost"
 #: Every comment of Patchtrail's starts with this, whichever account it writes from.
 OWN_MARK = "<!-- patchtrail"
 DEFAULT_HANDLE = "patchtrail"
@@ -59,7 +59,7 @@ class Pull(Value):
 
 
 class Labelled(Value):
-    #: The same in every delivery of this notice.
+    #: This is the same in every delivery of the webhook.
     id: str
     issue: int
     actor: str
@@ -95,7 +95,7 @@ class Closed(Value):
     done: bool | None = None
 
 
-Notice = Labelled | Commented | ReviewGiven | CheckFailed | Closed
+WebhookEvent = Labelled | Commented | ReviewGiven | CheckFailed | Closed
 
 
 class Forge(Protocol):
@@ -115,14 +115,14 @@ class Forge(Protocol):
     def signed_project(headers: Mapping[str, str], body: bytes, secret: str) -> str | None:
         """The repository that a webhook is about, "" if it is about none, or None if its signature is wrong."""
 
-    async def notice(self, headers: Mapping[str, str], body: bytes) -> Notice | None:
-        """What a webhook says, if it is of any interest."""
+    async def parse_webhook(self, headers: Mapping[str, str], body: bytes) -> WebhookEvent | None:
+        """The event in a webhook, or None if it is of a kind that Patchtrail ignores."""
 
     async def issue(self, number: int) -> tuple[str, Comment]:
         """The title, and the body with its author."""
 
     async def comments(self, number: int) -> list[Comment]:
-        """Those of an issue or a pull request, oldest first."""
+        """The comments of an issue or a pull request, oldest first."""
 
     async def own_comment(self, number: int, mark: str) -> Comment | None:
         """The first comment by this account that starts with `mark`."""
@@ -134,10 +134,10 @@ class Forge(Protocol):
     async def may_write(self, login: str) -> bool: ...
 
     async def writers_among(self, comments: Sequence[Comment]) -> set[str]:
-        """Their authors who may write; or, if this account is not told that, those whom the forge shows as members."""
+        """The authors who have write access, or, if this account cannot see that, those shown as members."""
 
     async def demands_signatures(self, branch: str) -> bool:
-        """False also if this account is not told."""
+        """Whether the branch takes only signed commits. False if this account cannot see its rules."""
 
     async def accepts_pulls(self) -> bool:
         """False if the forge says that this account cannot push here or open a pull request."""
@@ -160,11 +160,11 @@ class Forges(Protocol):
     #: The account that this process was given.
     operator: Account
 
-    def trust(self, account: Account) -> None: ...
+    def set_operator(self, account: Account) -> None: ...
 
-    def lend(self, run_id: str, account: Account) -> None: ...
+    def set_run_token(self, run_id: str, account: Account) -> None: ...
 
-    def pass_on(self, parent: str, child: str, site: Site) -> None: ...
+    def inherit_token(self, parent: str, child: str, site: Site) -> None: ...
 
     def adapter(self, site: Site) -> type[Forge]: ...
 

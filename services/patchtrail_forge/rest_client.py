@@ -18,22 +18,22 @@ T = TypeVar("T")
 TIMEOUT_S = 30
 TRIES = 3
 LONGEST_WAIT_S = 60
-MOST_PAGES = 200
-_CURES = {
+MAX_PAGES = 200
+_ADVICE = {
     301: "it has moved, so use its new address",
     307: "it has moved, so use its new address",
     401: "check the token",
     403: "check what the token may do",
     404: "check the address, and that the token can see the repository",
     410: "it was deleted, or the repository has its issues turned off",
-    422: "mend what it names",
+    422: "correct what it names",
 }
 _tls = functools.cache(httpx2.create_ssl_context)
 
 
 @contextmanager
-def unless_withheld() -> Iterator[None]:
-    """For what a forge tells only some accounts. A spent rate limit is no such refusal."""
+def ignoring_access_denied() -> Iterator[None]:
+    """Skip a request that this account may not make. A rate-limit error is still raised."""
     try:
         yield
     except ForgeError as error:
@@ -41,7 +41,7 @@ def unless_withheld() -> Iterator[None]:
             raise
 
 
-class Api:
+class RestClient:
     def __init__(self, root: str, token: str | None, headers: Mapping[str, str], page_size: Mapping[str, int]) -> None:
         self._root = root
         self._token = token or ""
@@ -61,22 +61,22 @@ class Api:
                 return None
             raise
 
-    async def every(
+    async def get_all_pages(
         self, path: str, item: type[T], query: Mapping[str, str] = {}, *, until_empty: bool = False
     ) -> list[T]:
         """All pages. They are asked for by number, so that no link can lead the token elsewhere."""
         items: list[T] = []
-        for page in range(1, MOST_PAGES + 1):
+        for page in range(1, MAX_PAGES + 1):
             reply = await self._send("GET", path, {**query, **self._page_size, "page": page}, None)
             more = self._decoded(reply, list[item] | None) or []  # type: ignore[arg-type,valid-type]
             items += more
             if not more or not (until_empty or "next" in reply.links or len(items) < _number(reply, "x-total-count")):
                 return items
-        raise ForgeError(f"{self._root}{path} has more than {MOST_PAGES} pages, which is more than is read.")
+        raise ForgeError(f"{self._root}{path} has more than {MAX_PAGES} pages, which is more than is read.")
 
     async def _send(self, method: str, path: str, query: Mapping[str, Any], body: object) -> httpx2.Response:
         url, tls = self._root + path, await to_thread(_tls)
-        # A POST that may have arrived is never sent again here: its caller looks first.
+        # A POST that may have arrived is never sent again here: its caller first checks whether it took effect.
         repeatable = method != "POST"
         async with httpx2.AsyncClient(headers=self._headers, timeout=TIMEOUT_S, verify=tls) as client:
             for attempt in itertools.count(1):
@@ -89,7 +89,7 @@ class Api:
                     if reply.is_success:
                         break
                     wait = _rate_limit_wait(reply)
-                    failure = self._refusal(reply, wait)
+                    failure = self._error_for(reply, wait)
                     if wait is None and repeatable and reply.is_server_error:
                         wait = attempt / 2
                 if wait is None or wait > LONGEST_WAIT_S or attempt == TRIES:
@@ -97,12 +97,12 @@ class Api:
                 await sleep(wait)
         return reply
 
-    def _refusal(self, reply: httpx2.Response, wait: float | None) -> ForgeError:
+    def _error_for(self, reply: httpx2.Response, wait: float | None) -> ForgeError:
         if wait is not None:
             cure = "try again then" if self._token else "set a token, which has a higher one"
             return ForgeError(f"The rate limit of {self._root} is spent for {wait:.0f} more seconds; {cure}.", 429)
         said = " ".join(redact(reply.text, [self._token]).split())[:200]
-        cure = _CURES.get(reply.status_code, "try again later")
+        cure = _ADVICE.get(reply.status_code, "try again later")
         asked = f"{reply.request.method} {reply.url.copy_with(query=None)}"
         return ForgeError(f"The forge answered {reply.status_code} to {asked} ({said}); {cure}.", reply.status_code)
 

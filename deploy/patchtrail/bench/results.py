@@ -1,4 +1,4 @@
-"""The folder of a bench: what came of each row so far, and the predictions."""
+"""The results folder of a bench, which holds each row's outcome and the predictions."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -19,11 +19,11 @@ class Outcome(Value):
     #: The row's fingerprint.
     row: str
     model: str
-    #: Written down before the run is asked for, so that asking again finds the same run.
+    #: This is saved before the run is requested, so that a repeated request finds the same run.
     idempotency_key: str
     tries: int = 1
     run_id: str | None = None
-    #: The run's own; or `refused` if there can be none, or `interrupted` if it was lost from sight.
+    #: The run's status; or `refused` if no run could start, or `interrupted` if the command lost contact with it.
     status: str = "running"
     reason: str | None = None
     usage: Spending | None = None
@@ -40,7 +40,7 @@ class Results:
         self.predictions = folder / "predictions.jsonl"
 
     @contextmanager
-    def held(self) -> Iterator[None]:
+    def locked(self) -> Iterator[None]:
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
             lock = open_lock(self.folder / ".lock")
@@ -61,7 +61,7 @@ class Results:
         except (OSError, msgspec.DecodeError) as error:
             raise BadInput(f"Cannot read {file} ({error}); delete it to run that row again.") from None
 
-    def keep(self, outcome: Outcome) -> Outcome:
+    def save(self, outcome: Outcome) -> Outcome:
         folder = self.folder_of(outcome.instance_id)
         try:
             folder.mkdir(parents=True, exist_ok=True)

@@ -11,7 +11,7 @@ import msgspec
 from patchtrail_contracts.base import Value, digest
 from patchtrail_contracts.errors import BadInput
 from patchtrail_forge.addresses import REVISION, is_url, plain_url
-from patchtrail_gateway.issues import read_text
+from patchtrail_gateway.input_files import read_text
 
 MAX_BYTES = 512 * 2**20
 _OTHER_NAMES = {"test_command": "test", "setup_command": "setup"}
@@ -21,7 +21,7 @@ _NEXT = re.compile(r"\S")
 
 
 class Row(Value):
-    #: It names a folder.
+    #: This becomes the name of a folder.
     instance_id: Annotated[str, msgspec.Meta(pattern=r"^\w[\w.+@-]*$", max_length=200)]
     repo: Annotated[str, msgspec.Meta(pattern=r"^[^\0]+$", max_length=600)]
     base_commit: Annotated[str, msgspec.Meta(pattern=REVISION)]

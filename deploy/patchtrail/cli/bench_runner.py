@@ -1,4 +1,4 @@
-"""Sees one row through. It may be stopped anywhere, and goes on from there without a second run."""
+"""Runs one row of a bench. If it is interrupted, the next command continues the same run."""
 
 import os
 import secrets
@@ -14,7 +14,7 @@ from patchtrail.cli.connection import key_for, open_gateway
 from patchtrail.cli.follow_run import Follower
 from patchtrail.cli.gateway_client import Gateway
 from patchtrail.cli.out_folder import write_files
-from patchtrail.cli.start_run import source
+from patchtrail.cli.start_run import repo_fields
 from patchtrail_contracts.errors import BadInput, NotFound, Unavailable
 from patchtrail_contracts.failure import KEY_LOST
 from patchtrail_contracts.report import RunReport
@@ -35,33 +35,33 @@ class Runner:
     credentials: Mapping[str, Any]
     retry: bool
 
-    def see_through(self, row: Row) -> Outcome:
-        """A row's trouble becomes its outcome, and so never ends the others."""
-        outcome = self._taken_up(row)
+    def run_row(self, row: Row) -> Outcome:
+        """An error becomes this row's outcome, so it never stops the other rows."""
+        outcome = self._resume_or_begin(row)
         if outcome.status in _FINAL:
             return outcome
         try:
             gateway = open_gateway()
             run_id = outcome.run_id or self._start(gateway, row, outcome.idempotency_key)
-            outcome = self.results.keep(outcome.replace(run_id=run_id))
+            outcome = self.results.save(outcome.replace(run_id=run_id))
             outcome = self._follow(gateway, run_id, outcome)
         except (BadInput, Unavailable, OSError) as error:
             has_no_run = isinstance(error, NotFound if outcome.run_id else BadInput)
             outcome = outcome.replace(status="refused" if has_no_run else "interrupted", reason=str(error))
-        return self.results.keep(outcome)
+        return self.results.save(outcome)
 
-    def _taken_up(self, row: Row) -> Outcome:
-        """What an earlier command left of the row, or else a new try."""
+    def _resume_or_begin(self, row: Row) -> Outcome:
+        """The outcome that an earlier command saved for this row, or else that of a new try."""
         earlier = self.results.read(row.instance_id)
-        if earlier and earlier.row == row.fingerprint and not self._is_due_again(earlier):
+        if earlier and earlier.row == row.fingerprint and not self._needs_new_run(earlier):
             return earlier
         if earlier and earlier.run_id and earlier.status not in _FINAL:
             with suppress(BadInput, Unavailable):
                 open_gateway().send("POST", f"/runs/{earlier.run_id}/cancel", bytes)
         tries = earlier.tries + earlier.is_measured if earlier else 1
-        return self.results.keep(Outcome(row.instance_id, row.fingerprint, self.model, secrets.token_hex(16), tries))
+        return self.results.save(Outcome(row.instance_id, row.fingerprint, self.model, secrets.token_hex(16), tries))
 
-    def _is_due_again(self, earlier: Outcome) -> bool:
+    def _needs_new_run(self, earlier: Outcome) -> bool:
         if earlier.status == "waiting" and not self._still_waits(earlier):
             return False
         undelivered = earlier.status in ("failed", "cancelled", "waiting")
@@ -82,7 +82,7 @@ class Runner:
         body |= {"repo": repo, "settings": settings, "search_path": os.environ.get("PATH"), **self.credentials}
         if not is_url(repo):
             with Checkout(repo) as checkout:
-                body |= source(gateway, checkout, commit=row.base_commit)
+                body |= repo_fields(gateway, checkout, commit=row.base_commit)
         started = gateway.send("POST", "/issues", dict[str, str], body, headers={"Idempotency-Key": idempotency_key})
         return started["run_id"]
 

@@ -26,13 +26,13 @@ def open_gateway(*, local: bool = False) -> Gateway:
     return Gateway(*connect(), local=True)
 
 
-def hand_over_model(connection: Connection) -> None:
+def send_model_to_stack(connection: Connection) -> None:
     """Make this shell's model the one that the local stack's REST runs use."""
     if model := model_in(os.environ):
         Gateway(*connection, local=True).send("PUT", "/model", bytes, {"model": model, "key": key_in(os.environ)})
 
 
-def hand_over_forge(connection: Connection) -> None:
+def send_forge_to_stack(connection: Connection) -> None:
     """Make this shell's forge the one that the local stack's webhooks and REST runs use."""
     if (account := account_in(os.environ)).token or account.webhook_secret:
         Gateway(*connection, local=True).send("PUT", "/forge", bytes, {"forge": account})

@@ -1,4 +1,4 @@
-"""Follows a run to its end or its question, doing the errands that only this side can do."""
+"""Follows a run until it ends or asks a question, and performs the checkout operations that it requests."""
 
 import os
 import signal
@@ -31,7 +31,7 @@ class Follower:
 
     @contextmanager
     def cancelling_on_interrupt(self) -> Iterator[None]:
-        """Ctrl-C cancels the run, and the command stays to see the rollback through. A second one leaves."""
+        """Ctrl-C cancels the run, and the command waits for the rollback. A second Ctrl-C exits at once."""
 
         def interrupt(*_: object) -> None:
             self._interrupted = True
@@ -48,38 +48,38 @@ class Follower:
         self._run_id, self._seen = run_id, after
         if self._interrupted:
             self._cancel()
-        give_up, seen_then = 0.0, -1
+        deadline, seen_at_failure = 0.0, -1
         while True:
             try:
                 if report := self._watch(run_id):
                     return report
             except Unavailable:
-                if seen_then != self._seen:
-                    give_up, seen_then = time.monotonic() + RECONNECT_S, self._seen
-                if time.monotonic() > give_up:
+                if seen_at_failure != self._seen:
+                    deadline, seen_at_failure = time.monotonic() + RECONNECT_S, self._seen
+                if time.monotonic() > deadline:
                     raise
                 time.sleep(0.2)
                 self._reconnect(run_id)
 
     def _watch(self, run_id: str) -> RunReport | None:
-        """The report if the run has come to rest; else None, after the next event that may change that."""
+        """Return the report if the run has ended or is waiting. Otherwise wait for a change, and return None."""
         report = self.gateway.get(f"/runs/{run_id}", RunReport)
-        resting = report.task.status != "running"
-        if resting and report.comment_is_behind and self.gateway.local:
+        settled = report.task.status != "running"
+        if settled and report.comment_is_behind and self.gateway.local:
             time.sleep(0.1)  # In a CI job the stack ends with this command, and the comment would stay behind.
             return None
-        if resting and self._seen >= report.version:
+        if settled and self._seen >= report.version:
             return report
-        if not (resting or self.gateway.local):
+        if not (settled or self.gateway.local):
             for seq in self.gateway.get(f"/runs/{run_id}/errands", list[int]):
                 perform_operation(self.gateway, run_id, seq, report.repo)
         for message in self.gateway.events(run_id, self._seen):
             self._seen = message["seq"]
             if self._progress:
                 self._progress.show(message)
-            if self._seen >= report.version and (resting or _needs_a_look(message)):
+            if self._seen >= report.version and (settled or _may_change_status(message)):
                 break
-        return report if resting else None
+        return report if settled else None
 
     def _reconnect(self, run_id: str) -> None:
         if self.gateway.local:
@@ -96,12 +96,12 @@ class Follower:
                 print(refusal, file=sys.stderr)
 
 
-def _needs_a_look(message: dict[str, Any]) -> bool:
+def _may_change_status(message: dict[str, Any]) -> bool:
     return message["type"] in ("Asked", "RunEnded") or message["event"].get("stage") in ("write", "publish")
 
 
 def perform_operation(gateway: Gateway, run_id: str, seq: int, repo: str) -> bytes:
-    """Carry out an errand in the checkout here, and return the event that records its outcome."""
+    """Perform an operation in the local checkout, and return the event that records its outcome."""
     from patchtrail_workspace.checkout import perform
 
     path = f"/runs/{run_id}/errands/{seq}"

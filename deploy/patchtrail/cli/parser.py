@@ -118,7 +118,7 @@ def build_parser() -> argparse.ArgumentParser:
     replay = command("replay", "check a run's events and rebuild its commit, with no model", "--out")
     replay.add_argument("run", metavar="RUN_OR_BUNDLE", help="a run's id, or a file from `export`")
     replay.add_argument("--rerun", action="store_true", help="also run the tests again, and report any difference")
-    replay.add_argument("--repo", metavar="DIR", help="a checkout that lends its dependencies to the rerun")
+    replay.add_argument("--repo", metavar="DIR", help="a checkout whose installed dependencies the rerun uses")
     replay.add_argument("--allow-setup", action="store_true", help="run a bundle's setup command, with the network")
     export = command("export", "write a run as one self-contained bundle", "run")
     export.add_argument("file", metavar="FILE")
@@ -139,7 +139,7 @@ def build_parser() -> argparse.ArgumentParser:
     kinds = ["preference", "test_command", "module_path", "past_fix", "failure_pattern"]
     memory.add_argument("--kind", choices=kinds, default="preference", help="of the entry to add")
 
-    command("doctor", "check the set-up, and name the cure for what is missing")
+    command("doctor", "check the set-up, and say how to fix what is missing")
     command("up", "start the local stack and keep it running")
     command("down", "stop the local stack")
     serve = command("serve", "run services against your own NATS and Postgres, set by PATCHTRAIL_ variables")

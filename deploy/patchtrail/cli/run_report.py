@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import TextIO
 from urllib.parse import quote
 
-import msgspec
-
 from patchtrail.cli.gateway_client import Gateway
+from patchtrail.cli.json_output import print_json
 from patchtrail.cli.out_folder import write_files
 from patchtrail.cli.terminal import plain, styled
 from patchtrail_contracts.report import RunReport
@@ -24,11 +23,7 @@ def page_link(gateway: Gateway, run_id: str, stream: TextIO) -> str:
     return f"{gateway.url}/#/runs/{run_id}" + (f"?token={quote(gateway.token, safe='')}" if signed_in else "")
 
 
-def print_json(value: object) -> None:
-    sys.stdout.buffer.write(msgspec.json.encode(value) + b"\n")
-
-
-def conclude(gateway: Gateway, report: RunReport, arguments: argparse.Namespace) -> int:
+def finish_command(gateway: Gateway, report: RunReport, arguments: argparse.Namespace) -> int:
     """Write `--out`, print the run, and give the exit status that goes with it."""
     if out := getattr(arguments, "out", None):
         write_files(Path(out), gateway.get(f"/runs/{report.run_id}/files", dict[str, bytes]))

@@ -1,4 +1,4 @@
-"""What the commands that start runs share: describing a checkout to the gateway, and seeing the run through."""
+"""Builds the request that starts a run, sends it, and follows the run."""
 
 import argparse
 import os
@@ -8,14 +8,14 @@ from typing import Any
 from patchtrail.cli.connection import remote_gateway
 from patchtrail.cli.follow_run import Follower
 from patchtrail.cli.gateway_client import Gateway
-from patchtrail.cli.run_report import conclude, page_link
+from patchtrail.cli.run_report import finish_command, page_link
 from patchtrail_contracts.errors import BadInput
 from patchtrail_forge.account import account_in
 from patchtrail_gateway.settings import key_in, misspelt_in, model_in, overrides_in
 from patchtrail_workspace.checkout import Checkout
 
 
-def source(
+def repo_fields(
     gateway: Gateway, checkout: Checkout, *, in_place: bool = False, commit: str | None = None
 ) -> dict[str, Any]:
     """The local stack reads the checkout itself; any other gateway is sent what it lacks of it."""
@@ -32,7 +32,7 @@ def source(
 
 
 def chosen_settings(**flags: object) -> dict[str, Any]:
-    """The environment's, under the flags that were given."""
+    """The settings from the environment, overridden by the flags that were given."""
     for wrong, right in misspelt_in(os.environ).items():
         print(f"{wrong} is not a setting, and is ignored; the nearest is {right}.", file=sys.stderr)
     return overrides_in(os.environ) | {name: value for name, value in flags.items() if value}
@@ -54,4 +54,4 @@ def start_and_follow(gateway: Gateway, path: str, body: dict[str, Any], argument
         run_id = gateway.send("POST", path, dict[str, str], body)["run_id"]
         print(f"Run {run_id}\n  {page_link(gateway, run_id, sys.stderr)}", file=sys.stderr, flush=True)
         report = follower.follow(run_id)
-    return conclude(follower.gateway, report, arguments)
+    return finish_command(follower.gateway, report, arguments)

@@ -1,4 +1,4 @@
-"""Text for a terminal."""
+"""Escapes and colours text for a terminal."""
 
 import os
 import re
@@ -9,7 +9,7 @@ _STYLES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33}
 
 
 def plain(text: str) -> str:
-    """Control characters from an issue, a log or a model are shown, and do nothing."""
+    """Escape control characters, so that text from an issue, a log or a model cannot act on the terminal."""
     return _CONTROL.sub(lambda found: found[0].encode("unicode_escape").decode(), text)
 
 

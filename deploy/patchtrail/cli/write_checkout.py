@@ -1,4 +1,4 @@
-"""What `apply` and `rollback` share: record the intent, write here, record the outcome."""
+"""Writes to the checkout for `apply` and `rollback`. The intent is recorded first, and the outcome afterwards."""
 
 import argparse
 from pathlib import Path

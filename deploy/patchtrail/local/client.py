@@ -8,9 +8,9 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from patchtrail.home import home_folder, open_private
-from patchtrail.local.files import StackFiles, State
 from patchtrail.local.fingerprint import fingerprint
 from patchtrail.local.servers.locks import locked, open_lock, wait_until
+from patchtrail.local.state_files import StackFiles, State
 from patchtrail_contracts.errors import BadInput
 
 # A first start downloads the servers.
@@ -27,19 +27,19 @@ def connect(*, pinned: bool = False) -> Connection:
     """The stack of this home, started or replaced if need be. A pinned one does not exit when idle."""
     files = StackFiles(home_folder())
     installed = fingerprint()
-    with locked(files.turn_lock):
+    with locked(files.control_lock):
         state = files.read() if files.is_alive() else None
         if state is None or state.status not in ("starting", "ready"):
             _end(files)
             files.pin.unlink(missing_ok=True)
             _launch(files, installed)
         elif state.fingerprint != installed:
-            _tell("Restarting the local stack, because Patchtrail's code has changed")
+            _print_notice("Restarting the local stack, because Patchtrail's code has changed")
             _end(files)
             _launch(files, installed)
         if pinned:
             files.pin.touch()
-        files.turn_lock.touch()
+        files.control_lock.touch()
     return _await_ready(files)
 
 
@@ -54,7 +54,7 @@ def running() -> Connection | None:
 def stop() -> bool:
     """Stop the stack and its servers, and say whether it was running."""
     files = StackFiles(home_folder())
-    with locked(files.turn_lock):
+    with locked(files.control_lock):
         was_alive = files.is_alive()
         _end(files)
         files.pin.unlink(missing_ok=True)
@@ -71,7 +71,7 @@ def _launch(files: StackFiles, installed: str) -> None:
     token = earlier.token or secrets.token_hex(32)
     files.write(State("starting", port=earlier.port, token=token, fingerprint=installed))
     # The process inherits the lock, so it counts as alive from now on, even if this command is killed.
-    with open_lock(files.life_lock) as life, open(files.log, "ab", opener=open_private) as log:
+    with open_lock(files.process_lock) as life, open(files.log, "ab", opener=open_private) as log:
         fcntl.flock(life, fcntl.LOCK_EX)
         subprocess.run(
             [sys.executable, "-P", "-Xutf8", "-m", "patchtrail.local.process", str(life.fileno())],
@@ -95,11 +95,11 @@ def _await_ready(files: StackFiles) -> Connection:
         if state.status == "starting":
             for notice in sorted(set(state.notices) - told):
                 told.add(notice)
-                _tell(notice)
+                _print_notice(notice)
         if alive:
             return state.status == "ready"
-        # Another command may be replacing the stack; its turn ends once the new one is alive.
-        with locked(files.turn_lock):
+        # Another command may be replacing the stack; it releases the control lock once the new one is alive.
+        with locked(files.control_lock):
             if files.is_alive():
                 return False
             error = files.read().error
@@ -111,7 +111,7 @@ def _await_ready(files: StackFiles) -> Connection:
 
 
 def _end(files: StackFiles) -> None:
-    """The pid is believed only while the life lock is held, so a reused one is never signalled."""
+    """The pid is trusted only while the process lock is held, so a reused one is never signalled."""
     wait_until(lambda: not files.is_alive() or files.read().pid, 5)
     for ending in (signal.SIGTERM, signal.SIGKILL):
         if files.is_alive() and (pid := files.read().pid):
@@ -119,12 +119,12 @@ def _end(files: StackFiles) -> None:
                 os.kill(pid, ending)
             wait_until(lambda: not files.is_alive(), STOP_SECONDS)
     if files.is_alive():
-        raise BadInput(f"The local stack does not stop; end the process that holds {files.life_lock}.")
+        raise BadInput(f"The local stack does not stop; end the process that holds {files.process_lock}.")
 
 
 def _connection(state: State) -> Connection:
     return Connection(f"http://127.0.0.1:{state.port}", state.token)
 
 
-def _tell(notice: str) -> None:
+def _print_notice(notice: str) -> None:
     print(notice, file=sys.stderr, flush=True)

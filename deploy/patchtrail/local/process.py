@@ -1,4 +1,4 @@
-"""The local stack's process. `patchtrail.local.client` starts it, and passes the descriptor of its life lock."""
+"""The local stack's process. `patchtrail.local.client` starts it, and passes the descriptor of its process lock."""
 
 import gc
 import logging
@@ -26,15 +26,15 @@ class StackVariables(Value):
     idle_seconds: Annotated[float, Variable("a number, such as 600")] = 600
 
 
-def run(presence: Registration, cleanup: ExitStack) -> None:
+def run(registration: Registration, cleanup: ExitStack) -> None:
     idle_limit = read_variables(StackVariables, os.environ).idle_seconds
-    postgres, nats = Postgres(presence.files.postgres), Nats(presence.files.nats)
+    postgres, nats = Postgres(registration.files.postgres), Nats(registration.files.nats)
     cleanup.callback(postgres.stop)
     cleanup.callback(nats.stop)
     with ThreadPoolExecutor() as pool:
         starts = [pool.submit(postgres.start), pool.submit(nats.start)]
         bwrap = pool.submit(programs.bubblewrap)
-        # The slow imports overlap the servers' start. What they make lives for good, so collecting is wasted on it.
+        # The slow imports overlap the servers' start. Their objects are never freed, so the collector is paused.
         gc.disable()
         import uvloop
 
@@ -48,21 +48,21 @@ def run(presence: Registration, cleanup: ExitStack) -> None:
     for start in starts:
         start.result()
 
-    sockets = socket_folder(presence.files.home)
+    sockets = socket_folder(registration.files.home)
     cleanup.callback(shutil.rmtree, sockets, ignore_errors=True)
-    listener = bind_loopback(presence.state.port)
-    presence.publish(port=listener.getsockname()[1])
+    listener = bind_loopback(registration.state.port)
+    registration.publish(port=listener.getsockname()[1])
     services = local_services(
         database_url=postgres.url,
         nats_url=nats.url,
         sockets=sockets,
         cache=cache_folder(),
         listener=listener,
-        token=presence.state.token,
+        token=registration.state.token,
         bwrap=bwrap.result(),
     )
     # Not `uvloop.run`, whose clean-up would wait for every thread that a stopped service has left.
-    uvloop.new_event_loop().run_until_complete(Supervisor(presence, [postgres, nats], idle_limit).run(services))
+    uvloop.new_event_loop().run_until_complete(Supervisor(registration, [postgres, nats], idle_limit).run(services))
 
 
 def main() -> None:
@@ -71,19 +71,19 @@ def main() -> None:
         os._exit(0)
     logging.basicConfig(format="%(asctime)s %(levelname)s %(name)s: %(message)s")
     logging.getLogger("patchtrail").setLevel(logging.INFO)
-    presence = Registration(home_folder(), life_lock=int(sys.argv[1]))
+    registration = Registration(home_folder(), process_lock=int(sys.argv[1]))
     error = None
     try:
         with ExitStack() as cleanup:
-            run(presence, cleanup)
+            run(registration, cleanup)
     except BadInput as failure:
         error = str(failure)
         log.error("%s", error)
     except BaseException as failure:
         cause = " ".join(f"{type(failure).__name__}: {failure}".split())[:300]
-        error = f"The local stack failed ({cause}); see {presence.files.log}."
+        error = f"The local stack failed ({cause}); see {registration.files.log}."
         log.exception("The stack failed")
-    presence.publish(status="stopped", pid=None, error=error)
+    registration.publish(status="stopped", pid=None, error=error)
     os._exit(1 if error else 0)
 
 

@@ -26,8 +26,8 @@ class Services(Protocol):
 
 
 class Supervisor:
-    def __init__(self, presence: Registration, servers: Sequence[Server], idle_limit: float) -> None:
-        self._presence = presence
+    def __init__(self, registration: Registration, servers: Sequence[Server], idle_limit: float) -> None:
+        self._registration = registration
         self._servers = servers
         self._idle_limit = idle_limit
         self._ending = asyncio.Event()
@@ -35,19 +35,19 @@ class Supervisor:
     async def run(self, services: AbstractAsyncContextManager[Services]) -> None:
         loop = asyncio.get_running_loop()
         serving = asyncio.create_task(self._serve(services))
-        keepers = [asyncio.create_task(self._keep_up(server)) for server in self._servers]
-        endings = [asyncio.create_task(self._ending.wait()), asyncio.create_task(self._tend_home())]
+        keepers = [asyncio.create_task(self._restart_on_exit(server)) for server in self._servers]
+        endings = [asyncio.create_task(self._ending.wait()), asyncio.create_task(self._watch_home())]
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             loop.add_signal_handler(number, self._ending.set)
         finished, _ = await asyncio.wait([serving, *keepers, *endings], return_when=asyncio.FIRST_COMPLETED)
 
         log.info("Stopping")
-        if self._presence.state.status == "starting":
+        if self._registration.state.status == "starting":
             serving.cancel()
         self._ending.set()
-        await asyncio.to_thread(self._presence.publish, status="stopping")
+        await asyncio.to_thread(self._registration.publish, status="stopping")
         # With no home there is nothing to save, and a new stack may be about to use the same paths.
-        if self._presence.has_home():
+        if self._registration.has_home():
             done, late = await asyncio.wait([serving], timeout=SHUTDOWN_SECONDS)
             finished |= done
             if late:
@@ -59,8 +59,8 @@ class Supervisor:
     async def _serve(self, services: AbstractAsyncContextManager[Services]) -> None:
         async with asyncio.timeout(READY_SECONDS) as deadline, services as running:
             deadline.reschedule(None)
-            await asyncio.to_thread(self._presence.publish, status="ready")
-            log.info("Ready on port %s", self._presence.state.port)
+            await asyncio.to_thread(self._registration.publish, status="ready")
+            log.info("Ready on port %s", self._registration.state.port)
             watch = asyncio.create_task(self._end_when_idle(running))
             await self._ending.wait()
             watch.cancel()
@@ -70,16 +70,16 @@ class Supervisor:
             await asyncio.sleep(max(TICK_SECONDS, min(IDLE_CHECK_SECONDS, self._idle_limit / 4)))
             try:
                 idle = await services.idle_seconds() >= self._idle_limit
-                if idle and await asyncio.to_thread(self._presence.leave_if_unused, self._idle_limit):
+                if idle and await asyncio.to_thread(self._registration.stop_if_unused, self._idle_limit):
                     log.info("Idle for %g s", self._idle_limit)
                     self._ending.set()
             except Exception as error:
                 log.warning("Cannot tell whether the stack is idle: %r", error)
 
-    async def _keep_up(self, server: Server) -> None:
+    async def _restart_on_exit(self, server: Server) -> None:
         while True:
             await asyncio.sleep(TICK_SECONDS)
-            if not server.alive and not self._ending.is_set() and self._presence.has_home():
+            if not server.alive and not self._ending.is_set() and self._registration.has_home():
                 log.warning("%s has died; starting it again", server.name)
                 await self._restart(server)
 
@@ -91,12 +91,12 @@ class Supervisor:
             await asyncio.sleep(pause)
         return await asyncio.to_thread(server.start)
 
-    async def _tend_home(self) -> None:
+    async def _watch_home(self) -> None:
         """Cap the logs, and return once the home is gone."""
-        while await asyncio.to_thread(self._tend_once):
+        while await asyncio.to_thread(self._cap_logs):
             await asyncio.sleep(TICK_SECONDS)
 
-    def _tend_once(self) -> bool:
-        for file in (self._presence.files.log, *(server.log for server in self._servers)):
+    def _cap_logs(self) -> bool:
+        for file in (self._registration.files.log, *(server.log for server in self._servers)):
             cap_log(file)
-        return self._presence.has_home()
+        return self._registration.has_home()

@@ -1,4 +1,4 @@
-"""The HTTP face of a served process: its health, and then the gateway or else just the metrics."""
+"""The HTTP application of a served process: `/healthz`, plus the gateway if it runs here, or else `/metrics`."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -22,7 +22,7 @@ class _Metrics:
         await self._app(scope, receive, send)
 
 
-class Status:
+class HealthApp:
     def __init__(self, checks: dict[str, Check], gateway: ASGIApp | None) -> None:
         self.draining = False
         self._checks = checks

@@ -19,17 +19,17 @@ TRY_S = 5
 log = logging.getLogger(__name__)
 
 
-async def wait_for_others(placement: Placement, patience_s: float) -> None:
-    give_up = time.monotonic() + patience_s
+async def wait_for_dependencies(placement: Placement, timeout_s: float) -> None:
+    deadline = time.monotonic() + timeout_s
     if placement.nats_url:
-        await _wait("NATS", "PATCHTRAIL_NATS_URL", lambda: _reach_bus(placement), give_up)
+        await _wait("NATS", "PATCHTRAIL_NATS_URL", lambda: _reach_bus(placement), deadline)
     if LEDGER in placement.parts:
-        await _wait("Postgres", "PATCHTRAIL_DATABASE_URL", lambda: _reach_database(placement), give_up)
+        await _wait("Postgres", "PATCHTRAIL_DATABASE_URL", lambda: _reach_database(placement), deadline)
     else:
-        await _wait("The ledger-store", "PATCHTRAIL_LEDGER_ADDRESS", lambda: _reach_ledger(placement), give_up)
+        await _wait("The ledger-store", "PATCHTRAIL_LEDGER_ADDRESS", lambda: _reach_ledger(placement), deadline)
 
 
-async def _wait(what: str, variable: str, reach: Callable[[], Awaitable[None]], give_up: float) -> None:
+async def _wait(what: str, variable: str, reach: Callable[[], Awaitable[None]], deadline: float) -> None:
     reported = None
     while True:
         try:
@@ -38,7 +38,7 @@ async def _wait(what: str, variable: str, reach: Callable[[], Awaitable[None]], 
             cause = " ".join(str(error).split()) or "no answer"
         if "Authorization Violation" in cause or "authentication failed" in cause:
             raise BadInput(f"{what} refused the credentials; correct them in {variable}.")
-        if time.monotonic() > give_up:
+        if time.monotonic() > deadline:
             raise BadInput(f"{what} cannot be reached ({cause}); start it, or correct {variable}.")
         if cause != reported:
             log.info("%s is not ready: %s", what, reported := cause)

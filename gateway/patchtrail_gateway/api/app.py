@@ -1,4 +1,4 @@
-"""The application: its routers, behind one guard."""
+"""Builds the FastAPI application from its routers and middleware."""
 
 import functools
 from typing import Any
@@ -7,8 +7,8 @@ from fastapi import FastAPI, Response
 
 from patchtrail_gateway import web
 from patchtrail_gateway.api import artifacts, history, metrics, new_runs, problems, run_actions, runs, stats, verdicts
-from patchtrail_gateway.api.dependencies import as_json
-from patchtrail_gateway.api.middleware import USUAL_RATE, Guard, Rate
+from patchtrail_gateway.api.middleware import DEFAULT_RATE, AccessMiddleware, Rate
+from patchtrail_gateway.api.msgspec_bridge import as_json
 from patchtrail_gateway.api.openapi import describe
 from patchtrail_gateway.api.webhooks import router as webhooks
 from patchtrail_gateway.context import GatewayContext
@@ -25,10 +25,10 @@ ROUTERS = (
 SUMMARY = "An issue goes in, and a pull request comes out with its own proof."
 
 
-def create_app(context: GatewayContext, rate: Rate = USUAL_RATE) -> FastAPI:
+def create_app(context: GatewayContext, rate: Rate = DEFAULT_RATE) -> FastAPI:
     app = FastAPI(title="Patchtrail", summary=SUMMARY, version="1", openapi_url=None, redirect_slashes=False)
     app.state.context = context
-    app.add_middleware(Guard, token=context.token, rate=rate)
+    app.add_middleware(AccessMiddleware, token=context.token, rate=rate)
     for router in ROUTERS:
         app.include_router(router, prefix="/v1")
     app.include_router(webhooks)

@@ -7,8 +7,9 @@ from fastapi import APIRouter, Path, Response
 
 from patchtrail_contracts.base import Blob, Ref, UnknownFormat
 from patchtrail_contracts.errors import NotFound
-from patchtrail_gateway.api.dependencies import BYTES, Context, as_json, json_of
+from patchtrail_gateway.api.dependencies import BYTES, Context
 from patchtrail_gateway.api.messages import AnyArtifact, artifact_message
+from patchtrail_gateway.api.msgspec_bridge import as_json, json_of
 
 router = APIRouter()
 Digest = Annotated[str, Path(pattern=r"^[0-9a-f]{64}$", description="The SHA-256 that an event or an artifact gives.")]

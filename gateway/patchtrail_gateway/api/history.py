@@ -15,11 +15,12 @@ from patchtrail_contracts.sandbox import Environment
 from patchtrail_contracts.settings import Delivery
 from patchtrail_contracts.stages import Stage
 from patchtrail_gateway import bundles
-from patchtrail_gateway.api.dependencies import BYTES, Body, Context, Contract, TheRun, as_json
+from patchtrail_gateway.api.dependencies import BYTES, Body, Context, RunFromPath
+from patchtrail_gateway.api.msgspec_bridge import Contract, as_json
 from patchtrail_gateway.api.new_runs import Credentials, Started, started
 from patchtrail_gateway.context import Forbidden
 from patchtrail_gateway.fork import fork
-from patchtrail_gateway.replay import as_a_strangers, as_our_own, replay, stored_history
+from patchtrail_gateway.replay import replay, rerun_of_bundle, rerun_of_stored_run, stored_history
 from patchtrail_gateway.why import why
 from patchtrail_workspace.git import GitError
 
@@ -46,9 +47,9 @@ class Retention(Body):
 async def _rerun_in(
     context: Context, rerun: bool = False, repo: str | None = None, search_path: str | None = None
 ) -> Environment | None:
-    """`repo` lends its dependencies to the rerun."""
+    """The rerun uses the dependencies that are installed in `repo`."""
     if rerun and repo and not (Path(repo).is_absolute() and context.may_read(Path(repo))):
-        raise Forbidden(f"This gateway may not read {repo}, so it cannot lend its dependencies; leave it out.")
+        raise Forbidden(f"This gateway may not read {repo}, so it cannot use its dependencies; leave it out.")
     return Environment(repo or None, search_path if context.local else None) if rerun else None
 
 
@@ -56,14 +57,14 @@ RerunIn = Annotated[Environment | None, Depends(_rerun_in)]
 
 
 @router.post("/runs/{run_id}/replay", response_model=Contract[Replayed])
-async def post_replay(context: Context, run: TheRun, rerun_in: RerunIn) -> Response:
+async def post_replay(context: Context, run: RunFromPath, rerun_in: RerunIn) -> Response:
     """Check the run's hash chain and rebuild its commit. With `rerun`, also start a check of its tests."""
     history = await stored_history(context.ledger, run.id)
-    return as_json(await replay(context, history, as_our_own(run, rerun_in) if rerun_in else None))
+    return as_json(await replay(context, history, rerun_of_stored_run(run, rerun_in) if rerun_in else None))
 
 
 @router.get("/runs/{run_id}/bundle", response_class=Response, responses={200: BYTES})
-async def get_bundle(context: Context, run: TheRun) -> Response:
+async def get_bundle(context: Context, run: RunFromPath) -> Response:
     """The run as one self-contained file."""
     return Response(await bundles.export(context.ledger, context.trees, run.id), media_type="application/octet-stream")
 
@@ -72,7 +73,7 @@ async def get_bundle(context: Context, run: TheRun) -> Response:
 async def post_bundle(context: Context, request: Request, rerun_in: RerunIn, allow_setup: bool = False) -> Response:
     """Replay the run in a bundle. A `rerun` runs its setup command only with `allow_setup`."""
     history = await bundles.open_bundle(context.ledger, context.trees, await request.body())
-    rerun = as_a_strangers(fold(history), rerun_in, allow_setup=allow_setup) if rerun_in else None
+    rerun = rerun_of_bundle(fold(history), rerun_in, allow_setup=allow_setup) if rerun_in else None
     try:
         return as_json(await replay(context, history, rerun))
     except (NotFound, LookupError, AttributeError, ValueError, msgspec.MsgspecError, GitError) as error:
@@ -81,13 +82,13 @@ async def post_bundle(context: Context, request: Request, rerun_in: RerunIn, all
 
 
 @router.post("/runs/{run_id}/forks", status_code=202, response_model=Contract[Started])
-async def post_fork(context: Context, run: TheRun, new: NewFork) -> Response:
+async def post_fork(context: Context, run: RunFromPath, new: NewFork) -> Response:
     """Start a child run that inherits every result before a stage."""
     if new.model:
-        context.need_local("choose the model")
+        context.require_local("choose the model")
     delivery = run.started.delivery
     if delivery.mode in ("in_place", "pull_request"):
-        # A fork is an experiment: it must not write over its parent's edits or pull request. `apply` takes it up.
+        # A fork is an experiment: it must not write over its parent's edits or pull request. Use `apply` for that.
         delivery = Delivery("none")
     model = new.model or (run.started.model if context.local else context.model)
     return started(await fork(context, run, new.at, hint=new.hint, key=new.key, model=model, delivery=delivery))

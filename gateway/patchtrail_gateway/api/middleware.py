@@ -1,4 +1,4 @@
-"""The door. The rate, the token and the size are checked here, before any of a body is read."""
+"""Authentication, rate-limit and body-size middleware. It runs before any of the body is read."""
 
 import hmac
 import math
@@ -39,16 +39,16 @@ class Rate(NamedTuple):
     burst: int
 
 
-USUAL_RATE = Rate(200, 2000)
+DEFAULT_RATE = Rate(200, 2000)
 
 
-class Guard:
+class AccessMiddleware:
     def __init__(self, app: ASGIApp, token: str, rate: Rate) -> None:
         self._app = app
         self._token = token.encode()
         self._rate = rate
         # For each caller, the time until which its earlier requests have used up the rate.
-        self._booked: LRUCache[tuple[str, bool], float] = LRUCache(10_000)
+        self._busy_until: LRUCache[tuple[str, bool], float] = LRUCache(10_000)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
@@ -68,8 +68,8 @@ class Guard:
         headers = Headers(scope=scope)
         scheme, _, offered = headers.get("authorization", "").partition(" ")
         known = scheme.lower() == "bearer" and hmac.compare_digest(offered.strip().encode("latin-1"), self._token)
-        # Counted apart, so that strangers behind the same proxy cannot use up the rate of those with the token.
-        self._book(((scope.get("client") or ("",))[0], known))
+        # Callers without the token are counted separately, so they cannot use up the rate of others behind a proxy.
+        self._count_request(((scope.get("client") or ("",))[0], known))
         if not (known or PUBLIC.fullmatch(scope["path"])):
             detail = "The token is missing or wrong; set PATCHTRAIL_TOKEN."
             raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
@@ -78,13 +78,13 @@ class Guard:
         if "\0" in scope["path"] or b"%00" in scope["query_string"]:
             raise HTTPException(422, "The URL holds a NUL; leave it out.")
 
-    def _book(self, caller: tuple[str, bool]) -> None:
+    def _count_request(self, caller: tuple[str, bool]) -> None:
         now, (per_second, burst) = time.monotonic(), self._rate
-        booked = max(self._booked.get(caller, now), now) + 1 / per_second
+        booked = max(self._busy_until.get(caller, now), now) + 1 / per_second
         if (early := booked - now - burst / per_second) > 0:
             detail = f"More than {per_second:g} requests a second came from this address; slow down."
             raise HTTPException(429, detail, {"Retry-After": str(math.ceil(early))})
-        self._booked[caller] = booked
+        self._busy_until[caller] = booked
 
 
 def _limited(receive: Receive, limit: int) -> Receive:

@@ -11,7 +11,8 @@ from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.settings import ModelChoice, Settings
 from patchtrail_forge.addresses import REVISION
 from patchtrail_forge.port import Account
-from patchtrail_gateway.api.dependencies import BYTES, Body, Context, Contract, as_json, schema_of
+from patchtrail_gateway.api.dependencies import BYTES, Body, Context
+from patchtrail_gateway.api.msgspec_bridge import Contract, as_json, schema_of
 from patchtrail_gateway.context import GatewayContext
 from patchtrail_gateway.forges.fetch import fetch_issue, forges_of
 from patchtrail_gateway.issue_runs import start_once
@@ -121,17 +122,17 @@ async def put_snapshot(
 @router.put("/model", status_code=204)
 async def put_model(context: Context, given: Credentials) -> None:
     """Set the model of runs that name none. Local stack only."""
-    powers = context.need_local("choose the model")
+    credentials = context.require_local("choose the model")
     context.model = given.model
     if context.model and given.key:
-        powers.trust_key(context.model.base_url, given.key)
+        credentials.set_server_key(context.model.base_url, given.key)
 
 
 @router.put("/forge", status_code=204)
 async def put_forge(context: Context, given: ForgeChoice) -> None:
     """Set the forge of webhooks, and of runs that name none. Local stack only."""
-    context.need_local("choose the forge")
-    forges_of(context).trust(given.forge)
+    context.require_local("choose the forge")
+    forges_of(context).set_operator(given.forge)
 
 
 async def _accepted(context: GatewayContext, run_request: RunRequest, idempotency_key: str | None) -> Response:

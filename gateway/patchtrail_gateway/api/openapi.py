@@ -7,7 +7,7 @@ from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
 
 from patchtrail_gateway.api import middleware, problems
-from patchtrail_gateway.api.dependencies import BRIDGED, PLACEHOLDER, schema_of
+from patchtrail_gateway.api.msgspec_bridge import BRIDGED, PLACEHOLDER, schema_of
 
 REFUSALS = {
     400: "The body cannot be parsed.",

@@ -16,9 +16,10 @@ from patchtrail_contracts.redaction import redact
 from patchtrail_contracts.report import RunReport
 from patchtrail_forge.port import Account
 from patchtrail_gateway import run_actions
-from patchtrail_gateway.api.dependencies import Body, Context, Contract, TheRun, as_json, json_of
+from patchtrail_gateway.api.dependencies import Body, Context, RunFromPath
+from patchtrail_gateway.api.msgspec_bridge import Contract, as_json, json_of
 from patchtrail_gateway.context import PRODUCER
-from patchtrail_gateway.forges.fetch import lend
+from patchtrail_gateway.forges.fetch import set_run_token
 from patchtrail_gateway.outputs import full_report
 from patchtrail_ledger import memory
 
@@ -53,43 +54,43 @@ class NewMemory(Body):
 
 
 @router.post("/runs/{run_id}/cancel", status_code=202, response_model=Contract[RunReport])
-async def post_cancel(context: Context, run: TheRun) -> Response:
+async def post_cancel(context: Context, run: RunFromPath) -> Response:
     """Stop a run, and roll back its edits."""
     return as_json(await full_report(context.ledger, await run_actions.cancel(context, run.id)), 202)
 
 
 @router.post("/runs/{run_id}/resume", status_code=202, response_model=Contract[RunReport])
-async def post_resume(context: Context, run: TheRun, answer: Answer) -> Response:
+async def post_resume(context: Context, run: RunFromPath, answer: Answer) -> Response:
     """Answer a waiting run."""
     if answer.key:
-        context.need_local("supply a model key").lend_key(run.id, answer.key)
-    lend(context, run.id, answer.forge)
+        context.require_local("supply a model key").set_run_key(run.id, answer.key)
+    set_run_token(context, run.id, answer.forge)
     resumed = await run_actions.resume(context, run.id, answer.message, answer.test)
     return as_json(await full_report(context.ledger, resumed), 202)
 
 
 @router.put("/runs/{run_id}/key", status_code=204)
-async def put_key(context: Context, run: TheRun, answer: Answer) -> None:
+async def put_key(context: Context, run: RunFromPath, answer: Answer) -> None:
     """Supply the model key again without answering anything. Local stack only."""
-    context.need_local("supply a model key").lend_key(run.id, answer.key or "")
-    lend(context, run.id, answer.forge)
+    context.require_local("supply a model key").set_run_key(run.id, answer.key or "")
+    set_run_token(context, run.id, answer.forge)
 
 
 @router.get("/runs/{run_id}/errands", response_model=Contract[list[int]])
-async def list_errands(run: TheRun) -> Response:
-    """The numbers of the errands that wait for the side that has the checkout."""
+async def list_errands(run: RunFromPath) -> Response:
+    """The numbers of the checkout operations that the client has yet to perform."""
     return as_json([] if run.ended else list(run_actions.client_requests(run)))
 
 
 @router.post("/runs/{run_id}/errands", status_code=201, response_model=Contract[NewCheckoutOperation])
-async def post_errand(context: Context, run: TheRun, writes: Writes) -> Response:
+async def post_errand(context: Context, run: RunFromPath, writes: Writes) -> Response:
     """Record the intent to apply or roll back a finished run's edits."""
     requested = await run_actions.request_writes(context, run.id, writes.purpose, writes.merge, writes.checkout)
     return as_json(NewCheckoutOperation(requested.version), 201)
 
 
 @router.get("/runs/{run_id}/errands/{seq}", responses={200: json_of(CheckoutOperation)})
-async def get_errand(context: Context, run: TheRun, seq: int) -> Response:
+async def get_errand(context: Context, run: RunFromPath, seq: int) -> Response:
     """What to write to the checkout, or the branch to make there."""
     return as_json(await run_actions.operation(context, run, seq))
 
@@ -99,13 +100,13 @@ async def get_errand(context: Context, run: TheRun, seq: int) -> Response:
     openapi_extra={"requestBody": json_of(CheckoutOutcome)},
     responses={200: json_of(FilesWritten, Published, StageFailed)},
 )
-async def put_outcome(context: Context, run: TheRun, seq: int, request: Request) -> Response:
-    """Record what came of an errand."""
+async def put_outcome(context: Context, run: RunFromPath, seq: int, request: Request) -> Response:
+    """Record the outcome of a checkout operation."""
     try:
         outcome = msgspec.json.decode(await request.body(), type=CheckoutOutcome)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise BadInput(f"The outcome is not valid: {error}.") from None
-    return as_json(await run_actions.close_errand(context, run, seq, outcome))
+    return as_json(await run_actions.record_outcome(context, run, seq, outcome))
 
 
 @router.get("/memory", response_model=Contract[Memories])

@@ -12,8 +12,9 @@ from patchtrail_contracts.events import Event, RunEnded
 from patchtrail_contracts.record import Record
 from patchtrail_contracts.report import RunReport, RunsQuery
 from patchtrail_contracts.run import Status
-from patchtrail_gateway.api.dependencies import BYTES, Context, Contract, TheRun, as_json, schema_of
+from patchtrail_gateway.api.dependencies import BYTES, Context, RunFromPath
 from patchtrail_gateway.api.messages import AnyEvent, event_message
+from patchtrail_gateway.api.msgspec_bridge import Contract, as_json, schema_of
 from patchtrail_gateway.outputs import full_report, output_files
 from patchtrail_gateway.timeline import StageSpan, timeline
 from patchtrail_ledger.client import Ledger
@@ -43,7 +44,7 @@ async def list_runs(
 
 
 @router.get("/runs/{run_id}", response_model=Contract[RunReport])
-async def get_run(context: Context, run: TheRun) -> Response:
+async def get_run(context: Context, run: RunFromPath) -> Response:
     """A run's status, gates, failure and cost."""
     return as_json(await full_report(context.ledger, run))
 
@@ -53,26 +54,26 @@ async def get_run(context: Context, run: TheRun) -> Response:
     response_class=Response,
     responses={200: {"content": {"text/event-stream": {"schema": _EVENT}}}},
 )
-async def get_events(context: Context, run: TheRun, last_event_id: Annotated[int, Header(ge=0)] = 0) -> Response:
+async def get_events(context: Context, run: RunFromPath, last_event_id: Annotated[int, Header(ge=0)] = 0) -> Response:
     """Server-sent events, from after `Last-Event-ID` to the run's end."""
     stream = _events(context.ledger, run.id, last_event_id)
     return StreamingResponse(stream, media_type="text/event-stream", headers={"X-Accel-Buffering": "no"})
 
 
 @router.get("/runs/{run_id}/timeline", response_model=Contract[list[StageSpan]])
-async def get_timeline(context: Context, run: TheRun) -> Response:
+async def get_timeline(context: Context, run: RunFromPath) -> Response:
     """Each stage that was asked for, with its time, its cost and what became of it."""
     return as_json(timeline(await context.ledger.history(run.id, beyond=0)))
 
 
 @router.get("/runs/{run_id}/diff", response_class=Response, responses={200: BYTES})
-async def get_diff(context: Context, run: TheRun) -> Response:
+async def get_diff(context: Context, run: RunFromPath) -> Response:
     """The edits as they stand, whether or not they have passed the gates."""
     return Response(await context.trees.diff(run.workspace.base, run.workspace), media_type="application/octet-stream")
 
 
 @router.get("/runs/{run_id}/files", response_model=Contract[dict[str, bytes]])
-async def get_files(context: Context, run: TheRun) -> Response:
+async def get_files(context: Context, run: RunFromPath) -> Response:
     """The files of `--out`, by name, in base64."""
     return as_json(await output_files(context.ledger, context.trees, run))
 

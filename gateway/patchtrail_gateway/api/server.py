@@ -13,7 +13,7 @@ from patchtrail_contracts.errors import BadInput
 
 class _Server(uvicorn.Server):
     def capture_signals(self) -> AbstractContextManager[None]:  # type: ignore[override]
-        """Signals are the process's business."""
+        """The process installs its own signal handlers."""
         return nullcontext()
 
 

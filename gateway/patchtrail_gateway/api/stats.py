@@ -5,7 +5,8 @@ from typing import Annotated
 from fastapi import APIRouter, Query, Response
 
 from patchtrail_contracts.metrics import Stats, StatsQuery
-from patchtrail_gateway.api.dependencies import Body, Context, Contract, as_json
+from patchtrail_gateway.api.dependencies import Body, Context
+from patchtrail_gateway.api.msgspec_bridge import Contract, as_json
 
 router = APIRouter()
 

@@ -5,7 +5,8 @@ from pydantic import Field
 
 from patchtrail_contracts.report import RunReport
 from patchtrail_gateway import verdicts
-from patchtrail_gateway.api.dependencies import Body, Context, Contract, TheRun, as_json
+from patchtrail_gateway.api.dependencies import Body, Context, RunFromPath
+from patchtrail_gateway.api.msgspec_bridge import Contract, as_json
 from patchtrail_gateway.api.new_runs import Started, started
 from patchtrail_gateway.outputs import full_report
 
@@ -19,12 +20,12 @@ class Objection(Body):
 
 
 @router.post("/runs/{run_id}/accept", response_model=Contract[RunReport])
-async def post_accept(context: Context, run: TheRun) -> Response:
+async def post_accept(context: Context, run: RunFromPath) -> Response:
     """Record that a person accepts a completed run's work. It merges nothing."""
     return as_json(await full_report(context.ledger, await verdicts.accept(context, run.id)))
 
 
 @router.post("/runs/{run_id}/send-back", status_code=202, response_model=Contract[Started])
-async def post_send_back(context: Context, run: TheRun, objection: Objection) -> Response:
+async def post_send_back(context: Context, run: RunFromPath, objection: Objection) -> Response:
     """Start a child run that redoes one artifact, and all after it, for a reason."""
     return started(await verdicts.send_back(context, run, objection.artifact, objection.reason, objection.key))

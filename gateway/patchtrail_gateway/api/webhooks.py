@@ -1,4 +1,4 @@
-"""The forge's way in. It has no token: its signature is its authentication."""
+"""The webhook route. A forge has no token, so its requests are authenticated by their signature."""
 
 import asyncio
 import logging
@@ -7,7 +7,8 @@ from fastapi import APIRouter, HTTPException, Request, Response
 
 from patchtrail_contracts.base import Value
 from patchtrail_forge.addresses import project_url
-from patchtrail_gateway.api.dependencies import Context, Contract, as_json, json_of
+from patchtrail_gateway.api.dependencies import Context
+from patchtrail_gateway.api.msgspec_bridge import Contract, as_json, json_of
 from patchtrail_gateway.webhooks.handler import Ignored, WebhookHandler
 
 router = APIRouter()

@@ -8,7 +8,7 @@ from patchtrail_contracts.redaction import redact
 from patchtrail_contracts.settings import Snapshot, Target
 from patchtrail_forge.account import GITHUB
 from patchtrail_forge.addresses import is_under, is_url, plain_url, project_url
-from patchtrail_forge.port import NOBODY, OWN_MARK, Account, Comment, Forge, Forges
+from patchtrail_forge.port import DELETED_USER, OWN_MARK, Account, Comment, Forge, Forges
 from patchtrail_forge.registry import parse_issue_url
 from patchtrail_gateway.context import Forbidden, GatewayContext
 from patchtrail_gateway.issues import MAX_CHARACTERS, make_issue, visible
@@ -27,7 +27,7 @@ def account_for(context: GatewayContext, url: str, given: Account | None = None)
     if not (context.local or any(is_url(place) and is_under(url, place) for place in context.allowed)):
         raise Forbidden(f"This gateway may not read {url}; its operator lists what it may in PATCHTRAIL_ALLOW.")
     if given:
-        context.need_local("supply a forge token")
+        context.require_local("supply a forge token")
     there = [one for one in (given, forges_of(context).operator) if one and is_under(url, one.site.url)]
     return max(there, key=lambda account: bool(account.token), default=Account(GITHUB))
 
@@ -42,10 +42,10 @@ def open_forge(context: GatewayContext, project: str, given: Account | None = No
     return forges_of(context).adapter(account.site)(account, project), account
 
 
-def lend(context: GatewayContext, run_id: str, given: Account | None) -> None:
+def set_run_token(context: GatewayContext, run_id: str, given: Account | None) -> None:
     if given:
-        context.need_local("supply a forge token")
-        forges_of(context).lend(run_id, given)
+        context.require_local("supply a forge token")
+        forges_of(context).set_run_token(run_id, given)
 
 
 async def clone(
@@ -81,10 +81,10 @@ async def fetch_issue(context: GatewayContext, url: str, given: Account | None =
     project, number, _ = parse_issue_url(url)
     forge, account = open_forge(context, project, given)
     title, opening = await forge.issue(number)
-    heard = [comment for comment in await forge.comments(number) if is_from_a_person(comment, account.handle)]
+    included = [comment for comment in await forge.comments(number) if is_from_person(comment, account.handle)]
     if not account.hears_everyone:
-        heard = await _of_the_team(forge, heard, opening.author)
-    body, comments = visible(opening.body), spoken(heard, account.handle)
+        included = await _by_trusted_authors(forge, included, opening.author)
+    body, comments = visible(opening.body), quoted_comments(included, account.handle)
     room, kept = MAX_CHARACTERS - len(title) - len(body) - len(_LEFT_OUT) - 2, list[str]()
     while comments and (room := room - len(comments[-1]) - 2) > 0:
         kept.insert(0, comments.pop())
@@ -92,19 +92,20 @@ async def fetch_issue(context: GatewayContext, url: str, given: Account | None =
     return make_issue(title, redact(text, [account.token or ""]), forge.issue_url(project, number))
 
 
-async def _of_the_team(forge: Forge, comments: list[Comment], author: str) -> list[Comment]:
-    """A writer who starts a run vouches for the issue, but not for whatever a passer-by adds to it."""
-    comments = [comment for comment in comments if comment.author != NOBODY]
+async def _by_trusted_authors(forge: Forge, comments: list[Comment], author: str) -> list[Comment]:
+    """Keep the comments of the issue's author and of people with write access; anyone else could inject text."""
+    comments = [comment for comment in comments if comment.author != DELETED_USER]
     trusted = {author} | await forge.writers_among([comment for comment in comments if comment.author != author])
     return [comment for comment in comments if comment.author in trusted]
 
 
-def is_from_a_person(comment: Comment, handle: str) -> bool:
+def is_from_person(comment: Comment, handle: str) -> bool:
     is_own = comment.body.startswith(OWN_MARK) or comment.author.lower() == handle.lower()
     return not (is_own or comment.by_bot or comment.hidden)
 
 
-def spoken(comments: Iterable[Comment], handle: str) -> list[str]:
-    """What people said and readers can see. Each is cleaned alone, so that none can hide the next."""
-    said = [(comment.author, visible(comment.body)) for comment in comments if is_from_a_person(comment, handle)]
+def quoted_comments(comments: Iterable[Comment], handle: str) -> list[str]:
+    """The visible text of people's comments, each under its author's name."""
+    # Each is cleaned alone, so that none can hide the next.
+    said = [(comment.author, visible(comment.body)) for comment in comments if is_from_person(comment, handle)]
     return [f"{author} wrote:\n{words}" for author, words in said if words]

@@ -1,4 +1,4 @@
-"""Which runs belong to an issue or a pull request: a stream of the ledger for each."""
+"""Tracks the runs of an issue or a pull request. Each has its own ledger stream, called a thread."""
 
 from dataclasses import dataclass
 
@@ -13,9 +13,9 @@ from patchtrail_ledger.client import Entry, Ledger
 class Thread:
     #: Newest first.
     runs: list[Run]
-    #: The run that each notice went to.
+    #: The run that handled each webhook event, by the event's id.
     handled: dict[str, str]
-    #: The idempotency key of the next run. All who see the thread as it is now start the same one.
+    #: The idempotency key of the next run. Callers that read the same state of the thread start the same run.
     next_key: str
 
     @property
@@ -46,8 +46,8 @@ async def has_runs(ledger: Ledger, project: str, number: int) -> bool:
     return len(await ledger.history(_stream(project, number))) > 1
 
 
-async def link(ledger: Ledger, project: str, number: int, run_id: str, notice: str | None = None) -> None:
-    links = [Entry(RunLinked(run_id), key) for key in (run_id, notice) if key]
+async def link(ledger: Ledger, project: str, number: int, run_id: str, event_id: str | None = None) -> None:
+    links = [Entry(RunLinked(run_id), key) for key in (run_id, event_id) if key]
     await ledger.append(_stream(project, number), [Entry(ThreadOpened(), "opened"), *links], producer=PRODUCER)
 
 

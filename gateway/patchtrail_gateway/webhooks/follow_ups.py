@@ -23,7 +23,7 @@ _CONTEXT = "\n\n---\nThe code already holds a change for the issue below. Do onl
 
 
 async def opener_of(context: GatewayContext, pull: Pull) -> Run | None:
-    """The run that opened a pull request. The branch's name is only a hint, which the run's record must bear out."""
+    """The run that opened a pull request. The branch's name is only a hint, which the run's record must confirm."""
     with suppress(NotFound):
         if found := _BRANCH.fullmatch(pull.branch or ""):
             run = await context.ledger.run(found[1])
@@ -38,14 +38,14 @@ def follow_up_target(opener: Run, pull: Pull) -> Target:
     return target.replace(branch=pull.branch, pull=pull.number)
 
 
-async def follow_up(context: GatewayContext, opener: Run, pull: Pull, notice: str, request: str) -> str:
+async def follow_up(context: GatewayContext, opener: Run, pull: Pull, event_id: str, request: str) -> str:
     """A follow-up that is under way gives way to this one, which takes over what it was asked."""
     target, original = follow_up_target(opener, pull), await context.ledger.load(opener.started.issue)
     place = target.project, target.thread or pull.number
     while True:
         thread = await threads.read(context.ledger, *place)
-        if notice in thread.handled:
-            return thread.handled[notice]
+        if event_id in thread.handled:
+            return thread.handled[event_id]
         asked = request
         if thread.active:
             earlier = await _stop(context, thread.active)
@@ -63,14 +63,14 @@ async def follow_up(context: GatewayContext, opener: Run, pull: Pull, notice: st
             issue=(ours := context.ledger.keep(issue)),
             delivery=opener.started.delivery.replace(target=target),
         )
-        # If another notice took this place in the thread, go round again and take over from its run.
+        # If another webhook started the thread's next run first, try again and take over from that run.
         if (await context.ledger.run(run_id)).started.issue == ours:
-            await threads.link(context.ledger, *place, run_id, notice)
+            await threads.link(context.ledger, *place, run_id, event_id)
             return run_id
 
 
 async def _stop(context: GatewayContext, run: Run) -> Run:
-    """Cancel a run, or let it finish publishing, and wait for its last word in the status comment."""
+    """Cancel a run, or let it finish publishing, and wait until its status comment is final."""
     try:
         async with asyncio.timeout(LONGEST_WAIT_S):
             while not run.ended or run.comment_is_behind:

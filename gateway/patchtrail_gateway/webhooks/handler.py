@@ -1,4 +1,4 @@
-"""What each webhook leads to."""
+"""Decides what to do for each webhook event."""
 
 import re
 from collections.abc import Mapping
@@ -11,7 +11,7 @@ from patchtrail_forge.port import CheckFailed, Closed, Commented, Labelled, Pull
 from patchtrail_gateway import run_actions
 from patchtrail_gateway.context import PRODUCER, GatewayContext
 from patchtrail_gateway.forges import threads
-from patchtrail_gateway.forges.fetch import fetch_issue, is_from_a_person, open_forge, spoken
+from patchtrail_gateway.forges.fetch import fetch_issue, is_from_person, open_forge, quoted_comments
 from patchtrail_gateway.issue_runs import pull_of, start_once
 from patchtrail_gateway.issues import visible
 from patchtrail_gateway.start_run import RunRequest
@@ -20,13 +20,13 @@ from patchtrail_ledger.client import Entry
 from patchtrail_ledger.rpc import WriteConflict
 
 #: A check that no commit can satisfy must not spend money for ever.
-MOST_CHECK_FOLLOW_UPS = 3
+MAX_CHECK_FOLLOW_UPS = 3
 _QUOTE = re.compile(r"^ {0,3}>.*$", re.MULTILINE)
 _CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`", re.DOTALL)
 
 
 class Ignored(Exception):
-    """The webhook calls for nothing; the message says why."""
+    """The webhook needs no action. The message says why."""
 
 
 class WebhookHandler:
@@ -37,89 +37,89 @@ class WebhookHandler:
         self._mention = re.compile(rf"(?<![\w/@])@{re.escape(account.handle)}(?![\w/-])[,:]?", re.IGNORECASE)
 
     async def receive(self, headers: Mapping[str, str], body: bytes) -> str:
-        """The run that the webhook went to. Raises Ignored."""
-        match notice := await self._forge.notice(headers, body):
-            case Labelled() if notice.label.lower() == self._handle.lower():
-                await self._need_writer(notice.actor)
-                return await self._start(notice.issue, notice.id)
+        """Return the id of the run that handled the webhook, or raise Ignored."""
+        match event := await self._forge.parse_webhook(headers, body):
+            case Labelled() if event.label.lower() == self._handle.lower():
+                await self._require_write_access(event.actor)
+                return await self._start(event.issue, event.id)
             case Commented():
-                return await self._commented(notice)
+                return await self._commented(event)
             case ReviewGiven():
-                return await self._reviewed(notice)
+                return await self._reviewed(event)
             case CheckFailed():
-                return await self._check_failed(notice)
+                return await self._check_failed(event)
             case Closed(is_pull=True):
-                return await self._pull_closed(notice)
+                return await self._pull_closed(event)
             case Closed():
-                return await self._issue_closed(notice)
+                return await self._issue_closed(event)
         raise Ignored("Such an event calls for nothing.")
 
-    async def _start(self, number: int, notice: str) -> str:
+    async def _start(self, number: int, event_id: str) -> str:
         issue = await fetch_issue(self._context, self._forge.issue_url(self._project, number))
-        return await start_once(self._context, RunRequest(self._project, issue, "pull_request"), notice)
+        return await start_once(self._context, RunRequest(self._project, issue, "pull_request"), event_id)
 
-    async def _commented(self, notice: Commented) -> str:
-        comment, number, ledger = notice.comment, notice.number, self._context.ledger
-        if not is_from_a_person(comment, self._handle):
+    async def _commented(self, event: Commented) -> str:
+        comment, number, ledger = event.comment, event.number, self._context.ledger
+        if not is_from_person(comment, self._handle):
             raise Ignored("The comment is a bot's.")
         words = _QUOTE.sub("", visible(comment.body))
         is_mention = bool(self._mention.search(_CODE.sub("", words)))
-        ours = await self._ours(await self._forge.pull(number)) if notice.on_pull else None
+        ours = await self._with_opener(await self._forge.pull(number)) if event.on_pull else None
         number = self._thread_number(*ours) if ours else number
         if not (is_mention or await threads.has_runs(ledger, self._project, number)):
             raise Ignored("The comment is not for Patchtrail.")
-        await self._need_writer(comment.author)
+        await self._require_write_access(comment.author)
         thread = await threads.read(ledger, self._project, number)
-        if notice.id in thread.handled:
-            return thread.handled[notice.id]
+        if event.id in thread.handled:
+            return thread.handled[event.id]
         answer = self._mention.sub("", words).strip()
-        # No words would count as a yes, so only a mention may be empty.
+        # An empty answer counts as approval, so it is accepted only with a mention.
         if thread.active and thread.active.status == "waiting" and (answer or is_mention):
             if thread.active.asked and thread.active.asked.approval and not is_mention:
                 raise Ignored("Only a mention answers a request for approval; this may be meant for someone else.")
             with suppress(Refused):  # Another delivery came first.
                 await run_actions.resume(self._context, thread.active.id, answer)
-            await threads.link(ledger, self._project, number, thread.active.id, notice.id)
+            await threads.link(ledger, self._project, number, thread.active.id, event.id)
             return thread.active.id
         if not is_mention:
             raise Ignored("The comment is not for Patchtrail.")
         if ours:
-            return await self._follow_up(*ours, notice.id, f"{comment.author} wrote:\n{visible(comment.body)}")
-        run_id = await self._start(number, notice.id)
-        await threads.link(ledger, self._project, number, run_id, notice.id)
+            return await self._follow_up(*ours, event.id, f"{comment.author} wrote:\n{visible(comment.body)}")
+        run_id = await self._start(number, event.id)
+        await threads.link(ledger, self._project, number, run_id, event.id)
         return run_id
 
-    async def _reviewed(self, notice: ReviewGiven) -> str:
-        opener, pull = await self._ours(await self._forge.pull(notice.pull))
-        if not (said := spoken(notice.comments, self._handle)):
+    async def _reviewed(self, event: ReviewGiven) -> str:
+        opener, pull = await self._with_opener(await self._forge.pull(event.pull))
+        if not (said := quoted_comments(event.comments, self._handle)):
             raise Ignored("No person asks for anything in the review.")
-        await self._need_writer(notice.comments[0].author)
-        return await self._follow_up(opener, pull, notice.id, "\n\n".join(said))
+        await self._require_write_access(event.comments[0].author)
+        return await self._follow_up(opener, pull, event.id, "\n\n".join(said))
 
-    async def _check_failed(self, notice: CheckFailed) -> str:
-        pulls = [pull for pull in await self._forge.open_pulls() if pull.head == notice.commit and pull.branch]
+    async def _check_failed(self, event: CheckFailed) -> str:
+        pulls = [pull for pull in await self._forge.open_pulls() if pull.head == event.commit and pull.branch]
         if not pulls:
             raise Ignored("The commit is not the head of an open pull request.")
-        opener, pull = await self._ours(pulls[0])
+        opener, pull = await self._with_opener(pulls[0])
         thread = await threads.read(self._context.ledger, self._project, self._thread_number(opener, pull))
         # One follow-up for a commit, however many of its checks fail.
         prefix = f"check/{pull.number}/"
-        if run_id := thread.handled.get(prefix + notice.commit):
+        if run_id := thread.handled.get(prefix + event.commit):
             return run_id
         if thread.active:
             raise Ignored("A run is under way, and its commit will be checked again.")
-        if sum(key.startswith(prefix) for key in thread.handled) >= MOST_CHECK_FOLLOW_UPS:
-            raise Ignored(f"Failed checks have had their {MOST_CHECK_FOLLOW_UPS} follow-ups; ask in a review.")
-        request = f"This check failed on the pull request:\n{visible(notice.text)}"
-        return await self._follow_up(opener, pull, prefix + notice.commit, request)
+        if sum(key.startswith(prefix) for key in thread.handled) >= MAX_CHECK_FOLLOW_UPS:
+            raise Ignored(f"Failed checks have had their {MAX_CHECK_FOLLOW_UPS} follow-ups; ask in a review.")
+        request = f"This check failed on the pull request:\n{visible(event.text)}"
+        return await self._follow_up(opener, pull, prefix + event.commit, request)
 
-    async def _follow_up(self, opener: Run, pull: Pull, notice: str, request: str) -> str:
+    async def _follow_up(self, opener: Run, pull: Pull, event_id: str, request: str) -> str:
         if not pull.open:
             raise Ignored("The pull request is closed.")
-        return await follow_up(self._context, opener, pull, notice, request)
+        return await follow_up(self._context, opener, pull, event_id, request)
 
-    async def _pull_closed(self, notice: Closed) -> str:
-        opener, pull = await self._ours(await self._forge.pull(notice.number))
+    async def _pull_closed(self, event: Closed) -> str:
+        opener, pull = await self._with_opener(await self._forge.pull(event.number))
         if pull.open:
             raise Ignored("The pull request is open again.")
         active = (await threads.read(self._context.ledger, self._project, self._thread_number(opener, pull))).active
@@ -129,23 +129,23 @@ class WebhookHandler:
             raise Ignored("The pull request was sent back, which is on record.")
         return await self._record(opener, PullRequestClosed(pull.merged))
 
-    async def _issue_closed(self, notice: Closed) -> str:
-        if not await threads.has_runs(self._context.ledger, self._project, notice.number):
+    async def _issue_closed(self, event: Closed) -> str:
+        if not await threads.has_runs(self._context.ledger, self._project, event.number):
             raise Ignored("The issue has had no run.")
-        thread = await threads.read(self._context.ledger, self._project, notice.number)
+        thread = await threads.read(self._context.ledger, self._project, event.number)
         run = thread.opener or thread.runs[0]
         if not run.ended:
             # An issue's author may close it, but only someone who could have started the run may stop it.
-            await self._need_writer(notice.actor)
+            await self._require_write_access(event.actor)
             return await self._cancel(run)
         # After a send-back there are several pull requests, and any of them may be the one that was merged.
         for opener in thread.openers:
             if (pull := await pull_of(self._forge, opener)) and pull.merged:
-                return await self._record(opener, IssueClosed(notice.done is not False))
+                return await self._record(opener, IssueClosed(event.done is not False))
         return await self._record(run, IssueClosed(False))
 
     async def _record(self, run: Run, event: Event) -> str:
-        """Unless it is what the forge said last."""
+        """Append the event, unless it equals the last one of its type."""
         while True:
             history = await self._context.ledger.history(run.id)
             if [record.event for record in history if type(record.event) is type(event)][-1:] == [event]:
@@ -161,7 +161,7 @@ class WebhookHandler:
             await run_actions.cancel(self._context, run.id)
         return run.id
 
-    async def _ours(self, pull: Pull) -> tuple[Run, Pull]:
+    async def _with_opener(self, pull: Pull) -> tuple[Run, Pull]:
         if opener := await opener_of(self._context, pull):
             return opener, pull
         raise Ignored("No run opened this pull request.")
@@ -169,6 +169,6 @@ class WebhookHandler:
     def _thread_number(self, opener: Run, pull: Pull) -> int:
         return follow_up_target(opener, pull).thread or pull.number
 
-    async def _need_writer(self, login: str) -> None:
+    async def _require_write_access(self, login: str) -> None:
         if not await self._forge.may_write(login):
             raise Ignored(f"{login} has no write access.")

@@ -1,4 +1,4 @@
-"""The semantic side of search: an embeddings endpoint, if the user names one, reorders the best files."""
+"""Reorders the best files by embedding similarity, if the user has set an embeddings endpoint."""
 
 import os
 from collections.abc import Callable, Sequence

@@ -5,50 +5,52 @@ from urllib.parse import quote
 
 from patchtrail_forge.adapters import github_json
 from patchtrail_forge.adapters.github_like import GitHubLike, Payload
-from patchtrail_forge.port import Account, Comment, Labelled, Notice, Pull
-from patchtrail_forge.rest_client import Api, unless_withheld
+from patchtrail_forge.port import Account, Comment, Labelled, Pull, WebhookEvent
+from patchtrail_forge.rest_client import RestClient, ignoring_access_denied
 
 _ADDED = "1"
 
 
-class _Happening(github_json.Post):
+class _TimelineEntry(github_json.Post):
     label: github_json.Label | None = None
 
 
-class _Branch(github_json.Shape):
+class _Branch(github_json.JsonObject):
     effective_branch_protection_name: str = ""
 
 
-class _Protection(github_json.Shape):
+class _Protection(github_json.JsonObject):
     require_signed_commits: bool
 
 
 class Gitea(GitHubLike):
     def __init__(self, account: Account, project: str) -> None:
-        super().__init__(account, project, Api(f"{account.site.url}/api/v1", account.token, {}, {"limit": 50}))
+        super().__init__(account, project, RestClient(f"{account.site.url}/api/v1", account.token, {}, {"limit": 50}))
 
-    async def _notice(self, event: str, action: str | None, payload: Payload) -> Notice | None:
+    async def _parse_event(self, event: str, action: str | None, payload: Payload) -> WebhookEvent | None:
         match event, action:
             case "issues", "label_updated":
                 return await self._last_labelling(int(payload["number"]))
             case "pull_request_comment" | "pull_request_rejected", "reviewed":
                 return await self._review_in(payload)
-        return await super()._notice(event, action, payload)
+        return await super()._parse_event(event, action, payload)
 
     async def _last_labelling(self, issue: int) -> Labelled | None:
         """The webhook does not say which label changed, so the timeline is asked who added ours."""
         label = self._account.handle
         # Unlike other lists, the timeline gives no sign of a next page.
-        timeline = await self._api.every(f"{self._repo}/issues/{issue}/timeline", _Happening, until_empty=True)
+        timeline = await self._api.get_all_pages(
+            f"{self._repo}/issues/{issue}/timeline", _TimelineEntry, until_empty=True
+        )
         ours = [entry for entry in timeline if entry.label and entry.label.name.lower() == label.lower()]
         if not ours or ours[-1].body != _ADDED:
             return None
         return Labelled(f"label/{ours[-1].id}", issue, ours[-1].as_comment().author, label)
 
-    async def _review_in(self, payload: Payload) -> Notice | None:
+    async def _review_in(self, payload: Payload) -> WebhookEvent | None:
         """The webhook has no review id, so it is the sender's latest review, with the same words if there is one."""
         pull, sender, words = int(payload["number"]), payload["sender"]["login"], payload["review"]["content"]
-        reviews = await self._api.every(f"{self._repo}/pulls/{pull}/reviews", github_json.Review)
+        reviews = await self._api.get_all_pages(f"{self._repo}/pulls/{pull}/reviews", github_json.Review)
         theirs = [r for r in reviews if r.state in ("COMMENT", "REQUEST_CHANGES") and r.as_comment().author == sender]
         matching = [review for review in theirs if review.body == words] or theirs
         return await self._review(pull, matching[-1]) if matching else None
@@ -61,13 +63,13 @@ class Gitea(GitHubLike):
     async def _members_among(self, comments: Sequence[Comment]) -> set[str]:
         """Any account may ask whom issues can be assigned to. With no token, only the owner is known."""
         members = {self._repo.split("/")[2].lower()}
-        with unless_withheld():
+        with ignoring_access_denied():
             assignees = await self._api.call("GET", f"{self._repo}/assignees", list[github_json.User])
             members |= {user.login.lower() for user in assignees}
         return {comment.author for comment in comments if comment.author.lower() in members}
 
     async def demands_signatures(self, branch: str) -> bool:
-        with unless_withheld():
+        with ignoring_access_denied():
             found = await self._api.call("GET", f"{self._repo}/branches/{quote(branch)}", _Branch)
             if rule := quote(found.effective_branch_protection_name, safe=""):
                 protection = await self._api.call("GET", f"{self._repo}/branch_protections/{rule}", _Protection)

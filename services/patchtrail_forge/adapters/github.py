@@ -6,17 +6,17 @@ import msgspec
 
 from patchtrail_forge.adapters import github_json
 from patchtrail_forge.adapters.github_like import GitHubLike, Payload
-from patchtrail_forge.port import Account, CheckFailed, Comment, ForgeError, Labelled, Notice, Pull
-from patchtrail_forge.rest_client import Api, unless_withheld
+from patchtrail_forge.port import Account, CheckFailed, Comment, ForgeError, Labelled, Pull, WebhookEvent
+from patchtrail_forge.rest_client import RestClient, ignoring_access_denied
 
-_HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
+_HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-RestClient-Version": "2022-11-28"}
 
 
-class _Rule(github_json.Shape):
+class _Rule(github_json.JsonObject):
     type: str
 
 
-class _Switch(github_json.Shape):
+class _EnabledFlag(github_json.JsonObject):
     enabled: bool
 
 
@@ -27,9 +27,11 @@ def api_root(site: str) -> str:
 
 class GitHub(GitHubLike):
     def __init__(self, account: Account, project: str) -> None:
-        super().__init__(account, project, Api(api_root(account.site.url), account.token, _HEADERS, {"per_page": 100}))
+        super().__init__(
+            account, project, RestClient(api_root(account.site.url), account.token, _HEADERS, {"per_page": 100})
+        )
 
-    async def _notice(self, event: str, action: str | None, payload: Payload) -> Notice | None:
+    async def _parse_event(self, event: str, action: str | None, payload: Payload) -> WebhookEvent | None:
         match event, action:
             case "issues", "labeled":
                 issue, label = payload["issue"], payload["label"]["name"]
@@ -40,13 +42,15 @@ class GitHub(GitHubLike):
                 return await self._review(int(payload["pull_request"]["number"]), review)
             case "check_run", "completed" if payload["check_run"]["conclusion"] in ("failure", "timed_out"):
                 check = payload["check_run"]
-                return CheckFailed(f"check/{check['id']}", check["head_sha"], await self._told_by(check))
-        return await super()._notice(event, action, payload)
+                return CheckFailed(f"check/{check['id']}", check["head_sha"], await self._check_output(check))
+        return await super()._parse_event(event, action, payload)
 
-    async def _told_by(self, check: Payload) -> str:
+    async def _check_output(self, check: Payload) -> str:
         told = [f"{check['name']}: {check['conclusion']}", *map(check["output"].get, ("title", "summary", "text"))]
         if check["output"].get("annotations_count"):
-            notes = await self._api.every(f"{self._repo}/check-runs/{int(check['id'])}/annotations", dict[str, object])
+            notes = await self._api.get_all_pages(
+                f"{self._repo}/check-runs/{int(check['id'])}/annotations", dict[str, object]
+            )
             told += [f"{note['path']}:{note['start_line']}: {note['message']}" for note in notes]
         return "\n\n".join(filter(None, told))
 
@@ -59,20 +63,20 @@ class GitHub(GitHubLike):
             return [comment for comment in comments if comment.by_bot]  # An app's token has no user.
 
     async def accepts_pulls(self) -> bool:
-        # `permissions` tells of the user and not of the token, so only the trial push can tell of that.
+        # `permissions` describes the user and not the token, so the token is checked by the trial push.
         repository = await self._api.call("GET", self._repo, github_json.Repository)
         return repository.has_pull_requests and not repository.archived
 
     async def demands_signatures(self, branch: str) -> bool:
         """Anyone may read rulesets, but only an administrator the older branch protection."""
         name = quote(branch, safe="")
-        with unless_withheld():
-            rules = await self._api.every(f"{self._repo}/rules/branches/{name}", _Rule)
+        with ignoring_access_denied():
+            rules = await self._api.get_all_pages(f"{self._repo}/rules/branches/{name}", _Rule)
             if any(rule.type == "required_signatures" for rule in rules):
                 return True
-        with unless_withheld():
+        with ignoring_access_denied():
             path = f"{self._repo}/branches/{name}/protection/required_signatures"
-            return (await self._api.call("GET", path, _Switch)).enabled
+            return (await self._api.call("GET", path, _EnabledFlag)).enabled
         return False
 
     async def pull_from(self, branch: str, base: str) -> Pull | None:

@@ -2,34 +2,34 @@
 
 import msgspec
 
-from patchtrail_forge.port import NOBODY, Comment, Pull
+from patchtrail_forge.port import DELETED_USER, Comment, Pull
 
 
-class Shape(msgspec.Struct, kw_only=True):
+class JsonObject(msgspec.Struct, kw_only=True):
     """Fields that are not named are ignored."""
 
 
-class User(Shape):
+class User(JsonObject):
     login: str
     type: str = "User"
 
 
-class Repository(Shape):
+class Repository(JsonObject):
     html_url: str
     archived: bool = False
     has_pull_requests: bool = True
     permissions: dict[str, bool] = {}
 
 
-class Permission(Shape):
+class Permission(JsonObject):
     permission: str
 
 
-class Label(Shape):
+class Label(JsonObject):
     name: str
 
 
-class Post(Shape):
+class Post(JsonObject):
     """An issue, a comment or a review: something that someone wrote."""
 
     id: int
@@ -40,7 +40,7 @@ class Post(Shape):
     author_association: str = "NONE"
 
     def as_comment(self, place: str = "") -> Comment:
-        user = self.user or User(login=NOBODY)
+        user = self.user or User(login=DELETED_USER)
         is_member = self.author_association in ("OWNER", "MEMBER", "COLLABORATOR")
         return Comment(
             self.id, user.login, place + (self.body or ""), self.minimized is not None, user.type == "Bot", is_member
@@ -68,17 +68,17 @@ class LineComment(Post, kw_only=True):
         return self.as_comment(f"In {self.path}, at the last of these lines:\n\n{quoted}\n")
 
 
-class RepositoryId(Shape):
+class RepositoryId(JsonObject):
     id: int
 
 
-class Side(Shape):
+class Side(JsonObject):
     ref: str
     sha: str
     repo: RepositoryId | None = None
 
 
-class PullRequest(Shape):
+class PullRequest(JsonObject):
     number: int
     html_url: str
     state: str

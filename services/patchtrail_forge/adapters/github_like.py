@@ -11,8 +11,8 @@ import msgspec
 
 from patchtrail_contracts.errors import BadInput
 from patchtrail_forge.adapters import github_json
-from patchtrail_forge.port import Account, CheckFailed, Closed, Comment, Commented, Notice, Pull, ReviewGiven
-from patchtrail_forge.rest_client import Api, unless_withheld
+from patchtrail_forge.port import Account, CheckFailed, Closed, Comment, Commented, Pull, ReviewGiven, WebhookEvent
+from patchtrail_forge.rest_client import RestClient, ignoring_access_denied
 
 Payload = dict[str, Any]
 
@@ -20,7 +20,7 @@ _ISSUE_URL = re.compile(r"(https?://.+)/issues/([0-9]{1,12})")
 
 
 class GitHubLike:
-    def __init__(self, account: Account, project: str, api: Api) -> None:
+    def __init__(self, account: Account, project: str, api: RestClient) -> None:
         name = project.removeprefix(account.site.url)
         if not re.fullmatch(r"(/[\w.-]+){2}", name, re.ASCII):
             raise BadInput(f"{project} is not a repository's address; give one such as {account.site.url}/owner/name.")
@@ -41,16 +41,16 @@ class GitHubLike:
         expected = f"sha256={hmac.digest(secret.encode(), body, 'sha256').hex()}"
         if not hmac.compare_digest(expected.encode(), headers.get("x-hub-signature-256", "").encode()):
             return None
-        with _as_webhook():
+        with _reporting_bad_payload():
             repository = msgspec.json.decode(body, type=Payload).get("repository")
             return msgspec.convert(repository, github_json.Repository).html_url if repository else ""
 
-    async def notice(self, headers: Mapping[str, str], body: bytes) -> Notice | None:
-        with _as_webhook():
+    async def parse_webhook(self, headers: Mapping[str, str], body: bytes) -> WebhookEvent | None:
+        with _reporting_bad_payload():
             payload = msgspec.json.decode(body, type=Payload)
-            return await self._notice(headers.get("x-github-event", ""), payload.get("action"), payload)
+            return await self._parse_event(headers.get("x-github-event", ""), payload.get("action"), payload)
 
-    async def _notice(self, event: str, action: str | None, payload: Payload) -> Notice | None:
+    async def _parse_event(self, event: str, action: str | None, payload: Payload) -> WebhookEvent | None:
         match event, action:
             case ("issues", "opened") | ("issue_comment", "created"):
                 issue = msgspec.convert(payload["issue"], github_json.Issue)
@@ -68,7 +68,7 @@ class GitHubLike:
         return None
 
     async def _review(self, pull: int, review: github_json.Review) -> ReviewGiven:
-        lines = await self._api.every(
+        lines = await self._api.get_all_pages(
             f"{self._repo}/pulls/{pull}/reviews/{review.id}/comments", github_json.LineComment
         )
         return ReviewGiven(f"review/{review.id}", pull, (review.as_comment(), *(line.with_place() for line in lines)))
@@ -80,7 +80,7 @@ class GitHubLike:
         return issue.title, issue.as_comment()
 
     async def comments(self, number: int) -> list[Comment]:
-        posts = await self._api.every(f"{self._repo}/issues/{number}/comments", github_json.Post)
+        posts = await self._api.get_all_pages(f"{self._repo}/issues/{number}/comments", github_json.Post)
         return [post.as_comment() for post in posts]
 
     async def own_comment(self, number: int, mark: str) -> Comment | None:
@@ -104,7 +104,7 @@ class GitHubLike:
         return found is not None and found.permission in ("write", "admin", "owner")
 
     async def writers_among(self, comments: Sequence[Comment]) -> set[str]:
-        with unless_withheld():
+        with ignoring_access_denied():
             return {login for login in sorted({each.author for each in comments}) if await self.may_write(login)}
         return await self._members_among(comments)
 
@@ -118,7 +118,10 @@ class GitHubLike:
         return await self._pulls(state="open")
 
     async def _pulls(self, **query: str) -> list[Pull]:
-        return [pull.as_pull() for pull in await self._api.every(f"{self._repo}/pulls", github_json.PullRequest, query)]
+        return [
+            pull.as_pull()
+            for pull in await self._api.get_all_pages(f"{self._repo}/pulls", github_json.PullRequest, query)
+        ]
 
     async def add_pull(self, branch: str, base: str, title: str, body: str) -> Pull:
         wanted = {"head": branch, "base": base, "title": title, "body": body}
@@ -129,7 +132,7 @@ class GitHubLike:
 
 
 @contextmanager
-def _as_webhook() -> Iterator[None]:
+def _reporting_bad_payload() -> Iterator[None]:
     try:
         yield
     except (KeyError, TypeError, ValueError, msgspec.DecodeError) as error:

@@ -1,1 +1,1 @@
-"""What the writer of a pull request's text and those who check it must agree on."""
+"""The phrases, escaping and checkable claims of a pull request's text."""

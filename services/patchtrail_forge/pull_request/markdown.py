@@ -1,4 +1,4 @@
-"""Other people's words, made safe to put in a pull request: they render as they were written and set nothing off."""
+"""Escapes untrusted text for a pull request, so that it renders as written and triggers no mention or reference."""
 
 import re
 
@@ -42,14 +42,14 @@ def prose(words: str) -> str:
     return _BLOCK_START.sub(r"\1\\", "".join([*parts, _escaped(line[end:])]))
 
 
-def closing_nothing(words: str) -> str:
+def without_closing_keywords(words: str) -> str:
     """A forge closes an issue only if its reference comes straight after the keyword."""
     return _CLOSING.sub(r"\1 issue ", words)
 
 
 def subject(words: str) -> str:
-    """A title, which is not Markdown, and in a commit can still close an issue or call a person."""
-    return re.sub(rf"(?<!`){_MENTION}", r"`\g<0>`", closing_nothing(one_line(words, 200)))
+    """A title, which is not Markdown, and in a commit can still close an issue or mention a person."""
+    return re.sub(rf"(?<!`){_MENTION}", r"`\g<0>`", without_closing_keywords(one_line(words, 200)))
 
 
 def _escaped(words: str) -> str:

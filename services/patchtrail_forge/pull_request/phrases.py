@@ -81,7 +81,7 @@ class Phrases(NamedTuple):
     run: str = "Patchtrail run `{run}`"
 
 
-WORDINGS = {
+PHRASES_BY_LANGUAGE = {
     "en": Phrases(),
     "zh": Phrases(
         language="zh",
@@ -146,7 +146,7 @@ WORDINGS = {
 }
 
 
-async def wording_of(ledger: Ledger, run: Run) -> Phrases:
+async def phrases_for(ledger: Ledger, run: Run) -> Phrases:
     """In the issue's language. Until the analyzer has named one other than its default, the title's script tells."""
     analyzed = run.find(Analyzed)
     language = (await ledger.load(analyzed.analysis)).language if analyzed else "en"
@@ -154,4 +154,4 @@ async def wording_of(ledger: Ledger, run: Run) -> Phrases:
         title = (await ledger.load(run.started.issue)).title
         is_mostly_han = 2 * len(_HAN.findall(title)) > len(re.findall("[A-Za-z]+", title)) * 3
         language = "zh" if is_mostly_han and not _KANA_OR_HANGUL.search(title) else language
-    return WORDINGS.get(language[:2].lower(), WORDINGS["en"])
+    return PHRASES_BY_LANGUAGE.get(language[:2].lower(), PHRASES_BY_LANGUAGE["en"])

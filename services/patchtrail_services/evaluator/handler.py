@@ -4,7 +4,7 @@ from patchtrail_contracts.events import Evaluated
 from patchtrail_contracts.report import required_gates
 from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.verdict import Gate, GateName
-from patchtrail_forge.pull_request.phrases import wording_of
+from patchtrail_forge.pull_request.phrases import phrases_for
 from patchtrail_runtime.job import Handler, Job
 from patchtrail_services.evaluator import gates
 from patchtrail_services.evaluator.evidence import Evidence, Judge, Unmet
@@ -22,7 +22,7 @@ GATES: dict[GateName, tuple[Judge, Stage]] = {
 
 
 async def evaluate(job: Job) -> Evaluated:
-    words = await wording_of(job.ledger, job.run)
+    words = await phrases_for(job.ledger, job.run)
     results = {name: await _judged(Evidence(job, words), GATES[name][0]) for name in required_gates(job.run)}
     if job.run.failed:
         return Evaluated(results, failure=job.run.failed[1].event.failure)

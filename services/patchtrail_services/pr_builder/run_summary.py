@@ -12,7 +12,7 @@ from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.test_results import TestReport
 from patchtrail_contracts.verdict import Review
 from patchtrail_contracts.workspace import FileChange
-from patchtrail_forge.pull_request.phrases import Phrases, wording_of
+from patchtrail_forge.pull_request.phrases import Phrases, phrases_for
 from patchtrail_runtime.job import Job
 from patchtrail_testing.execute import command_of
 
@@ -70,6 +70,6 @@ async def read_summary(job: Job) -> RunSummary:
         report=report,
         review=await load(run.result(e.Reviewed).review),
         reproduction_was_rewritten=len(reproductions) > 1 or redone is Stage.DIAGNOSE,
-        words=await wording_of(job.ledger, run),
+        words=await phrases_for(job.ledger, run),
         note=(await load(parent.hint)).text if parent and parent.hint and redone is Stage.DESCRIBE else "",
     )

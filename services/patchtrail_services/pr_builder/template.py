@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from patchtrail_forge.pull_request.markdown import closing_nothing
+from patchtrail_forge.pull_request.markdown import without_closing_keywords
 from patchtrail_runtime.job import Job
 from patchtrail_services.pr_builder.description import Section, Topic
 
@@ -47,7 +47,7 @@ def _blank(template: str) -> str:
     """Without its instructions, and with no box ticked: a box is a claim, and the record proves none of them."""
     text = re.sub(r"(?s)\A---\n.*?\n---\n|<!--.*?(?:-->|\Z)", "", template.replace("\r\n", "\n"))
     text = re.sub(r"(?m)^([ \t>]*(?:[-*+]|\d+[.)]) +)\[[xX]\]", r"\1[ ]", text)
-    return closing_nothing(re.sub(r"\n{3,}", "\n\n", text))
+    return without_closing_keywords(re.sub(r"\n{3,}", "\n\n", text))
 
 
 def _parts(template: str) -> list[tuple[str, str]]:

@@ -9,13 +9,13 @@ from patchtrail_contracts.stages import Stage
 from patchtrail_forge.access import ForgeAccess
 from patchtrail_runtime.job import Handler, Job, StageFailure
 from patchtrail_services.publisher.pull_requests import PullRequestDelivery
-from patchtrail_services.publisher.sign_commit import CarryOut
+from patchtrail_services.publisher.sign_commit import PerformOperation
 from patchtrail_workspace.checkout_operations import operation_for, require_gates, result_of
 
 
-def handlers(perform: CarryOut, forges: ForgeAccess | None = None) -> dict[Stage, Handler]:
-    async def run_errand(job: Job) -> Result:
-        # The request is the recorded intent, and an errand looks before it acts, so a redelivery is harmless.
+def handlers(perform: PerformOperation, forges: ForgeAccess | None = None) -> dict[Stage, Handler]:
+    async def run_checkout_operation(job: Job) -> Result:
+        # The request is the recorded intent, and an operation skips what is done, so a redelivery is harmless.
         operation = await operation_for(job.ledger, job.trees, job.run, job.request)
         outcome = await asyncio.to_thread(perform, job.run.started.repo, operation)
         return await result_of(job.ledger, job.trees, job.run, job.request, outcome)
@@ -29,10 +29,10 @@ def handlers(perform: CarryOut, forges: ForgeAccess | None = None) -> dict[Stage
         if mode in ("in_place", "none"):
             return Published()
         if mode == "branch":
-            return await run_errand(job)
+            return await run_checkout_operation(job)
         return await PullRequestDelivery(job, forges).publish(perform)
 
     async def authorize(job: Job) -> Result:
         return await PullRequestDelivery(job, forges).authorize()
 
-    return {Stage.AUTHORIZE: authorize, Stage.WRITE: run_errand, Stage.PUBLISH: publish}
+    return {Stage.AUTHORIZE: authorize, Stage.WRITE: run_checkout_operation, Stage.PUBLISH: publish}

@@ -6,14 +6,14 @@ from patchtrail_contracts.failure import FailureClass
 from patchtrail_contracts.settings import Snapshot
 from patchtrail_contracts.workspace import Workspace
 from patchtrail_forge.pull_request.markdown import code
-from patchtrail_forge.pull_request.phrases import wording_of
+from patchtrail_forge.pull_request.phrases import phrases_for
 from patchtrail_runtime.job import Job, StageFailure
 from patchtrail_testing import ids, run_tests
 from patchtrail_testing.results import exit_agrees, passed, red, statuses
 from patchtrail_workspace.git import GitError
 
 
-async def try_on(job: Job, moved: Snapshot) -> str:
+async def retest_on_moved_base(job: Job, moved: Snapshot) -> str:
     """Run the run's tests, and those that the move changed, on the patch as it would merge. Gives the PR's note."""
     run, base = job.run, Workspace(moved.tree)
 
@@ -44,5 +44,5 @@ async def try_on(job: Job, moved: Snapshot) -> str:
     green = {each for test in passed(after) for each in (test, *ids.parents(test))}
     if blamed := sorted(failing | (set(report.fixed) - green)):
         raise refusal(f"with the patch these tests fail there: {', '.join(blamed[:5])}")
-    note = (await wording_of(job.ledger, run)).moved
+    note = (await phrases_for(job.ledger, run)).moved
     return note.format(branch=code(moved.branch or ""), commit=moved.commit, passed=len(passed(after)), ran=len(after))

@@ -1,4 +1,4 @@
-"""Delivery as a pull request. The request is the recorded intent, and each effect looks before it acts."""
+"""Delivery as a pull request. The request is the recorded intent, and each effect is skipped if already done."""
 
 import asyncio
 from collections.abc import Iterator
@@ -11,19 +11,19 @@ from patchtrail_contracts.verdict import CommitSpec
 from patchtrail_forge.access import ForgeAccess
 from patchtrail_forge.git_remote import Remote
 from patchtrail_forge.port import OWN_MARK, ForgeError, Pull
-from patchtrail_forge.pull_request.phrases import Phrases, wording_of
+from patchtrail_forge.pull_request.phrases import Phrases, phrases_for
 from patchtrail_runtime.job import Job, StageFailure
-from patchtrail_services.publisher.moved_base import try_on
-from patchtrail_services.publisher.pull_text import pull_text
+from patchtrail_services.publisher.moved_base import retest_on_moved_base
+from patchtrail_services.publisher.pull_request_text import pull_text
 from patchtrail_services.publisher.replace_pull_request import earlier_pulls, supersede
-from patchtrail_services.publisher.sign_commit import CarryOut, signed
+from patchtrail_services.publisher.sign_commit import PerformOperation, signed
 
 
 class PullRequestDelivery:
     def __init__(self, job: Job, access: ForgeAccess | None) -> None:
         target = job.run.started.delivery.target
         if target is None or access is None:
-            raise _dead_end("This publisher has no forge to open the pull request on.")
+            raise _fatal_failure("This publisher has no forge to open the pull request on.")
         self._job, self._run, self._target, self._access = job, job.run, target, access
         self._start = job.run.started.snapshot.commit
         self._account = access.account_for(job.run.id, target.site)
@@ -33,7 +33,7 @@ class PullRequestDelivery:
     async def authorize(self) -> Authorized:
         """Find what would keep the result from being delivered, before any model is paid."""
         target = self._target
-        with self._asking_for_help():
+        with self._waiting_on_forge_errors():
             if not await self._forge.accepts_pulls():
                 raise ForgeError(f"The token cannot push to {target.project}, or it takes no pull requests.")
             await asyncio.to_thread(self._remote.try_push, self._run.branch_name)
@@ -42,14 +42,14 @@ class PullRequestDelivery:
             await self._require_a_signer()
         return Authorized()
 
-    async def publish(self, perform: CarryOut) -> Published:
+    async def publish(self, perform: PerformOperation) -> Published:
         job, number = self._job, self._target.pull
         spec = await job.ledger.load(self._run.result(Described).spec)
         if self._target.signed:
-            with self._asking_for_help():
+            with self._waiting_on_forge_errors():
                 spec = await signed(job, spec, self._remote, perform)
-        commit, words = await job.trees.commit(self._run.workspace, spec), await wording_of(job.ledger, self._run)
-        with self._asking_for_help(f" The commit {commit[:12]} is kept."):
+        commit, words = await job.trees.commit(self._run.workspace, spec), await phrases_for(job.ledger, self._run)
+        with self._waiting_on_forge_errors(f" The commit {commit[:12]} is kept."):
             branch, url = await (
                 self._add_to(number, commit, spec, words) if number else self._open(commit, spec, words)
             )
@@ -90,9 +90,11 @@ class PullRequestDelivery:
             if await asyncio.to_thread(self._remote.contains, branch, commit):
                 return commit
             if not pull.open:
-                raise _dead_end(f"{pull.url} was closed during the run, so nothing was added to it.")
+                raise _fatal_failure(f"{pull.url} was closed during the run, so nothing was added to it.")
             if await self._tip() != self._start:
-                raise _dead_end(f"Someone pushed to {branch} during the run; ask again to start from their commit.")
+                raise _fatal_failure(
+                    f"Someone pushed to {branch} during the run; ask again to start from their commit."
+                )
             return await self._push(branch, commit, spec)
 
         async def describe() -> None:
@@ -122,7 +124,7 @@ class PullRequestDelivery:
         branch = self._target.branch
         tip = await asyncio.to_thread(self._remote.tip, branch)
         if not tip or not (tip == self._start or await asyncio.to_thread(self._remote.contains, branch, self._start)):
-            raise _dead_end(
+            raise _fatal_failure(
                 f"The run starts from {self._start[:12]}, which is not on {branch} at {self._target.project}; "
                 "push it there, and start again."
             )
@@ -132,7 +134,9 @@ class PullRequestDelivery:
         if await self._tip() == self._start:
             return ""
         target = self._target
-        return await try_on(self._job, await self._access.snapshot(target.project, self._account, target.branch))
+        return await retest_on_moved_base(
+            self._job, await self._access.snapshot(target.project, self._account, target.branch)
+        )
 
     async def _refuse_a_second_pull(self) -> None:
         """Another ledger, such as an earlier CI job's, may have delivered this issue. A child run was asked for."""
@@ -140,7 +144,9 @@ class PullRequestDelivery:
             return
         for pull in await self._forge.open_pulls():
             if pull.branch and mark in pull.body:
-                raise _dead_end(f"{pull.url} is already open for this issue; review it, or close it and start again.")
+                raise _fatal_failure(
+                    f"{pull.url} is already open for this issue; review it, or close it and start again."
+                )
 
     async def _issue_mark(self) -> str:
         url = (await self._job.ledger.load(self._run.started.issue)).url
@@ -149,18 +155,18 @@ class PullRequestDelivery:
     async def _require_a_signer(self) -> None:
         target = self._target
         if target.signed and self._run.started.delivery.by_client:
-            raise _dead_end(
+            raise _fatal_failure(
                 "commit.gpgsign is set, and a remote gateway cannot reach your key; "
                 "use the local stack, or leave out --pr and push the signed branch."
             )
         if not target.signed and await self._forge.demands_signatures(target.branch):
-            raise _dead_end(
+            raise _fatal_failure(
                 f"{target.project} takes only signed commits on {target.branch}; "
                 "run `fix --pr` in a clone that has commit.gpgsign set."
             )
 
     @contextmanager
-    def _asking_for_help(self, comfort: str = "") -> Iterator[None]:
+    def _waiting_on_forge_errors(self, note: str = "") -> Iterator[None]:
         """Whatever the forge refuses, the run waits, and `resume` tries again."""
         try:
             if not self._account.token:
@@ -169,10 +175,10 @@ class PullRequestDelivery:
                 raise ForgeError(f"There is no token for {site}; set {variable}.")
             yield
         except ForgeError as error:
-            is_passing = error.status is not None and (error.status == 429 or error.status >= 500)
-            kind = FailureClass.ENVIRONMENT if is_passing else FailureClass.PERMISSION
-            raise StageFailure(f"{error}{comfort}", kind) from None
+            is_transient = error.status is not None and (error.status == 429 or error.status >= 500)
+            kind = FailureClass.ENVIRONMENT if is_transient else FailureClass.PERMISSION
+            raise StageFailure(f"{error}{note}", kind) from None
 
 
-def _dead_end(reason: str) -> StageFailure:
+def _fatal_failure(reason: str) -> StageFailure:
     return StageFailure(reason, FailureClass.ENVIRONMENT, stop_reason="error")

@@ -16,13 +16,13 @@ class Earlier(NamedTuple):
 
 
 async def earlier_pulls(ledger: Ledger, forge: Forge, run: Run, base: str) -> list[Earlier]:
-    """The open ones of all runs that send-backs connect with this one. A fork is a trial, and replaces nothing."""
+    """The open pull requests of all runs that send-backs connect with this one. A fork replaces none."""
     first = run
-    while (parent := first.started.parent) and first.id in await _redoers(ledger, parent.run):
+    while (parent := first.started.parent) and first.id in await _send_back_children(ledger, parent.run):
         first = await ledger.run(parent.run)
     family, found = [first.id], []
     for run_id in family:
-        family += [child for child in await _redoers(ledger, run_id) if child not in family]
+        family += [child for child in await _send_back_children(ledger, run_id) if child not in family]
         published = (await ledger.run(run_id)).find(Published)
         if published and published.branch and (pull := await forge.pull_from(published.branch, base)) and pull.open:
             found.append(Earlier(pull, pull.head == published.commit))
@@ -30,7 +30,7 @@ async def earlier_pulls(ledger: Ledger, forge: Forge, run: Run, base: str) -> li
 
 
 async def supersede(forge: Forge, earlier: Earlier, new: Pull, words: Phrases) -> None:
-    """One with later commits stays open, for they are someone's work, and the new one lacks them."""
+    """Comment on the earlier pull request and close it. It stays open if it has commits that the new one lacks."""
     number, mark = earlier.pull.number, f"{OWN_MARK} superseded by {new.number} -->"
     if not await forge.own_comment(number, mark):
         told = words.superseded.format(pull=f"#{new.number}")
@@ -39,5 +39,5 @@ async def supersede(forge: Forge, earlier: Earlier, new: Pull, words: Phrases) -
         await forge.close_pull(number)
 
 
-async def _redoers(ledger: Ledger, run_id: str) -> list[str]:
+async def _send_back_children(ledger: Ledger, run_id: str) -> list[str]:
     return [record.event.child for record in await ledger.history(run_id) if isinstance(record.event, SentBack)]

@@ -12,11 +12,11 @@ from patchtrail_contracts.verdict import CommitSpec
 from patchtrail_forge.git_remote import Remote
 from patchtrail_runtime.job import Job, StageFailure
 
-#: Blocks while it does an errand in the checkout at the given path.
-CarryOut = Callable[[str, CheckoutOperation], CheckoutOutcome]
+#: Performs an operation in the checkout at the given path, and blocks until it is done.
+PerformOperation = Callable[[str, CheckoutOperation], CheckoutOutcome]
 
 
-async def signed(job: Job, spec: CommitSpec, remote: Remote, perform: CarryOut) -> CommitSpec:
+async def signed(job: Job, spec: CommitSpec, remote: Remote, perform: PerformOperation) -> CommitSpec:
     workspace, step = job.run.workspace, f"sign/{job.run.result(Described).commit}"
     # A second signature would be another commit than the one that an earlier request may have pushed.
     for record in job.history:

@@ -14,7 +14,7 @@ from patchtrail_contracts.stages import ORCHESTRATOR, Stage
 from patchtrail_forge.access import ForgeAccess
 from patchtrail_forge.port import OWN_MARK, ForgeError
 from patchtrail_forge.pull_request.markdown import code, prose
-from patchtrail_forge.pull_request.phrases import wording_of
+from patchtrail_forge.pull_request.phrases import phrases_for
 from patchtrail_ledger.client import Entry, Ledger
 from patchtrail_runtime.worker import LEASE_S, RENEW_S, Worker
 
@@ -66,7 +66,7 @@ class StatusCommenter:
         summary, mention = report(run), code(f"@{self._access.operator.handle}")
         target, failure = run.started.delivery.target, summary.failure
         follows = f"#{target.pull}" if target and target.pull else None
-        words = await wording_of(self._ledger, run)
+        words = await phrases_for(self._ledger, run)
         match run.status:
             case "running":
                 lines = [words.following_up.format(pull=follows) if follows else words.working]

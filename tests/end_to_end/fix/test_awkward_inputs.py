@@ -5,7 +5,7 @@ import signal
 from codecs import BOM_UTF8
 
 from patchtrail.demo.scripted import ScriptedModel
-from patchtrail.local.files import StackFiles
+from patchtrail.local.state_files import StackFiles
 from patchtrail_contracts.bundle import read_bundle
 from tests.support.cli import KEY
 from tests.support.repos import git, write_files

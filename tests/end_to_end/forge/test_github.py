@@ -9,7 +9,7 @@ import time
 import jsonschema_rs
 import pytest
 
-from patchtrail.local.files import StackFiles
+from patchtrail.local.state_files import StackFiles
 from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.settings import Site
 from patchtrail_forge import rest_client
@@ -119,7 +119,7 @@ async def test_outsiders_comments_are_left_out_unless_asked_for(shared, github, 
     assert await heard() == ["reporter", "maintainer"]
     github.tells_permissions = False
     assert await heard() == ["reporter", "reader"]
-    shared.forges.trust(account_in({"GITHUB_SERVER_URL": github.url, "PATCHTRAIL_COMMENTS": "all"}))
+    shared.forges.set_operator(account_in({"GITHUB_SERVER_URL": github.url, "PATCHTRAIL_COMMENTS": "all"}))
     assert await heard() == list(people)
     with pytest.raises(BadInput, match="`team` or `all`"):
         account_in({"PATCHTRAIL_COMMENTS": "yes"})
@@ -215,7 +215,7 @@ async def test_webhooks_as_github_describes_them(forge, github, description):
         event, _, action = name.partition("/")
         described = f"{event}-{action}".strip("-").replace("_", "-")
         body = json.dumps(description.webhook(described, facts | ({"action": action} if action else {}))).encode()
-        return await forge.notice({"x-github-event": event}, body)
+        return await forge.parse_webhook({"x-github-event": event}, body)
 
     issue, sender = {"number": 1, "updated_at": "now"}, {"login": "maintainer"}
     labelled = await notice("issues/labeled", issue=issue, label={"name": "patchtrail"}, sender=sender)

@@ -14,9 +14,9 @@ from importlib.util import find_spec
 import pytest
 
 from patchtrail.local import client
-from patchtrail.local.files import StackFiles
 from patchtrail.local.fingerprint import PACKAGES
 from patchtrail.local.servers.locks import wait_until
+from patchtrail.local.state_files import StackFiles
 from tests.support.processes import is_running
 
 COMMAND = """

@@ -7,7 +7,7 @@ from patchtrail_contracts.settings import Snapshot
 from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.verdict import PullRequest
 from patchtrail_runtime.job import StageFailure
-from patchtrail_services.publisher.moved_base import try_on
+from patchtrail_services.publisher.moved_base import retest_on_moved_base
 from tests.support.repos import git, store_head, write_files
 
 BASE = {
@@ -29,7 +29,7 @@ async def tried_after(subject, pushed):
     git(subject.repo, "commit", "-qm", "Move on")
     commit = git(subject.repo, "rev-parse", "HEAD").decode().strip()
     moved = Snapshot(commit, (await store_head(trees, subject.repo)).tree, "main")
-    return await try_on(await subject.job(Stage.PUBLISH), moved)
+    return await retest_on_moved_base(await subject.job(Stage.PUBLISH), moved)
 
 
 async def test_a_feature_whose_test_could_not_be_imported_on_the_base_is_judged_by_the_tests_in_it(project):

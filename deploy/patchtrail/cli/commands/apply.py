@@ -1,6 +1,6 @@
 import argparse
 
-from patchtrail.cli.run_report import print_json
+from patchtrail.cli.json_output import print_json
 from patchtrail.cli.terminal import plain
 from patchtrail.cli.write_checkout import write
 

@@ -8,9 +8,10 @@ from pathlib import Path
 from patchtrail.bench.results import Outcome, Results
 from patchtrail.bench.rows import Row, read_rows
 from patchtrail.cli.bench_runner import Runner
-from patchtrail.cli.commands.stats import metric_line
 from patchtrail.cli.connection import open_gateway
-from patchtrail.cli.run_report import EXIT_STATUSES, print_json
+from patchtrail.cli.json_output import print_json
+from patchtrail.cli.metric_line import metric_line
+from patchtrail.cli.run_report import EXIT_STATUSES
 from patchtrail.cli.start_run import chosen_settings, credentials
 from patchtrail.cli.terminal import plain
 from patchtrail_contracts.errors import BadInput
@@ -28,7 +29,7 @@ def run(arguments: argparse.Namespace) -> int:
         Path(arguments.out or f"{'rows' if arguments.rows == '-' else Path(arguments.rows).stem}-results")
     )
     runner = _runner(arguments, results)
-    with results.held():
+    with results.locked():
         for earlier in (results.read(row.instance_id) for row in rows):
             if earlier and earlier.is_measured and earlier.model != runner.model:
                 raise BadInput(f"{results.folder} holds results of {earlier.model}; give this model another --out.")
@@ -54,7 +55,7 @@ def _run_all(runner: Runner, rows: Sequence[Row], jobs: int) -> bool:
     """False after Ctrl-C. Unlike an executor's, this pool's threads do not hold up the exit."""
     try:
         with ThreadPool(min(jobs, len(rows))) as pool:
-            for number, outcome in enumerate(pool.imap_unordered(runner.see_through, rows), 1):
+            for number, outcome in enumerate(pool.imap_unordered(runner.run_row, rows), 1):
                 line = f"{number}/{len(rows)}  {outcome.instance_id}  {outcome.status}  {outcome.run_id or ''}"
                 print(plain(f"{line.rstrip()}  {outcome.reason or ''}".rstrip()), file=sys.stderr, flush=True)
     except KeyboardInterrupt:

@@ -2,8 +2,8 @@ import argparse
 from pathlib import Path
 
 from patchtrail.cli.connection import open_gateway
-from patchtrail.cli.start_run import chosen_settings, source, start_and_follow
-from patchtrail_gateway.issues import read_bytes
+from patchtrail.cli.start_run import chosen_settings, repo_fields, start_and_follow
+from patchtrail_gateway.input_files import read_bytes
 from patchtrail_workspace.checkout import Checkout
 
 MAX_PATCH = 16 * 2**20
@@ -15,5 +15,5 @@ def run(arguments: argparse.Namespace) -> int:
     body["settings"] = chosen_settings()
     with Checkout(Path(arguments.repo)) as checkout:
         gateway = open_gateway()
-        body |= source(gateway, checkout)
+        body |= repo_fields(gateway, checkout)
     return start_and_follow(gateway, "/checks", body, arguments)

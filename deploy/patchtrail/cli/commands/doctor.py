@@ -1,4 +1,4 @@
-"""`patchtrail doctor`: check the set-up, and name the cure for whatever is missing."""
+"""`patchtrail doctor`: check the set-up, and say how to fix whatever is missing."""
 
 import argparse
 import json

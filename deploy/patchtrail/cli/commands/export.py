@@ -2,7 +2,7 @@ import argparse
 from pathlib import Path
 
 from patchtrail.cli.connection import open_gateway
-from patchtrail.cli.run_report import print_json
+from patchtrail.cli.json_output import print_json
 from patchtrail_contracts.errors import BadInput
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from patchtrail.cli.connection import open_gateway
 from patchtrail.cli.out_folder import prepare_out
-from patchtrail.cli.start_run import chosen_settings, credentials, source, start_and_follow
+from patchtrail.cli.start_run import chosen_settings, credentials, repo_fields, start_and_follow
 from patchtrail_contracts.errors import BadInput
 from patchtrail_forge.addresses import is_url, plain_url, project_url
 from patchtrail_gateway.issues import read_issue
@@ -28,7 +28,7 @@ def run(arguments: argparse.Namespace) -> int:
         prepare_out(arguments)
         gateway = open_gateway()
         if checkout:
-            body |= source(gateway, checkout, in_place=arguments.in_place)
+            body |= repo_fields(gateway, checkout, in_place=arguments.in_place)
     return start_and_follow(
         gateway, "/issues", body | {"test": arguments.test, "settings": settings, "mode": mode}, arguments
     )

@@ -1,7 +1,7 @@
 import argparse
 
 from patchtrail.cli.connection import open_gateway
-from patchtrail.cli.run_report import print_json
+from patchtrail.cli.json_output import print_json
 from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.report import Pruned
 

@@ -1,8 +1,8 @@
 import argparse
 
 from patchtrail.cli.connection import open_gateway
+from patchtrail.cli.json_output import print_json
 from patchtrail.cli.repo_name import repo_name
-from patchtrail.cli.run_report import print_json
 from patchtrail.cli.terminal import plain
 from patchtrail_contracts.artifacts import Hint
 from patchtrail_contracts.errors import BadInput

@@ -7,13 +7,14 @@ import msgspec
 
 from patchtrail.cli.connection import open_gateway
 from patchtrail.cli.follow_run import Follower
+from patchtrail.cli.json_output import print_json
 from patchtrail.cli.out_folder import prepare_out, write_files
 from patchtrail.cli.repo_name import repo_name
-from patchtrail.cli.run_report import print_json, print_report
+from patchtrail.cli.run_report import print_report
 from patchtrail.cli.terminal import plain
 from patchtrail_contracts.bundle import MAX_BYTES
 from patchtrail_contracts.report import Replayed, RunReport, TestLists
-from patchtrail_gateway.issues import read_bytes
+from patchtrail_gateway.input_files import read_bytes
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -65,5 +66,5 @@ def changed_outcomes(then: TestLists, now: TestLists) -> list[str]:
 
 
 def _outcomes(tests: TestLists) -> dict[str, str]:
-    """Later lists are the more telling, so they win."""
+    """A test that is in several lists gets the last, which is the most specific."""
     return {test: kind.replace("_", " ") for kind, ids in msgspec.structs.asdict(tests).items() for test in ids}

@@ -4,7 +4,7 @@ import os
 from patchtrail.cli.connection import key_for, open_gateway
 from patchtrail.cli.follow_run import Follower
 from patchtrail.cli.out_folder import prepare_out
-from patchtrail.cli.run_report import conclude
+from patchtrail.cli.run_report import finish_command
 from patchtrail_contracts.report import RunReport
 from patchtrail_forge.account import account_in
 
@@ -22,4 +22,4 @@ def run(arguments: argparse.Namespace) -> int:
     with follower.cancelling_on_interrupt():
         resumed = gateway.send("POST", f"/runs/{arguments.run}/resume", RunReport, answer)
         report = follower.follow(resumed.run_id, resumed.version)
-    return conclude(follower.gateway, report, arguments)
+    return finish_command(follower.gateway, report, arguments)

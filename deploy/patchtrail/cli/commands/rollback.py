@@ -2,7 +2,7 @@ import argparse
 
 import msgspec
 
-from patchtrail.cli.run_report import print_json
+from patchtrail.cli.json_output import print_json
 from patchtrail.cli.terminal import plain
 from patchtrail.cli.write_checkout import write
 from patchtrail_contracts.verdict import Rollback

@@ -2,8 +2,8 @@ import argparse
 from pathlib import Path
 
 from patchtrail.cli.connection import open_gateway
+from patchtrail.cli.json_output import print_json
 from patchtrail.cli.repo_name import repo_name
-from patchtrail.cli.run_report import print_json
 from patchtrail.cli.terminal import plain
 from patchtrail_contracts.base import Value
 from patchtrail_contracts.report import RunReport

@@ -15,10 +15,10 @@ import uvloop
 from patchtrail.home import cache_folder
 from patchtrail.local.servers import programs
 from patchtrail.placement import SANDBOX, Placement
-from patchtrail.serve.health import Status
+from patchtrail.serve.health import HealthApp
 from patchtrail.serve.logs import log_as_json
 from patchtrail.serve.variables import ServeVariables, listener_for, placement_of
-from patchtrail.serve.wait_for_dependencies import wait_for_others
+from patchtrail.serve.wait_for_dependencies import wait_for_dependencies
 from patchtrail.wiring import running
 from patchtrail_contracts.variables import read_variables
 from patchtrail_gateway.api.server import serve_http
@@ -40,22 +40,22 @@ def run(arguments: argparse.Namespace) -> int:
     return 0
 
 
-async def _serve(placement: Placement, listener: socket.socket, patience_s: float) -> None:
+async def _serve(placement: Placement, listener: socket.socket, timeout_s: float) -> None:
     loop, main, stop = asyncio.get_running_loop(), asyncio.current_task(), asyncio.Event()
     assert main
     signals = (signal.SIGTERM, signal.SIGINT)
     for number in signals:
         loop.add_signal_handler(number, main.cancel)
-    await wait_for_others(placement, patience_s)
+    await wait_for_dependencies(placement, timeout_s)
     # HTTP is closed last, so that health and metrics answer during the drain.
     async with AsyncExitStack() as http, running(placement) as parts:
         for check in parts.checks.values():
             await check()
-        status = Status(parts.checks, parts.gateway)
+        status = HealthApp(parts.checks, parts.gateway)
         await http.enter_async_context(serve_http(status, listener))
         for number in signals:
             loop.add_signal_handler(number, stop.set)
-        gc.freeze()  # What start-up made lives for good, so collecting is wasted on it.
+        gc.freeze()  # Objects from start-up are never freed, so the collector need not scan them.
         log.info("serving %s; HTTP is on %s:%s", ", ".join(placement.parts), *listener.getsockname()[:2])
         await stop.wait()
         log.info("draining for up to %g s", placement.drain_s)

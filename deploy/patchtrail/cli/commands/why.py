@@ -3,11 +3,11 @@ import os
 from pathlib import Path
 
 from patchtrail.cli.connection import open_gateway
-from patchtrail.cli.run_report import print_json
+from patchtrail.cli.json_output import print_json
 from patchtrail.cli.terminal import plain
 from patchtrail_contracts.errors import BadInput, NotFound
 from patchtrail_contracts.provenance import Provenance
-from patchtrail_gateway.issues import read_bytes
+from patchtrail_gateway.input_files import read_bytes
 from patchtrail_workspace.checkout import Checkout
 
 MAX_FILE = 2 * 2**20

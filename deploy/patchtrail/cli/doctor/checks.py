@@ -1,4 +1,4 @@
-"""What `doctor` checks. Each check describes what it found, or raises BadInput with the cure."""
+"""What `doctor` checks. Each check describes what it found, or raises BadInput that says how to fix it."""
 
 import asyncio
 import shutil
@@ -8,12 +8,12 @@ from pathlib import Path
 
 from patchtrail.cli.connection import RemoteGateway, remote_gateway
 from patchtrail.cli.doctor.model_check import model
-from patchtrail.cli.doctor.server_request import Asked
+from patchtrail.cli.doctor.server_probe import ServerProbe
 from patchtrail.home import home_folder
 from patchtrail.local.client import running
-from patchtrail.local.files import StackFiles
 from patchtrail.local.servers import programs
 from patchtrail.local.servers.postgres import wanted_program
+from patchtrail.local.state_files import StackFiles
 from patchtrail_contracts.errors import BadInput
 
 
@@ -55,8 +55,8 @@ def sandbox() -> str:
 
 
 def gateway(remote: RemoteGateway) -> str:
-    server = Asked(remote.url, remote.token, "PATCHTRAIL_URL", "PATCHTRAIL_TOKEN")
-    status, _ = server.ask("/v1/runs")
+    server = ServerProbe(remote.url, remote.token, "PATCHTRAIL_URL", "PATCHTRAIL_TOKEN")
+    status, _ = server.request("/v1/runs")
     if status != 200:
         raise BadInput(f"{server} does not answer as a gateway does (HTTP {status}); check PATCHTRAIL_URL.")
     return f"{server} accepts the token"

@@ -5,7 +5,7 @@ import os
 
 import msgspec
 
-from patchtrail.cli.doctor.server_request import Asked, Silent
+from patchtrail.cli.doctor.server_probe import NoAnswer, ServerProbe
 from patchtrail_contracts.errors import BadInput
 from patchtrail_gateway.settings import key_in, model_in
 
@@ -31,26 +31,26 @@ def model() -> str:
             "No model is set, so `demo` works but `fix` does not; set PATCHTRAIL_MODEL, "
             "with OPENAI_BASE_URL and OPENAI_API_KEY as your server needs them."
         )
-    server = Asked(choice.base_url, key_in(os.environ), "OPENAI_BASE_URL", "OPENAI_API_KEY")
-    listed = _listed(server)
+    server = ServerProbe(choice.base_url, key_in(os.environ), "OPENAI_BASE_URL", "OPENAI_API_KEY")
+    listed = _list_models(server)
     variables = {name: f"PATCHTRAIL_MODEL_{service.upper()}" for service, name in choice.by_service.items()}
     variables[choice.name] = "PATCHTRAIL_MODEL"
-    found = [f"{name} {_tried(server, name, variable, listed)}" for name, variable in variables.items()]
+    found = [f"{name} {_try_model(server, name, variable, listed)}" for name, variable in variables.items()]
     return f"{'; '.join(found)} at {server}"
 
 
-def _listed(server: Asked) -> list[str]:
-    """Some servers list no models, and some answer to names that they do not list, so this only helps a cure."""
+def _list_models(server: ServerProbe) -> list[str]:
+    """Some servers list no models, and some answer to names that they do not list, so this only feeds a suggestion."""
     try:
-        return [one.id for one in msgspec.json.decode(server.ask("/models")[1], type=_Listing).data]
+        return [one.id for one in msgspec.json.decode(server.request("/models")[1], type=_Listing).data]
     except msgspec.DecodeError:
         return []
 
 
-def _tried(server: Asked, name: str, variable: str, listed: list[str]) -> str:
+def _try_model(server: ServerProbe, name: str, variable: str, listed: list[str]) -> str:
     try:
-        status, text = server.ask("/chat/completions", {"model": name, **_REQUEST})
-    except Silent:
+        status, text = server.request("/chat/completions", {"model": name, **_REQUEST})
+    except NoAnswer:
         return "gave no answer, perhaps because it is still loading,"
     said, rejected = text.lower(), status in (400, 404, 422, 500)
     if status == 200 and '"choices"' in text:

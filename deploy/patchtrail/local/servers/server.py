@@ -80,7 +80,7 @@ class Server(ABC):
         self.stop()
 
     def _claim_folder(self) -> None:
-        """This process holds one lock and the server's processes hold another, which tells an orphan from a rival."""
+        """This process and the server hold separate locks, which tells an orphaned server from one that is in use."""
         private_folder(self.folder)
         owner = self._held.enter_context(open_lock(self.folder / "owner.lock"))
         if not wait_until(lambda: try_lock(owner), 1):

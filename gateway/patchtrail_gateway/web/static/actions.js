@@ -14,9 +14,9 @@ const DELIVERABLES = {
   description: ["review", "No model writes it, so your words are added as a note."],
 };
 
-function sendBack(trail, possible) {
+function sendBack(runState, possible) {
   const submit = async (objection) => {
-    location.hash = `/runs/${(await post(`/runs/${trail.report.run_id}/send-back`, objection)).run_id}`;
+    location.hash = `/runs/${(await post(`/runs/${runState.report.run_id}/send-back`, objection)).run_id}`;
   };
   const first = possible.includes("patch") ? "patch" : possible[0];
   const option = (name) => {
@@ -31,26 +31,26 @@ function sendBack(trail, possible) {
   dialog("Send back", form(submit, fields, h("button.primary", "Send back")));
 }
 
-export function actions(trail, redraw) {
-  const { run_id: id, task, verdict } = trail.report;
+export function actions(runState, redraw) {
+  const { run_id: id, task, verdict } = runState.report;
   const act = (name, button) => form(() => post(`/runs/${id}/${name}`).then(redraw), button);
-  if (!trail.ended) return act("cancel", h("button", "Cancel run"));
-  const stands = (stage) => trail.standing(stage).some((span) => span.state !== "failed");
-  const redoable = verdict !== "merged" && !trail.events[0].event.candidate;
+  if (!runState.ended) return act("cancel", h("button", "Cancel run"));
+  const stands = (stage) => runState.standing(stage).some((span) => span.state !== "failed");
+  const redoable = verdict !== "merged" && !runState.events[0].event.candidate;
   const possible = Object.keys(DELIVERABLES).filter((name) => redoable && stands(DELIVERABLES[name][0]));
   return [
-    possible.length && h("button", { onclick: () => sendBack(trail, possible) }, "Send back…"),
+    possible.length && h("button", { onclick: () => sendBack(runState, possible) }, "Send back…"),
     task.status === "completed" &&
       !["accepted", "merged"].includes(verdict) &&
       act("accept", h("button.primary", "Accept")),
   ];
 }
 
-export function question(trail, redraw) {
-  const { run_id: id, task, failure } = trail.report;
+export function question(runState, redraw) {
+  const { run_id: id, task, failure } = runState.report;
   if (!task.question) return null;
   const submit = ({ message, test }) => post(`/runs/${id}/resume`, { message, test: test || null }).then(redraw);
-  const approval = trail.ofType("Asked").at(-1)?.event.approval.length;
+  const approval = runState.ofType("Asked").at(-1)?.event.approval.length;
   const hint = approval ? "Leave it empty to approve, or say what to do instead." : "Leave it empty to just try again.";
   return form(
     submit,

@@ -1,7 +1,7 @@
 // Shows a diff that git wrote, file by file.
 
 import { h } from "./dom.js";
-import { fold } from "./parts.js";
+import { collapsible } from "./parts.js";
 
 const LONGEST_OPEN = 400;
 const MOST_OPEN = 20;
@@ -79,7 +79,7 @@ export function diffView(text, frozen) {
     const summary = [h("span.mono", path), h("span.outcome", remarks.join(", ")), size];
     return h(
       ".file",
-      fold(summary, () => table(lines), lines.length <= LONGEST_OPEN && index < MOST_OPEN),
+      collapsible(summary, () => table(lines), lines.length <= LONGEST_OPEN && index < MOST_OPEN),
     );
   });
 }

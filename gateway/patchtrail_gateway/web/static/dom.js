@@ -2,7 +2,7 @@
 
 const HIDDEN = /[\0-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
 
-/** Terminal escapes and characters that reverse text are shown, and do nothing. */
+/** Terminal escapes and characters that reverse text are escaped, so that they have no effect. */
 export function visible(text) {
   return text.replaceAll("\r\n", "\n").replace(HIDDEN, (character) => {
     const code = character.charCodeAt(0);
@@ -37,7 +37,7 @@ export const h = (selector, ...children) => build((tag) => document.createElemen
 export const svg = (selector, ...children) =>
   build((tag) => document.createElementNS("http://www.w3.org/2000/svg", tag), selector, children);
 
-/** A place that is drawn again only when its key changes, so that focus, typing and open folds survive an update. */
+/** A region that is redrawn only when its key changes, so that an update keeps focus, typing and open sections. */
 export function slot(element) {
   let drawn;
   element.hidden = true;

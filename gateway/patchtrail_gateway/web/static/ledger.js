@@ -1,9 +1,9 @@
-// The record itself: any event, with what it refers to.
+// Shows a run's raw events, with the artifacts that they refer to.
 
 import { artifact, blob } from "./api.js";
 import { h } from "./dom.js";
 import { duration } from "./format.js";
-import { dialog, fold, output } from "./parts.js";
+import { dialog, collapsible, output } from "./parts.js";
 
 const json = (value) => output(JSON.stringify(value, null, 2));
 
@@ -14,11 +14,11 @@ function* references(value, path) {
   }
 }
 
-/** A value, and under it a fold for each thing that it names. */
+/** A value, and under it a collapsed section for each artifact or blob that it refers to. */
 function explored(value, openFirst) {
   const content = async (ref) => (ref.blob ? output(await blob(ref)) : explored(await artifact(ref)));
   const named = [...references(value, "")].map(([path, ref], index) =>
-    fold(h("code", path), () => content(ref), openFirst && !index),
+    collapsible(h("code", path), () => content(ref), openFirst && !index),
   );
   return [json(value), named];
 }
@@ -34,18 +34,18 @@ export function showEvent({ events }, seq) {
   dialog(`Event ${seq}: ${type}`, facts, explored(event, true)).classList.add("wide");
 }
 
-export function eventLink(trail, seq) {
-  return h("button.link.seq", { "aria-label": `Event ${seq}`, onclick: () => showEvent(trail, seq) }, `#${seq}`);
+export function eventLink(runState, seq) {
+  return h("button.link.seq", { "aria-label": `Event ${seq}`, onclick: () => showEvent(runState, seq) }, `#${seq}`);
 }
 
-export function eventLog(trail) {
+export function eventLog(runState) {
   const row = ({ seq, type, producer, at, event }) => {
-    const cells = [eventLink(trail, seq), [type, " ", h("span.muted", event.stage ?? event.step)], producer];
+    const cells = [eventLink(runState, seq), [type, " ", h("span.muted", event.stage ?? event.step)], producer];
     return h(
       "tr",
-      [...cells, duration((Date.parse(at) - Date.parse(trail.events[0].at)) / 1000)].map((cell) => h("td", cell)),
+      [...cells, duration((Date.parse(at) - Date.parse(runState.events[0].at)) / 1000)].map((cell) => h("td", cell)),
     );
   };
-  const summary = trail.ended ? `${trail.events.length} events, each chained to the one before` : "The events so far";
-  return [h("h2", "Ledger"), fold(summary, () => h("table.events", h("tbody", trail.events.map(row))))];
+  const summary = runState.ended ? `${runState.events.length} events, each chained to the one before` : "The events so far";
+  return [h("h2", "Ledger"), collapsible(summary, () => h("table.events", h("tbody", runState.events.map(row))))];
 }

@@ -36,7 +36,7 @@ export const bullets = (items) =>
   );
 export const trouble = (error) => h("p.error", { role: "alert" }, error.message);
 
-/** A link out. Any scheme but http and https stays text. */
+/** An external link. Any scheme but http and https stays text. */
 export const outside = (url, text) =>
   /^https?:\/\//i.test(url) ? h("a", { href: url, rel: "noreferrer" }, text) : url;
 
@@ -45,8 +45,8 @@ export const output = (text) => h("pre.output", { tabindex: 0 }, text.trimEnd() 
 
 export const field = (label, control, hint) => h("label.field", h("span", label), control, hint && h("small", hint));
 
-/** A fold whose content is fetched when it is first opened. */
-export function fold(summary, draw, open = false) {
+/** A collapsed section whose content is fetched when it is first opened. */
+export function collapsible(summary, draw, open = false) {
   const body = h(".folded");
   const load = () =>
     Promise.resolve()

@@ -1,4 +1,4 @@
-// One run, live. The gateway says which results stand; this module fetches them and keeps each part current.
+// The live view of one run. It fetches the results that are still valid, and keeps each part up to date.
 
 import { actions, question } from "./actions.js";
 import { events, get, Problem, query } from "./api.js";
@@ -14,12 +14,12 @@ const BETWEEN_DRAWS_MS = 120;
 const RECONNECT_MS = 1500;
 
 /** What is known of a run: its report, its stages' spans and its events. */
-class Trail {
+class RunState {
   events = [];
 
   event = (seq) => this.events[seq - 1]?.event;
 
-  /** The spans of a stage whose results stand and have arrived. */
+  /** The spans of a stage whose results are still valid and have been fetched. */
   standing = (stage) => this.spans.filter((span) => span.stage === stage && span.stands && this.event(span.result));
 
   result = (stage) => this.event(this.standing(stage)[0]?.result) ?? {};
@@ -55,34 +55,34 @@ function heading({ report }) {
 }
 
 export async function runView(root, { id }, signal) {
-  const trail = new Trail();
+  const runState = new RunState();
   const parts = ["header", ".actions", ".verdict", ".question", "aside.timeline", "section.log"];
   const [head, buttons, summary, asking, stages, log] = parts.map((selector) => slot(h(selector)));
   const sections = SECTIONS.map((section) => ({ ...section, ...slot(h("section", { id: section.id, tabindex: -1 })) }));
   const [outage, announcer] = [h("div"), h(".unseen", { role: "status" })];
 
   async function draw() {
-    [trail.report, trail.spans] = await Promise.all([get(`/runs/${id}`), get(`/runs/${id}/timeline`)]);
-    const { report } = trail;
-    if (signal.aborted || !trail.events.length) return;
+    [runState.report, runState.spans] = await Promise.all([get(`/runs/${id}`), get(`/runs/${id}/timeline`)]);
+    const { report } = runState;
+    if (signal.aborted || !runState.events.length) return;
     document.title = `${report.title} · Patchtrail`;
     const news = `The run is ${report.task.status}.`;
     if (announcer.textContent !== news) fill(announcer, news);
     const state = [report.task.status, report.verdict];
-    const undelivered = trail.ended && report.task.status !== "completed";
+    const undelivered = runState.ended && report.task.status !== "completed";
     await Promise.all([
-      head.show(report, () => heading(trail)),
-      buttons.show([state, trail.ofType("RunEnded").length], () => actions(trail, redraw)),
+      head.show(report, () => heading(runState)),
+      buttons.show([state, runState.ofType("RunEnded").length], () => actions(runState, redraw)),
       summary.show(
-        [state, report.task, report.gates, report.redone_by, report.tests, trail.ofType("Classified").length],
-        () => verdict(trail),
+        [state, report.task, report.gates, report.redone_by, report.tests, runState.ofType("Classified").length],
+        () => verdict(runState),
       ),
-      asking.show([report.task.question, trail.ofType("Asked").length], () => question(trail, redraw)),
-      stages.show([trail.spans, trail.events.length], () => timeline(trail)),
-      log.show([trail.ended, trail.ended && trail.events.length], () => eventLog(trail)),
+      asking.show([report.task.question, runState.ofType("Asked").length], () => question(runState, redraw)),
+      stages.show([runState.spans, runState.events.length], () => timeline(runState)),
+      log.show([runState.ended, runState.ended && runState.events.length], () => eventLog(runState)),
       ...sections.map(({ title, stages: sources, draw: drawSection, show }) =>
-        show([undelivered, sources.map((stage) => trail.standing(stage).map((span) => span.result))], async () => {
-          const content = await drawSection(trail).catch(dropped);
+        show([undelivered, sources.map((stage) => runState.standing(stage).map((span) => span.result))], async () => {
+          const content = await drawSection(runState).catch(dropped);
           return content && [h("h2", title), content];
         }),
       ),
@@ -103,13 +103,13 @@ export async function runView(root, { id }, signal) {
   fill(root, outage, announcer, top, h(".columns", h(".lead", summary.element, asking.element), stages.element, story));
   while (!signal.aborted) {
     try {
-      for await (const batch of events(id, trail.events.length, signal)) {
-        trail.events.push(...batch);
+      for await (const batch of events(id, runState.events.length, signal)) {
+        runState.events.push(...batch);
         await redraw();
         fill(outage);
         await pause(BETWEEN_DRAWS_MS);
       }
-      if (trail.ofType("RunEnded").length) return;
+      if (runState.ofType("RunEnded").length) return;
     } catch (error) {
       fill(outage, trouble(error instanceof Problem ? error : new Error("The connection was lost. Trying again…")));
     }
@@ -117,7 +117,7 @@ export async function runView(root, { id }, signal) {
   }
 }
 
-/** Retention may have dropped an artifact. The rest of the page still stands. */
+/** Retention may have dropped an artifact. The rest of the page is still shown. */
 function dropped(error) {
   if (error.status !== 404) throw error;
   return h("p.muted", error.message);

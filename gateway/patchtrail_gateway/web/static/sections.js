@@ -5,17 +5,17 @@ import { diffView } from "./diff.js";
 import { h } from "./dom.js";
 import { capital, count } from "./format.js";
 import { taskGraph } from "./graph.js";
-import { bullets, fold, mark, output, outside } from "./parts.js";
+import { bullets, collapsible, mark, output, outside } from "./parts.js";
 import { testsView } from "./tests.js";
 
 const place = ({ path, start, end }) => h("span.mono", `${path}:${start}${end > start ? `–${end}` : ""}`);
 
-async function cause(trail) {
-  const { diagnosis } = trail.result("diagnose");
+async function cause(runState) {
+  const { diagnosis } = runState.result("diagnose");
   if (!diagnosis) return null;
   const item = ({ claim, confirmed, evidence, check, output: printed }) => {
     const outcome = confirmed ? "confirmed" : "refuted";
-    const ran = fold([h("code.command", check), h("span.outcome", outcome)], async () => output(await blob(printed)));
+    const ran = collapsible([h("code.command", check), h("span.outcome", outcome)], async () => output(await blob(printed)));
     return h(
       `li.${outcome}`,
       mark(confirmed ? "good" : "idle", outcome),
@@ -26,21 +26,21 @@ async function cause(trail) {
   return hypotheses.length && h("ul.marked", hypotheses.map(item));
 }
 
-async function patch(trail) {
-  if (!trail.standing("freeze").length && !trail.standing("patch").length) return null;
-  const text = await getText(`/runs/${trail.report.run_id}/diff`);
+async function patch(runState) {
+  if (!runState.standing("freeze").length && !runState.standing("patch").length) return null;
+  const text = await getText(`/runs/${runState.report.run_id}/diff`);
   const undelivered =
-    ["failed", "cancelled"].includes(trail.report.task.status) &&
+    ["failed", "cancelled"].includes(runState.report.task.status) &&
     h("p.muted", "The last attempt, which was not delivered.");
-  return text && [undelivered, diffView(text, trail.result("freeze").changes?.map((change) => change.path) ?? [])];
+  return text && [undelivered, diffView(text, runState.result("freeze").changes?.map((change) => change.path) ?? [])];
 }
 
-async function plan(trail) {
-  const { plan: ref, nodes: order } = trail.result("plan");
+async function plan(runState) {
+  const { plan: ref, nodes: order } = runState.result("plan");
   if (!ref) return null;
   const { nodes } = await artifact(ref);
   const tone = (id) => {
-    const spans = [...trail.standing("code"), ...trail.standing("patch")].filter((span) => span.node === id);
+    const spans = [...runState.standing("code"), ...runState.standing("patch")].filter((span) => span.node === id);
     return spans.some((span) => span.state === "failed") ? "bad" : spans.length === 2 ? "good" : "idle";
   };
   const item = ({ id, output: change, files, risk, success_criteria: criteria }) => {
@@ -54,7 +54,7 @@ async function plan(trail) {
       h("div", h("p", change), h("p.muted", `Done when: ${criteria.join(" ")}`), h(".facts", facts)),
     );
   };
-  const tested = trail.standing("compare")[0];
+  const tested = runState.standing("compare")[0];
   const last = tested ? (tested.state === "failed" ? "bad" : "good") : "idle";
   return [
     taskGraph(
@@ -65,8 +65,8 @@ async function plan(trail) {
   ];
 }
 
-async function review(trail) {
-  const { review: ref } = trail.result("review");
+async function review(runState) {
+  const { review: ref } = runState.result("review");
   if (!ref) return null;
   const { approved, summary, remarks, risks } = await artifact(ref);
   const line = (tone, text, facts) =>
@@ -83,21 +83,21 @@ async function review(trail) {
   );
 }
 
-async function description(trail) {
-  const { pull_request: ref } = trail.result("describe");
+async function description(runState) {
+  const { pull_request: ref } = runState.result("describe");
   if (!ref) return null;
   const { title, body } = await artifact(ref);
-  return fold(
+  return collapsible(
     title,
     () => h("pre.output.wrapped", { tabindex: 0 }, body),
-    trail.events[0].event.parent?.stage === "describe",
+    runState.events[0].event.parent?.stage === "describe",
   );
 }
 
-async function issue(trail) {
-  const { issue: ref, candidate, snapshot } = trail.events[0].event;
+async function issue(runState) {
+  const { issue: ref, candidate, snapshot } = runState.events[0].event;
   if (candidate) return null;
-  const { analysis } = trail.result("analyze");
+  const { analysis } = runState.result("analyze");
   const [{ body, url }, read] = await Promise.all([artifact(ref), analysis && artifact(analysis)]);
   const list = (title, items) => items?.length && [h("h3", title), bullets(items)];
   return [
@@ -107,11 +107,11 @@ async function issue(trail) {
     list("Must keep", read?.constraints),
     list("The issue does not say", read?.missing_information),
     snapshot.left_out.length &&
-      fold(`${count(snapshot.left_out.length, "uncommitted file")} left out`, () => bullets(snapshot.left_out)),
+      collapsible(`${count(snapshot.left_out.length, "uncommitted file")} left out`, () => bullets(snapshot.left_out)),
   ];
 }
 
-/** A section is drawn again when the standing results of its `stages` change. */
+/** A section is drawn again when the valid results of its `stages` change. */
 export const SECTIONS = [
   { id: "cause", title: "Cause", stages: ["diagnose"], draw: cause },
   { id: "patch", title: "Patch", stages: ["freeze", "patch", "revert"], draw: patch },

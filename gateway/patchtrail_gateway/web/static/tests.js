@@ -3,7 +3,7 @@
 import { artifact, blob } from "./api.js";
 import { h } from "./dom.js";
 import { count, duration } from "./format.js";
-import { bullets, fold, mark, output } from "./parts.js";
+import { bullets, collapsible, mark, output } from "./parts.js";
 
 const MOST_LISTED = 20;
 /** The runs to set side by side; the first pair that the report has. */
@@ -44,14 +44,14 @@ function listed(report) {
       h(
         "li",
         h("span"),
-        fold(`${rest.length} more`, () => bullets(rest)),
+        collapsible(`${rest.length} more`, () => bullets(rest)),
       );
     return [report[name].slice(0, MOST_LISTED).map(line), more];
   });
 }
 
-export async function testsView(trail) {
-  const [{ report: ref }, { diagnosis }] = [trail.result("compare"), trail.result("diagnose")];
+export async function testsView(runState) {
+  const [{ report: ref }, { diagnosis }] = [runState.result("compare"), runState.result("diagnose")];
   if (!ref) {
     const red = diagnosis && (await artifact(diagnosis)).red;
     return red && h(".logs", await log("On the base", red));
@@ -62,7 +62,7 @@ export async function testsView(trail) {
     (label, index) => report.runs[label] && log(index ? "With the patch" : "On the base", report.runs[label]),
   );
   const whole = ([label, run]) =>
-    fold([label, h("span.outcome", ending(run))], async () => [
+    collapsible([label, h("span.outcome", ending(run))], async () => [
       h("p", h("code.command", run.command)),
       output(await blob(run.log)),
     ]);
@@ -74,7 +74,7 @@ export async function testsView(trail) {
     h("ul.marked.tight", listed(report)),
     h(".logs", await Promise.all(shown)),
     hunks.length && h("p.warn", "No new test notices if these hunks are undone: ", h("span.mono", hunks.join(", "))),
-    fold(`${count(report.ran.length, "test")} ran in fresh sandboxes${left}`, () =>
+    collapsible(`${count(report.ran.length, "test")} ran in fresh sandboxes${left}`, () =>
       Object.entries(report.runs).map(whole),
     ),
   ];

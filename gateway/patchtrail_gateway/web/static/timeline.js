@@ -22,13 +22,13 @@ function placed(spans) {
   });
 }
 
-export function timeline(trail) {
-  const spans = placed(trail.spans.filter((span) => trail.event(span.request)));
+export function timeline(runState) {
+  const spans = placed(runState.spans.filter((span) => runState.event(span.request)));
   const whole = Math.max(0.001, ...spans.map((span) => span.to));
-  const restarts = trail.ofType("Reopened").map((message) => message.seq);
+  const restarts = runState.ofType("Reopened").map((message) => message.seq);
   const row = (span, index) => {
     const again = restarts.some((seq) => spans[index - 1]?.request < seq && seq < span.request);
-    const seq = trail.event(span.result) ? span.result : span.request;
+    const seq = runState.event(span.result) ? span.result : span.request;
     const time = span.state === "inherited" ? "kept" : span.state === "running" ? "…" : duration(span.to - span.from);
     const bar = h(`i.${span.usage.model_calls ? "model" : ""}`, {
       "--from": span.from / whole,
@@ -42,7 +42,7 @@ export function timeline(trail) {
     ];
     const button = h(
       "button",
-      { title: `${span.service}: ${span.state}`, onclick: () => showEvent(trail, seq) },
+      { title: `${span.service}: ${span.state}`, onclick: () => showEvent(runState, seq) },
       cells,
     );
     return h(`li.${span.state}.${again ? "again" : ""}`, button);

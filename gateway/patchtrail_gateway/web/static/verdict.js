@@ -1,10 +1,10 @@
-// The first thing that a reviewer reads: why to trust the change, or who owns the failure.
+// The first thing that a reviewer reads: why to trust the change, or which service failed and why.
 
 import { artifact, blob } from "./api.js";
 import { h } from "./dom.js";
 import { capital, count, words } from "./format.js";
 import { eventLink } from "./ledger.js";
-import { bullets, fold, gateTone, mark, output, runLink } from "./parts.js";
+import { bullets, collapsible, gateTone, mark, output, runLink } from "./parts.js";
 
 const GATES = {
   ROOT: "cause",
@@ -22,12 +22,12 @@ function jump(id) {
   section.focus({ preventScroll: true });
 }
 
-function gateCell([name, gate], trail) {
+function gateCell([name, gate], runState) {
   const reached = gate.events.length > 0;
   const title = reached ? h("button.link", { onclick: () => jump(GATES[name]) }, name) : h("span", name);
   const cited = h(
     "span.cited",
-    gate.events.map((seq) => eventLink(trail, seq)),
+    gate.events.map((seq) => eventLink(runState, seq)),
   );
   return h(
     `li.${gateTone(gate)}`,
@@ -51,7 +51,7 @@ function owner({ service, class: kind, reason, detail }, rollback) {
     ),
     undone &&
       bullets(rollback.conflicts.map(({ path, reason: why }) => [h("code", path), ` was left as it is: ${why}`])),
-    detail && fold("What it saw", async () => output(await blob(detail))),
+    detail && collapsible("What it saw", async () => output(await blob(detail))),
   ];
 }
 
@@ -98,28 +98,28 @@ async function kin({ report, events }) {
   ];
 }
 
-function setbacks(trail) {
+function setbacks(runState) {
   const lesson = async ({ seq, event }) => [
     h("b", capital(event.kind)),
     " ",
     await note(event.lesson),
     " ",
-    eventLink(trail, seq),
+    eventLink(runState, seq),
   ];
-  const classified = trail.ofType("Classified");
+  const classified = runState.ofType("Classified");
   const summary = `${count(classified.length, "setback")} on the way`;
-  return classified.length && fold(summary, async () => bullets(await Promise.all(classified.map(lesson))));
+  return classified.length && collapsible(summary, async () => bullets(await Promise.all(classified.map(lesson))));
 }
 
-export async function verdict(trail) {
-  const { task, failure, gates, finalization } = trail.report;
-  const [tone, headline, rest] = sentence(trail);
+export async function verdict(runState) {
+  const { task, failure, gates, finalization } = runState.report;
+  const [tone, headline, rest] = sentence(runState);
   const judged = Object.values(gates).some((gate) => gate.events.length);
   const details = [
     task.status === "failed" && owner(failure, finalization.rollback),
-    await kin(trail),
+    await kin(runState),
     bullets(finalization.issues),
-    setbacks(trail),
+    setbacks(runState),
   ];
   return [
     h(`h2.headline.${tone}`, h("strong", headline), " ", rest),
@@ -127,7 +127,7 @@ export async function verdict(trail) {
     judged &&
       h(
         "ul.gates",
-        Object.entries(gates).map((gate) => gateCell(gate, trail)),
+        Object.entries(gates).map((gate) => gateCell(gate, runState)),
       ),
   ];
 }

@@ -29,14 +29,14 @@ class StackFiles:
         self.postgres = home / "postgres"
         self.nats = home / "nats"
         #: Held by the process for as long as it lives.
-        self.life_lock = home / "stack.lock"
+        self.process_lock = home / "stack.lock"
         #: Held by whoever is deciding to start, use or end the stack. Its time is that of the last use.
-        self.turn_lock = home / "turn.lock"
+        self.control_lock = home / "turn.lock"
         #: While it exists, the stack does not exit when idle.
         self.pin = home / "stack.pinned"
 
     def is_alive(self) -> bool:
-        with open_lock(self.life_lock) as lock:
+        with open_lock(self.process_lock) as lock:
             return not try_lock(lock, shared=True)
 
     def read(self) -> State:

@@ -1,4 +1,4 @@
-"""`doctor`'s questions to a server. What comes back is never repeated, since it may quote the secret."""
+"""Sends `doctor`'s requests to a server. A response is never printed, since it may quote the secret."""
 
 import json
 from contextlib import suppress
@@ -12,12 +12,12 @@ ANSWER_SECONDS = 10
 _LONGEST_ANSWER = 8 * 2**20
 
 
-class Silent(BadInput):
+class NoAnswer(BadInput):
     """The server took the connection, and gave no answer in time."""
 
 
 @dataclass(frozen=True)
-class Asked:
+class ServerProbe:
     base: str
     secret: str | None
     url_variable: str
@@ -26,7 +26,7 @@ class Asked:
     def __str__(self) -> str:
         return urlsplit(self.base)._replace(query="", fragment="").geturl()
 
-    def ask(self, path: str, body: object = None) -> tuple[int, str]:
+    def request(self, path: str, body: object = None) -> tuple[int, str]:
         """The status and the text. Raises BadInput if there is no answer, or access is refused."""
         self._check_variables()
         status, text = self._send(path, body)
@@ -56,5 +56,5 @@ class Asked:
                 return response.status, response.read(_LONGEST_ANSWER).decode(errors="replace")
         except RequestFailed as error:
             cure = "set SSL_CERT_FILE to its authority's certificate" if "CERTIFICATE" in error.reason else "start it"
-            kind = Silent if error.connected else BadInput
+            kind = NoAnswer if error.connected else BadInput
             raise kind(f"{self} does not answer ({error.reason}); {cure}, or correct {self.url_variable}.") from None

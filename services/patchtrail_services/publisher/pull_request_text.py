@@ -12,11 +12,11 @@ LONGEST_DESCRIPTION = 56_000
 
 async def pull_text(job: Job, words: Phrases, *notes: str) -> PullRequest:
     described = await job.ledger.load(job.run.result(Described).pull_request)
-    body = "\n\n".join(filter(None, [_fitted(described.body.rstrip(), words), *notes]))
+    body = "\n\n".join(filter(None, [_shortened(described.body.rstrip(), words), *notes]))
     return described.replace(body=with_gates(body, job.run.records(Evaluated)[None]))
 
 
-def _fitted(body: str, words: Phrases) -> str:
+def _shortened(body: str, words: Phrases) -> str:
     """The longest blocks lose their last lines, so every section keeps its start."""
     blocks = [block.split("\n") for block in body.split("\n\n")]
     sizes, excess = [sum(len(line) + 1 for line in block) for block in blocks], len(body) - LONGEST_DESCRIPTION

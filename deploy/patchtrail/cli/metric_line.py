@@ -1,0 +1,13 @@
+"""Formats one project metric for `stats` and `bench`."""
+
+from patchtrail_contracts.metrics import Metric
+
+
+def metric_line(metric: Metric) -> str:
+    if metric.value is None:
+        value, basis = "no data", metric.note
+    elif metric.unit == "usd":
+        value, basis = f"${metric.value:,.2f}", f"${metric.part:,.2f} for {metric.whole:,}"
+    else:
+        value, basis = f"{metric.value:.1%}", f"{metric.part:,.0f} of {metric.whole:,}"
+    return f"{metric.title:<25}{value:>8}  {basis}"
