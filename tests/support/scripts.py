@@ -6,6 +6,7 @@ from patchtrail.demo import recorded_replies
 
 BUG = "            self.refresh_session(session)"
 FIX = "            await self.refresh_session(session)"
+SMALL_FIX_TITLE = "Wait for the new token"
 
 
 def call(tool, **arguments):
@@ -60,3 +61,10 @@ class Pause:
 
     def wait(self):
         assert self.reached.wait(120), "the run never got to the paused reply"
+
+
+def small_fix(analysed="low", diagnosed=None, **stages):
+    """The demo's script, with a diagnosis that also sketches the plan."""
+    [analysis], (edit, diagnosis) = script()["analyze"][0]["calls"], script()["diagnose"][0]["calls"]
+    sketch = {"title": SMALL_FIX_TITLE, "files": ["portal/auth.py"], "risk": "low"} | (diagnosed or {})
+    return script(analyze=[reply(analysis | {"risk": analysed})], diagnose=[reply(edit, diagnosis | sketch)], **stages)

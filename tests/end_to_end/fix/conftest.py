@@ -5,16 +5,15 @@ import pytest
 from patchtrail import demo
 from patchtrail.cli.gateway_client import Gateway
 from patchtrail.demo.scripted import ScriptedModel
-from tests.support.repos import git, write_files
+from tests.support.demo_project import DemoProject
 
 
-class Project:
+class Project(DemoProject):
     """The demo project, a scripted model, and the real command."""
 
     def __init__(self, cli, repo, servers):
+        super().__init__(repo)
         self.cli = cli
-        self.repo = repo
-        self.model = None
         self._servers = servers
 
     def start(self, script, *words, env=None):
@@ -36,23 +35,6 @@ class Project:
 
     def stages(self, run):
         return [event["event"]["stage"] for event in self.events(run) if event["type"] == "Requested"]
-
-    def prompts(self, stage):
-        return [str(request.body["messages"]) for request in self.model.requests if request.stage == stage]
-
-    def branches(self):
-        return git(self.repo, "branch", "--format=%(refname:short)", "--list", "patchtrail/*").decode().split()
-
-    def read(self, path="portal/auth.py"):
-        return (self.repo / path).read_text()
-
-    def commit(self, files):
-        write_files(self.repo, files)
-        git(self.repo, "add", "-A")
-        git(self.repo, "commit", "-qm", "More")
-
-    def is_untouched(self):
-        return not git(self.repo, "status", "--porcelain") and not self.branches()
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 """An issue goes in, and a proven commit comes out, or nothing does."""
 
 import json
+import re
 
 import pytest
 
@@ -10,7 +11,7 @@ from patchtrail.demo.scripted import ScriptedModel
 from patchtrail_contracts.errors import BadInput, Refused
 from tests.support.cli import KEY
 from tests.support.repos import git, make_repo, write_files
-from tests.support.scripts import FIX, call, cause, node, patch, plan, reply, script, wrong_patch
+from tests.support.scripts import BUG, call, cause, reply, script, wrong_patch
 
 GATES = ["ROOT", "PATCH", "TEST", "DIFF", "DESC", "ACCEPT"]
 
@@ -44,7 +45,8 @@ def test_every_stage_runs_once_in_order_behind_one_prefix(project):
     bodies = [request.body for request in project.model.requests]
     assert len({json.dumps([body["tools"], body["messages"][0]]) for body in bodies}) == 1
     assert {request.authorization for request in project.model.requests} == {f"Bearer {KEY}"}
-    assert "Called without await: Auth.refresh_session" in project.prompts("diagnose")[0]
+    unawaited = project.read().splitlines().index(BUG) + 1
+    assert re.search(rf"Auth\.refresh_session.*portal/auth\.py:{unawaited}\b", project.prompts("diagnose")[0])
 
 
 def test_a_claim_of_success_over_a_red_test_delivers_nothing(project, tmp_path):
@@ -57,56 +59,6 @@ def test_a_claim_of_success_over_a_red_test_delivers_nothing(project, tmp_path):
     assert not any(gate["passed"] for gate in report["gates"].values())
     assert project.is_untouched()
     assert not (tmp_path / "out/patch.diff").exists()
-
-
-@pytest.mark.parametrize(
-    ("stage", "replies", "owner", "reason"),
-    [
-        ("analyze", patch(), "analyzer", "field `kind`"),
-        ("diagnose", [reply(call("submit", verdict="approve", reason="Fine."))], "diagnoser", "field `hypotheses`"),
-        ("plan", plan(), "planner", "from 1 to"),
-        ("plan", plan(node("a.py", after=[2]), node("b.py", after=[1])), "planner", "wait for each other"),
-        ("code", [reply(call("submit", summary="Done."))], "coder", "changed nothing"),
-        ("code", patch("pass", "tests/test_pages.py", "self.now = 0"), "coder", "frozen"),
-        ("code", patch("PAGES = {1: 2, ", "portal/app.py", "PAGES = {"), "coder", "only portal/auth.py"),
-    ],
-)
-def test_replies_that_skip_a_stage_or_leave_their_bounds_deliver_nothing(project, stage, replies, owner, reason):
-    done = project.fix(script(**{stage: replies}))
-    assert (done.status, done.json["failure"]["service"]) == (1, owner)
-    assert reason in done.json["failure"]["reason"]
-    assert project.is_untouched()
-
-
-def test_a_reproduction_that_passes_on_the_base_is_sent_back(project):
-    [good] = script()["diagnose"]
-    green = reply({**good["calls"][1], "tests": ["tests/test_pages.py::PageTests::test_a_visitor_goes_to_login"]})
-    assert project.fix(script(diagnose=[green, good])).status == 0
-    assert "Failed:" in project.prompts("diagnose")[1]
-
-
-def test_the_models_tools_see_its_drafts(project):
-    looking = reply(
-        patch()[0]["calls"][0],
-        call("read", at="portal/auth.py::restore_session"),
-        call("read", at=".", grep=r"await self\.refresh"),
-        call("read", at="Auth.restore_session"),
-        call("run", command="echo junk > junk.txt; grep -c await portal/auth.py"),
-        call("read", at="portal"),
-        call("run"),
-    )
-    done = project.fix(script(code=[looking, reply(call("submit", summary="Awaited."))]))
-    messages = next(r for r in project.model.requests if (r.stage, r.turn) == ("code", 2)).body["messages"]
-    _, read, grep, name, run, folder, test = (m["content"] for m in messages if m["role"] == "tool")
-    assert FIX in read
-    assert grep.startswith("portal/auth.py\n ") and grep.endswith(f": {FIX.strip()}")
-    assert name.startswith(f"{read}\nCallers:\n")
-    assert "route_guard -> Auth.restore_session" in name
-    assert run == "[exit 0]\n3"
-    assert "tokens.py" in folder.split()
-    assert test.startswith("1 passed")
-    changed = git(project.repo, "diff", "--name-only", "main", done.json["branch"]).decode().split()
-    assert changed == ["portal/auth.py", "tests/test_pages.py"]
 
 
 def test_uncommitted_work_is_left_out_and_left_alone(project):

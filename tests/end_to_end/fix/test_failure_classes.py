@@ -76,7 +76,7 @@ def test_a_repeated_failure_asks_a_person_and_is_remembered(project):
     [pattern] = project.cli("memory", "--repo", project.repo, "--json").json["entries"]
     assert pattern["kind"] == "failure_pattern"
     assert project.resume(asked.json["run_id"], "--message", "Await the refresh.").status == 0
-    assert "The user says: Await the refresh." in project.prompts("code")[-1]
+    assert ["Await the refresh." in prompt for prompt in project.prompts("code")] == [False] * 3 + [True]
 
 
 def test_a_high_risk_node_waits_and_only_a_yes_approves_it(project):
@@ -115,12 +115,12 @@ def test_memory_offers_marked_hints_that_users_can_add_and_forget(project):
     assert {entry["kind"] for entry in memory()} == {"preference", "test_command", "past_fix", "module_path"}
     assert "Prefer early returns" in project.prompts("code")[0]
     assert preference not in memory("forget", preference["id"])
+    [past_fix] = [entry for entry in memory() if entry["kind"] == "past_fix"]
 
     liar = script(code=wrong_patch(), classify=cause("implementation"))
     assert project.fix(liar, env={"PATCHTRAIL_MAX_ITERATIONS": "1"}).status == 1
     [prompt] = project.prompts("diagnose")
-    assert "not evidence" in prompt
-    assert "past_fix" in prompt
+    assert any(past_fix["kind"] in line and past_fix["text"] in line for line in prompt.splitlines())
     assert "early returns" not in prompt
 
 
@@ -192,4 +192,6 @@ def test_a_diagnosis_that_was_overturned_is_not_offered_for_mending(project):
     stuck = [reply(call("give_up", reason="No test shows it."))]
     classes = {"classify_1": cause("root_cause"), "classify_2": cause("test_selection")}
     assert project.fix(script(code_1=wrong_patch(), diagnose_2=stuck, **classes)).status == 0
-    assert "Your earlier answer" not in project.prompts("diagnose")[2]
+    overturned = script()["diagnose"][0]["calls"][1]["hypotheses"][0]["claim"]
+    assert overturned not in project.prompts("diagnose")[2]
+    assert "+        self.now += LIFETIME" not in project.prompts("diagnose")[2]

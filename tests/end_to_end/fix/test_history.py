@@ -6,13 +6,14 @@ import shutil
 import pytest
 
 from patchtrail.cli.commands.replay import changed_outcomes
+from patchtrail.demo.scripted import ScriptedModel
 from patchtrail_contracts.bundle import read_bundle
 from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.report import TestLists as Lists
 from patchtrail_gateway.why import _same_line
 from tests.support.cli import Cli
 from tests.support.repos import git, write_files
-from tests.support.scripts import FIX, patch, script, with_replan
+from tests.support.scripts import FIX, cause, node, patch, plan, script, small_fix, with_replan, wrong_patch
 
 
 @pytest.fixture
@@ -163,3 +164,13 @@ def test_a_rerun_that_had_time_for_other_tests_is_no_difference():
     then = Lists(ran=("a::new", "b::old"), fixed=("a::new",), too_slow=("c",))
     assert changed_outcomes(then, Lists(ran=("a::new", "c::slow"), fixed=("a::new",), too_slow=("b",))) == []
     assert changed_outcomes(then, Lists(ran=("b::old",))) == ["a::new: was fixed, now not run"]
+
+
+def test_a_fork_cannot_shed_the_approval_that_its_parent_waits_for(project):
+    risky = small_fix(
+        code_1=wrong_patch(), classify=cause("implementation"), plan=plan(node("portal/auth.py", risk="high"))
+    )
+    waiting = project.fix(risky)
+    assert waiting.status == 3
+    with ScriptedModel(risky | {"code@1": risky["code"]}) as model:
+        assert project.cli("fork", waiting.json["run_id"], "--at", "plan", "--json", model=model).status == 3

@@ -50,7 +50,8 @@ async def test_sending_back_redoes_that_step_and_those_after_it(site, parent, ar
     assert (child["task"]["status"], child["parent"]) == ("completed", run["run_id"])
     calls = [request for request in model.requests if request.run == child["run_id"]]
     assert [call.stage for call in calls] == redone
-    assert f"sent back the {artifact}: Think of revoked users." in str(calls[0].body)
+    told = calls[0].body["messages"][1]["content"].splitlines()
+    assert any(artifact in line and "Think of revoked users." in line for line in told)
     assert {call.authorization for call in calls} == {f"Bearer {KEY}"}
     spans = await site.json(f"/v1/runs/{child['run_id']}/timeline")
     assert [span["stage"] for span in spans if span["usage"]["model_calls"]] == redone

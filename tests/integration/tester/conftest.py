@@ -1,7 +1,5 @@
 """Takes a small project and a patch through the tester's four stages, on the real ledger and sandbox."""
 
-import os
-import sys
 from types import SimpleNamespace
 
 import pytest
@@ -15,11 +13,9 @@ from patchtrail_runtime.job import Job
 from patchtrail_services.tester.handler import HANDLERS
 from patchtrail_testing import reproduce, run_tests
 from patchtrail_workspace.objects import File
+from tests.support.direct_run import SEARCH_PATH
 from tests.support.handler_harness import HandlerHarness
 from tests.support.repos import make_repo
-
-# This environment comes first, as it has pytest.
-SEARCH_PATH = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
 
 
 class ProjectUnderTest:

@@ -6,12 +6,9 @@ import pytest
 
 from patchtrail_code import CodeIndex
 from patchtrail_contracts.base import Blob
-from patchtrail_contracts.settings import Settings
-from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.test_results import TestReport
 from patchtrail_contracts.workspace import FileChange, FileVersion
 from patchtrail_services.reviewer.change import Change, EditedFile, Weight
-from patchtrail_services.reviewer.handler import review
 from patchtrail_services.reviewer.rules import apply_rules
 from patchtrail_services.reviewer.source import Source
 from tests.support.repos import write_files
@@ -51,7 +48,6 @@ JAVA = {
     "src/main/java/Bill.java": "class Bill {\n  int total() {\n    return Tax.of(50);\n  }\n}\n",
     JAVA_TEST: "class TaxTest {\n  @Test\n  void fifth() {\n    assertEquals(10, Tax.of(50));\n  }\n}\n",
 }
-WORKFLOW = ".github/workflows/docs.yml"
 PROJECT = PYTHON | JAVASCRIPT | TYPESCRIPT | GO | RUST | JAVA
 
 CASES = [
@@ -112,14 +108,6 @@ CASES = [
 ]
 
 
-async def blocking(bench):
-    reviewed = await bench.handle(Stage.REVIEW, review)
-    remarks = (await bench.resources.ledger.load(reviewed.review)).remarks
-    rules = sorted({remark.source for remark in remarks if remark.blocking})
-    assert bool(rules) == bool(reviewed.failure)
-    return " ".join(rules)
-
-
 @pytest.fixture(scope="module")
 def unchanged(tmp_path_factory, cache):
     folder = tmp_path_factory.mktemp("project")
@@ -136,33 +124,3 @@ def test_an_edit_is_blocked_by_just_these_rules(unchanged, path, old, new, rules
     file = EditedFile(change, *(Source(path, content) for content in contents))
     findings = apply_rules(replace(unchanged, files=(file,)))
     assert {rule.name for rule, found in findings if found.weight is not Weight.REMARK} == set(rules.split())
-
-
-@pytest.mark.parametrize(
-    ("record", "rules"),
-    [
-        ({"plan": {"nodes": ()}}, "outside_plan"),
-        ({"started": {"settings": Settings(max_changed_lines=1)}}, "size"),
-        ({"edits": {"sum.py.orig": "old"}}, "stray_files"),
-        ({"edits": {"sitecustomize.py": ""}}, "runner_tampering"),
-        ({"edits": {".pre-commit-config.yaml": "repos: []\n"}}, "test_configuration"),
-        ({"started": {"settings": Settings(protected=(f"!{WORKFLOW}",))}, "edits": {WORKFLOW: "on: push\n"}}, ""),
-        ({"analysis": {"kind": "docs"}}, "code_in_docs_change"),
-        (
-            {"analysis": {"kind": "docs"}, "edits": {"sum.py": 'def add(a, b):\n "Adds."\n return abs(a) + b\n'}},
-            "",
-        ),
-        ({"edits": {"sum.py": "def add(a, b):\n    return eval(a) + b\n"}}, ""),
-    ],
-)
-async def test_rules_of_a_fix(recorded, record, rules):
-    assert await blocking(await recorded(Stage.REVIEW, **record)) == rules
-
-
-async def test_a_refusal_names_the_place_and_not_the_secret(recorded):
-    token = "ghp_" + "a1B2c3" * 6
-    bench = await recorded(Stage.REVIEW, edits={"keys.py": f"\nKEY = {token!r}\n"})
-    failure = (await bench.handle(Stage.REVIEW, review)).failure
-    assert (failure.service, failure.redo, failure.kind) == ("reviewer", Stage.CODE, None)
-    assert "keys.py: Line 2" in failure.reason
-    assert token not in failure.reason

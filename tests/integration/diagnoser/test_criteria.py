@@ -1,9 +1,14 @@
 """Each success criterion is tied to a test, and every test that the diagnoser adds is frozen."""
 
+import re
+
 import pytest
 
 from patchtrail_agent.context.workspace_reader import Reader
+from patchtrail_contracts.events import TestsCompared
+from patchtrail_contracts.stages import Stage
 from patchtrail_services.diagnoser.criteria import find_tests
+from patchtrail_testing.labels import FROZEN_ON_BASE
 from patchtrail_workspace.objects import File
 from tests.support.repos import make_repo, store_head
 from tests.support.scripts import call, reply, script
@@ -30,35 +35,37 @@ def naming(*tests):
     return {**script()["diagnose"][0]["calls"][1], "tests": tests}
 
 
-def test_a_criterion_needs_a_test_or_an_admission_that_it_has_none(project, tmp_path):
+async def test_a_criterion_needs_a_test_or_an_admission_that_it_has_none(demo_run):
     edit = script()["diagnose"][0]["calls"][0]
     diagnose = [reply(edit, naming()), reply(naming(NEW_TEST, "test_made_up")), reply(naming(NEW_TEST, ""))]
     analyze = with_criteria("The page shows.", "It feels quick.")
-    done = project.fix(script(analyze=analyze, diagnose=diagnose), "--out", tmp_path / "out")
-    assert done.status == 0
-    assert "name a test for each of the 2 criteria" in project.prompts("diagnose")[1]
-    assert "no test named test_made_up" in project.prompts("diagnose")[2]
-    assert "No test checks criterion 2." in project.prompts("review")[0]
-    assert "No test checks criterion 1." not in project.prompts("review")[0]
-    described = (tmp_path / "out/pr.md").read_text()
+    await demo_run.passes(Stage.DESCRIBE, script(analyze=analyze, diagnose=diagnose))
+    _, too_few, unknown = demo_run.tool_results("diagnose")
+    assert re.search(r"\b2\b", too_few) and "test_made_up" in unknown
+    described = await demo_run.pull_request_body()
     assert f"- The page shows: checked by `{NEW_TEST}`\n- No test checks this: It feels quick\n" in described
+
+    # The reviewer's prompt gains one line for the admission, which names that criterion alone.
+    [admitted] = demo_run.prompts("review")
+    await demo_run.passes(Stage.DESCRIBE, script(analyze=analyze, diagnose=[reply(edit, naming(NEW_TEST))]))
+    [added] = set(admitted.splitlines()) - set(demo_run.prompts("review")[0].splitlines())
+    assert re.findall(r"\d+", added) == ["2"]
 
 
 @pytest.mark.parametrize(("criteria", "tests"), [(["It shows."], []), (["It shows.", "It stays."], [NEW_TEST])])
-def test_one_test_may_check_every_criterion(project, tmp_path, criteria, tests):
+async def test_one_test_may_check_every_criterion(demo_run, criteria, tests):
     diagnose = [reply(script()["diagnose"][0]["calls"][0], naming(*tests))]
-    assert (
-        project.fix(script(analyze=with_criteria(*criteria), diagnose=diagnose), "--out", tmp_path / "out").status == 0
-    )
-    assert (tmp_path / "out/pr.md").read_text().count(f"checked by `{NEW_TEST}`") == len(criteria)
+    await demo_run.passes(Stage.DESCRIBE, script(analyze=with_criteria(*criteria), diagnose=diagnose))
+    assert (await demo_run.pull_request_body()).count(f"checked by `{NEW_TEST}`") == len(criteria)
 
 
-def test_a_new_test_that_is_not_named_must_turn_green_too(project, tmp_path):
+async def test_a_new_test_that_is_not_named_must_turn_green_too(demo_run):
     edit = script()["diagnose"][0]["calls"][0]
     unnamed = call("edit", path="tests/test_sources.py", text=UNNAMED_TEST)
-    done = project.fix(script(diagnose=[reply(edit, unnamed, naming(NEW_TEST))]), "--out", tmp_path / "out")
-    assert done.status == 0
-    assert "test_nobody_named_me" in (tmp_path / "out/tests/reproduction-red.log").read_text()
+    done = await demo_run.fix(script(diagnose=[reply(edit, unnamed, naming(NEW_TEST))]))
+    assert done.task.status == "completed"
+    tested = await demo_run.ledger.load(demo_run.run.result(TestsCompared).report)
+    assert b"test_nobody_named_me" in await demo_run.ledger.read(tested.runs[FROZEN_ON_BASE].log)
 
 
 async def test_a_fixture_that_is_named_like_a_test_is_not_run_as_one(trees, tmp_path):
@@ -69,15 +76,12 @@ async def test_a_fixture_that_is_named_like_a_test_is_not_run_as_one(trees, tmp_
     assert named.targets == ("test_a.py::test_a",)
 
 
-def test_a_test_that_is_red_from_an_unforeseen_crash_is_shown_to_its_writer_once(project):
+async def test_a_test_that_is_red_from_an_unforeseen_crash_is_shown_to_its_writer_once(demo_run):
     edit, submit = script()["diagnose"][0]["calls"]
     crashing = edit | {"text": edit["text"].replace("self.now += LIFETIME", "self.now += {}['ends']")}
     mend = call("edit", search="{}['ends']", text="LIFETIME")
-    assert project.fix(script(diagnose=[reply(crashing, submit), reply(mend, call("submit"))])).status == 0
-    assert "speaks of KeyError" in project.prompts("diagnose")[1]
-    assert "KeyError: 'ends'" in project.model.requests[2].body["messages"][-1]["content"]
+    await demo_run.passes(Stage.DIAGNOSE, script(diagnose=[reply(crashing, submit), reply(mend, call("submit"))]))
+    assert len(demo_run.requests("diagnose")) == 2
+    assert "KeyError: 'ends'" in demo_run.model.requests[2].body["messages"][-1]["content"]
 
-    insisted = project.fix(
-        script(diagnose=[reply(crashing, submit), reply(call("submit"))]), env={"PATCHTRAIL_MAX_ITERATIONS": "1"}
-    )
-    assert "freeze" in project.stages(insisted.json["run_id"])
+    await demo_run.passes(Stage.FREEZE, script(diagnose=[reply(crashing, submit), reply(call("submit"))]))

@@ -1,9 +1,12 @@
 """The code and tests that a model stage is handed."""
 
+import re
+
 import pytest
 
 from patchtrail_agent.context.workspace_reader import Reader
 from patchtrail_contracts.artifacts import Span
+from patchtrail_contracts.stages import Stage
 from patchtrail_services.diagnoser.example_tests import example_tests
 from tests.support.repos import git, make_repo, store_head
 from tests.support.scripts import BUG, FIX, call, node, patch, plan, reply, script
@@ -30,15 +33,11 @@ async def test_the_most_related_test_is_shown_with_its_imports_and_class(trees, 
     reader = await reader_of(trees, tmp_path, {"tests/test_other.py": "import os\n", "tests/test_cart.py": PYTHON})
     ranked = ["tests/test_other.py", "tests/test_cart.py"]
     shown = await example_tests(reader, ranked, "round_total is off by a cent", ())
-    assert shown.splitlines()[:7] == [
-        "--- tests/test_cart.py:2-5 of 97",
-        "import cart",
-        "",
-        "",
-        "class CartTests:",
-        "--- 96-97, in CartTests",
-        "    def test_rounding(self):",
-    ]
+    head_place, *head, test_place, test = shown.splitlines()[:7]
+    assert re.search("tests/test_cart.py.*2-5.*97", head_place)
+    assert head == ["import cart", "", "", "class CartTests:"]
+    assert re.search("96-97.*CartTests", test_place)
+    assert test == "    def test_rounding(self):"
 
 
 async def test_a_test_with_a_title_is_found_too(trees, tmp_path):
@@ -55,66 +54,68 @@ async def test_a_long_docstring_is_no_essential_part_of_its_function(trees, tmp_
     assert await reader.essentials(Span("cart.py", 10, 12), 100) == {10, 11, 12}
 
 
-def test_a_guide_that_is_a_link_is_followed(project):
-    (project.repo / "CLAUDE.md").write_text("Prefer plain words.\n")
-    (project.repo / "AGENTS.md").symlink_to("CLAUDE.md")
-    git(project.repo, "add", "-A")
-    git(project.repo, "commit", "-m", "Add a guide")
-    assert project.fix(script()).status == 0
-    assert "Prefer plain words." in project.prompts("analyze")[0]
+async def test_a_guide_that_is_a_link_is_followed(demo_run):
+    (demo_run.repo / "CLAUDE.md").write_text("Prefer plain words.\n")
+    (demo_run.repo / "AGENTS.md").symlink_to("CLAUDE.md")
+    git(demo_run.repo, "add", "-A")
+    git(demo_run.repo, "commit", "-m", "Add a guide")
+    await demo_run.passes(Stage.ANALYZE, script())
+    assert "Prefer plain words." in demo_run.prompts("analyze")[0]
 
 
-def test_the_reviewer_sees_what_follows_a_lone_carriage_return(project):
-    source = project.read()
-    project.fix(script(code=patch("# Signing in.\rindex = 1\n" + source.replace(BUG, FIX), search=source)))
-    assert "index = 1" in project.prompts("review")[0]
+async def test_the_reviewer_sees_what_follows_a_lone_carriage_return(demo_run):
+    source = demo_run.read()
+    await demo_run.passes(
+        Stage.REVIEW, script(code=patch("# Signing in.\rindex = 1\n" + source.replace(BUG, FIX), search=source))
+    )
+    assert "index = 1" in demo_run.prompts("review")[0]
 
 
-def test_a_pattern_may_have_digits_inside_brackets(project):
+async def test_a_pattern_may_have_digits_inside_brackets(demo_run):
     looking = reply(call("read", grep=r"LIFETIME = [\d_]\d+", at="portal/tokens.py"))
-    assert project.fix(script(analyze=[looking, *script()["analyze"]])).status == 0
-    assert ": LIFETIME = " in project.prompts("analyze")[1]
+    await demo_run.passes(Stage.ANALYZE, script(analyze=[looking, *script()["analyze"]]))
+    assert ": LIFETIME = " in demo_run.prompts("analyze")[1]
 
 
 @pytest.mark.parametrize("name", ["zebra", "portal/extras.py::zebra"])
-def test_code_that_the_analysis_names_is_handed_over_however_it_ranks(project, name):
+async def test_code_that_the_analysis_names_is_handed_over_however_it_ranks(demo_run, name):
     rivals = {f"portal/login_{n}.py": "def refresh_login_session():\n    return 'page'\n" for n in range(12)}
-    project.commit(rivals | {"portal/extras.py": "def zebra():\n    return 'stripes'\n" + "#\n" * 60})
+    demo_run.commit(rivals | {"portal/extras.py": "def zebra():\n    return 'stripes'\n" + "#\n" * 60})
     [analysis] = script()["analyze"][0]["calls"]
-    assert project.fix(script(analyze=[reply(analysis | {"scope": [name]})])).status == 0
-    assert "return 'stripes'" in project.model.requests[1].body["messages"][1]["content"]
+    await demo_run.passes(Stage.DIAGNOSE, script(analyze=[reply(analysis | {"scope": [name]})]))
+    assert "return 'stripes'" in demo_run.model.requests[1].body["messages"][1]["content"]
 
 
-def test_a_long_class_is_handed_over_as_its_members_and_a_planned_file_as_its_start(project):
+async def test_a_long_class_is_handed_over_as_its_members_and_a_planned_file_as_its_start(demo_run):
     methods = "".join(f"    def stripe_{n}(self):\n" + "        self.paint_it_black()\n" * 40 for n in range(3))
-    project.commit({"portal/zoo.py": f"class Zebra:\n{methods}", "NEWS.txt": "Newest\n" + "\n" * 50 + "Oldest"})
+    demo_run.commit({"portal/zoo.py": f"class Zebra:\n{methods}", "NEWS.txt": "Newest\n" + "\n" * 50 + "Oldest"})
     [analysis] = script()["analyze"][0]["calls"]
     stages = {
         "analyze": [reply(analysis | {"scope": ["Zebra"]})],
         "plan": plan(node("portal/auth.py", "NEWS.txt", "new")),
     }
-    assert project.fix(script(**stages)).status == 0
-    [told] = project.prompts("code")
-    assert "portal/zoo.py::Zebra has: stripe_0 stripe_1 stripe_2" in told
+    await demo_run.passes(Stage.CODE, script(**stages))
+    [told] = demo_run.prompts("code")
+    assert re.search("portal/zoo.py.*Zebra.*stripe_0.*stripe_1.*stripe_2", told)
     assert "Newest" in told and "Oldest" not in told
 
 
-def test_of_methods_with_one_name_the_inherited_one_is_handed_over(project):
+async def test_of_methods_with_one_name_the_inherited_one_is_handed_over(demo_run):
     padding = "#\n" * 60
     files = {
         "portal/horse.py": f"class Horse:\n    def paint(self):\n        return 'brown'\n{padding}",
         "portal/zoo.py": "from portal.horse import Horse\nclass Zebra(Horse):\n    def stripe(self): ...\n",
         "portal/login.py": f"class Page:\n    def paint(self):\n        return 'refresh session login'\n{padding}",
     }
-    project.commit(files)
+    demo_run.commit(files)
     [analysis] = script()["analyze"][0]["calls"]
-    assert project.fix(script(analyze=[reply(analysis | {"scope": ["stripe", "paint"]})])).status == 0
-    assert "return 'brown'" in project.model.requests[1].body["messages"][1]["content"]
+    await demo_run.passes(Stage.DIAGNOSE, script(analyze=[reply(analysis | {"scope": ["stripe", "paint"]})]))
+    assert "return 'brown'" in demo_run.model.requests[1].body["messages"][1]["content"]
 
 
 async def test_a_test_file_in_scope_gives_the_example_though_another_sounds_likelier(trees, tmp_path):
     other = "def test_round_total():\n    assert round_total\n"
     reader = await reader_of(trees, tmp_path, {"tests/test_other.py": other, "tests/test_cart.py": PYTHON})
     ranked, issue = ["tests/test_other.py", "tests/test_cart.py"], "round_total is off"
-    assert (await example_tests(reader, ranked, issue, ())).startswith("--- tests/test_other.py")
-    assert (await example_tests(reader, ranked, issue, ranked[1:])).startswith("--- tests/test_cart.py")
+    assert "tests/test_other.py" in (await example_tests(reader, ranked, issue, ())).splitlines()[0]
+    assert "tests/test_cart.py" in (await example_tests(reader, ranked, issue, ranked[1:])).splitlines()[0]

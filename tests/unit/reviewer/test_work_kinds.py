@@ -7,10 +7,8 @@ import sys
 import pytest
 
 from patchtrail_code.languages.tokens import is_same_code
-from patchtrail_contracts.stages import Stage
 from patchtrail_services.reviewer.inject_failures import with_tripwires
 from patchtrail_services.reviewer.source import Source
-from tests.integration.reviewer.test_rules import blocking
 
 PYTHON = 'def greet(name):\n    """Greets."""\n    if name:\n        log(name)\n    return "Hi,\\t you"  # Short.\n'
 SCRIPT = '"use strict";\n/** Greets. */\nfunction greet(name) {\n  return `Hi, ${name}`; // Short.\n}\n'
@@ -55,22 +53,6 @@ def test_what_only_looks_like_a_comment_or_layout_is_code(path, old, new, is_sam
 def test_the_c_in_a_go_comment_is_code():
     source = b'package a\n\n// int limit() { return 1; }\nimport "C"\n'
     assert not is_same_code("a.go", source, source.replace(b"1", b"2"))
-
-
-@pytest.mark.parametrize(
-    ("path", "is_allowed"),
-    [
-        *((path, True) for path in ("README.md", "CHANGES.txt", "pkg/guide.rst", "docs/conf.py", "examples/a.js")),
-        *(
-            (path, False)
-            for path in ("settings.yaml", "tests/a.py", "templates/mail.txt", "app/docs/views.py", "doc/views.py")
-        ),
-    ],
-)
-async def test_which_files_are_documentation(recorded, path, is_allowed):
-    base = {path: "a = 1\n", "doc/__init__.py": ""}
-    bench = await recorded(Stage.REVIEW, analysis={"kind": "docs"}, base=base, edits={path: "a = 2\n"})
-    assert await blocking(bench) == ("" if is_allowed else "code_in_docs_change")
 
 
 PROGRAMS = {

@@ -1,0 +1,109 @@
+"""Model servers as they really are."""
+
+import json
+
+import pytest
+
+from patchtrail_agent.providers import chat_completions
+from patchtrail_contracts.stages import Stage
+from tests.support.scripts import call, reply, script
+
+[ANALYSIS] = script()["analyze"]
+READ = reply(call("read", at="portal/auth.py"))
+
+
+def error(status, message, **headers):
+    return {"status": status, "body": json.dumps({"error": {"message": message}}), "headers": headers}
+
+
+def first(*answers):
+    """Each answer once, in order, for retries of one turn."""
+    remaining = list(answers)
+    return lambda _request: remaining.pop(0)
+
+
+def assert_valid_history(messages):
+    called = [one["id"] for message in messages for one in message.get("tool_calls", [])]
+    assert called == [message["tool_call_id"] for message in messages if message["role"] == "tool"]
+    for message in messages:
+        assert message.get("content") or message.get("tool_calls")
+        for one in message.get("tool_calls", []):
+            assert isinstance(json.loads(one["function"]["arguments"]), dict)
+
+
+@pytest.mark.parametrize("field", ["reasoning_content", "reasoning"])
+async def test_a_strict_server_gets_no_optional_parameter_and_its_reasoning_back(demo_run, field):
+    def strict(request):
+        if request.body.keys() != {"model", "messages", "tools"}:
+            return error(400, "unsupported parameter")
+        if request.turn == 1:
+            return READ | {"message": {field: "Let me look."}}
+        returned = request.body["messages"][2].get(field) == "Let me look."
+        return ANALYSIS if returned else error(400, f"{field} must be passed back")
+
+    await demo_run.passes(Stage.ANALYZE, script(analyze=[strict]))
+
+
+CUT_OFF = {"message": {"tool_calls": [{"id": "a", "function": {"name": "submit", "arguments": '{"kind": "b'}}]}}
+BAD_REPLIES = {
+    "not valid": CUT_OFF,
+    "without calling a tool": {"content": "I have fixed it, and all tests pass."},
+    "I cannot help with that.": {"message": {"refusal": "I cannot help with that."}},
+    "answered without": {"status": 200, "body": ""},
+    "same call again": READ,
+    "no tool named": reply(call("bash", command="ls")),
+}
+
+
+@pytest.mark.parametrize("reason", BAD_REPLIES)
+async def test_bad_replies_get_a_bounded_repair_and_then_a_named_failure(demo_run, reason):
+    done = await demo_run.fix(script(analyze=[BAD_REPLIES[reason]]))
+    assert (done.task.status, done.failure.service) == ("failed", "analyzer")
+    assert reason in done.failure.reason
+    assert done.usage.model_calls == len(demo_run.model.requests) <= 4
+    assert done.usage.input_tokens > 0
+    assert_valid_history(demo_run.model.requests[-1].body["messages"])
+
+
+async def test_a_run_recovers_from_bad_replies_a_rate_limit_and_a_server_error(demo_run):
+    flaky = first(error(429, "slow down", **{"Retry-After": "0.2"}), error(503, "overloaded"), ANALYSIS)
+    await demo_run.passes(Stage.ANALYZE, script(analyze=[CUT_OFF, {"status": 200, "body": "<html>"}, flaky]))
+
+
+@pytest.mark.parametrize("header", [{"Retry-After": "0.01"}, {"retry-after-ms": "10"}])
+async def test_a_rate_limit_is_waited_out_for_as_long_as_the_server_asks(demo_run, header):
+    await demo_run.passes(Stage.ANALYZE, script(analyze=[first(*[error(429, "slow down", **header)] * 8, ANALYSIS)]))
+
+
+async def test_a_server_that_fails_for_ever_ends_the_run_and_rolls_back(demo_run, monkeypatch):
+    monkeypatch.setattr(chat_completions, "BACKOFF_S", (0.01,) * len(chat_completions.BACKOFF_S))
+    done = await demo_run.fix(script(code=[error(500, "broken")]), delivery="in_place")
+    assert (done.task.status, done.failure.kind) == ("failed", "environment")
+    assert "500" in done.failure.reason
+    assert done.finalization.rollback.status == "completed"
+    assert demo_run.is_untouched()
+
+
+async def test_a_refused_key_fails_at_once(demo_run):
+    done = await demo_run.fix(script(analyze=[error(401, "bad key")]))
+    assert "OPENAI_API_KEY" in done.failure.reason
+    assert len(demo_run.model.requests) == 1
+
+
+async def test_a_context_that_is_too_long_loses_old_tool_output(demo_run):
+    def narrow(request):
+        return error(400, "maximum context length exceeded") if "class Session" in str(request.body) else ANALYSIS
+
+    await demo_run.passes(Stage.ANALYZE, script(analyze=[READ, narrow]))
+    assert_valid_history(demo_run.requests("analyze")[-1].body["messages"])
+
+
+async def test_a_server_that_cuts_the_prompt_is_named(demo_run):
+    long_read = reply(*[call("read", at="portal/auth.py")] * 20)
+    done = await demo_run.fix(script(analyze=[long_read, ANALYSIS | {"usage": {"prompt_tokens": 2048}}]))
+    assert "cut the prompt" in done.failure.reason
+
+
+async def test_reasoning_that_a_server_does_not_count_is_no_sign_of_a_cut(demo_run):
+    thoughtful = READ | {"message": {"reasoning_content": "Let me think. " * 3000}}
+    await demo_run.passes(Stage.ANALYZE, script(analyze=[thoughtful, ANALYSIS | {"usage": {"prompt_tokens": 2048}}]))
