@@ -1,5 +1,6 @@
 """Real servers, started once per session and only for the tests that ask for them."""
 
+import gc
 import os
 import shutil
 import signal
@@ -118,3 +119,8 @@ def pytest_sessionstart():
     sys.dont_write_bytecode = False
     # A shell's background job ignores Ctrl-C, and so would the commands that tests send it to.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_collection_finish():
+    # Otherwise each full collection of garbage walks every module that any test imports.
+    gc.freeze()

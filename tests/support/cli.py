@@ -6,6 +6,8 @@ import subprocess
 import sys
 from typing import NamedTuple
 
+from tests.support.paths import SEARCH_PATH
+
 KEY = "model-key-0123456789"
 
 
@@ -25,9 +27,7 @@ class Cli:
         inherited = {
             name: value for name, value in os.environ.items() if not name.startswith(("PATCHTRAIL_", "OPENAI_"))
         }
-        # The test environment's own Python and pytest serve as the toolchain of the projects under test.
-        path = f"{os.path.dirname(sys.executable)}:{os.environ['PATH']}"
-        self.env = inherited | {"PATCHTRAIL_HOME": str(home), "PATH": path}
+        self.env = inherited | {"PATCHTRAIL_HOME": str(home), "PATH": SEARCH_PATH}
 
     def __call__(self, *words, stdin="", **options):
         """Run a command to its end. `model` is a ScriptedModel; `env` adds variables."""

@@ -21,6 +21,7 @@ from patchtrail.placement import PARTS
 from patchtrail_contracts.stages import MODEL_SERVICES
 from patchtrail_ledger.client import Ledger
 from patchtrail_ledger.rpc import Endpoint
+from tests.support.paths import SEARCH_PATH
 
 MODEL_KEY = "model-key-0123456789"
 _DIRECT = urllib.request.build_opener(urllib.request.ProxyHandler({}))
@@ -135,8 +136,7 @@ class Cluster(ExitStack):
     def variables(self, *parts):
         """No more than those parts need."""
         env = {name: value for name, value in os.environ.items() if not name.startswith(("PATCHTRAIL_", "OPENAI_"))}
-        # The test environment's own Python and pytest serve as the toolchain of the projects under test.
-        env["PATH"] = f"{os.path.dirname(sys.executable)}:{env['PATH']}"
+        env["PATH"] = SEARCH_PATH
         env |= {
             "PATCHTRAIL_SERVICE_TOKEN": self.service_token,
             "PATCHTRAIL_LEDGER_ADDRESS": self.ledger_address,

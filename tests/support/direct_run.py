@@ -1,8 +1,5 @@
 """Takes the demo's issue along the route by calling the real orchestrator and workers in turn, with no stack."""
 
-import os
-import sys
-
 from patchtrail import demo
 from patchtrail.demo.scripted import ScriptedModel
 from patchtrail.wiring import consumers
@@ -15,9 +12,7 @@ from patchtrail_contracts.stages import ORCHESTRATOR, SERVICES
 from patchtrail_gateway.issues import read_issue
 from tests.support.demo_project import DemoProject
 from tests.support.handler_harness import HandlerHarness
-
-# This environment's Python serves as the project's.
-SEARCH_PATH = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
+from tests.support.paths import SEARCH_PATH
 
 
 class DirectRun(DemoProject):

@@ -31,6 +31,7 @@ from patchtrail.local.servers.postgres import Postgres
 from patchtrail_contracts.errors import Unavailable
 from patchtrail_contracts.settings import ModelChoice
 from patchtrail_gateway.start_run import new_run_id
+from tests.support.paths import SEARCH_PATH
 from tests.support.repos import git
 from tests.support.scripts import with_replan
 
@@ -64,7 +65,13 @@ class Stack:
     def start_services(self):
         program, descriptor = Path(__file__).with_name("services_process.py"), self.listener.fileno()
         words = [sys.executable, program, self.postgres.url, self.nats.url, self.cache, str(descriptor)]
-        self.services = subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, pass_fds=[descriptor])
+        self.services = subprocess.Popen(
+            words,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            pass_fds=[descriptor],
+            env=os.environ | {"PATH": SEARCH_PATH},
+        )
         assert self.services.stdout.readline() == b"ready\n"
 
     def kill_services(self):

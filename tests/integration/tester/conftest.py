@@ -13,8 +13,8 @@ from patchtrail_runtime.job import Job
 from patchtrail_services.tester.handler import HANDLERS
 from patchtrail_testing import reproduce, run_tests
 from patchtrail_workspace.objects import File
-from tests.support.direct_run import SEARCH_PATH
 from tests.support.handler_harness import HandlerHarness
+from tests.support.paths import SEARCH_PATH
 from tests.support.repos import make_repo
 
 
