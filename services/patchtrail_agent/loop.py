@@ -36,10 +36,10 @@ class Goal(NamedTuple, Generic[Submission, Accepted]):
     kept: dict[str, Any] | None = None
 
 
-async def converse(job: Job, briefing: StagePrompt, toolbox: Toolbox, goal: Goal[Submission, Accepted]) -> Accepted:
+async def run_model_loop(job: Job, prompt: StagePrompt, toolbox: Toolbox, goal: Goal[Submission, Accepted]) -> Accepted:
     messages: list[Message] = [
-        {"role": "system", "content": job.redact(briefing.prefix)},
-        {"role": "user", "content": job.redact(briefing.task)},
+        {"role": "system", "content": job.redact(prompt.prefix)},
+        {"role": "user", "content": job.redact(prompt.task)},
     ]
     wasted = rejections = 0
     earlier: list[tuple[str, str]] = []

@@ -64,12 +64,14 @@ class CodeIndex:
         """`extra_terms` count as if they were in the title; `hinted_paths` are files or folders from memory."""
         clues = read_clues(issue_text, extra_terms)
         tests = matching_tests(self.graph, clues)
-        candidates = rank.examine(self.graph, clues, rank.shortlist(self.graph, clues, hinted_paths), tests, limit)
-        doubts = self._compare_meaning(issue_text, candidates)
-        findings = rank.conclude(self.graph, clues, candidates, tests, limit)
-        return findings.replace(uncertain=findings.uncertain + doubts)
+        candidates = rank.score_candidates(
+            self.graph, clues, rank.shortlist(self.graph, clues, hinted_paths), tests, limit
+        )
+        uncertainties = self._compare_embeddings(issue_text, candidates)
+        findings = rank.to_findings(self.graph, clues, candidates, tests, limit)
+        return findings.replace(uncertain=findings.uncertain + uncertainties)
 
-    def _compare_meaning(self, issue_text: str, candidates: Sequence[Candidate]) -> tuple[str, ...]:
+    def _compare_embeddings(self, issue_text: str, candidates: Sequence[Candidate]) -> tuple[str, ...]:
         corpus = self.graph.corpus
         if endpoint := embeddings.Endpoint.from_environment(corpus.store):
             try:
@@ -89,7 +91,7 @@ class CodeIndex:
         return self.graph.find(name)
 
     def callers(self, symbol: Symbol) -> list[Call]:
-        """The surest first. A call outside any function has a caller named `<module>`."""
+        """The most certain come first. A call outside any function has a caller named `<module>`."""
         return self.graph.callers(symbol)
 
     @property

@@ -34,11 +34,11 @@ class Baseline:
     async def against(self, patched: TestRun) -> TestRun:
         after, before = statuses(patched), statuses(*self._cached.values())
         if self._cached and red(after):
-            # All together, as on the patch: a test that fails only without its neighbours would be excused.
+            # The files run together, as on the patch, or a test that fails only on its own would be excused.
             await self._run(f"{self._name}-anew", self._files)
             return self._fresh[-1]
-        doubts = {test for test in before if before[test] != after.get(test)}
-        stale = [file for file in self._cached if any(covers(file, test) for test in doubts)]
+        differing = {test for test in before if before[test] != after.get(test)}
+        stale = [file for file in self._cached if any(covers(file, test) for test in differing)]
         await self._run(f"{self._name}-anew", stale)
         kept: dict[str, TestRun] = {}
         for file, run in self._cached.items():
@@ -67,7 +67,7 @@ class Baseline:
 
 
 async def remember(job: Job, name: str, setup: TestSetup, files: Sequence[str], run: TestRun) -> None:
-    """Keep a run on the base, if it is a sound one."""
+    """Keep a run on the base, if it finished, a test passed and its exit status agrees."""
     if setup.fingerprint and not run.limit and exit_agrees(run) and passed(statuses(run)):
         event = BaseTested(tuple(files), job.ledger.keep(ShardRuns({"base": run})))
         entry = Entry(event, f"{job.run.id}/{job.record.seq}/{name}")

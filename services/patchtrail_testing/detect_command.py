@@ -1,4 +1,4 @@
-"""Finding a project's test commands without being told."""
+"""Detects a project's test commands from its files."""
 
 import json
 import posixpath

@@ -1,4 +1,4 @@
-"""From targets to per-test results, through the sandbox."""
+"""Runs tests in the sandbox and reads a result for each."""
 
 import asyncio
 import re
@@ -44,7 +44,7 @@ async def run_tests(
     targets: Sequence[str],
     *,
     timeout_s: float | None = None,
-    impatience: CpuLimits | None = None,
+    cpu_limits: CpuLimits | None = None,
 ) -> TestRun:
     """Run test files, folders or ids in a fresh sandbox; no targets is the whole suite. `name` is the step's."""
     paths = await job.trees.modes(workspace)
@@ -56,11 +56,11 @@ async def run_tests(
         runner = runner_for(suite)
         chosen = its_targets if suite.selects and folder not in its_targets else []
         launch = runner.launch(chosen)
-        script, files = impatience.applied(runner, launch) if impatience else launch
+        script, files = cpu_limits.applied(runner, launch) if cpu_limits else launch
         command = Command(workspace, suite.environment, script, limit, files, (f"{REPORTS}/*", f"{MARKS}*"))
         outcome = await job.execute(f"{name}:{folder}" if setup.nested else name, command)
         marks = tuple(path.removeprefix(MARKS) for path in outcome.files if path.startswith(MARKS))
-        outcome = impatience.noted(outcome) if impatience else outcome
+        outcome = cpu_limits.noted(outcome) if cpu_limits else outcome
         cases, aborted = await asyncio.to_thread(_cases, job, runner, outcome, its_targets, paths)
         shown = " ".join([suite.command, *runner.labels(chosen)])
         return run_of(job, shown, outcome, cases).replace(aborted=aborted, marks=marks)

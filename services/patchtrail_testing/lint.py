@@ -20,7 +20,7 @@ async def lint(job: Job, name: str, environment: Environment, workspace: Workspa
     return runs
 
 
-async def complaint(job: Job, runs: Mapping[str, TestRun]) -> str | None:
+async def new_lint_errors(job: Job, runs: Mapping[str, TestRun]) -> str | None:
     """What the linter said, if the change is to blame for it."""
     if "lint-on-base" not in runs or runs["lint-on-base"].exit_status:
         return None

@@ -15,7 +15,7 @@ from patchtrail_testing import ids
 from patchtrail_testing.baseline import Baseline
 from patchtrail_testing.execute import run_tests, suite_of
 from patchtrail_testing.failure_causes import Fault, fault_in
-from patchtrail_testing.lint import complaint, lint
+from patchtrail_testing.lint import lint, new_lint_errors
 from patchtrail_testing.results import RED, exit_agrees, red, shortened, statuses
 from patchtrail_testing.runners import runner_for
 from patchtrail_testing.summary import listed
@@ -60,7 +60,7 @@ async def reproduce(
     new = [case for case in failing if case.id not in red_anyway or any(case.id == each.id for each in runners)]
 
     problem = _nothing_red(run, cases, failing, new) or await _wrong_reason(job, run, new, on_base)
-    if not problem and (said := await complaint(job, linted)):
+    if not problem and (said := await new_lint_errors(job, linted)):
         problem = f"The project's linter rejects the new tests:\n{shortened(said, 1500)}"
     if problem:
         return Reproduction(run, problem=problem)

@@ -28,7 +28,7 @@ def statuses(*runs: TestRun | None) -> Statuses:
 
 
 def status_of(test: str, results: Statuses) -> TestStatus | None:
-    """A test that did not report shares the fate of its class or file, if that failed to load or was skipped."""
+    """A test that did not report takes the status of its class or file, if that failed to load or was skipped."""
     if test in results:
         return results[test]
     return next((results[parent] for parent in parents(test) if results.get(parent, "passed") != "passed"), None)
@@ -53,10 +53,10 @@ async def merged(ledger: Ledger, runs: Sequence[TestRun]) -> TestRun:
     if len(runs) == 1:
         return runs[0]
     logs = [f"$ {run.command}\n".encode() + await ledger.read(run.log) for run in runs]
-    telling = [run for run in runs if not exit_agrees(run)] or [run for run in runs if red(statuses(run))]
+    deciding = [run for run in runs if not exit_agrees(run)] or [run for run in runs if red(statuses(run))]
     return TestRun(
         command="; ".join(dict.fromkeys(run.command for run in runs)),
-        exit_status=telling[0].exit_status if telling else 0,
+        exit_status=deciding[0].exit_status if deciding else 0,
         cases=distinct(case for run in runs for case in run.cases),
         log=ledger.keep_bytes(b"\n".join(logs)),
         seconds=sum(run.seconds for run in runs),

@@ -26,11 +26,11 @@ async def describe_run(job: Job, run: TestRun, only: Collection[str] | None = No
     if run.refused:
         parts.append(f"The sandbox refused {run.refused}.")
 
-    # When nothing else happened, why the tests were skipped is the news.
-    worth_telling = ("skipped",) if counts.keys() == {"skipped"} else RED
+    # If every test was skipped, the reasons for that are shown.
+    shown_statuses = ("skipped",) if counts.keys() == {"skipped"} else RED
     alike: dict[str, list[str]] = {}
     for case in run.cases:
-        if case.status in worth_telling and not run.aborted and (only is None or case.id in only):
+        if case.status in shown_statuses and not run.aborted and (only is None or case.id in only):
             alike.setdefault(_trimmed(case.message), []).append(f"{case.status.upper()} {case.id}")
     failures = list(alike.items())
     parts += [f"{listed(titles)}\n{message}".strip() for message, titles in failures[:_EXPLAINED]]

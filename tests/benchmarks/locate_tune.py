@@ -32,7 +32,7 @@ def gather(trees, cache):
         for row in rows:
             clues = read_clues(row["issue"])
             shortlist = rank.shortlist(graph, clues)
-            examined = rank.examine(graph, clues, shortlist, matching_tests(graph, clues), 10)
+            examined = rank.score_candidates(graph, clues, shortlist, matching_tests(graph, clues), 10)
             gathered[row["id"]] = [(each, each.path in graph.corpus.sources) for each in examined]
     return gathered
 
@@ -57,11 +57,11 @@ def fit(examples, penalty, fixed, prior=0):
         gradient, curvature = penalty * (weights - prior), penalty * np.eye(len(names))
         for share, table, offsets, gold in tables:
             scores = table @ weights + offsets
-            chances = np.exp(scores - scores.max())
-            chances /= chances.sum()
-            mean = chances @ table
+            probabilities = np.exp(scores - scores.max())
+            probabilities /= probabilities.sum()
+            mean = probabilities @ table
             gradient = gradient + share * (mean - table[gold].mean(axis=0))
-            curvature += share * ((table.T * chances) @ table - np.outer(mean, mean))
+            curvature += share * ((table.T * probabilities) @ table - np.outer(mean, mean))
         step = np.linalg.solve(curvature, gradient)
         weights -= step / max(1, np.abs(step).max())
         if np.abs(step).max() < 1e-3:
@@ -86,7 +86,7 @@ def fit_symbols(rows, gathered, file_weights):
     examples = []
     for row in rows:
         ranked = rank.best_first([each for each, _ in gathered[row["id"]]], file_weights)
-        rank.share_out(ranked, file_weights)
+        rank.assign_probabilities(ranked, file_weights)
         passages = [passage for each in ranked[:10] for passage in each.passages]
         gold = [at for at, passage in enumerate(passages) if label(passage) in row["gold_symbols"]]
         examples.append((row["package"], [passage.signals for passage in passages], gold))
@@ -109,7 +109,7 @@ def held_out(rows, gathered, folder):
         file_weights, symbol_weights = fit_into(weights_file(folder, project), others, gathered)
         for row in (row for row in rows if row["package"] == project):
             ranked = rank.best_first([each for each, _ in gathered[row["id"]]], file_weights)
-            rank.share_out(ranked, file_weights)
+            rank.assign_probabilities(ranked, file_weights)
             passages = sorted((p for each in ranked for p in each.passages), key=lambda p: -p.score(symbol_weights))
             files[row["id"]] = [each.path for each in ranked]
             symbols[row["id"]] = list(dict.fromkeys(map(label, passages)))

@@ -19,8 +19,8 @@ from patchtrail_code import CodeIndex, syntax_error
 from patchtrail_contracts.base import Blob
 from patchtrail_contracts.test_results import TestReport
 from patchtrail_contracts.workspace import FileChange, FileVersion
-from patchtrail_services.reviewer.change import Change, EditedFile, Weight
-from patchtrail_services.reviewer.inject_failures import with_tripwires
+from patchtrail_services.reviewer.change import Change, EditedFile, Severity
+from patchtrail_services.reviewer.inject_failures import with_injected_failures
 from patchtrail_services.reviewer.rules import apply_rules
 from patchtrail_services.reviewer.source import Source
 
@@ -50,10 +50,12 @@ def holds(row: dict, base: Path, cache: Path) -> bool:
     index = CodeIndex.open(base, cache)
     bug = Change(tuple(files), TestReport((), (), (), ()), base, index, tests, 0, 800, (), "bug", frozen=tests)
     as_bug, as_docs = (
-        sorted({rule.name for rule, found in apply_rules(change) if found.weight is not Weight.REMARK})
+        sorted({rule.name for rule, found in apply_rules(change) if found.severity is not Severity.REMARK})
         for change in (bug, replace(bug, kind="docs"))
     )
-    wired = {file.path: text for file in files if not file.is_test and (text := with_tripwires(file.old, file.new))}
+    wired = {
+        file.path: text for file in files if not file.is_test and (text := with_injected_failures(file.old, file.new))
+    }
     broken = [path for path, text in wired.items() if syntax_error(path, text)]
     print(f"{row['id']:32} as a bug {as_bug}, as docs {as_docs}, {len(wired)} files wired, broken {broken}", flush=True)
     return not as_bug and "code_in_docs_change" in as_docs and not broken

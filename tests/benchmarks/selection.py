@@ -53,14 +53,14 @@ class Suite:
     def tests_in(self, targets):
         return [name for target in targets for name in self.by_target[target]]
 
-    def replay(self, targets, impatience, number, marks):
+    def replay(self, targets, cpu_limits, number, marks):
         cases, clock, limit, is_entered = [], self.start_up, None, number in self.at_start
         for name in self.tests_in(targets):
             test = self.tests[name]
             is_stopped = test["status"] == "stopped"
-            took = impatience.test_s if is_stopped else test["seconds"]
-            if (clock := clock + took) > impatience.run_s:
-                clock, limit = impatience.run_s, "time"
+            took = cpu_limits.test_s if is_stopped else test["seconds"]
+            if (clock := clock + took) > cpu_limits.run_s:
+                clock, limit = cpu_limits.run_s, "time"
                 cases.append(TestCase(name, "error"))
                 break
             cases.append(TestCase(name, "skipped", took, STOPPED) if is_stopped else TestCase(name, "passed", took))
@@ -73,8 +73,8 @@ async def select(index, setup, suite, function, number, source):
     lines = [(function.line, function.line)]
     probes, spent = probes_in(function.path, source, lines), []
 
-    async def attempt(targets, impatience):
-        run = suite.replay(targets, impatience, number, tuple(probe.mark for probe in probes))
+    async def attempt(targets, cpu_limits):
+        run = suite.replay(targets, cpu_limits, number, tuple(probe.mark for probe in probes))
         spent.append(run.seconds)
         return run
 

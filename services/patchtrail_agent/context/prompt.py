@@ -26,7 +26,7 @@ MOST_CITED_LINES = 160
 MOST_SUITES = 10
 MOST_RED = 8
 # A file's first header stays where no later one names it, as when only its mode changes.
-_IDLE_HEADERS = re.compile(r"^(diff --git .*\nindex .*\n--- .*\n|index .*\n)", re.MULTILINE)
+_REDUNDANT_HEADERS = re.compile(r"^(diff --git .*\nindex .*\n--- .*\n|index .*\n)", re.MULTILINE)
 
 
 class StagePrompt(NamedTuple):
@@ -44,7 +44,7 @@ def section(title: str, *parts: str) -> str:
     return f"# {title}\n{body}" if body else ""
 
 
-async def brief(job: Job, *own: str, to_edit: Sequence[str] = ()) -> StagePrompt:
+async def build_prompt(job: Job, *own: str, to_edit: Sequence[str] = ()) -> StagePrompt:
     """All that the run knows so far, then the stage's `own` sections and its instruction.
 
     Of each file `to_edit` that the rest does not show, the start is added.
@@ -61,12 +61,14 @@ async def brief(job: Job, *own: str, to_edit: Sequence[str] = ()) -> StagePrompt
             sections.append(await _diagnosis(job, reader, shown))
         sections += [await relevant_code.opening(reader, path) for path in to_edit if not shown.get(path)]
     service = f"patchtrail_services.{job.request.stage.service}"
-    sections += [await _so_far(job), *own, section("Your stage", read_prompt(service))]
+    sections += [await _earlier_attempts(job), *own, section("Your stage", read_prompt(service))]
     return StagePrompt(await _prefix(job, reader), "\n\n".join(part for part in sections if part))
 
 
 async def diff_text(job: Job, old: Workspace, new: Workspace, context: int = 3) -> str:
-    return shortened(_IDLE_HEADERS.sub("", display(await job.trees.diff(old, new, context))).rstrip("\n"), LONGEST_DIFF)
+    return shortened(
+        _REDUNDANT_HEADERS.sub("", display(await job.trees.diff(old, new, context))).rstrip("\n"), LONGEST_DIFF
+    )
 
 
 def frozen_tests(job: Job) -> Workspace:
@@ -76,7 +78,7 @@ def frozen_tests(job: Job) -> Workspace:
 
 
 async def failed_attempt(job: Job) -> str:
-    """The patch that was last rolled back, and what it met. Never for the diagnoser, who must not see a patch."""
+    """The patch that was last rolled back, and how it failed. The diagnoser must never be shown this."""
     if not job.run.failed_attempts:
         return ""
     standing = {patch.seq for patch in job.run.patches}
@@ -120,8 +122,8 @@ async def _code(job: Job, reader: Reader) -> tuple[str, relevant_code.Shown]:
     pieces = [await reader.excerpt(path, numbers) for path, numbers in shown.items()]
     guide = await relevant_code.nearest_guide(reader, findings.files[0].path) if findings.files else ""
     pieces += [await relevant_code.members(reader, symbol, shown) for symbol in understanding.named]
-    leads = relevant_code.leads(findings, understanding, shown)
-    return section("Code found by search, before any edit", *pieces, leads, guide), shown
+    other_findings = relevant_code.other_findings(findings, understanding, shown)
+    return section("Code found by search, before any edit", *pieces, other_findings, guide), shown
 
 
 async def _diagnosis(job: Job, reader: Reader, shown: relevant_code.Shown) -> str:
@@ -143,7 +145,7 @@ async def _diagnosis(job: Job, reader: Reader, shown: relevant_code.Shown) -> st
     return "\n\n".join([section("Diagnosis", *rows), frozen]).strip()
 
 
-async def _so_far(job: Job) -> str:
+async def _earlier_attempts(job: Job) -> str:
     """Each new attempt is told what failed and why, and what people have said."""
     rows = []
     for attempt in job.run.failed_attempts:

@@ -8,11 +8,11 @@ from patchtrail_code.languages.facts import bare, owner_of
 from patchtrail_contracts.artifacts import Span
 from patchtrail_contracts.code import Call, Findings, Symbol, Understanding
 
-#: In characters. Search's guesses are often wrong, so more of them would cost more than the calls that they save.
+#: These count characters. Search is often wrong, so more of its code would cost more than the calls that it saves.
 NAMED_BUDGET = 6000
 FOUND_BUDGET = 2500
 MOST_SYMBOLS = 5
-MOST_LEADS = 3
+MOST_OTHER_SYMBOLS = 3
 MOST_MEMBERS = 30
 OPENING = 15
 #: The first definition is shown even if it is over the budget, up to this many lines.
@@ -34,7 +34,7 @@ async def likely_code(reader: Reader, findings: Findings, understanding: Underst
     for symbol in dict.fromkeys([*named, *understanding.edit_points, *findings.symbols[:MOST_SYMBOLS]]):
         lines = await reader.lines(symbol.path)
         span = Span(symbol.path, 1, len(lines)) if len(lines) <= SHORT_FILE else _span(symbol)
-        numbers = await reader.essentials(span, LONGEST_SYMBOL) - shown.get(symbol.path, set())
+        numbers = await reader.lines_to_show(span, LONGEST_SYMBOL) - shown.get(symbol.path, set())
         size = sum(len(lines[number - 1]) + 1 for number in numbers)
         budget = NAMED_BUDGET if symbol in named else FOUND_BUDGET
         is_long_class = symbol.kind == "class" and size > FOUND_BUDGET
@@ -56,16 +56,16 @@ async def members(reader: Reader, symbol: Symbol, shown: Shown) -> str:
 async def opening(reader: Reader, path: str) -> str:
     """Enough of a file to add an import or a changelog's entry."""
     try:
-        return await reader.excerpt(path, await reader.essentials(Span(path, 1, OPENING), OPENING))
+        return await reader.excerpt(path, await reader.lines_to_show(Span(path, 1, OPENING), OPENING))
     except NoSuchPlace:
         return ""
 
 
-def leads(findings: Findings, understanding: Understanding, shown: Shown) -> str:
+def other_findings(findings: Findings, understanding: Understanding, shown: Shown) -> str:
     """What search and understanding found beyond the code that is shown."""
     others: dict[str, list[str]] = defaultdict(list)
     symbols = dict.fromkeys([*understanding.named, *findings.symbols])
-    for symbol in [s for s in symbols if _is_unseen(s, shown)][:MOST_LEADS]:
+    for symbol in [s for s in symbols if _is_unseen(s, shown)][:MOST_OTHER_SYMBOLS]:
         others[symbol.path].append(symbol.name)
     named = [f"{path} ({', '.join(names)})" for path, names in others.items()]
     files = [file.path for file in findings.files[:4] if file.path not in shown and file.path not in others]

@@ -82,7 +82,7 @@ class Reader:
         shown = [_clipped(line) for line in lines[span.start - 1 : span.end]]
         return "\n".join([f"--- {span.path}:{span.start}-{min(span.end, len(lines))} of {len(lines)}", *shown])
 
-    async def essentials(self, span: Span, most: int) -> set[int]:
+    async def lines_to_show(self, span: Span, most: int) -> set[int]:
         """The numbers of a span's first `most` lines, not counting the bodies of long docstrings."""
         lines = await self.lines(span.path)
         numbers = range(span.start, min(span.end, len(lines)) + 1)

@@ -23,7 +23,7 @@ class Drafts:
         self._policy = Policy(protected, allowed)
         self._edits: dict[str, Edit] = {}
         self._one_at_a_time = asyncio.Lock()
-        #: What the drafts come to, against the starting workspace.
+        #: The net changes of all drafts, relative to the starting workspace.
         self.changes: tuple[FileChange, ...] = ()
 
     @property

@@ -24,7 +24,7 @@ def not_found(path: str, shown: str, search: str) -> str:
     problem = f"The search text is not in {path}."
     if MASK in search:
         return f"{problem} {MASK} stands for a secret that is hidden from you; search for the text beside it."
-    # Secrets go first: one that is cut short below would no longer be recognised.
+    # Secrets are masked first, because one that is cut short below would no longer be recognised.
     lines = [line[:_WIDEST_LINE] for line in _redacted_lines(shown)]
     wanted = [line[:_WIDEST_LINE].strip() for line in search.strip("\n").split("\n")]
     start = _nearest([line.strip() for line in lines], wanted)

@@ -1,11 +1,11 @@
-"""What an edit may touch and what it may leave behind. Pure, so a draft and the patcher always agree."""
+"""The rules for an edit's paths and content. They do no I/O, so a draft and the patcher always agree."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from typing import NamedTuple
 
+from patchtrail_agent.editing.protected_paths import protecting_glob
 from patchtrail_agent.editing.text import EditRefused, display
 from patchtrail_code import syntax_error
 from patchtrail_contracts.paths import path_problem
@@ -13,27 +13,6 @@ from patchtrail_contracts.redaction import MASK
 from patchtrail_contracts.workspace import SYMLINK
 from patchtrail_workspace.objects import SUBMODULE, File
 
-PROTECTED = (
-    "patchtrail.toml",
-    ".gitmodules",
-    ".github/workflows",
-    ".github/actions",
-    ".gitea/workflows",
-    ".forgejo/workflows",
-    ".gitlab-ci.yml",
-    ".gitlab/ci",
-    ".circleci",
-    ".buildkite",
-    ".ci",
-    ".travis.yml",
-    ".drone.yml",
-    ".woodpecker*",
-    "appveyor.yml",
-    ".appveyor.yml",
-    "azure-pipelines.yml",
-    "bitbucket-pipelines.yml",
-    "Jenkinsfile",
-)
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 _CODE = r"(?:code|file|function|method|class|module|implementation|logic|body|test|import|content|line)(?:e?s)?"
 _UNCHANGED = r"(?:(?:is|are|remains?|stays?|goes)\ )?(?:unchanged|the\ same|as\ before|omitted|here)"
@@ -56,7 +35,7 @@ class Edit(NamedTuple):
 
 @dataclass(frozen=True)
 class Policy:
-    #: Globs on top of PROTECTED. The last one that matches decides, and one that starts with "!" unprotects.
+    #: The project's own globs of protected paths.
     protected: Sequence[str] = ()
     #: Why a path is not this stage's to touch, or None.
     allowed: Callable[[str], str | None] = lambda _: None
@@ -75,10 +54,10 @@ def check_edits(edits: Sequence[Edit], modes: Mapping[str, str], policy: Policy)
             # A new file may be a renamed one, and is not to blame for what that already held.
             origins = [edit.before] if edit.before else list(removed.values())
             if policy.by_model:
-                _check_words(edit.path, edit.after, origins)
+                _check_placeholders(edit.path, edit.after, origins)
             _check_syntax(edit.path, edit.after, origins)
     if created := [edit.path for edit in edits if edit.after and not edit.before]:
-        _check_room(created, modes.keys() - removed.keys())
+        _check_new_paths(created, modes.keys() - removed.keys())
 
 
 def check_path(path: str, modes: Mapping[str, str], policy: Policy) -> None:
@@ -89,9 +68,8 @@ def check_path(path: str, modes: Mapping[str, str], policy: Policy) -> None:
             raise EditRefused(f"{place} is a symbolic link; edit the file that it leads to by that file's own path.")
         if modes.get(place) == SUBMODULE:
             raise EditRefused(f"{place} is a submodule, which belongs to another repository.")
-    globs = [glob for glob in (*PROTECTED, *policy.protected) if _covers(glob.removeprefix("!"), path)]
-    if globs and not globs[-1].startswith("!"):
-        raise EditRefused(f"{path} is protected (by {globs[-1]!r}), so a patch may not change it.")
+    if glob := protecting_glob(path, policy.protected):
+        raise EditRefused(f"{path} is protected (by {glob!r}), so a patch may not change it.")
     if reason := policy.allowed(path):
         raise EditRefused(reason if path in reason else f"{path} may not be changed here: {reason}")
 
@@ -107,16 +85,7 @@ def _folders(path: str) -> list[str]:
     return [path[:at] for at, letter in enumerate(path) if letter == "/"]
 
 
-def _covers(glob: str, path: str) -> bool:
-    """As in .gitignore, a glob covers all that is in a folder it names, and one with no slash matches at any depth."""
-    # Without case, because on some file systems another spelling is the same file.
-    glob, path = glob.rstrip("/").casefold(), path.casefold()
-    places = (*_folders(path), path) if "/" in glob else path.split("/")
-    forms = {glob.lstrip("/"), glob.lstrip("/").replace("**/", "")}
-    return any(fnmatchcase(place, form) for place in places for form in forms)
-
-
-def _check_room(created: Sequence[str], existing: Set[str]) -> None:
+def _check_new_paths(created: Sequence[str], existing: Set[str]) -> None:
     files = {path.casefold(): path for path in existing}
     parents = {path.rpartition("/")[0] for path in (*existing, *created)}
     folders = {folder for parent in parents for folder in _folders(f"{parent}/")}
@@ -129,7 +98,7 @@ def _check_room(created: Sequence[str], existing: Set[str]) -> None:
             raise EditRefused(f"{path} differs from {twin} only in case, which some file systems cannot tell apart.")
 
 
-def _check_words(path: str, file: File, origins: Sequence[File]) -> None:
+def _check_placeholders(path: str, file: File, origins: Sequence[File]) -> None:
     if file.content.count(MASK.encode()) > sum(origin.content.count(MASK.encode()) for origin in origins):
         raise EditRefused(f"{MASK} stands for a hidden secret and may not be written to {path}; edit around it.")
     known = {line.strip() for origin in origins for line in display(origin.content).split("\n")}

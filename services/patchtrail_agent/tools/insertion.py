@@ -9,7 +9,7 @@ from patchtrail_code import outline
 from patchtrail_contracts.code import Symbol
 
 
-async def placed(reader: Reader, path: str, after: str, text: str) -> tuple[int, str]:
+async def insertion_point(reader: Reader, path: str, after: str, text: str) -> tuple[int, str]:
     """The line to follow, and the text with the blank lines that this file puts between such definitions."""
     lines, symbols = await reader.lines(path), await reader.outline(path)
     definitions = [*symbols, *await reader.titled_tests(path)]

@@ -63,14 +63,14 @@ class SubmitAnalysis(Value):
     language: str = "en"
 
 
-class Guess(Value):
+class SubmittedHypothesis(Value):
     claim: Text
     evidence: tuple[str, ...]
     check: Text
 
 
 class SubmitDiagnosis(Value):
-    hypotheses: tuple[Guess, ...]
+    hypotheses: tuple[SubmittedHypothesis, ...]
     tests: tuple[str, ...] = ()
     title: str = ""
     files: tuple[str, ...] = ()

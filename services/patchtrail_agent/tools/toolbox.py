@@ -6,7 +6,7 @@ from patchtrail_agent.context.workspace_reader import NoSuchPlace, Reader, short
 from patchtrail_agent.editing import Drafts, EditRefused, display
 from patchtrail_agent.tools import read_tool
 from patchtrail_agent.tools import schemas as tool
-from patchtrail_agent.tools.insertion import placed
+from patchtrail_agent.tools.insertion import insertion_point
 from patchtrail_contracts.base import Value
 from patchtrail_contracts.events import Diagnosed, Prepared
 from patchtrail_contracts.sandbox import Command, Outcome
@@ -27,12 +27,12 @@ class Rejected(Exception):
         self.advice = advice
 
 
-def nothing(_: str) -> str:
+def read_only(_: str) -> str:
     return "this stage only reads"
 
 
 class Toolbox:
-    def __init__(self, job: Job, may_touch: Callable[[str], str | None] = nothing, path: str = "") -> None:
+    def __init__(self, job: Job, may_touch: Callable[[str], str | None] = read_only, path: str = "") -> None:
         """`may_touch` gives the reason why a path is not this stage's to change, or None.
 
         `path` is the file of a first edit that names none.
@@ -47,7 +47,7 @@ class Toolbox:
 
     async def use(self, call: Value, step: str) -> str:
         if isinstance(call, tool.Read) and not call.at.startswith(self._path):
-            self._path = self._first_path  # "The last" could now mean either file.
+            self._path = self._first_path  # The model has read another file, so an edit with no path is ambiguous.
         # Edits are pure, so a redelivered handler makes them again from the recorded reply.
         try:
             match call:
@@ -86,7 +86,7 @@ class Toolbox:
         if call.search:
             await self.drafts.edit(path, call.search, call.text)
         elif call.after:
-            await self.drafts.insert(path, *await placed(self.reader, path, call.after, call.text))
+            await self.drafts.insert(path, *await insertion_point(self.reader, path, call.after, call.text))
         elif not call.path:
             raise Rejected("give search or after, or the path of a new file")
         elif path in await self.reader.paths() and not display(await self.reader.content(path)):
@@ -97,7 +97,7 @@ class Toolbox:
         return "Done."
 
     async def _grep(self, call: tool.Read, step: str) -> str:
-        """In the sandbox, so that a pattern that never ends meets its time limit."""
+        """Runs in the sandbox, so that a pattern that never ends meets its time limit."""
         outcome = await self.run(step, read_tool.grep_script(call.grep, call.at), self.drafts.workspace)
         return read_tool.matches(outcome.output)
 

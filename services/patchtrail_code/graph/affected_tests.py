@@ -12,7 +12,7 @@ from math import log
 
 from patchtrail_code.graph.call_graph import Graph, module_name
 from patchtrail_code.index import terms
-from patchtrail_code.index.bm25 import path_scores, word_scores, yardstick
+from patchtrail_code.index.bm25 import path_scores, score_scale, word_scores
 from patchtrail_code.index.corpus import Corpus, rarity
 from patchtrail_code.languages.facts import bare, owner_of
 from patchtrail_contracts.code import Symbol
@@ -172,7 +172,7 @@ def _alike(corpus: Corpus, symbol: Symbol) -> Iterator[tuple[str, float]]:
         (0.9, word_scores(corpus, said, corpus.tests)),
         (0.7, path_scores(corpus, place, corpus.tests)),
     ):
-        scale = yardstick(table.values())
+        scale = score_scale(table.values())
         for test, score in table.items():
             scores[test] += share * (score / scale) ** 2
     return ((test, score) for test, score in scores.items() if score > _FAINT)

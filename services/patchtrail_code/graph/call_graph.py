@@ -55,7 +55,7 @@ class Graph:
     def callers(
         self, symbol: Symbol, *, source_files: int = MAX_SOURCE_FILES, test_files: int = MAX_TEST_FILES
     ) -> list[Call]:
-        """The surest first. For a common name, the files that also name its class or module are the ones read."""
+        """The most certain come first. For a common name, files that also name its class or module are preferred."""
         language = language_of(symbol.path)
         owner = bare(owner_of(symbol.name))
         names = [bare(symbol.name)]

@@ -1,4 +1,4 @@
-"""Understanding: how the code that search found hangs together."""
+"""Reports the key functions, call chains and callers of the code that search found."""
 
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -23,7 +23,7 @@ Callees = Callable[[Symbol], list[Call]]
 
 
 def understand(graph: Graph, issue_names: Sequence[str], findings: Findings) -> Understanding:
-    # A ranking is filled up to its length, and what only fills it is no place to start from.
+    # A ranking is padded to a fixed length, and the padding is no place to start from.
     unlikely = {file.path for file in findings.files if file.score < _LEAST_CHANCE}
     findings = findings.replace(symbols=tuple(symbol for symbol in findings.symbols if symbol.path not in unlikely))
     functions = [symbol for symbol in findings.symbols if symbol.kind in ("function", "method")]
@@ -40,7 +40,7 @@ def understand(graph: Graph, issue_names: Sequence[str], findings: Findings) -> 
     nearby += [call for symbol in key[:_EDIT_POINTS] for call in callers(symbol) if call.certainty != "possible"]
     not_awaited = MissingAwaits(graph).missed(list(dict.fromkeys(nearby)))
 
-    # A missing await is mended in the caller.
+    # A missing await is fixed in the caller.
     suspects = [call.caller for call in not_awaited[:2] if call.caller.kind != "module"]
     edit_points = list(dict.fromkeys([*suspects, *findings.symbols[:_EDIT_POINTS]]))
     ranges = defaultdict(list)
@@ -71,7 +71,7 @@ def _entry_points(graph: Graph, issue_names: Sequence[str], findings: Findings) 
 
 
 def _chains(entries: Sequence[Symbol], key: Sequence[Symbol], callees: Callees) -> list[tuple[Call, ...]]:
-    """The shortest ways from entry points to key functions, without those that a longer chain holds."""
+    """The shortest call chains from entry points to key functions, without those that a longer chain holds."""
     chains: list[tuple[Call, ...]] = []
     queue: list[tuple[Symbol, Symbol, tuple[Call, ...]]] = [(entry, entry, ()) for entry in entries]
     seen = {(entry, entry) for entry in entries}
@@ -91,7 +91,7 @@ def _chains(entries: Sequence[Symbol], key: Sequence[Symbol], callees: Callees) 
 
 
 def _chain_up(symbol: Symbol, callers: Callees) -> list[tuple[Call, ...]]:
-    """With no way down from the issue, the surest way up."""
+    """The most certain chain of callers, for a symbol that no entry point reaches."""
     chain: list[Call] = []
     while len(chain) < 2 and symbol.kind != "module":
         passed = {symbol, *(call.callee for call in chain)}

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from patchtrail_code.graph.call_graph import Graph
-from patchtrail_code.languages import language_of
+from patchtrail_code.languages import PATTERNS, language_of
 from patchtrail_code.languages.facts import bare
 from patchtrail_code.languages.language import text
 from patchtrail_code.languages.syntax import expression, line_of, matches
@@ -40,7 +40,7 @@ class MissingAwaits:
         lines = self.graph.corpus.read(call.caller.path).split(b"\n")
         rest = b"\n".join(lines[call.line - 1 : None if call.caller.kind == "module" else call.caller.end])
         name = re.escape(use["kept"])
-        waited = rf"\b(await|return|yield)\s+{name}\b|\b{name}\s*\.(then|catch|finally|await|join|get\(\)|when)"
+        waited = rf"\b(await|return|yield)\s+{name}\b|\b{name}\s*\.({PATTERNS.waiting_members})"
         handed_on = rf"(\w(?<!\bif)(?<!\bwhile)\(|[\[,=:{{])\s*{name}\s*[,;)\]}}\n]"
         return not re.search(f"{waited}|{handed_on}", rest.decode(errors="replace") + "\n")
 

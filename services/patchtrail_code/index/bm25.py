@@ -32,7 +32,7 @@ def path_scores(corpus: Corpus, query: Mapping[str, float], among: frozenset[str
     return scores
 
 
-def yardstick(scores: Iterable[float]) -> float:
+def score_scale(scores: Iterable[float]) -> float:
     """What to divide scores by. It exceeds the best, so that the best of several poor matches does not look good."""
     return max(scores, default=0) + 2
 

@@ -50,7 +50,7 @@ def document_key(path: str, role: Role, blob: str) -> str:
 def index_files(root: str, store: Store, files: Mapping[str, str], *, is_live: bool) -> None:
     workers = max(1, min(os.cpu_count() or 1, _MAX_WORKERS, len(files) // _FILES_WORTH_A_PROCESS))
     items, round_size = list(files.items()), workers * _SEGMENT_FILES
-    # Neighbours share words and disk blocks, so a round takes a stretch of paths, and deals it out evenly.
+    # Neighbours share words and disk blocks, so a round takes consecutive paths and splits them evenly.
     batches = [
         Batch(root, str(store.cache), dict(items[first : start + round_size : workers]), is_live)
         for start in range(0, len(items), round_size)

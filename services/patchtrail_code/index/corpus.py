@@ -20,7 +20,7 @@ from patchtrail_code.languages.file_roles import is_runnable_test, role_of
 from patchtrail_code.languages.javascript.built_files import SCRIPTS
 from patchtrail_code.languages.path_lookup import PathLookup
 
-#: Terms times files: the larger the tree, the fewer terms stay in memory.
+#: This bounds terms times files, so the larger the tree, the fewer terms stay in memory.
 _CACHED_POSTINGS = 100_000_000
 #: Bundles are sought among this many of the longest scripts, by this many of their functions.
 _LONGEST_SCRIPTS, _NAMES_SAMPLED = 12, 40
@@ -48,13 +48,13 @@ class Corpus:
         self.roles = {path: roles[path] for path in self._places}
         self.lengths = {path: place[2] for path, place in self._places.items()}
         self.facts = lru_cache(maxsize=1024)(self._facts)
-        #: The original of each copy; a bundle has only itself. A copy counts as mere text, and is no rival to source.
+        #: The original of each copy; a bundle has only itself. A copy is ranked as plain text, behind source.
         self.copies = find_copies(
             {path for path, role in self.roles.items() if role == "source"}, self.facts, self.read
         )
         self.copies |= {path: path for path in self._bundles()}
         self.roles.update(dict.fromkeys(self.copies, "other"))
-        self.layout = PathLookup(self.roles, lru_cache(maxsize=256)(self.read))
+        self.lookup = PathLookup(self.roles, lru_cache(maxsize=256)(self.read))
         self.postings = lru_cache(maxsize=min(2048, _CACHED_POSTINGS // (len(self.roles) + 1)))(self._postings)
         self.mean_length = lru_cache(maxsize=4)(self._mean_length)
 

@@ -1,4 +1,4 @@
-"""From a file's bytes to its facts."""
+"""Extracts a file's definitions, imports, calls and variable types."""
 
 import re
 import sys
@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from tree_sitter import Node
 
-from patchtrail_code.languages import NODES, language_of
+from patchtrail_code.languages import NODES, PATTERNS, language_of
 from patchtrail_code.languages.facts import Definition, Facts, Reference, bare, owner_of, qualify
 from patchtrail_code.languages.language import Language, field_text, text
 from patchtrail_code.languages.syntax import expression, line_of, matches
@@ -14,17 +14,12 @@ from patchtrail_contracts.code import Symbol
 
 Match = dict[str, list[Node]]
 
-RECEIVERS = ("self", "this", "cls", "Self")
-# In the order in which captures that start together are handled.
+# Captures that start at the same byte are handled in this order.
 _ROLES = ("class", "function", "constant", "scope", "import", "call", "variable", "field")
 _TYPE_NAME = re.compile(r"(?<![\w'])[^\W\d][\w.]*")
-# Words around a type, and containers whose methods are in effect those of their content.
-_SEE_THROUGH = re.compile(
-    r"(\w+\.)*(Optional|Union|Annotated|Final|ClassVar|[Tt]ype|Awaitable|Promise|Readonly|Option|Result|Box|A?[Rr]c"
-    r"|None|null|undefined|mut|dyn|impl)"
-)
-_ASYNC_RESULT = re.compile(r"\b(Promise|Awaitable|Coroutine|\w*Future|CompletionStage)\b")
-_EXPORTS = re.compile(r"^(module\.)?exports\b\.?|^module$|\.prototype$")
+_TRANSPARENT_TYPE = re.compile(rf"(\w+\.)*({PATTERNS.transparent_types})")
+_ASYNC_RESULT = re.compile(rf"\b({PATTERNS.async_types})\b")
+_EXPORTS = re.compile(PATTERNS.export_target)
 
 
 def outline(path: str, content: bytes) -> list[Symbol]:
@@ -54,7 +49,7 @@ def extract(path: str, content: bytes) -> Facts:
 def type_name(annotation: str) -> str:
     """The type whose members a value of this declared type has."""
     names = _TYPE_NAME.findall(annotation.replace("::", "."))
-    return next((name for name in names if not _SEE_THROUGH.fullmatch(name)), "?")
+    return next((name for name in names if not _TRANSPARENT_TYPE.fullmatch(name)), "?")
 
 
 class _Extraction:
@@ -96,7 +91,7 @@ class _Extraction:
 
     def bind(self, role: str, node: Node, match: Match) -> None:
         receiver, _, name = text(node).rpartition(".")
-        if name in RECEIVERS or (receiver and receiver not in RECEIVERS):
+        if name in PATTERNS.receivers or (receiver and receiver not in PATTERNS.receivers):
             return
         key = qualify(self.enclosing_type() if receiver or role == "field" else self.open[-1][1], name)
         if "type" in match:
@@ -128,7 +123,7 @@ class _Extraction:
         is_member = scope_kind in ("class", "scope")
         if "owner" in match:
             owner = _EXPORTS.sub("", text(match["owner"][0]))
-            scope = self.enclosing_type() if owner in RECEIVERS else owner and qualify(scope, type_name(owner))
+            scope = self.enclosing_type() if owner in PATTERNS.receivers else owner and qualify(scope, type_name(owner))
             is_member = bool(owner)
             if name == "exports":
                 name = field_text(body, "name") or "default"

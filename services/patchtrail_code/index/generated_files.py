@@ -20,7 +20,7 @@ def find_copies(sources: Collection[str], facts: FactsOf, read: Callable[[str], 
 
 
 def _built(sources: Collection[str], facts: FactsOf, read: Callable[[str], bytes]) -> Iterator[tuple[str, str]]:
-    """A folder such as `build` may hold scripts of its own, so where namesakes are few, their code must agree too."""
+    """A folder such as `build` may hold scripts of its own, so if few file names match, the code must match too."""
     outputs: defaultdict[str, dict[str, str]] = defaultdict(dict)
     for path in sources:
         if original := next((each for each in originals_of(path) if each in sources), None):
@@ -50,8 +50,8 @@ def is_bundle(path: str, definers: Sequence[Sequence[str]], facts: FactsOf) -> b
     if len(parts := set().union(*repeated)) < needed:
         return False
     whole = _names(facts(path))
-    telling = (names for names in map(_names, map(facts, parts)) if len(names) >= _NAMES_OF_A_PART)
-    return sum(len(names & whole) >= 0.9 * len(names) for names in telling) >= needed
+    large_parts = (names for names in map(_names, map(facts, parts)) if len(names) >= _NAMES_OF_A_PART)
+    return sum(len(names & whole) >= 0.9 * len(names) for names in large_parts) >= needed
 
 
 def _names(facts: Facts) -> set[str]:

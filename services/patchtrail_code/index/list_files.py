@@ -8,14 +8,14 @@ import tempfile
 import time
 from pathlib import Path
 
-from patchtrail_code.languages.file_roles import FOREIGN_FOLDERS, MAX_FILE_BYTES, is_left_out
+from patchtrail_code.languages.file_roles import MAX_FILE_BYTES, UNLISTED_FOLDERS, is_left_out
 from patchtrail_contracts.errors import BadInput
 
 #: For each path: size, times of change and inode when it was last read, and its blob id then.
 Stamps = dict[str, tuple[int, int, int, int, str]]
 
 # A file may change again within one tick of the file system's clock, so a younger stamp proves nothing.
-_SETTLED_NS = 2_000_000_000
+_STAMP_MIN_AGE_NS = 2_000_000_000
 
 
 def blob_id(content: bytes) -> str:
@@ -38,7 +38,7 @@ def read_file(root: str, path: str) -> bytes | None:
 def scan(root: str, known: Stamps) -> Stamps:
     """Stamps every file, reading only those that differ from `known`."""
     stamps: Stamps = {}
-    settled = time.time_ns() - _SETTLED_NS
+    settled = time.time_ns() - _STAMP_MIN_AGE_NS
     for path in _list_paths(root):
         try:
             status = os.lstat(f"{root}/{path}")
@@ -53,7 +53,7 @@ def scan(root: str, known: Stamps) -> Stamps:
 
 
 def _list_paths(root: str) -> list[str]:
-    """Git applies the ignore rules. A plain folder, or a repository that git distrusts, borrows an empty one."""
+    """Git applies the ignore rules. A plain folder, or a repository that git distrusts, is given an empty .git."""
     listed = _ls_files(root) if Path(root, ".git").exists() else None
     if listed is None or listed.returncode:
         with tempfile.TemporaryDirectory() as empty:
@@ -69,7 +69,7 @@ def _list_paths(root: str) -> list[str]:
 def _ls_files(root: str, *options: str) -> subprocess.CompletedProcess[str]:
     # The file-system monitor is the one program that a repository's configuration can make `ls-files` run.
     command = ["git", "-c", "core.fsmonitor=false", *options, "ls-files", "-zco", "--exclude-standard"]
-    command += [f"--exclude={folder}/" for folder in FOREIGN_FOLDERS]
+    command += [f"--exclude={folder}/" for folder in UNLISTED_FOLDERS]
     environment = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
     try:
         return subprocess.run(

@@ -41,7 +41,7 @@ def _part_terms(part: str) -> tuple[str, ...]:
 def terms_of(token: bytes) -> tuple[str, ...]:
     word = token.decode(errors="replace")
     if not word.isascii():
-        return tuple(_foreign_terms(word))
+        return tuple(_non_ascii_terms(word))
     if len(word) > 80 or (word[:1].isdigit() and not _PART.fullmatch(word)):
         return ()
     parts = _PART.findall(word)
@@ -51,7 +51,7 @@ def terms_of(token: bytes) -> tuple[str, ...]:
     )
 
 
-def _foreign_terms(run: str) -> Iterator[str]:
+def _non_ascii_terms(run: str) -> Iterator[str]:
     for word in _WORD.findall(run):
         if word.isascii():
             yield from terms_of(word.encode())

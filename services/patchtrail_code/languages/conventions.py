@@ -60,6 +60,10 @@ class NodeTypes:
     attributes: tuple[str, ...] = ()
     #: Calls of functions and macros, any of which may be an assertion.
     calls: tuple[str, ...] = ()
+    #: Assertions that are statements and not calls.
+    assertions: tuple[str, ...] = ()
+    #: Statements that bind a name from another module. These are matched against the start of a type's name.
+    imports: tuple[str, ...] = ()
     #: Arguments that stand for any number of them.
     spreads: tuple[str, ...] = ()
     #: Lists that may hold the cases of a table-driven test.
@@ -93,6 +97,22 @@ class Patterns:
     build_constraint: str = ""
     #: What stands before the name of an error that is raised.
     raise_keyword: str = ""
+    #: Methods that leave a literal as constant as it was.
+    literal_conversions: tuple[str, ...] = ()
+
+    # The call graph uses these.
+    #: The names by which a method refers to its own object or type.
+    receivers: tuple[str, ...] = ()
+    #: Words around a type's name, and containers whose methods are in effect those of their content.
+    transparent_types: str = ""
+    #: Members whose value has the type of their object.
+    transparent_members: tuple[str, ...] = ()
+    #: The name of a type that an asynchronous function returns.
+    async_types: str = ""
+    #: The start of a member that waits for such a value.
+    waiting_members: str = ""
+    #: The part of an assignment's target that is left out of the name of the function that it is given.
+    export_target: str = ""
 
     # reviewer/assertions.py and reviewer/rules/weakened_tests.py use these.
     test_attribute: str = ""
@@ -101,6 +121,12 @@ class Patterns:
     #: Makes an assertion accept more than one value.
     loose_assertion: str = ""
     unconditional_failure: str = ""
+    #: The start of a handler that catches every error without naming a type.
+    catch_all: str = ""
+    #: Found in the first line of a `with` block that hides a failed assertion.
+    suppresses_failure: str = ""
+    #: The start of the call or literal that holds the cases of a table-driven test.
+    table_holder: str = ""
     skip: str = ""
     affects_other_tests: str = ""
     table_driven: str = ""
@@ -152,6 +178,8 @@ class Messages:
 
     #: Formats other than the usual `path:line`.
     stack_frames: tuple[FrameFormat, ...] = ()
+    #: Words of every stack trace, which search ignores.
+    trace_boilerplate: str = ""
     #: The lines of a frame inside a test runner, which are left out of a failure's summary.
     runner_frame: str = ""
     #: A frame of a failed test's traceback, with its path in a group. The last one raised the error.

@@ -25,9 +25,9 @@ class Definition(msgspec.Struct, array_like=True, frozen=True, gc=False):
 
 
 class Import(msgspec.Struct, array_like=True, frozen=True, gc=False):
-    """Binds `alias` to `name` in `module`. No name is the module itself, no module is this file, and `*` is all.
+    """Binds `alias` to `name` in `module`. An empty name means the module itself, and an empty module this file.
 
-    With no alias the module is only loaded.
+    The alias `*` binds every name. With no alias the module is only loaded.
     """
 
     alias: str

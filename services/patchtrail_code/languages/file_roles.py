@@ -9,10 +9,10 @@ Role = Literal["source", "test", "other"]
 
 MAX_FILE_BYTES = 1_000_000
 #: The files in these are not even listed.
-FOREIGN_FOLDERS = (*FILES.dependency_folders, ".git")
+UNLISTED_FOLDERS = (*FILES.dependency_folders, ".git")
 
 _VENDORED = re.compile(
-    rf"(^|/)({'|'.join(map(re.escape, FOREIGN_FOLDERS))}|_?vendor(ed)?|third[_-]?party)/|^dist/|{FILES.vendored}"
+    rf"(^|/)({'|'.join(map(re.escape, UNLISTED_FOLDERS))}|_?vendor(ed)?|third[_-]?party)/|^dist/|{FILES.vendored}"
 )
 _NOT_UNICODE = re.compile("[\ud800-\udfff]")
 _GENERATED_OR_BINARY = (

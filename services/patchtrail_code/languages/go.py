@@ -37,13 +37,13 @@ def imports(node: Node) -> Iterator[Import]:
     yield Import("*" if alias == "." else alias, module)
 
 
-def resolve(module: str, importer: str, layout: PathLookup) -> list[str]:
+def resolve(module: str, importer: str, lookup: PathLookup) -> list[str]:
     folders = [posixpath.dirname(importer)] if module == "." else []
-    for manifest in layout.named("go.mod"):
-        declared = re.search(r"^module\s+(\S+)", layout.read(manifest).decode(errors="replace"), re.MULTILINE)
+    for manifest in lookup.named("go.mod"):
+        declared = re.search(r"^module\s+(\S+)", lookup.read(manifest).decode(errors="replace"), re.MULTILINE)
         if declared and f"{module}/".startswith(f"{declared[1]}/"):
             folders.append((posixpath.dirname(manifest) + module.removeprefix(declared[1])).strip("/"))
-    return [path for folder in folders for path in layout.inside(folder) if path.endswith(".go")]
+    return [path for folder in folders for path in lookup.inside(folder) if path.endswith(".go")]
 
 
 def embedded(node: Node) -> Iterator[Node]:
@@ -67,6 +67,7 @@ NODES = NodeTypes(
     literals=("string_literal", "int_literal", "float_literal"),
     blocks=("block",),
     calls=("call_expression",),
+    imports=("import_",),
     spreads=("variadic_argument",),
     tables=("literal_value",),
     keyed_entries=("keyed_element", "expression_case"),
@@ -83,6 +84,7 @@ PATTERNS = Patterns(
     build_constraint=r"^//\s*(go:build|\+build) .*",
     assertion=r"require\.[A-Z]|[tb]\.(Error|Fatal|Fail)",
     unconditional_failure=r"[tb]\.",
+    table_holder=r"\[\]struct",
     skip=r"\b[tb]\.Skip(f|Now)?\(",
     affects_other_tests=r"\bTestMain\b",
     table_driven=r"\bt\.Run\(",
@@ -116,7 +118,7 @@ GO = Language(
     runnable_test=re.compile(r"_test\.go$"),
     members={"selector_expression": ("operand", "field"), "qualified_type": ("package", "name")},
     calls={"call_expression": "function", "composite_literal": "type"},
-    tripwire=b'if true { panic("tripwire") };',
+    failing_statement=b'if true { panic("tripwire") };',
     wrappers=frozenset({"unary_expression", "parenthesized_expression", "generic_type"}),
     returns_field="result",
     open_types=True,

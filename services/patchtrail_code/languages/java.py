@@ -52,11 +52,11 @@ def imports(node: Node) -> Iterator[Import]:
         yield Import(bare(name), name, bare(name))
 
 
-def resolve(module: str, importer: str, layout: PathLookup) -> list[str]:
+def resolve(module: str, importer: str, lookup: PathLookup) -> list[str]:
     name = module.replace(".", "/")
-    folders = [importer.rpartition("/")[0]] if module == "." else layout.folders_ending(name)
-    package = [path for folder in folders for path in layout.inside(folder) if path.endswith(".java")]
-    return package or layout.ending(f"{name.strip('/')}.java", importer)[:1]
+    folders = [importer.rpartition("/")[0]] if module == "." else lookup.folders_ending(name)
+    package = [path for folder in folders for path in lookup.inside(folder) if path.endswith(".java")]
+    return package or lookup.ending(f"{name.strip('/')}.java", importer)[:1]
 
 
 def bases(node: Node) -> Iterator[Node]:
@@ -96,6 +96,8 @@ NODES = NodeTypes(
     blocks=("block", "constructor_body"),
     first_statements=("explicit_constructor_invocation",),
     calls=("method_invocation",),
+    assertions=("assert_statement",),
+    imports=("import_",),
     tables=("element_value_array_initializer",),
     keyed_entries=("switch_rule",),
     branches=("if_statement", "ternary_expression"),
@@ -110,6 +112,10 @@ PATTERNS = Patterns(
     line_comment="//",
     block_comment=r"/\*.*?\*/",
     raise_keyword="throw new ",
+    receivers=("this",),
+    transparent_types="Optional",
+    async_types=r"\w*Future|CompletionStage",
+    waiting_members=r"join|get\(\)|when",
     test_attribute=r"@\w*Test\b",
     assertion=r"(\w+\.)*verify\b[.!(]",
     exact_assertion="assert(Same|Null)|[Tt]hrows",
@@ -152,7 +158,7 @@ JAVA = Language(
     runnable_test=re.compile(r"^(?!(.*/)?src/main/)(.*/)?(Test[A-Z]\w*|\w*(Tests?|TestCase|[a-z]IT))\.java$"),
     members={"field_access": ("object", "field"), "method_invocation": ("object", "name")},
     calls={"method_invocation": None, "object_creation_expression": "type"},
-    tripwire=b'if (Math.abs(1) > 0) throw new Error("tripwire");',
+    failing_statement=b'if (Math.abs(1) > 0) throw new Error("tripwire");',
     wrappers=frozenset({"parenthesized_expression", "generic_type", "cast_expression"}),
     returns_field="type",
     implicit_receiver=True,

@@ -55,16 +55,18 @@ class Language:
     #: Node types of calls, with the field of the callee; none if the node is a member access as well.
     calls: Mapping[str, str | None]
     #: A statement that always fails. A condition keeps a compiler from refusing what follows as unreachable.
-    tripwire: bytes
+    failing_statement: bytes
     #: Node types that have the type of their first named child.
     wrappers: frozenset[str] = frozenset()
     bases: Callable[[Node], Iterable[Node]] = field(default=lambda _: ())
     returns_field: str = "return_type"
-    #: Given a file and the grammar's complaint about it, if any, the final word on its syntax.
-    second_opinion: Callable[[bytes, str | None], str | None] = field(default=lambda _, complaint: complaint)
+    #: Given a file and the error that the grammar found in it, if any, returns the syntax error to report.
+    confirm_syntax_error: Callable[[bytes, str | None], str | None] = field(
+        default=lambda _, grammar_error: grammar_error
+    )
     unawaited: str = ""
     constructor: str = ""
-    #: Found in a source file that holds its own tests.
+    #: These bytes are found in a source file that holds its own tests.
     inline_test: bytes | None = None
     #: Matches each block of such tests.
     inline_test_block: re.Pattern[bytes] | None = None
@@ -75,7 +77,7 @@ class Language:
     test_ids: TestIds | None = None
     is_public: Callable[[Declaration], bool] = field(default=lambda _: True)
     is_docstring: Callable[[Node], bool] = field(default=lambda _: False)
-    #: Found in a file whose comments hold code.
+    #: These bytes are found in a file whose comments hold code.
     code_in_comments: bytes | None = None
     #: A file without the type annotations that no test can notice; None if they cannot be told apart.
     without_types: Callable[[bytes], bytes | None] = field(default=lambda _: None)

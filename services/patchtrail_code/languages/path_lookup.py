@@ -10,7 +10,7 @@ class PathLookup:
     def __init__(self, paths: Collection[str], read: Callable[[str], bytes]) -> None:
         self.paths = paths
         self.read = read
-        #: What a function of the layout gives, such as a table of its manifests, is worked out once.
+        #: Caches what a function derives from these paths, such as a table of the manifests.
         self.once = cache(lambda derive: derive(self))
 
     def named(self, name: str) -> list[str]:

@@ -60,7 +60,7 @@ def _used(node: Node, prefix: str) -> Iterator[Import]:
         yield Import(alias, owner_of(path), bare(path)) if "." in path else Import(alias, path)
 
 
-def resolve(module: str, importer: str, layout: PathLookup) -> list[str]:
+def resolve(module: str, importer: str, lookup: PathLookup) -> list[str]:
     head, *rest = module.split(".")
     own = re.sub(r"(^|/)(mod|lib|main)\.rs$|\.rs$", "", importer)
     if head == "crate":
@@ -68,15 +68,15 @@ def resolve(module: str, importer: str, layout: PathLookup) -> list[str]:
     elif head in ("self", "super"):
         base = own if head == "self" else posixpath.dirname(own)
     else:
-        base = _crate_folder(head, layout) or posixpath.join(own, head)
+        base = _crate_folder(head, lookup) or posixpath.join(own, head)
     base = posixpath.join(base or ".", *(".." if part == "super" else part for part in rest))
-    return layout.first(f"{base}.rs", f"{base}/mod.rs", f"{base}/lib.rs", f"{base}/main.rs")
+    return lookup.first(f"{base}.rs", f"{base}/mod.rs", f"{base}/lib.rs", f"{base}/main.rs")
 
 
-def _crate_folder(name: str, layout: PathLookup) -> str | None:
+def _crate_folder(name: str, lookup: PathLookup) -> str | None:
     declaration = re.compile(rf'^name\s*=\s*"{re.escape(name).replace("_", "[-_]")}"'.encode(), re.MULTILINE)
-    for manifest in layout.named("Cargo.toml"):
-        if declaration.search(layout.read(manifest)):
+    for manifest in lookup.named("Cargo.toml"):
+        if declaration.search(lookup.read(manifest)):
             return posixpath.join(posixpath.dirname(manifest), "src")
     return None
 
@@ -101,6 +101,7 @@ NODES = NodeTypes(
     blocks=("block",),
     attributes=("attribute_item",),
     calls=("call_expression", "macro_invocation"),
+    imports=("use_declaration",),
     tables=("array_expression",),
     keyed_entries=("match_arm",),
     branches=("if_expression",),
@@ -112,6 +113,12 @@ NODES = NodeTypes(
 PATTERNS = Patterns(
     line_comment="//",
     block_comment=r"/\*.*?\*/",
+    literal_conversions=("to_string", "into"),
+    receivers=("self", "Self"),
+    transparent_types="Option|Result|Box|A?[Rr]c|mut|dyn|impl",
+    transparent_members=("unwrap", "expect", "clone"),
+    async_types=r"\w*Future",
+    waiting_members="await",
     test_attribute=r"#\[[\w:]*test\b",
     assertion="panic!",
     exact_assertion="_eq!",
@@ -158,7 +165,7 @@ RUST = Language(
         "scoped_type_identifier": ("path", "name"),
     },
     calls={"call_expression": "function", "struct_expression": "name"},
-    tripwire=b'if true { panic!("tripwire") };',
+    failing_statement=b'if true { panic!("tripwire") };',
     wrappers=frozenset(
         {"await_expression", "try_expression", "reference_expression", "generic_function", "generic_type"}
     ),

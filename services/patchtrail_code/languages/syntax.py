@@ -55,10 +55,10 @@ def expression(language: Language, node: Node | None, depth: int = 12) -> str:
 def syntax_error(path: str, content: bytes) -> str | None:
     """The first place where a file does not parse; None if it does, or if its language is unknown."""
     language = language_of(path, content)
-    return language.second_opinion(content, _complaint(parse(language, content))) if language else None
+    return language.confirm_syntax_error(content, _grammar_error(parse(language, content))) if language else None
 
 
-def _complaint(node: Node) -> str | None:
+def _grammar_error(node: Node) -> str | None:
     if not node.has_error:
         return None
     while faulty := next((child for child in node.children if child.has_error or child.is_missing), None):

@@ -33,7 +33,7 @@ def differs_only_in_types(path: str, old: bytes, new: bytes) -> bool:
 
 
 def tokens(language: Language, top: Node, without: Container[Node] = ()) -> Iterator[Token]:
-    """The nodes in `without` are not looked into."""
+    """The children of the nodes in `without` are left out."""
     stack = [(0, child) for child in reversed(top.children)]
     while stack:
         depth, node = stack.pop()

@@ -49,11 +49,11 @@ def is_flow(content: bytes) -> bool:
     return bool(_FLOW_MARK.search(content[:4000]))
 
 
-def _if_unbalanced(content: bytes, complaint: str | None) -> str | None:
-    """The grammar lacks some of Flow, such as its casts, so a complaint needs a bracket without a partner too."""
+def _if_unbalanced(content: bytes, grammar_error: str | None) -> str | None:
+    """The grammar lacks some of Flow, such as its casts, so an error counts only if a bracket is unmatched too."""
     is_balanced = all(content.count(opening) == content.count(closing) for opening, closing in (b"()", b"[]", b"{}"))
-    return None if is_balanced else complaint
+    return None if is_balanced else grammar_error
 
 
 #: JavaScript with Flow's types.
-FLOW = replace(TSX, name="flow", extensions=(), checks_arity=False, second_opinion=_if_unbalanced)
+FLOW = replace(TSX, name="flow", extensions=(), checks_arity=False, confirm_syntax_error=_if_unbalanced)

@@ -6,7 +6,7 @@ from functools import cached_property
 
 from patchtrail_contracts.code import Symbol
 
-_PROMISE = {
+_FIRST_SCORE_WEIGHTS = {
     **dict.fromkeys(("words", "code_words", "cover"), 1.0),
     **dict.fromkeys(("name_words", "title_name_words", "owner_words", "both_named"), 0.4),
     **dict.fromkeys(("inner_frame", "branches", "quoted"), 0.4),
@@ -28,9 +28,9 @@ class Passage(Scored):
     symbol: Symbol
 
     @cached_property
-    def promise(self) -> float:
+    def first_score(self) -> float:
         """How good the passage looks before the files are ranked."""
-        return sum(weight * self.signals.get(name, 0) for name, weight in _PROMISE.items())
+        return sum(weight * self.signals.get(name, 0) for name, weight in _FIRST_SCORE_WEIGHTS.items())
 
 
 @dataclass(eq=False)
@@ -41,7 +41,7 @@ class Candidate(Scored):
     passages: list[Passage] = field(default_factory=list)
 
     def note(self, signal: str, value: float, evidence: str) -> None:
-        """Keeps the strongest sighting of a signal."""
+        """Keeps the highest value of a signal, with its evidence."""
         if value > self.signals.get(signal, 0):
             self.signals[signal] = value
             self.evidence[signal] = evidence

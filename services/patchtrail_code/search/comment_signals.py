@@ -1,6 +1,6 @@
 """Signals from where a file says in plain words what it does: its opening, its comments and its names.
 
-An issue is written in such words too, so a match here tells more than one in the code.
+An issue is written in such words too, so a match here counts for more than one in the code.
 """
 
 import re
@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from math import fsum
 
 from patchtrail_code.index import terms
-from patchtrail_code.index.bm25 import saturated, yardstick
+from patchtrail_code.index.bm25 import saturated, score_scale
 from patchtrail_code.index.corpus import Corpus
 from patchtrail_code.languages import PATTERNS
 from patchtrail_code.languages.facts import bare
@@ -20,20 +20,20 @@ _TYPICAL_TERMS = 200
 _LINE_COMMENT = re.compile(rf"(?:{PATTERNS.line_comment}) [^\n]*".encode())
 
 
-def weigh_descriptions(corpus: Corpus, clues: Clues, candidates: Sequence[Candidate]) -> None:
-    telling = {term: corpus.rarity_in_sources(term) for term in clues.gist}
-    weights = {term: weight * telling[term] for term, weight in clues.gist.items()}
-    capped = {term: min(weight, 3) * telling[term] for term, weight in clues.gist.items()}
+def add_comment_signals(corpus: Corpus, clues: Clues, candidates: Sequence[Candidate]) -> None:
+    rarities = {term: corpus.rarity_in_sources(term) for term in clues.combined_terms}
+    weights = {term: weight * rarities[term] for term, weight in clues.combined_terms.items()}
+    capped = {term: min(weight, 3) * rarities[term] for term, weight in clues.combined_terms.items()}
     for candidate in candidates:
         content = corpus.read(candidate.path)
         names = {bare(definition.name) for definition in corpus.facts(candidate.path).definitions}
         candidate.signals |= {
             "opening": _match(content[:_OPENING_BYTES], weights),
             "comments": _match(b" ".join(_LINE_COMMENT.findall(content)), weights),
-            "best_name": max((_spelled_out(name, capped) for name in names), default=0),
+            "best_name": max((_name_match(name, capped) for name in names), default=0),
         }
     for signal in ("opening", "comments", "best_name"):
-        scale = yardstick(candidate.signals[signal] for candidate in candidates)
+        scale = score_scale(candidate.signals[signal] for candidate in candidates)
         for candidate in candidates:
             candidate.signals[signal] /= scale
 
@@ -44,7 +44,7 @@ def _match(text: bytes, weights: Mapping[str, float]) -> float:
     return fsum(weights[term] * saturated(counts[term], length) for term in counts.keys() & weights.keys())
 
 
-def _spelled_out(name: str, weights: Mapping[str, float]) -> float:
+def _name_match(name: str, weights: Mapping[str, float]) -> float:
     """High when the issue has all the words of a name, as "vector context" has those of `vector_context`."""
     parts = terms.parts(name)
     shared = [weights[part] for part in parts if part in weights]

@@ -1,4 +1,4 @@
-"""What an issue's text offers a search."""
+"""Extracts terms, names, paths and stack frames from an issue's text."""
 
 import re
 from collections import Counter
@@ -12,7 +12,7 @@ from typing import NamedTuple
 from patchtrail_code.index import terms as words
 from patchtrail_code.languages import MESSAGES
 from patchtrail_code.languages.conventions import FRAME_PATH, FrameFormat
-from patchtrail_code.search.stopwords import FAINT
+from patchtrail_code.search.stopwords import COMMON_TERMS
 
 #: Of a longer issue, such as one with a pasted log, the start and the end are read.
 MAX_CHARACTERS = 40_000
@@ -23,14 +23,14 @@ _PHRASE_WORDS = 4
 
 _COMMENT = re.compile(r"<!--.{0,2000}?-->", re.DOTALL)
 # What an issue template adds: headings, check boxes, and lists of installed versions.
-_FORM = re.compile(
+_TEMPLATE_LINE = re.compile(
     r"^(#{2,6} .*|(\*\*|__)[^*_\n]{1,80}(\*\*|__):? *|[-*] \[[ xX]\].*"
     r"|[-* ]{0,12}[\w .-]{1,30}(: {1,20}|==| {2,30})(v?\d+\.\d\S{0,30}|None) *)$",
     re.MULTILINE,
 )
 # What every stack trace or form says, and the folders above an installed package.
 _BOILERPLATE = re.compile(
-    r"Traceback \(most recent call last\)|_No response_|\bFile (?=[\"~/])|, line \d+(, in)?"
+    rf"{MESSAGES.trace_boilerplate}|_No response_"
     r"|(?<!\S)\S{0,300}/(site-packages|dist-packages|node_modules)/"
 )
 _IMAGE = re.compile(r"!\[[^\]\n]{0,200}\]\([^)\s]{0,500}\)|<img\b[^>]{0,500}>")
@@ -90,7 +90,7 @@ class Clues:
     spellings: dict[str, str]
 
     @cached_property
-    def gist(self) -> dict[str, float]:
+    def combined_terms(self) -> dict[str, float]:
         """The three sets of terms as one, in which the title counts most and pasted code least."""
         return {
             term: 0.4 * weight + 0.6 * self.prose_terms.get(term, 0) + 1.5 * self.title_terms.get(term, 0)
@@ -110,7 +110,7 @@ def read_clues(issue: str, extra_terms: Sequence[str] = ()) -> Clues:
         issue = f"{issue[: MAX_CHARACTERS // 2]}\n{issue[-MAX_CHARACTERS // 2 :]}"
     shown = _COMMENT.sub("", issue.replace("\r", "").replace("\\", "/")).strip()
     first, _, body = _IMAGE.sub("", shown).partition("\n")
-    linked = "\n".join([first, _FORM.sub(lambda line: " ".join(_QUOTED.findall(line[0])), body), *extra_terms])
+    linked = "\n".join([first, _TEMPLATE_LINE.sub(lambda line: " ".join(_QUOTED.findall(line[0])), body), *extra_terms])
     text = _URL.sub(lambda url: " ".join(url[0].split("/")[3:][-2:]), _BOILERPLATE.sub(" ", linked))
     title = " ".join([text.partition("\n")[0][:300], *extra_terms])
     prose = _CODE_LINE.sub("", _FENCE.sub("", text))
@@ -139,7 +139,7 @@ def read_clues(issue: str, extra_terms: Sequence[str] = ()) -> Clues:
 
 def _weighted(text: str) -> dict[str, float]:
     counts = words.count_terms(text).most_common(_MAX_TERMS)
-    weights = {term: (1 + log(count)) * (0.2 if term in FAINT else 1) for term, count in counts}
+    weights = {term: (1 + log(count)) * (0.2 if term in COMMON_TERMS else 1) for term, count in counts}
     # People write "foreign key" for ForeignKey.
     joined = Counter(words.stem((first + second).lower()) for first, second in _TWO_WORDS.findall(text))
     joined |= Counter(map(words.whole, _HYPHENATED.findall(text)))

@@ -11,7 +11,9 @@ from patchtrail_code.search.issue_clues import Clues
 from patchtrail_code.search.shortlist import files_at
 
 
-def weigh_names(corpus: Corpus, clues: Clues, candidates: Sequence[Candidate], weights: Mapping[str, float]) -> None:
+def add_name_signals(
+    corpus: Corpus, clues: Clues, candidates: Sequence[Candidate], weights: Mapping[str, float]
+) -> None:
     named, in_title = _by_part(clues.names), _by_part(clues.title_names)
     frames, links = defaultdict(list), defaultdict(list)
     for frame in clues.frames:

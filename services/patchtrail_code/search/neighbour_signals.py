@@ -14,7 +14,7 @@ from patchtrail_code.languages.facts import bare
 from patchtrail_code.search.candidates import Candidate
 from patchtrail_code.search.issue_clues import Clues
 
-_LEADERS = 6
+_TOP_FILES = 6
 _CALLING_PASSAGES = 12
 
 
@@ -49,28 +49,28 @@ def _named(graph: Graph, user: str, paths: Iterable[str]) -> Iterable[str]:
             yield path
 
 
-def connect(
-    graph: Graph, candidates: Sequence[Candidate], chances: Mapping[str, float], tests: Mapping[str, float]
+def add_neighbour_signals(
+    graph: Graph, candidates: Sequence[Candidate], probabilities: Mapping[str, float], tests: Mapping[str, float]
 ) -> None:
     """A file passes its chance of being the right one on to its folder, and to what it imports or names."""
     by_path = {candidate.path: candidate for candidate in candidates}
     folders: defaultdict[str, float] = defaultdict(float)
-    for path, chance in chances.items():
+    for path, chance in probabilities.items():
         folders[dirname(path)] += chance
     for path, candidate in by_path.items():
-        candidate.signals |= {"folder": 2 * (folders[dirname(path)] - chances[path]), "imported_by_likely": 0}
-    for rank, leader in enumerate(heapq.nlargest(_LEADERS, chances, key=chances.__getitem__), 1):
-        # No file is its own neighbour, which alone would cost the leaders their lead.
+        candidate.signals |= {"folder": 2 * (folders[dirname(path)] - probabilities[path]), "imported_by_likely": 0}
+    for rank, leader in enumerate(heapq.nlargest(_TOP_FILES, probabilities, key=probabilities.__getitem__), 1):
+        # A top file gains nothing from itself, so without this signal its neighbours would overtake it.
         by_path[leader].signals["leader"] = 1 / rank
         for path in _used(graph, leader, graph.imported_files(leader) & by_path.keys()):
             by_path[path].note("imported", 1 / rank, f"used by {leader}")
-            by_path[path].signals["imported_by_likely"] += 2 * chances[leader]
+            by_path[path].signals["imported_by_likely"] += 2 * probabilities[leader]
         for path in _named(graph, leader, by_path.keys() - graph.imported_files(leader)):
             by_path[path].note("named_by", 1 / rank, f"named in {leader}")
 
     passages = [passage for candidate in candidates for passage in candidate.passages]
     by_symbol = {passage.symbol: passage for passage in passages}
-    callers = heapq.nlargest(_CALLING_PASSAGES, passages, key=lambda passage: passage.promise)
+    callers = heapq.nlargest(_CALLING_PASSAGES, passages, key=lambda passage: passage.first_score)
     for rank, caller in enumerate(callers, 1):
         symbol = caller.symbol
         for call in graph.callees(symbol) if symbol.kind != "class" else ():

@@ -9,17 +9,17 @@ from typing import NamedTuple
 
 from patchtrail_code.graph.call_graph import Graph
 from patchtrail_code.index import terms as words
-from patchtrail_code.index.bm25 import saturated, yardstick
+from patchtrail_code.index.bm25 import saturated, score_scale
 from patchtrail_code.index.corpus import Corpus, rarity
 from patchtrail_code.languages import PATTERNS
 from patchtrail_code.search.candidates import Candidate, Passage
 from patchtrail_code.search.issue_clues import Clues, shingles
-from patchtrail_code.search.name_signals import weigh_names
+from patchtrail_code.search.name_signals import add_name_signals
 from patchtrail_contracts.code import Symbol
 
 _TYPICAL_TERMS = 120
 _LOOSE_LINES = 60
-_TELLING_QUOTE = 0.4
+_LEAST_QUOTE_STRENGTH = 0.4
 _BRANCH = re.compile(rb"\n[ \t}]*(?:if|elif|else|for|while|case|match|except|catch)\b")
 _DOC_LINE = re.compile(rb"\s*(/[/*]|\*(/|\s|$))")
 _COMMENT = re.compile(rf"{PATTERNS.block_comment}|(?:{PATTERNS.line_comment}) [^\n]*".encode(), re.DOTALL)
@@ -30,7 +30,7 @@ def _split(symbols: Sequence[Symbol], lines: list[bytes]) -> Iterator[tuple[Symb
     left = list(lines)
     outer: list[Symbol] = []
     for symbol in symbols:
-        # A function that holds most of a file is a module in disguise.
+        # A function that holds most of a file serves as a module, so the functions in it count separately.
         holder = outer[-1] if outer and outer[-1].kind != "class" and outer[-1].end - outer[-1].start < 400 else None
         if symbol.kind != "constant" and not (holder and symbol.end <= holder.end):
             outer.append(symbol)
@@ -84,7 +84,7 @@ def _pieces(graph: Graph, clues: Clues, candidates: Sequence[Candidate]) -> Iter
         candidate.signals["logic"] = log((1 + branches) / graph.corpus.lengths[candidate.path]) / 2
 
 
-def read_closely(graph: Graph, clues: Clues, candidates: Sequence[Candidate]) -> None:
+def score_passages(graph: Graph, clues: Clues, candidates: Sequence[Candidate]) -> None:
     pieces = list(_pieces(graph, clues, candidates))
     weights = _term_weights(graph.corpus, clues, pieces)
     for piece in pieces:
@@ -92,19 +92,19 @@ def read_closely(graph: Graph, clues: Clues, candidates: Sequence[Candidate]) ->
     _weigh_pairs(clues, pieces)
     _weigh_quotes(pieces)
     for signal in ("words", "title_words", "prose_words", "code_words", "code_title", "cover", "pairs"):
-        scale = yardstick(piece.passage.signals[signal] for piece in pieces)
+        scale = score_scale(piece.passage.signals[signal] for piece in pieces)
         for candidate, passage, *_ in pieces:
             passage.signals[signal] /= scale
             name = passage.symbol.name
             candidate.note(f"passage_{signal}", passage.signals[signal], f"closest passage: {name}" if name else "")
-    weigh_names(graph.corpus, clues, candidates, weights)
+    add_name_signals(graph.corpus, clues, candidates, weights)
     for candidate in candidates:
-        best = sorted((passage.promise for passage in candidate.passages), reverse=True)[:3]
+        best = sorted((passage.first_score for passage in candidate.passages), reverse=True)[:3]
         candidate.signals |= {"best_passage": sum(best[:1]) / 4, "best_passages": sum(best) / 8}
 
 
 def _term_weights(corpus: Corpus, clues: Clues, pieces: Sequence[_Piece]) -> dict[str, float]:
-    """A term tells more the rarer it is, both in the repository and among these passages."""
+    """A term counts for more the rarer it is, both in the repository and among these passages."""
     query = {*clues.terms, *clues.title_terms}
     holders = Counter(term for piece in pieces for term in piece.counts.keys() & query)
     return {term: (corpus.rarity_in_sources(term) + rarity(holders[term], len(pieces))) / 2 for term in query}
@@ -137,13 +137,13 @@ def _weigh_pairs(clues: Clues, pieces: Sequence[_Piece]) -> None:
         piece.passage.signals["pairs"] = fsum(weights[pair] for pair in piece.pairs)
     totals = {candidate: fsum(weights[pair] for pair in pairs) for candidate, pairs in by_file.items()}
     for candidate, total in totals.items():
-        candidate.signals["pairs"] = total / yardstick(totals.values())
+        candidate.signals["pairs"] = total / score_scale(totals.values())
 
 
 def _weigh_quotes(pieces: Sequence[_Piece]) -> None:
     copies = Counter(run for piece in pieces for run in piece.copied)
     for piece in pieces:
         piece.passage.signals["quoted"] = strength = log(1 + fsum(1 / copies[run] for run in piece.copied))
-        if strength > _TELLING_QUOTE:
+        if strength > _LEAST_QUOTE_STRENGTH:
             quote = b" ".join(min(piece.copied, key=lambda run: (copies[run], -sum(map(len, run)), run)))
             piece.candidate.note("quoted", strength, f"holds the issue's text “{quote.decode(errors='replace')}”")

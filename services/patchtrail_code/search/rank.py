@@ -12,11 +12,11 @@ from patchtrail_code.index import terms
 from patchtrail_code.index.corpus import Corpus, rarity
 from patchtrail_code.languages import language_of
 from patchtrail_code.search.candidates import Candidate
-from patchtrail_code.search.comment_signals import weigh_descriptions
+from patchtrail_code.search.comment_signals import add_comment_signals
 from patchtrail_code.search.issue_clues import Clues
-from patchtrail_code.search.neighbour_signals import connect
-from patchtrail_code.search.passages import read_closely
-from patchtrail_code.search.related_tests import homes_for_a_test
+from patchtrail_code.search.neighbour_signals import add_neighbour_signals
+from patchtrail_code.search.passages import score_passages
+from patchtrail_code.search.related_tests import related_tests
 from patchtrail_code.search.shortlist import Shortlist
 from patchtrail_contracts.code import Findings, RankedFile, Symbol
 
@@ -29,7 +29,7 @@ class Weights(msgspec.Struct):
 
 
 WEIGHTS = msgspec.json.decode(Path(__file__).with_name("weights.json").read_bytes(), type=Weights)
-#: Set by judgement, because the rows that the rest are fitted on say little or nothing about these.
+#: These are set by judgement, because the rows that the rest are fitted on say little about them.
 UNFITTED = {
     "memory": 1.0,
     "unparsed": -1.5,
@@ -77,7 +77,7 @@ def shortlist(graph: Graph, clues: Clues, hinted_paths: Sequence[str] = ()) -> l
     return best_first(candidates, _FIRST_PASS)
 
 
-def examine(
+def score_candidates(
     graph: Graph, clues: Clues, candidates: Sequence[Candidate], tests: Mapping[str, float], limit: int
 ) -> list[Candidate]:
     """The best of a shortlist, with all their signals."""
@@ -85,12 +85,12 @@ def examine(
     others = [each for each in candidates if each.path not in graph.corpus.sources]
     chosen = best_first(sources + others[: max(_OTHERS_READ, SOURCES_READ - len(sources))], _FIRST_PASS)
     if sources:
-        # What the leaders import is often where the cause lies, though the issue has few of its words.
+        # The cause often lies in a file that the best ones import, though the issue has few of its words.
         near = frozenset().union(*(graph.imported_files(each.path) for each in sources[:2])) & graph.corpus.sources
         chosen += [each for each in candidates if each.path in near and each not in chosen][:_IMPORTS_READ]
-    read_closely(graph, clues, chosen)
-    weigh_descriptions(graph.corpus, clues, chosen)
-    connect(graph, chosen, _chances(chosen, _SECOND_PASS), tests)
+    score_passages(graph, clues, chosen)
+    add_comment_signals(graph.corpus, clues, chosen)
+    add_neighbour_signals(graph, chosen, _probabilities(chosen, _SECOND_PASS), tests)
     return chosen
 
 
@@ -99,7 +99,7 @@ def best_first(candidates: Sequence[Candidate], weights: Mapping[str, float]) ->
     return sorted(candidates, key=lambda candidate: (-candidate.score(weights), candidate.path))
 
 
-def _chances(candidates: Sequence[Candidate], weights: Mapping[str, float]) -> dict[str, float]:
+def _probabilities(candidates: Sequence[Candidate], weights: Mapping[str, float]) -> dict[str, float]:
     weights = {**weights, **UNFITTED}
     scores = {candidate.path: candidate.score(weights) for candidate in candidates}
     best = max(scores.values(), default=0)
@@ -107,9 +107,9 @@ def _chances(candidates: Sequence[Candidate], weights: Mapping[str, float]) -> d
     return {path: exp(score - best) / total for path, score in scores.items()}
 
 
-def share_out(ranked: Sequence[Candidate], weights: Mapping[str, float]) -> dict[str, float]:
+def assign_probabilities(ranked: Sequence[Candidate], weights: Mapping[str, float]) -> dict[str, float]:
     """Each file's chance of being the right one, which becomes a signal of its passages."""
-    shares = _chances(ranked, weights)
+    shares = _probabilities(ranked, weights)
     for candidate in ranked:
         for passage in candidate.passages:
             passage.signals["file"] = log(shares[candidate.path] + 1e-9)
@@ -117,12 +117,12 @@ def share_out(ranked: Sequence[Candidate], weights: Mapping[str, float]) -> dict
     return shares
 
 
-def conclude(
+def to_findings(
     graph: Graph, clues: Clues, candidates: Sequence[Candidate], tests: Mapping[str, float], limit: int
 ) -> Findings:
     corpus = graph.corpus
     ranked = best_first(candidates, WEIGHTS.files)
-    shares = share_out(ranked, WEIGHTS.files)
+    shares = assign_probabilities(ranked, WEIGHTS.files)
     files = [
         RankedFile(each.path, round(shares[each.path], 4), _evidence(corpus, clues, each)) for each in ranked[:limit]
     ]
@@ -143,15 +143,15 @@ def conclude(
     return Findings(
         files=tuple(files),
         symbols=tuple(symbols.values())[:limit],
-        tests=homes_for_a_test(graph, clues, files, list(symbols.values()), tests, limit),
-        uncertain=_doubts(corpus, clues, files),
+        tests=related_tests(graph, clues, files, list(symbols.values()), tests, limit),
+        uncertain=_uncertainties(corpus, clues, files),
     )
 
 
 def _evidence(corpus: Corpus, clues: Clues, candidate: Candidate) -> tuple[str, ...]:
     weights = WEIGHTS.files | UNFITTED
     strongest = sorted(candidate.evidence, key=lambda signal: -abs(weights.get(signal, 0)) * candidate.signals[signal])
-    # Several signals may rest on one kind of evidence, which is told once.
+    # Several signals may rest on one kind of evidence, which is shown once.
     sentences: dict[str, str] = {}
     for sentence in filter(None, map(candidate.evidence.get, strongest)):
         sentences.setdefault(sentence[:8], sentence)
@@ -166,21 +166,23 @@ def _evidence(corpus: Corpus, clues: Clues, candidate: Candidate) -> tuple[str, 
     return tuple(sentences.values()) or ("its path has words of the issue",)
 
 
-def _doubts(corpus: Corpus, clues: Clues, files: Sequence[RankedFile]) -> tuple[str, ...]:
-    doubts = []
+def _uncertainties(corpus: Corpus, clues: Clues, files: Sequence[RankedFile]) -> tuple[str, ...]:
+    uncertainties = []
     if not files or not files[0].score:
-        doubts.append("No file shares a word with the issue; name a function, a path or an error message.")
+        uncertainties.append("No file shares a word with the issue; name a function, a path or an error message.")
     elif files[0].score < 0.3:
-        doubts.append("No file stands out; the first several need a closer look.")
+        uncertainties.append("No file stands out; the first several need a closer look.")
     if files and files[0].score and not language_of(files[0].path):
-        doubts.append(f"{files[0].path} is not in a parsed language, so it was matched by its words alone.")
+        uncertainties.append(f"{files[0].path} is not in a parsed language, so it was matched by its words alone.")
     last_parts = {name.rpartition(".")[2] for name, weight in clues.title_names.items() if weight >= 1}
     if absent := sorted(
         name for name in last_parts if not corpus.mentioning(name) and not corpus.postings(terms.whole(name))
     ):
-        doubts.append(f"The code does not mention {', '.join(absent[:5])}: new, renamed or from a dependency.")
+        uncertainties.append(f"The code does not mention {', '.join(absent[:5])}: new, renamed or from a dependency.")
     if clues.has_images:
-        doubts.append("The issue has pictures, which search did not read.")
+        uncertainties.append("The issue has pictures, which search did not read.")
     if sum(not term.isascii() for term in clues.title_terms) > len(clues.title_terms) / 2:
-        doubts.append("The issue is mostly not in English; its words match only comments and texts in that language.")
-    return tuple(doubts)
+        uncertainties.append(
+            "The issue is mostly not in English; its words match only comments and texts in that language."
+        )
+    return tuple(uncertainties)

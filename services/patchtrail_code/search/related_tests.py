@@ -13,7 +13,7 @@ _FILES, _SYMBOLS = 5, 5
 _IN_THE_ISSUE, _NAMED_LIKE, _USES = 3, 1.3, 0.3
 
 
-def homes_for_a_test(
+def related_tests(
     graph: Graph,
     clues: Clues,
     files: Sequence[RankedFile],
@@ -31,7 +31,7 @@ def homes_for_a_test(
         for test in graph.corpus.tests:
             scores[test] += _NAMED_LIKE * chance * name_likeness(path, test) ** 2
     for rank, symbol in enumerate(symbols[:_SYMBOLS] if likely else (), 1):
-        # A test that names both a method and its class counts once, for the more telling.
+        # A test that names both a method and its class counts once, with the higher score.
         strongest = {test: value for test, value, _ in sorted(tests_naming(graph, symbol))}
         for test, value in strongest.items():
             scores[test] += _USES * value / rank

@@ -10,14 +10,16 @@ from math import log
 from patchtrail_code.graph.call_graph import Graph, module_name
 from patchtrail_code.graph.name_resolution import Defined, Module, Target
 from patchtrail_code.index import terms
-from patchtrail_code.index.bm25 import path_scores, word_scores, yardstick
+from patchtrail_code.index.bm25 import path_scores, score_scale, word_scores
 from patchtrail_code.index.corpus import Corpus, rarity
 from patchtrail_code.index.generated_files import originals_of
 from patchtrail_code.languages import FILES, language_of
 from patchtrail_code.search.candidates import Candidate
 from patchtrail_code.search.issue_clues import Clues
 
-_ASIDE = re.compile(r"(^|/)(examples?|samples?|docs?|demos?|tutorials?|bench\w*|scripts|bin|tools|externa?l?s?)/")
+_NON_PRODUCT_FOLDER = re.compile(
+    r"(^|/)(examples?|samples?|docs?|demos?|tutorials?|bench\w*|scripts|bin|tools|externa?l?s?)/"
+)
 _POOL_PER_SIGNAL = 60
 _MAX_NAMESAKES = 12
 
@@ -35,10 +37,16 @@ def _files_ending(corpus: Corpus, written: str) -> list[str]:
     parts = written.strip("/").split("/")
     for start in range(max(0, len(parts) - 12), len(parts)):
         suffix = "/".join(parts[start:])
-        if found := corpus.layout.ending(suffix):
+        if found := corpus.lookup.ending(suffix):
             # A bare file name out of a longer path is most often another project's.
-            is_stray = "/" not in suffix and start > 0 and suffix not in found and not omits_folders
-            return [] if is_stray or len(found) > _MAX_NAMESAKES else [suffix] if start and suffix in found else found
+            is_other_project = "/" not in suffix and start > 0 and suffix not in found and not omits_folders
+            return (
+                []
+                if is_other_project or len(found) > _MAX_NAMESAKES
+                else [suffix]
+                if start and suffix in found
+                else found
+            )
     return []
 
 
@@ -50,7 +58,7 @@ class Shortlist:
         self.candidates: dict[str, Candidate] = {}
         self._paths()
         for hint in hinted_paths:
-            for path in [hint] if hint in corpus.roles else corpus.layout.inside(hint.strip("/"))[:50]:
+            for path in [hint] if hint in corpus.roles else corpus.lookup.inside(hint.strip("/"))[:50]:
                 self[path].note("memory", 1, "remembered from an earlier run")
         for signal, names in (("defines", clues.names), ("defines_title", clues.title_names)):
             self._definitions(signal, names)
@@ -87,7 +95,7 @@ class Shortlist:
             for path in heapq.nsmallest(_POOL_PER_SIGNAL, table, key=lambda path: (-table[path], path)):
                 self[path]
         for signal, table in tables.items():
-            best = yardstick(table.values())
+            best = score_scale(table.values())
             for path in table.keys() & self.candidates.keys():
                 self[path].signals[signal] = table[path] / best
 
@@ -149,4 +157,4 @@ class Shortlist:
         candidate.signals["copy"] = float(
             candidate.path in corpus.copies or candidate.path.endswith(FILES.declarations)
         )
-        candidate.signals["aside"] = float(bool(_ASIDE.search(candidate.path)))
+        candidate.signals["aside"] = float(bool(_NON_PRODUCT_FOLDER.search(candidate.path)))

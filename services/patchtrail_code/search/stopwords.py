@@ -2,7 +2,7 @@
 
 from patchtrail_code.index import terms
 
-_ISSUE_SPEAK = frozenset(
+_ISSUE_WORDS = frozenset(
     terms.terms(
         """actual behavior behaviour bug currently describe description doesn don example expected fix following get
         happen hi incorrect instead isn issue like look please problem proper properly reproduce seem see steps thanks
@@ -10,8 +10,8 @@ _ISSUE_SPEAK = frozenset(
         now only same something way"""
     )
 )
-# Code seldom has these, so in a small project they would pass for rare and telling words.
-_EVERYDAY = frozenset(
+# Code seldom has these, so in a small project they would be taken for rare and important words.
+_EVERYDAY_WORDS = frozenset(
     terms.terms(
         """across again against almost along already although always among another anymore anyone anything around away
         back basically before behind below besides between beyond both certain come during each either else enough
@@ -23,4 +23,4 @@ _EVERYDAY = frozenset(
         whatever whenever whereas whether whole whose within without yet"""
     )
 )
-FAINT = _ISSUE_SPEAK | _EVERYDAY
+COMMON_TERMS = _ISSUE_WORDS | _EVERYDAY_WORDS

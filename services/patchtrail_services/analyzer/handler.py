@@ -1,7 +1,7 @@
 """The analyzer turns an issue into the facts that every later stage shares."""
 
-from patchtrail_agent.context.prompt import brief
-from patchtrail_agent.loop import Goal, converse
+from patchtrail_agent.context.prompt import build_prompt
+from patchtrail_agent.loop import Goal, run_model_loop
 from patchtrail_agent.tools.schemas import SubmitAnalysis
 from patchtrail_agent.tools.toolbox import Rejected, Toolbox
 from patchtrail_contracts.artifacts import Analysis
@@ -34,7 +34,7 @@ async def analyze(job: Job) -> Analyzed:
             raise Rejected("this issue changes behaviour, so its kind is bug or feature")
         return analyzed
 
-    return await converse(job, await brief(job), Toolbox(job), Goal(SubmitAnalysis, accept))
+    return await run_model_loop(job, await build_prompt(job), Toolbox(job), Goal(SubmitAnalysis, accept))
 
 
 HANDLERS: dict[Stage, Handler] = {Stage.ANALYZE: analyze}

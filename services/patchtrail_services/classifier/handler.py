@@ -2,10 +2,10 @@
 
 from itertools import takewhile
 
-from patchtrail_agent.context.prompt import brief, diff_text, frozen_tests, section
+from patchtrail_agent.context.prompt import build_prompt, diff_text, frozen_tests, section
 from patchtrail_agent.context.workspace_reader import shortened
 from patchtrail_agent.editing import display
-from patchtrail_agent.loop import Goal, converse
+from patchtrail_agent.loop import Goal, run_model_loop
 from patchtrail_agent.tools.schemas import SubmitCause
 from patchtrail_agent.tools.toolbox import Toolbox
 from patchtrail_contracts.artifacts import Note
@@ -63,12 +63,12 @@ async def _by_model(job: Job, failure: Failure, detail: str) -> Classified:
         kind = FailureClass(submitted.verdict) if sure else FailureClass.TEST_SELECTION
         return Classified(kind, job.ledger.keep(Note(submitted.reason)), sure)
 
-    briefing = await brief(
+    prompt = await build_prompt(
         job,
         section("The patch", await diff_text(job, frozen_tests(job), job.run.workspace)),
         section(f"The failure, in the {failure.service}", failure.reason, shortened(detail, 6000)),
     )
-    return await converse(job, briefing, Toolbox(job), Goal(SubmitCause, accept))
+    return await run_model_loop(job, prompt, Toolbox(job), Goal(SubmitCause, accept))
 
 
 async def _remember_pattern(job: Job, failure: Failure) -> None:

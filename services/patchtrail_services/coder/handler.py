@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from patchtrail_agent.context.prompt import brief, diff_text, failed_attempt, frozen_tests, section
-from patchtrail_agent.loop import Goal, converse
+from patchtrail_agent.context.prompt import build_prompt, diff_text, failed_attempt, frozen_tests, section
+from patchtrail_agent.loop import Goal, run_model_loop
 from patchtrail_agent.tools.schemas import SubmitPatch
 from patchtrail_agent.tools.toolbox import Rejected, Toolbox
 from patchtrail_contracts.artifacts import Draft, TaskNode
@@ -28,7 +28,7 @@ async def code(job: Job) -> Drafted:
 
     others = [f"- {other.output}" for other in plan.nodes if other is not node]
     files = f"In {', '.join(node.files)}" + (" (the default path)" if len(node.files) == 1 else "")
-    briefing = await brief(
+    prompt = await build_prompt(
         job,
         await failed_attempt(job),
         section("Other nodes, not yours (skip the frozen tests if they need that work)", *others),
@@ -37,7 +37,9 @@ async def code(job: Job) -> Drafted:
         to_edit=node.files,
     )
     try:
-        return Drafted(job.ledger.keep(await converse(job, briefing, toolbox, Goal(SubmitPatch, accept, submitted))))
+        return Drafted(
+            job.ledger.keep(await run_model_loop(job, prompt, toolbox, Goal(SubmitPatch, accept, submitted)))
+        )
     except StageFailure as given_up:
         summary = submitted.get("summary")
         if given_up.stop_reason or not (toolbox.drafts.changes and summary):

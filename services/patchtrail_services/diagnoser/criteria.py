@@ -14,14 +14,14 @@ TEST_NAME = re.compile(r"(^|\.)[tT]est[^.]*$")
 _FIXTURE = re.compile(r"\s*@(\w+\.)?fixture\b")
 
 
-class Named(NamedTuple):
+class NamedTests(NamedTuple):
     #: What to run: the named tests, and all others that were added or changed.
     targets: tuple[str, ...]
     #: The id of each name; empty where the name was.
     tests: tuple[str, ...]
 
 
-async def find_tests(names: tuple[str, ...], changed: list[str], base: Reader, drafted: Reader) -> Named:
+async def find_tests(names: tuple[str, ...], changed: list[str], base: Reader, drafted: Reader) -> NamedTests:
     """A name is a test's id, or only its last part if the test is in a `changed` file."""
     paths = await drafted.paths()
     files = [path for path in changed if path in paths and is_runnable_test(path)]
@@ -46,10 +46,10 @@ async def find_tests(names: tuple[str, ...], changed: list[str], base: Reader, d
     ]
     # Where tests are not definitions, only their files say which are new.
     whole = [] if any(tests) else [path for path in files if not any(test.startswith(path) for test in unnamed)]
-    return Named(tuple(dict.fromkeys(test for test in [*tests, *unnamed, *whole] if test)), tests)
+    return NamedTests(tuple(dict.fromkeys(test for test in [*tests, *unnamed, *whole] if test)), tests)
 
 
-def that_ran(tests: tuple[str, ...], run: TestRun) -> tuple[str, ...]:
+def tests_that_ran(tests: tuple[str, ...], run: TestRun) -> tuple[str, ...]:
     """A test that did not report checks nothing. A command that counts as one test stands for all of them."""
     ran = [case.id for case in run.cases if case.status != "skipped"]
     whole = run.command in ran

@@ -79,7 +79,7 @@ async def _to_show(reader: Reader, path: str, test: Symbol | None) -> set[int]:
     numbers = set(range(first, min([first + LONGEST_HEAD, *bodies])))
     if test:
         numbers |= {around.start for around in symbols if around.start < test.start <= around.end}
-        numbers |= await reader.essentials(Span(path, test.start, test.end), LONGEST_EXAMPLE)
+        numbers |= await reader.lines_to_show(Span(path, test.start, test.end), LONGEST_EXAMPLE)
     return numbers
 
 

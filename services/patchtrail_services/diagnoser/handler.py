@@ -5,9 +5,9 @@ import posixpath
 import re
 from itertools import zip_longest
 
-from patchtrail_agent.context.prompt import brief, section
+from patchtrail_agent.context.prompt import build_prompt, section
 from patchtrail_agent.context.workspace_reader import NoSuchPlace, Reader
-from patchtrail_agent.loop import KEPT, Goal, converse
+from patchtrail_agent.loop import KEPT, Goal, run_model_loop
 from patchtrail_agent.tools import read_tool
 from patchtrail_agent.tools.schemas import SubmitDiagnosis
 from patchtrail_agent.tools.toolbox import Rejected, Toolbox, describe_outcome
@@ -16,9 +16,9 @@ from patchtrail_contracts.artifacts import Diagnosis, Hypothesis, SmallFix
 from patchtrail_contracts.events import Analyzed, Diagnosed, Prepared, Searched, Understood
 from patchtrail_contracts.stages import Stage
 from patchtrail_runtime.job import Handler, Job
-from patchtrail_services.diagnoser.criteria import find_tests, that_ran
+from patchtrail_services.diagnoser.criteria import find_tests, tests_that_ran
 from patchtrail_services.diagnoser.example_tests import example_tests
-from patchtrail_services.diagnoser.previous_diagnosis import reopened
+from patchtrail_services.diagnoser.previous_diagnosis import previous_answer
 from patchtrail_services.diagnoser.unexpected_errors import UnexpectedErrors
 from patchtrail_testing import describe_run, is_test_config, reproduce
 
@@ -30,7 +30,7 @@ async def diagnose(job: Job) -> Diagnosed:
     analysis = await job.ledger.load(job.run.result(Analyzed).analysis)
     setup = await job.ledger.load(job.run.result(Prepared).setup)
     toolbox = Toolbox(job, _only_tests)
-    earlier = await reopened(job, toolbox.drafts)
+    earlier = await previous_answer(job, toolbox.drafts)
     blamed = toolbox.drafts.changes
     crashes = UnexpectedErrors(job)
 
@@ -49,13 +49,13 @@ async def diagnose(job: Job) -> Diagnosed:
             await crashes.question(diagnosis, hypotheses)
             return diagnosis.replace(hypotheses=hypotheses, small_fix=await _small_fix(submitted, toolbox))
         errors = [outcome for outcome in outcomes if isinstance(outcome, BaseException)]
-        # Both refusals are told at once, which saves a call.
+        # Both problems are reported at once, which saves a call.
         refusal = Rejected("\n".join(map(str, errors)), f"\n{setup.naming}{KEPT}")
         raise next((error for error in errors if not isinstance(error, Rejected)), refusal)
 
-    tests = earlier.told or await _example(job, toolbox.reader, analysis.scope)
-    briefing = await brief(job, tests, "" if setup.selects else setup.naming)
-    diagnosis = await converse(job, briefing, toolbox, Goal(SubmitDiagnosis, accept, earlier.fields))
+    tests = earlier.prompt_section or await _example(job, toolbox.reader, analysis.scope)
+    prompt = await build_prompt(job, tests, "" if setup.selects else setup.naming)
+    diagnosis = await run_model_loop(job, prompt, toolbox, Goal(SubmitDiagnosis, accept, earlier.fields))
     return Diagnosed(job.ledger.keep(diagnosis))
 
 
@@ -124,7 +124,9 @@ async def _reproduced(job: Job, toolbox: Toolbox, names: tuple[str, ...], criter
     if found.problem:
         raise Rejected(f"{found.problem}\n{await describe_run(job, found.run)}")
     checks = named.tests * criteria if len(names) == 1 else named.tests or found.must_pass
-    return Diagnosis((), changes, named.targets, found.run, found.must_pass, that_ran(checks[:criteria], found.run))
+    return Diagnosis(
+        (), changes, named.targets, found.run, found.must_pass, tests_that_ran(checks[:criteria], found.run)
+    )
 
 
 HANDLERS: dict[Stage, Handler] = {Stage.DIAGNOSE: diagnose}

@@ -1,4 +1,4 @@
-"""A diagnoser whose tests were found wrong mends them, and does not start from nothing."""
+"""Restores the previous diagnosis when its tests were found wrong, so that the model only has to correct them."""
 
 from typing import Any, NamedTuple
 
@@ -6,38 +6,40 @@ import msgspec
 
 from patchtrail_agent.context.prompt import diff_text, section
 from patchtrail_agent.editing import Drafts
-from patchtrail_agent.tools.schemas import Guess, SubmitDiagnosis
+from patchtrail_agent.tools.schemas import SubmitDiagnosis, SubmittedHypothesis
 from patchtrail_contracts.events import Diagnosed
 from patchtrail_contracts.stages import Stage
 from patchtrail_runtime.job import Job
 
 
-class Earlier(NamedTuple):
+class PreviousAnswer(NamedTuple):
     #: What the model is told of its earlier answer, and that answer's fields.
-    told: str
+    prompt_section: str
     fields: dict[str, Any]
 
 
-async def reopened(job: Job, drafts: Drafts) -> Earlier:
+async def previous_answer(job: Job, drafts: Drafts) -> PreviousAnswer:
     """Puts the earlier tests into `drafts`, if the classifier blamed them and not the cause."""
     analyzed = job.run.results[Stage.ANALYZE, None].seq
     results = [each.event for each in job.history if isinstance(each.event, Diagnosed) and each.seq > analyzed]
     if not (results and job.run.failed_attempts and job.run.failed_attempts[-1].blames_tests):
-        return Earlier("", {})
+        return PreviousAnswer("", {})
     diagnosis = await job.ledger.load(results[-1].diagnosis)
     if not diagnosis.changes:
-        return Earlier("", {})
+        return PreviousAnswer("", {})
     await drafts.adopt(diagnosis.changes)
     guesses = tuple(
-        Guess(each.claim, tuple(f"{span.path}:{span.start}-{span.end}" for span in each.evidence), each.check)
+        SubmittedHypothesis(
+            each.claim, tuple(f"{span.path}:{span.start}-{span.end}" for span in each.evidence), each.check
+        )
         for each in diagnosis.hypotheses
     )
     answer = SubmitDiagnosis(guesses, diagnosis.checked_by)
     if fix := diagnosis.small_fix:
         answer = answer.replace(title=fix.title, files=fix.files, risk="low")
-    told = section(
+    prompt_section = section(
         "Your earlier answer, which stands: mend these tests, and submit only the fields that change",
         *(f"Claim: {each.claim}" for each in diagnosis.hypotheses if each.confirmed),
         await diff_text(job, job.run.workspace.base, drafts.workspace),
     )
-    return Earlier(told, msgspec.to_builtins(answer))
+    return PreviousAnswer(prompt_section, msgspec.to_builtins(answer))

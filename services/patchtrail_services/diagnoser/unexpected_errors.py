@@ -1,4 +1,4 @@
-"""A test of a bug that is red from an exception which nobody foresaw is probably red for the wrong reason."""
+"""Questions a test that fails with an exception that neither the issue nor the diagnosis mentions."""
 
 import re
 from collections.abc import Sequence
@@ -19,18 +19,18 @@ class UnexpectedErrors:
         self._seen: set[str] = {"AssertionError"}
 
     async def question(self, diagnosis: Diagnosis, hypotheses: Sequence[Hypothesis]) -> None:
-        """Shows the model each such exception once. It may then stand by its test."""
+        """Shows the model each such exception once. It may then submit the same test again."""
         job = self._job
         if not diagnosis.red or job.run.result(Analyzed).kind != "bug":
             return
         issue = await job.ledger.load(job.run.started.issue)
-        foreseen = " ".join([issue.text, *(f"{each.claim} {each.check}" for each in hypotheses)])
+        expected = " ".join([issue.text, *(f"{each.claim} {each.check}" for each in hypotheses)])
         crashed = {}
         for case in diagnosis.red.cases:
             fault = fault_in(case.message) if any(ids.overlap(case.id, test) for test in diagnosis.must_pass) else None
             if fault and fault.kind == "project" and (raised := _EXCEPTION.match(fault.line)):
                 name, words = raised.groups()
-                if name not in self._seen and name not in foreseen and not (words and words in foreseen):
+                if name not in self._seen and name not in expected and not (words and words in expected):
                     crashed[case.id] = name
         if crashed:
             self._seen.update(crashed.values())

@@ -2,8 +2,8 @@
 
 import posixpath
 
-from patchtrail_agent.context.prompt import brief, failed_attempt
-from patchtrail_agent.loop import Goal, converse
+from patchtrail_agent.context.prompt import build_prompt, failed_attempt
+from patchtrail_agent.loop import Goal, run_model_loop
 from patchtrail_agent.tools.schemas import Node, SubmitPlan
 from patchtrail_agent.tools.toolbox import Rejected, Toolbox
 from patchtrail_contracts.artifacts import Plan, TaskNode
@@ -31,7 +31,9 @@ async def plan(job: Job) -> Planned:
 
     if small := await _one_node(job):
         return await accept(small)
-    return await converse(job, await brief(job, await failed_attempt(job)), Toolbox(job), Goal(SubmitPlan, accept))
+    return await run_model_loop(
+        job, await build_prompt(job, await failed_attempt(job)), Toolbox(job), Goal(SubmitPlan, accept)
+    )
 
 
 async def _one_node(job: Job) -> SubmitPlan | None:

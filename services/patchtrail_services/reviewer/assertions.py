@@ -1,4 +1,4 @@
-"""The tests in a file, and how much each of them demands, in any of the parsed languages."""
+"""The tests in a file, and how strict each of them is, in any of the parsed languages."""
 
 import re
 from collections import defaultdict
@@ -9,10 +9,10 @@ from tree_sitter import Node
 from patchtrail_code.languages import NODES, PATTERNS
 from patchtrail_code.languages.file_roles import is_runnable_test, may_have_inline_tests
 from patchtrail_code.languages.language import field_text, text
-from patchtrail_services.reviewer.source import Source, squeezed, walk
+from patchtrail_services.reviewer.source import Source, normalized, walk
 
 NOTHING, LOOSE, EXACT = 0, 1, 2
-#: For each block, where a way out of it ends, and the most that an assertion after that can demand.
+#: For each block, where each early exit ends, and the highest strictness of an assertion that follows it.
 Exits = dict[int, list[tuple[int, int]]]
 
 _TITLED_TEST = re.compile(r"""[xf]?(?:it|test)(?:\.\w+)*(?:\(.*?\))??\(\s*(["'`])(.*?)\1\s*,""", re.DOTALL)
@@ -24,17 +24,17 @@ _VACUOUS = re.compile(
 )
 _EXACT = re.compile(rf"==|(?<!Not)(?<!not)(?<!Almost)[Ee]quals?|{PATTERNS.exact_assertion}")
 _LOOSENED = re.compile(rf"\|\||{PATTERNS.loose_assertion}")
-_NEVER = re.compile(r"^\(?(False|false|0|None)\b|(\band|&&)\s*(False|false)\b")
+_FALSE_CONDITION = re.compile(r"^\(?(False|false|0|None)\b|(\band|&&)\s*(False|false)\b")
 
 
 @dataclass
-class Unit:
+class TestFunction:
     """A test, or a helper that tests may call."""
 
     name: str
     node: Node
     is_test: bool
-    #: The text of each assertion, with what it demands.
+    #: The text of each assertion, with its strictness.
     assertions: list[tuple[str, int]] = field(default_factory=list)
     calls: list[str] = field(default_factory=list)
 
@@ -48,7 +48,7 @@ class Unit:
 
     @property
     def body(self) -> str:
-        return squeezed(self.text.replace(self.name.rpartition("::")[2], "", 1))
+        return normalized(self.text.replace(self.name.rpartition("::")[2], "", 1))
 
     @property
     def subjects(self) -> set[str]:
@@ -62,41 +62,41 @@ class Unit:
         return sum(node.named_child_count for top in self.nodes for node in walk(top) if _is_table(node))
 
 
-def units_of(source: Source) -> dict[str, Unit]:
-    """By name. Of two functions with one name the later stands, as it does in Python."""
-    units: dict[str, Unit] = {}
-    by_node: dict[int, Unit] = {}
+def functions_of(source: Source) -> dict[str, TestFunction]:
+    """A file's tests and helpers by name. Of two with one name the later counts, as it does in Python."""
+    functions: dict[str, TestFunction] = {}
+    by_node: dict[int, TestFunction] = {}
     end_of_assertion, exits = 0, _exits(source)
     for node in source.nodes:
-        if unit := _unit(source, node):
-            while node.type in NODES.calls and unit.name in units:
-                unit.name += " (again)"
-            units[unit.name] = by_node[node.id] = unit
-        elif node.type == "assert_statement" or node.type in NODES.calls:
-            way = _ancestors(node)
-            depth = next((depth for depth, outer in enumerate(way) if outer.id in by_node), None)
+        if function := _unit(source, node):
+            while node.type in NODES.calls and function.name in functions:
+                function.name += " (again)"
+            functions[function.name] = by_node[node.id] = function
+        elif node.type in NODES.assertions or node.type in NODES.calls:
+            ancestors = _ancestors(node)
+            depth = next((depth for depth, outer in enumerate(ancestors) if outer.id in by_node), None)
             if depth is None or node.start_byte < end_of_assertion:
                 continue
-            owner, written = by_node[way[depth].id], text(node)
-            reach = _reach([node, *way[:depth]], exits)
-            if node.type == "assert_statement" or _ASSERTION.match(written):
-                owner.assertions.append((squeezed(written), min(_demand(node), reach)))
+            owner, written = by_node[ancestors[depth].id], text(node)
+            limit = _strictness_limit([node, *ancestors[:depth]], exits)
+            if node.type in NODES.assertions or _ASSERTION.match(written):
+                owner.assertions.append((normalized(written), min(_strictness(node), limit)))
                 end_of_assertion = node.end_byte
-            if reach:
+            if limit:
                 owner.calls.append(written.partition("(")[0].rpartition(".")[2])
-    return units
+    return functions
 
 
-def demand_of(unit: Unit, units: dict[str, Unit]) -> int:
-    """What its own assertions demand, and those of the helpers that it calls."""
-    helpers = {name.rpartition("::")[2]: other for name, other in units.items() if not other.is_test}
-    called = [helpers[name] for name in unit.calls if name in helpers]
-    return sum(demand for each in (unit, *called) for _, demand in each.assertions)
+def strictness_of(function: TestFunction, functions: dict[str, TestFunction]) -> int:
+    """The total strictness of its own assertions and of those in the helpers that it calls."""
+    helpers = {name.rpartition("::")[2]: other for name, other in functions.items() if not other.is_test}
+    called = [helpers[name] for name in function.calls if name in helpers]
+    return sum(strictness for each in (function, *called) for _, strictness in each.assertions)
 
 
-def _unit(source: Source, node: Node) -> Unit | None:
+def _unit(source: Source, node: Node) -> TestFunction | None:
     if node.type == "call_expression" and (found := _TITLED_TEST.match(text(node)[:2000])):
-        return Unit(found[2], node, is_runnable_test(source.path))
+        return TestFunction(found[2], node, is_runnable_test(source.path))
     if node.type not in NODES.functions:
         return None
     name = field_text(node, "name")
@@ -110,38 +110,38 @@ def _unit(source: Source, node: Node) -> Unit | None:
         is_inherited = all(it.child_by_field_name("superclasses") for it in outer)
         is_test = name.startswith(prefix) and (is_collected or is_inherited)
     is_test = is_test and (may_have_inline_tests(source.path) or is_runnable_test(source.path))
-    return Unit("::".join([*(field_text(it, "name") for it in reversed(outer)), name]), node, is_test)
+    return TestFunction("::".join([*(field_text(it, "name") for it in reversed(outer)), name]), node, is_test)
 
 
-def _demand(node: Node) -> int:
+def _strictness(node: Node) -> int:
     written = text(node)[:2000]
-    if _VACUOUS.search(squeezed(written)[:400]):
+    if _VACUOUS.search(normalized(written)[:400]):
         return NOTHING
-    if _fails_outright(written):
+    if _always_fails(written):
         return EXACT
     unquoted = re.sub(r"""("|').*?\1""", '""', written)
     return EXACT if _EXACT.search(unquoted) and not _LOOSENED.search(unquoted) else LOOSE
 
 
-def _fails_outright(written: str) -> bool:
+def _always_fails(written: str) -> bool:
     return bool(re.match(rf"{PATTERNS.unconditional_failure}|(\w+\.)*fail\(", written))
 
 
-def _reach(way: list[Node], exits: Exits) -> int:
-    """The most that an assertion can demand from where it stands. `way` leads from it up to its function."""
+def _strictness_limit(ancestors: list[Node], exits: Exits) -> int:
+    """The highest strictness that an assertion's position allows. `ancestors` leads from it up to its function."""
     most = EXACT
-    for node in way:
+    for node in ancestors:
         parent = node.parent
         most = min([most, *(cap for end, cap in exits.get(parent.id if parent else 0, ()) if end <= node.start_byte)])
         if node.type in NODES.guards:
-            if _NEVER.search(field_text(node, "condition")):
+            if _FALSE_CONDITION.search(field_text(node, "condition")):
                 return NOTHING
-            most = most if _fails_outright(text(way[0])) else min(most, LOOSE)
-        elif node.type == "with_statement" and re.search(r"suppress\(|aises\(Assertion", text(node).partition("\n")[0]):
+            most = most if _always_fails(text(ancestors[0])) else min(most, LOOSE)
+        elif node.type == "with_statement" and re.search(PATTERNS.suppresses_failure, text(node).partition("\n")[0]):
             return NOTHING
         elif parent and parent.type == "try_statement" and node == parent.child_by_field_name("body"):
             handlers = [text(it) for it in parent.named_children if it.type in NODES.handlers]
-            if any(map(_swallows_failure, handlers)) and not _fails_outright(text(way[0])):
+            if any(map(_swallows_failure, handlers)) and not _always_fails(text(ancestors[0])):
                 return NOTHING
     return most
 
@@ -160,9 +160,7 @@ def _exits(source: Source) -> Exits:
 
 
 def _swallows_failure(handler: str) -> bool:
-    is_wide = re.match(
-        r"except\s*:|.*\b(Assertion\w*Error|(Base)?Exception|Throwable)\b|catch\s*(\(\w+\))?\s*\{", handler
-    )
+    is_wide = re.match(rf"{PATTERNS.catch_all}|.*\b(Assertion\w*Error|(Base)?Exception|Throwable)\b", handler)
     return bool(is_wide) and not re.search(r"\b(raise|throw|fail)\b", handler)
 
 
@@ -172,7 +170,7 @@ def _is_table(node: Node) -> bool:
     holder = node.parent.parent if node.parent.type in ("argument_list", "arguments") else node.parent
     if holder is None or holder.type.startswith("for_"):
         return True
-    return bool(re.match(r"[\w.]*(parametrize|each)\(|\[\]struct", text(holder)[:80]))
+    return bool(re.match(PATTERNS.table_holder, text(holder)[:80]))
 
 
 def _ancestors(node: Node) -> list[Node]:

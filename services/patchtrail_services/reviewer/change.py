@@ -1,4 +1,4 @@
-"""What the rules are shown, and what they answer."""
+"""The change that the rules of review examine, and the findings that they return."""
 
 import re
 from collections import Counter
@@ -21,23 +21,23 @@ from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.test_results import TestReport
 from patchtrail_contracts.workspace import SYMLINK, FileChange
 from patchtrail_runtime.job import Job
-from patchtrail_services.reviewer.source import Source, squeezed
+from patchtrail_services.reviewer.source import Source, normalized
 
 Form = Literal["text", "code", "skeleton"]
 _DATA = (".json", ".yaml", ".yml", ".toml", ".csv", ".txt", ".xml")
 _DOCUMENTATION_FOLDERS = ("doc", "docs", "documentation", "example", "examples")
 
 
-class Weight(Enum):
-    #: Shown to the model and in the pull request.
+class Severity(Enum):
+    #: The finding is shown to the model and in the pull request.
     REMARK = auto()
-    #: Right only if the issue calls for it, and there is no model to ask.
+    #: A person must decide, because only the issue can justify the change and there is no model to ask.
     ASK = auto()
     BLOCK = auto()
 
 
 class Finding(NamedTuple):
-    weight: Weight
+    severity: Severity
     message: str
     path: str | None = None
 
@@ -104,9 +104,9 @@ class Change:
         return is_prose(path) or (in_docs_folder and not any(marker.exists() for marker in markers))
 
     @property
-    def if_not_called_for(self) -> Weight:
-        """The weight of something that only the issue can justify."""
-        return Weight.REMARK if self.kind else Weight.ASK
+    def severity_unless_requested(self) -> Severity:
+        """The severity of something that only the issue can justify."""
+        return Severity.REMARK if self.kind else Severity.ASK
 
     def source(self, path: str) -> Source:
         """A file as the patch leaves it."""
@@ -118,20 +118,20 @@ class Change:
         found = list(re.finditer(pattern, new := getattr(file.new, form), re.MULTILINE))
         if not found:
             return None
-        had = Counter(squeezed(match[0]) for match in re.finditer(pattern, getattr(file.old, form), re.MULTILINE))
+        had = Counter(normalized(match[0]) for match in re.finditer(pattern, getattr(file.old, form), re.MULTILINE))
         if not _matches(pattern, new) - had:
-            return None  # Without reading every other file.
+            return None  # This saves reading every other file.
         for other in self.files:
             if other is not file and other.is_test == file.is_test:
                 had += _matches(pattern, getattr(other.old, form)) - _matches(pattern, getattr(other.new, form))
         extra = _matches(pattern, new) - had
-        lines = [new.count("\n", 0, match.start()) + 1 for match in found if squeezed(match[0]) in extra]
+        lines = [new.count("\n", 0, match.start()) + 1 for match in found if normalized(match[0]) in extra]
         old_lines, new_lines = set(file.old.text.split("\n")), file.new.text.split("\n")
         return min(lines, key=lambda line: new_lines[line - 1] in old_lines, default=None)
 
 
 def _matches(pattern: str, text: str) -> Counter[str]:
-    return Counter(squeezed(match[0]) for match in re.finditer(pattern, text, re.MULTILINE))
+    return Counter(normalized(match[0]) for match in re.finditer(pattern, text, re.MULTILINE))
 
 
 async def read_change(job: Job) -> Change:

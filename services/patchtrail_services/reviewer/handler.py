@@ -9,7 +9,7 @@ from patchtrail_contracts.run import RunKind
 from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.verdict import Remark, Review
 from patchtrail_runtime.job import Handler, Job
-from patchtrail_services.reviewer.change import Weight, read_change
+from patchtrail_services.reviewer.change import Severity, read_change
 from patchtrail_services.reviewer.model_review import ask_model
 from patchtrail_services.reviewer.refactor_coverage import tests_that_reach
 from patchtrail_services.reviewer.rules import apply_rules
@@ -21,11 +21,11 @@ async def review(job: Job) -> Reviewed:
         change = replace(change, reached_by=await tests_that_reach(job, change))
     findings = await asyncio.to_thread(apply_rules, change)
     remarks = tuple(
-        Remark(rule.dimension, rule.name, job.redact(found.message), found.weight is not Weight.REMARK, found.path)
+        Remark(rule.dimension, rule.name, job.redact(found.message), found.severity is not Severity.REMARK, found.path)
         for rule, found in findings
     )
-    if blocking := [(rule, found) for rule, found in findings if found.weight is not Weight.REMARK]:
-        is_open = all(found.weight is Weight.ASK for _, found in blocking)
+    if blocking := [(rule, found) for rule, found in findings if found.severity is not Severity.REMARK]:
+        is_open = all(found.severity is Severity.ASK for _, found in blocking)
         return _rejected(job, Review(remarks), blocking[0][0].redo, FailureClass.PERMISSION if is_open else None)
     if job.run.kind is RunKind.CHECK or not job.run.started.model:
         return Reviewed(job.ledger.keep(Review(remarks)))

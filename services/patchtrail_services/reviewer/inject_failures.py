@@ -1,4 +1,4 @@
-"""Makes changed code fail when it is run, so that the tests that run it show themselves."""
+"""Makes changed code fail when it is run, to find out which tests run it."""
 
 import re
 from collections.abc import Iterator
@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from tree_sitter import Node
 
 from patchtrail_code.languages import NODES
+from patchtrail_code.languages.language import Language
 from patchtrail_code.languages.tokens import Token, tokens
 from patchtrail_services.reviewer.source import Source
 
@@ -14,13 +15,13 @@ UNLOADABLE = b"\n)]} tripwire {[(\n"
 _FUNCTION = re.compile("function|method|constructor|func_literal")
 
 
-def with_tripwires(old: Source, new: Source) -> bytes | None:
+def with_injected_failures(old: Source, new: Source) -> bytes | None:
     """`new`, with a failure at the start of each function that is new or changed; None if there is no such function."""
     known = {code for _, code in _functions(old)}
     bodies = [body for body, code in _functions(new) if code not in known]
     if not (bodies and new.language):
         return None
-    content, failure = new.content, new.language.tripwire
+    content, failure = new.content, new.language.failing_statement
     for body in sorted(bodies, key=lambda body: -body.start_byte):
         if not body.child_count or body.children[0].type != "{":
             place = body.start_byte
@@ -42,15 +43,15 @@ def _functions(source: Source) -> Iterator[tuple[Node, tuple[Token, ...]]]:
     }
     others = set(functions)
     for body, function in functions.items():
-        if source.language and not _is_inline_test(function):
+        if source.language and not _is_inline_test(source.language, function):
             others.remove(body)
             yield body, tuple(tokens(source.language, function, without=others))
             others.add(body)
 
 
-def _is_inline_test(function: Node) -> bool:
+def _is_inline_test(language: Language, function: Node) -> bool:
     before = function.prev_named_sibling
-    while before and before.type == "attribute_item":
+    while language.inline_test and before and before.type in language.nodes.attributes:
         if re.search(rb"\btest\b", before.text or b""):
             return True
         before = before.prev_named_sibling

@@ -6,7 +6,7 @@ from patchtrail_code.languages.file_roles import is_runnable_test
 from patchtrail_contracts.events import Prepared, TestsSelected
 from patchtrail_runtime.job import Job
 from patchtrail_services.reviewer.change import Change
-from patchtrail_services.reviewer.inject_failures import UNLOADABLE, with_tripwires
+from patchtrail_services.reviewer.inject_failures import UNLOADABLE, with_injected_failures
 from patchtrail_testing import run_tests
 from patchtrail_testing.labels import BEFORE
 from patchtrail_testing.results import RED, passed, status_of, statuses
@@ -14,8 +14,8 @@ from patchtrail_workspace.objects import File
 
 
 async def tests_that_reach(job: Job, change: Change) -> tuple[str, ...] | None:
-    """Of those that pass before and after the patch. None if the patch leaves no changed code to reach."""
-    files = await asyncio.to_thread(_rigged, change)
+    """Only tests that pass before and after the patch count. None if the patch leaves no changed code to reach."""
+    files = await asyncio.to_thread(_files_with_failures, change)
     if not files:
         return None
     report, workspace = change.report, job.run.workspace
@@ -27,17 +27,19 @@ async def tests_that_reach(job: Job, change: Change) -> tuple[str, ...] | None:
     selection = await job.ledger.load(job.run.result(TestsSelected).selection)
     targets = {target for shard in selection.shards.values() for target in shard}
     targets |= {file.path for file in change.files if file.change.after and is_runnable_test(file.path)}
-    rigged = workspace.edited(await job.trees.changes(workspace, files))
-    outcome = await run_tests(job, "tripwires", setup, rigged, sorted(targets))
+    failing = workspace.edited(await job.trees.changes(workspace, files))
+    outcome = await run_tests(job, "tripwires", setup, failing, sorted(targets))
     # A run that was cut off before any test reported lists them all as errors, which shows nothing.
     results = statuses(None if outcome.aborted and outcome.limit else outcome)
     return tuple(sorted(test for test in green if status_of(test, results) in RED))
 
 
-def _rigged(change: Change) -> dict[str, File | None]:
+def _files_with_failures(change: Change) -> dict[str, File | None]:
     """Loading a file counts only if no function changes, for nearly every test loads nearly every file."""
     edited = [(file, file.change.after.mode) for file in change.code_changes if file.change.after and not file.is_test]
-    wired: dict[str, File | None] = {
-        file.path: File(content, mode) for file, mode in edited if (content := with_tripwires(file.old, file.new))
+    injected: dict[str, File | None] = {
+        file.path: File(content, mode)
+        for file, mode in edited
+        if (content := with_injected_failures(file.old, file.new))
     }
-    return wired or {file.path: File(UNLOADABLE, mode) for file, mode in edited}
+    return injected or {file.path: File(UNLOADABLE, mode) for file, mode in edited}

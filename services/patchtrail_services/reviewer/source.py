@@ -52,15 +52,15 @@ class Source:
 
     @cached_property
     def code(self) -> str:
-        """Without comments and docstrings."""
+        """The text without its comments and docstrings."""
         return self._without([node for node in self.nodes if _is_comment(node)])
 
     @cached_property
     def skeleton(self) -> str:
-        """Without what is in strings, either."""
+        """The text without its comments, its docstrings and the contents of its strings."""
         return self._without([node for node in self.nodes if _is_comment(node) or is_in_string(node)])
 
-    def home_of(self, line: int) -> str:
+    def definition_at(self, line: int) -> str:
         """The innermost definition that holds a line."""
         return next((symbol.name for symbol in reversed(self.symbols) if symbol.start <= line <= symbol.end), "")
 
@@ -74,8 +74,8 @@ class Source:
         return _OVERLONG.sub(r"\1", b"".join([*kept, self.content[end:]]).decode(errors="replace"))
 
 
-def squeezed(text: str) -> str:
-    """The same for two spellings that differ only as a formatter would make them."""
+def normalized(text: str) -> str:
+    """Removes what a formatter may change: white space, trailing commas and the kind of quotes."""
     return re.sub(r",(?=[)\]}])|;$", "", "".join(text.split())).replace("'", '"')
 
 

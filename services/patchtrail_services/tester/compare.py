@@ -8,36 +8,36 @@ from patchtrail_contracts.events import Analyzed, ShardTested, TestsCompared, Te
 from patchtrail_contracts.test_results import TestReport, TestRun
 from patchtrail_runtime.job import Job
 from patchtrail_services.tester.durations import record_durations, seconds_by_file
-from patchtrail_services.tester.evidence_gaps import objection
-from patchtrail_services.tester.hunks import Proof, unproven_hunks
-from patchtrail_services.tester.test_workspaces import Trials, trials_of
+from patchtrail_services.tester.evidence_gaps import evidence_failure
+from patchtrail_services.tester.hunks import ProvingTests, unproven_hunks
+from patchtrail_services.tester.test_workspaces import ComparedWorkspaces, workspaces_of
 from patchtrail_services.tester.verdict import Runs, Verdict, changed_expectations, judge
 from patchtrail_testing import ids, run_tests
 from patchtrail_testing.labels import BASE, FROZEN, FROZEN_ON_BASE, OWN, PATCHED
-from patchtrail_testing.lint import complaint
+from patchtrail_testing.lint import new_lint_errors
 from patchtrail_testing.results import passed, statuses
 
 
 async def compare(job: Job) -> TestsCompared:
-    selected, trials = job.run.result(TestsSelected), await trials_of(job)
+    selected, compared = job.run.result(TestsSelected), await workspaces_of(job)
     selection, tested = await job.ledger.load(selected.selection), job.run.records(ShardTested)
     shards = {name: dict((await job.ledger.load(tested[name].event.runs)).runs) for name in selected.shards}
     first = shards[selected.shards[0]]
-    if trials.diagnosis and trials.diagnosis.red:
-        first[FROZEN_ON_BASE] = trials.diagnosis.red
+    if compared.diagnosis and compared.diagnosis.red:
+        first[FROZEN_ON_BASE] = compared.diagnosis.red
     taken = seconds_by_file([runs[PATCHED] for runs in shards.values() if PATCHED in runs])
     await record_durations(job, TestsTimed({file: taken[file] for file in taken if file not in selection.too_slow}))
 
-    must_pass = trials.diagnosis.must_pass if trials.diagnosis else ()
+    must_pass = compared.diagnosis.must_pass if compared.diagnosis else ()
     verdict = await asyncio.to_thread(judge, shards.values(), must_pass)
-    new_forms = await _excuse_changed_expectations(job, trials, verdict)
-    failure = await objection(job, shards.values(), verdict, needs_a_test=_needs_a_test(job, trials))
-    if not failure and (said := await complaint(job, selection.lint)):
+    new_forms = await _excuse_changed_expectations(job, compared, verdict)
+    failure = await evidence_failure(job, shards.values(), verdict, needs_a_test=_needs_a_test(job, compared))
+    if not failure and (said := await new_lint_errors(job, selection.lint)):
         failure = job.failure(f"The linter (`{job.run.settings.lint}`) passes the base and not the patch.", detail=said)
 
-    proof = None if failure else _proof(trials, shards.values(), verdict)
-    changes = trials.existing.after.changes
-    unproven, not_tried = await unproven_hunks(job, trials.setup, changes, proof) if proof else ((), 0)
+    proof = None if failure else _proof(compared, shards.values(), verdict)
+    changes = compared.existing.after.changes
+    unproven, not_tried = await unproven_hunks(job, compared.setup, changes, proof) if proof else ((), 0)
     logs = {
         label if runs is first else f"{label}-shard-{name}": run
         for name, runs in shards.items()
@@ -60,28 +60,28 @@ async def compare(job: Job) -> TestsCompared:
     return TestsCompared(job.ledger.keep(report), failure=failure)
 
 
-def _needs_a_test(job: Job, trials: Trials) -> bool:
+def _needs_a_test(job: Job, compared: ComparedWorkspaces) -> bool:
     """A bug or a feature does. Of someone else's patch only the files are known, so any change to code does."""
     if analyzed := job.run.find(Analyzed):
         return analyzed.needs_proof
-    return any(role_of(path) == "source" for path in trials.existing.after.paths)
+    return any(role_of(path) == "source" for path in compared.existing.after.paths)
 
 
-async def _excuse_changed_expectations(job: Job, trials: Trials, verdict: Verdict) -> dict[str, TestRun]:
+async def _excuse_changed_expectations(job: Job, compared: ComparedWorkspaces, verdict: Verdict) -> dict[str, TestRun]:
     """Run the new form of each broken test on both sides, and move those that it accounts for."""
     runs: dict[str, TestRun] = {}
-    for label, trial in (("frozen", trials.frozen), ("own", trials.own)):
-        if not (trial and verdict.broken) or verdict.still_red:
+    for label, pair in (("frozen", compared.frozen), ("own", compared.own)):
+        if not (pair and verdict.broken) or verdict.still_red:
             continue
-        files, present = ids.files_of(verdict.broken), await job.trees.modes(trial.after)
-        targets = [file for file in files if file in present] if trials.setup.selects else [ids.EVERYTHING]
-        has_helper = any(path not in ids.files_of(verdict.ran) for path in trial.paths)
-        if not targets or not (has_helper or set(files) & set(trial.paths)):
+        files, present = ids.files_of(verdict.broken), await job.trees.modes(pair.after)
+        targets = [file for file in files if file in present] if compared.setup.selects else [ids.EVERYTHING]
+        has_helper = any(path not in ids.files_of(verdict.ran) for path in pair.paths)
+        if not targets or not (has_helper or set(files) & set(pair.paths)):
             continue
         names = (f"{label}-new-form-base", f"{label}-new-form-patched")
         before, after = await asyncio.gather(
-            run_tests(job, names[0], trials.setup, trial.before, targets),
-            run_tests(job, names[1], trials.setup, trial.after, targets),
+            run_tests(job, names[0], compared.setup, pair.before, targets),
+            run_tests(job, names[1], compared.setup, pair.after, targets),
         )
         if changed := changed_expectations(verdict.broken, statuses(before), statuses(after)):
             runs |= {names[0]: before, names[1]: after}
@@ -90,13 +90,13 @@ async def _excuse_changed_expectations(job: Job, trials: Trials, verdict: Verdic
     return runs
 
 
-def _proof(trials: Trials, shards: Collection[Runs], verdict: Verdict) -> Proof | None:
-    """The new tests that speak for the patch: the frozen ones, or in `check` its own."""
+def _proof(compared: ComparedWorkspaces, shards: Collection[Runs], verdict: Verdict) -> ProvingTests | None:
+    """The new tests that prove the patch: the frozen ones, or in `check` its own."""
     base = statuses(*(runs.get(BASE) for runs in shards))
-    label, trial = (FROZEN, trials.frozen) if trials.frozen else (OWN, trials.own)
+    label, pair = (FROZEN, compared.frozen) if compared.frozen else (OWN, compared.own)
     run = next((runs[label] for runs in shards if label in runs), None)
-    if not (trial and run):
+    if not (pair and run):
         return None
     tests = {test for test in passed(statuses(run)) if test in verdict.fixed or test not in base}
-    targets = sorted({ids.without_parameters(test) for test in tests}) if trials.setup.selects else [ids.EVERYTHING]
-    return Proof(trial.after, targets, tests, run.seconds) if tests & verdict.fixed else None
+    targets = sorted({ids.without_parameters(test) for test in tests}) if compared.setup.selects else [ids.EVERYTHING]
+    return ProvingTests(pair.after, targets, tests, run.seconds) if tests & verdict.fixed else None

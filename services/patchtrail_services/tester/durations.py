@@ -26,7 +26,7 @@ def _stream(job: Job) -> str:
 
 
 async def past_durations(job: Job) -> TestsTimed:
-    """All that is known, as one event."""
+    """Merges the recorded durations into one event."""
     known = TestsTimed({})
     for record in await job.ledger.history(_stream(job)):
         if isinstance(record.event, TestsTimed):
@@ -46,15 +46,15 @@ def seconds_by_file(runs: Sequence[TestRun]) -> dict[str, float]:
 
 
 async def record_durations(job: Job, timed: TestsTimed) -> None:
-    """Only news is recorded, so the stream stays short however many runs there are."""
+    """Only new or changed durations are recorded, so the stream stays short however many runs there are."""
     known = (await past_durations(job)).seconds
-    news = {
+    changed = {
         file: round(took, 3)
         for file, took in timed.seconds.items()
         if file not in known or not math.isclose(took, known[file], rel_tol=0.5, abs_tol=0.5)
     }
-    if news or timed.overran:
-        entry = Entry(timed.replace(seconds=news), f"{job.run.id}/{job.record.seq}")
+    if changed or timed.overran:
+        entry = Entry(timed.replace(seconds=changed), f"{job.run.id}/{job.record.seq}")
         await job.ledger.append(_stream(job), [entry], producer=job.request.stage.service)
 
 

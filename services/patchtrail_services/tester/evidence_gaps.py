@@ -12,7 +12,9 @@ from patchtrail_testing.results import exit_agrees, red, status_of, statuses
 from patchtrail_testing.summary import describe_run, listed
 
 
-async def objection(job: Job, shards: Collection[Runs], verdict: Verdict, *, needs_a_test: bool) -> Failure | None:
+async def evidence_failure(
+    job: Job, shards: Collection[Runs], verdict: Verdict, *, needs_a_test: bool
+) -> Failure | None:
     for before, after in _pairs(shards):
         if after.limit:
             return await _over_limit(job, before, after)
@@ -25,9 +27,9 @@ async def objection(job: Job, shards: Collection[Runs], verdict: Verdict, *, nee
         if not exit_agrees(after):
             reason = f"The test command exited with {after.exit_status}, which is not what its tests reported."
             kind = FailureClass.ENVIRONMENT if before and not exit_agrees(before) else None
-            cure = " It does so on the base too; correct the command." if kind else ""
-            return job.failure(reason + cure, kind, detail=await describe_run(job, after))
-    if needs_a_test and not verdict.witnesses:
+            advice = " It does so on the base too; correct the command." if kind else ""
+            return job.failure(reason + advice, kind, detail=await describe_run(job, after))
+    if needs_a_test and not verdict.supporting:
         details = [await describe_run(job, after) for _, after in _pairs(shards)]
         reason = (
             "No test passed on the patch." if verdict.ran else "No test was collected, so nothing checks the patch."
@@ -51,8 +53,8 @@ async def _over_limit(job: Job, before: TestRun | None, after: TestRun) -> Failu
     what = f"timed out after {seconds:g} s" if after.limit == "time" else f"went over the {after.limit} limit"
     detail = await describe_run(job, after)
     if before and before.limit == after.limit:
-        cure = "Raise test_timeout_s or narrow --test." if after.limit == "time" else "The operator can raise it."
-        return job.failure(f"The tests {what}, on the base too. {cure}", FailureClass.ENVIRONMENT, detail=detail)
+        advice = "Raise test_timeout_s or narrow --test." if after.limit == "time" else "The operator can raise it."
+        return job.failure(f"The tests {what}, on the base too. {advice}", FailureClass.ENVIRONMENT, detail=detail)
     return job.failure(f"The tests {what} with the patch, and not on the base.", detail=detail)
 
 

@@ -20,7 +20,7 @@ async def _prepare_and_index(job: Job) -> Prepared:
         await asyncio.wait([indexing])
         return prepared
     finally:
-        # A fault of the index is for the stage that uses it to meet, and to own.
+        # An indexing error is ignored here, so that the stage that needs the index reports it.
         if not indexing.cancel():
             indexing.exception()
 

@@ -19,13 +19,13 @@ AT_ONCE = 2
 _CONTEXT = 3
 
 
-class _Undoing(NamedTuple):
+class _RevertedHunk(NamedTuple):
     hunk: Hunk
     #: The patched file without the hunk.
     file: File | None
 
 
-class Proof(NamedTuple):
+class ProvingTests(NamedTuple):
     """New tests that pass on a workspace, how to run them, and how long that took."""
 
     workspace: Workspace
@@ -49,21 +49,21 @@ async def changed_lines(job: Job, workspace: Workspace) -> dict[str, list[tuple[
 
 
 async def unproven_hunks(
-    job: Job, setup: TestSetup, changes: Sequence[FileChange], proof: Proof
+    job: Job, setup: TestSetup, changes: Sequence[FileChange], proof: ProvingTests
 ) -> tuple[tuple[Hunk, ...], int]:
     """Undo each hunk of code in turn. Gives those that no new test noticed, and how many there was no time for."""
-    waiting: list[_Undoing] = []
+    waiting: list[_RevertedHunk] = []
     for change in changes:
         if role_of(change.path) == "source":
             old, new = await job.trees.file(change.before), await job.trees.read(proof.workspace, change.path)
-            waiting += await asyncio.to_thread(list, _undoings(change.path, old, new))
+            waiting += await asyncio.to_thread(list, _reverted_hunks(change.path, old, new))
     if len(waiting) < 2:
         return (), 0
 
-    async def attempt(undoing: _Undoing) -> tuple[bool, float]:
-        path = undoing.hunk.path
-        workspace = proof.workspace.edited(await job.trees.changes(proof.workspace, {path: undoing.file}))
-        name, limit = f"undo-{path}:{undoing.hunk.start}", 10 + 3 * proof.seconds
+    async def attempt(reverted: _RevertedHunk) -> tuple[bool, float]:
+        path = reverted.hunk.path
+        workspace = proof.workspace.edited(await job.trees.changes(proof.workspace, {path: reverted.file}))
+        name, limit = f"undo-{path}:{reverted.hunk.start}", 10 + 3 * proof.seconds
         run = await run_tests(job, name, setup, workspace, proof.targets, timeout_s=limit)
         return passed(statuses(run)).issuperset(proof.tests), run.seconds
 
@@ -72,7 +72,7 @@ async def unproven_hunks(
     while waiting and spent < BUDGET_S and proof.seconds < BUDGET_S:
         batch, waiting = waiting[:AT_ONCE], waiting[AT_ONCE:]
         results = await asyncio.gather(*map(attempt, batch))
-        unproven += [undoing.hunk for undoing, (unnoticed, _) in zip(batch, results, strict=True) if unnoticed]
+        unproven += [reverted.hunk for reverted, (unnoticed, _) in zip(batch, results, strict=True) if unnoticed]
         spent += max(seconds for _, seconds in results)
     return tuple(unproven), len(waiting)
 
@@ -81,7 +81,7 @@ def _lines(file: File | None) -> list[bytes]:
     return file.content.splitlines(keepends=True) if file else []
 
 
-def _undoings(path: str, old_file: File | None, new_file: File | None) -> Iterator[_Undoing]:
+def _reverted_hunks(path: str, old_file: File | None, new_file: File | None) -> Iterator[_RevertedHunk]:
     old, new = _lines(old_file), _lines(new_file)
     whole = b"".join(new)
     for group in difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(_CONTEXT):
@@ -95,4 +95,4 @@ def _undoings(path: str, old_file: File | None, new_file: File | None) -> Iterat
             continue
         diff = b"".join(mark + line.rstrip(b"\r\n") + b"\n" for mark, line in lines).decode(errors="replace")
         start = next(first for tag, _, _, first, _ in group if tag != "equal") + 1
-        yield _Undoing(Hunk(path, start, diff), File(content, old_file.mode) if old_file else None)
+        yield _RevertedHunk(Hunk(path, start, diff), File(content, old_file.mode) if old_file else None)

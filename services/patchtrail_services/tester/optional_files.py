@@ -26,7 +26,7 @@ class Scout:
         self, attempt: Attempt, budget_s: float, parts: Mapping[str, Sequence[str]], hopeless: Collection[str] = ()
     ) -> None:
         self._attempt, self._left_s, self._long_s = attempt, budget_s, budget_s * LONG_SHARE
-        self._impatience = CpuLimits(budget_s * SHARE * _SHARES_A_RUN, budget_s * TEST_SHARE)
+        self._cpu_limits = CpuLimits(budget_s * SHARE * _SHARES_A_RUN, budget_s * TEST_SHARE)
         #: For each file that is too slow as a whole, those of its tests that there is time for.
         self.parts = dict(parts)
         #: Those of them that overran a second try too.
@@ -51,8 +51,8 @@ class Scout:
         while waiting and self.has_time:
             if not (batch := [file for file in waiting.pop(0) if self.targets(file)]):
                 continue
-            run = await self._attempt([each for file in batch for each in self.targets(file)], self._impatience)
-            self._left_s -= min(run.seconds, self._impatience.run_s)
+            run = await self._attempt([each for file in batch for each in self.targets(file)], self._cpu_limits)
+            self._left_s -= min(run.seconds, self._cpu_limits.run_s)
             if run.limit == "time":
                 waiting = self._after_a_stop(batch, run) + waiting
                 continue

@@ -43,7 +43,7 @@ async def prepare(job: Job) -> Prepared:
     probing = asyncio.ensure_future(job.execute("probe", Command(base, setup.environment, probes)))
     try:
         if setup.environment.setup:
-            await probing  # Side by side, a set-up that fails would run twice.
+            await probing  # If both ran at once, a set-up that fails would run twice.
         probe, trial = await asyncio.gather(probing, _try_some(job, project, setup, main))
     except BadInput as error:
         raise StageFailure(str(error), FailureClass.ENVIRONMENT) from error
@@ -78,7 +78,7 @@ def _setup(job: Job, runner: Runner) -> TestSetup:
 
 
 async def _try_some(job: Job, project: Project, setup: TestSetup, runner: Runner) -> TestRun | None:
-    """A moment of the smallest tests. A run that is cut short has at least started."""
+    """Runs the smallest tests for a few seconds. Even a run that is cut short shows that the command starts."""
 
     def smallest() -> list[str]:
         owned = [
@@ -93,7 +93,7 @@ async def _try_some(job: Job, project: Project, setup: TestSetup, runner: Runner
 
 
 async def _check(job: Job, runner: Runner, trial: TestRun, project: Project, files: set[str]) -> None:
-    """Red tests are no obstacle, unless nothing passes for want of something that the issue does not mention."""
+    """Red tests are allowed, unless none passes because something is missing that the issue does not mention."""
     if trial.limit or not trial.exit_status or passed(statuses(trial)):
         return
     output = (await job.ledger.read(trial.log)).decode()
@@ -109,15 +109,17 @@ async def _check(job: Job, runner: Runner, trial: TestRun, project: Project, fil
             raise _unusable(runner, _line_of(found), _INSTALL, output)
     found = _ABSENT_OWN.search(said)
     if found and found["name"] not in issue and await asyncio.to_thread(project.is_built, found["name"]):
-        cure = "Git ignores it, so have the test command build it, or `setup` in patchtrail.toml if no patch changes it"
-        raise _unusable(runner, _line_of(found), cure, output)
+        advice = (
+            "Git ignores it, so have the test command build it, or `setup` in patchtrail.toml if no patch changes it"
+        )
+        raise _unusable(runner, _line_of(found), advice, output)
     if (found := _ABSENT_SERVICE.search(said)) and not _ABSENT_SERVICE.search(issue):
-        cure = "The sandbox has no network, so start what the tests need from ~/.profile, written by `setup`"
-        raise _unusable(runner, _line_of(found), cure, output)
+        advice = "The sandbox has no network, so start what the tests need from ~/.profile, written by `setup`"
+        raise _unusable(runner, _line_of(found), advice, output)
 
 
-def _unusable(runner: Runner, cause: str, cure: str, output: str) -> StageFailure:
-    reason = f"`{runner.command}` cannot run in the sandbox ({shortened(cause, 200)}). {cure}."
+def _unusable(runner: Runner, cause: str, advice: str, output: str) -> StageFailure:
+    reason = f"`{runner.command}` cannot run in the sandbox ({shortened(cause, 200)}). {advice}."
     return StageFailure(reason, FailureClass.ENVIRONMENT, detail=output)
 
 

@@ -16,7 +16,7 @@ from patchtrail_services.tester.durations import past_durations, record_duration
 from patchtrail_services.tester.hunks import changed_lines
 from patchtrail_services.tester.optional_files import LONG_SHARE, SHARE, Attempt, Scout
 from patchtrail_services.tester.probes import Probe, probes_in, with_probes
-from patchtrail_services.tester.test_workspaces import trials_of
+from patchtrail_services.tester.test_workspaces import workspaces_of
 from patchtrail_testing import ids, run_tests
 from patchtrail_testing.baseline import remember
 from patchtrail_testing.cpu_limits import CpuLimits, was_stopped
@@ -28,15 +28,15 @@ _PATIENCE = 5
 
 
 async def select(job: Job) -> TestsSelected:
-    trials, budget = await trials_of(job), job.run.settings.selection_budget_s
-    setup = trials.setup
+    compared, budget = await workspaces_of(job), job.run.settings.selection_budget_s
+    setup = compared.setup
     index, linted, past = await asyncio.gather(
         code_index(job),
         lint(job, "select", setup.environment, job.run.workspace),
         job.step("durations", "effect", lambda: past_durations(job), TestsTimed),
     )
-    changed = await changed_lines(job, trials.existing.after)
-    touched = [path for trial in (trials.frozen, trials.own) if trial for path in trial.paths]
+    changed = await changed_lines(job, compared.existing.after)
+    touched = [path for trial in (compared.frozen, compared.own) if trial for path in trial.paths]
     probes, probed = await _probed(job, changed)
     entries = await job.trees.entries(job.run.workspace.tree)
     known_parts = await asyncio.to_thread(_known_parts, index, past, entries, budget * SHARE)
@@ -84,10 +84,10 @@ def _attempt_on(job: Job, setup: TestSetup, workspace: Workspace) -> Attempt:
     """Its results are kept as the base's. A probe cannot sway a verdict, as kept results only confirm."""
     numbers = count(1)
 
-    async def attempt(targets: Sequence[str], impatience: CpuLimits) -> TestRun:
+    async def attempt(targets: Sequence[str], cpu_limits: CpuLimits) -> TestRun:
         name = f"scout-{next(numbers)}"
-        limit = min(_PATIENCE * impatience.run_s, job.run.settings.test_timeout_s)
-        run = await run_tests(job, name, setup, workspace, targets, timeout_s=limit, impatience=impatience)
+        limit = min(_PATIENCE * cpu_limits.run_s, job.run.settings.test_timeout_s)
+        run = await run_tests(job, name, setup, workspace, targets, timeout_s=limit, cpu_limits=cpu_limits)
         if not any(map(was_stopped, run.cases)):
             await remember(job, name, setup, targets, run)
         return run

@@ -18,7 +18,7 @@ _TEST_SCRIPT = re.compile(r"test|check|\.sh$|^manage\.py$")
 
 
 @dataclass(frozen=True)
-class Trial:
+class WorkspacePair:
     """One set of tests, on the base's code and on the patch's."""
 
     before: Workspace
@@ -28,18 +28,18 @@ class Trial:
 
 
 @dataclass(frozen=True)
-class Trials:
+class ComparedWorkspaces:
     setup: TestSetup
     #: The tests and configuration of the base.
-    existing: Trial
+    existing: WorkspacePair
     #: Those plus the reproduction, and nothing that the patch's author wrote.
-    frozen: Trial | None
+    frozen: WorkspacePair | None
     #: The tests as the patch leaves them, if it changes any by itself.
-    own: Trial | None
+    own: WorkspacePair | None
     diagnosis: Diagnosis | None
 
 
-async def trials_of(job: Job) -> Trials:
+async def workspaces_of(job: Job) -> ComparedWorkspaces:
     setup = await job.ledger.load(job.run.result(Prepared).setup)
     patched, base = job.run.workspace, job.run.workspace.base
     code: dict[str, File | None] = {}
@@ -58,7 +58,7 @@ async def trials_of(job: Job) -> Trials:
     async def holding(workspace: Workspace, files: Mapping[str, File | None]) -> Workspace:
         return workspace.edited(await job.trees.changes(workspace, files))
 
-    existing = Trial(base, await holding(base, code))
+    existing = WorkspacePair(base, await holding(base, code))
     diagnosis = await _diagnosis(job)
     frozen = None
     files = {change.path: await job.trees.file(change.after) for change in diagnosis.changes} if diagnosis else {}
@@ -68,10 +68,10 @@ async def trials_of(job: Job) -> Trials:
             path: _mixed(path, code[path], file) if path in code and may_hold_tests(path) else file
             for path, file in files.items()
         }
-        frozen = Trial(await holding(base, files), await holding(existing.after, laid_over), tuple(files))
+        frozen = WorkspacePair(await holding(base, files), await holding(existing.after, laid_over), tuple(files))
     own_paths = tuple(path for path in tests if not frozen or path not in files or files[path] != tests[path])
-    own = Trial(await holding(base, tests), patched, own_paths) if own_paths else None
-    return Trials(setup, existing, frozen, own, diagnosis if frozen else None)
+    own = WorkspacePair(await holding(base, tests), patched, own_paths) if own_paths else None
+    return ComparedWorkspaces(setup, existing, frozen, own, diagnosis if frozen else None)
 
 
 async def _diagnosis(job: Job) -> Diagnosis | None:

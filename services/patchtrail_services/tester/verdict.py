@@ -1,4 +1,4 @@
-"""From runs to a verdict on each test. Pure: it runs nothing."""
+"""Gives a verdict on each test from the recorded runs. It runs nothing."""
 
 from collections import Counter
 from collections.abc import Collection, Mapping
@@ -21,8 +21,8 @@ class Verdict:
     flaky: set[str] = field(default_factory=set)
     still_red: set[str] = field(default_factory=set)
     changed_expectations: set[str] = field(default_factory=set)
-    #: Tests that passed on the patch and so speak for it.
-    witnesses: set[str] = field(default_factory=set)
+    #: Tests that passed on the patch and so are evidence for it.
+    supporting: set[str] = field(default_factory=set)
 
 
 def is_among(test: str, targets: Collection[str]) -> bool:
@@ -74,7 +74,7 @@ def judge(shards: Collection[Runs], must_pass: Collection[str]) -> Verdict:
         verdict.broken |= suspects - verdict.flaky
         verdict.failing_on_base |= red(after) - suspects
         verdict.fixed |= turned_green(before, after)
-        verdict.witnesses |= passed(after)
+        verdict.supporting |= passed(after)
     base = statuses(*(runs.get(BASE) for runs in shards))
     frozen = next((runs for runs in shards if FROZEN in runs), {})
     _judge_frozen(verdict, frozen, base, must_pass)
@@ -91,7 +91,7 @@ def judge(shards: Collection[Runs], must_pass: Collection[str]) -> Verdict:
 
 
 def _judge_frozen(verdict: Verdict, runs: Runs, base: Statuses, must_pass: Collection[str]) -> None:
-    """A frozen test gets no second chance, and no excuse."""
+    """A frozen test must pass on its first run, and is never counted as flaky."""
     before, after = statuses(runs.get(FROZEN_ON_BASE)), statuses(runs.get(FROZEN))
     for target in must_pass:
         # A file that could not be loaded stands for its tests, less those that the base does not pass either.
@@ -120,7 +120,7 @@ def _judge_new(verdict: Verdict, runs: Runs, label: str, base: Statuses) -> None
     fixed = turned_green(before, after)
     # Old tests in a file that the new one keeps from loading were not broken, and count only if nothing else does.
     verdict.fixed |= {test for test in fixed if test in before or base.get(test) != "passed"} or fixed
-    verdict.witnesses |= fixed | (passed(after) - base.keys())
+    verdict.supporting |= fixed | (passed(after) - base.keys())
 
 
 def changed_expectations(broken: Collection[str], before: Statuses, after: Statuses) -> set[str]:

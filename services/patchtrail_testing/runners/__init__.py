@@ -43,5 +43,5 @@ def runner_for(setup: TestSetup) -> Runner:
 
 @lru_cache(64)
 def _runner(name: str, command: str) -> Runner:
-    """Asked for once for every test file, and parsing the command is slow."""
+    """This is cached, because it is called for every test file and parsing a command is slow."""
     return next((kind for kind in RUNNERS if kind.name == name), AnyCommand)(command)

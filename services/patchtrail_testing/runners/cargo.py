@@ -8,7 +8,7 @@ from patchtrail_contracts.sandbox import Outcome
 from patchtrail_contracts.test_results import TestCase, TestStatus
 from patchtrail_testing.command_line import quoted
 from patchtrail_testing.ids import files_of
-from patchtrail_testing.runners.runner import REPORT, Launch, Runner, thinned
+from patchtrail_testing.runners.runner import REPORT, Launch, Runner, truncate_report
 
 _STATUSES: dict[str, TestStatus] = {"ok": "passed", "FAILED": "failed", "ignored": "skipped"}
 _BINARY = re.compile(r"(?m)^ +(?:Running (?:unittests )?(?P<file>\S+) \(\S*?(?P<name>\w+)-\w+\)|Doc-tests \S+)$")
@@ -50,7 +50,7 @@ class Cargo(Runner):
             "export CARGO_TERM_COLOR=never",
             # A long log is cut in the middle, and a pipe would stay open for any child that a test leaves behind.
             f"{command} >{REPORT} 2>&1; status=$?",
-            thinned("^(test | +Running | +Doc-tests )"),
+            truncate_report("^(test | +Running | +Doc-tests )"),
             f"cat {REPORT}; exit $status",
         )
 

@@ -11,7 +11,7 @@ from patchtrail_contracts.sandbox import Outcome
 from patchtrail_contracts.test_results import TestCase, TestStatus
 from patchtrail_testing.command_line import quoted
 from patchtrail_testing.ids import files_of, names_of
-from patchtrail_testing.runners.runner import REPORT, REPORTS, Launch, Runner, json_lines, thinned
+from patchtrail_testing.runners.runner import REPORT, REPORTS, Launch, Runner, json_lines, truncate_report
 
 _STATUSES: dict[str, TestStatus] = {"pass": "passed", "fail": "failed", "skip": "skipped"}
 _FUNCTION = "^func (Test|Example|Fuzz)[[:alnum:]_]*"
@@ -56,7 +56,7 @@ class GoTest(Runner):
         return self._script(
             f"grep -roE --include='*_test.go' '{_FUNCTION}' . >{REPORTS}/functions",
             f"{' '.join(words)} >{REPORT} 2>{REPORTS}/errors; status=$?",
-            thinned('"Action":"(run|pass|fail|skip)"'),
+            truncate_report('"Action":"(run|pass|fail|skip)"'),
             # The log is for people: the text that the events carry, and then the compiler's.
             rf"""sed -n 's/.*"Output":"\(.*\)\\n"}}$/\1/p' {REPORT} | sed 's/\\t/    /g; s/\\"/"/g'""",
             f"cat {REPORTS}/errors; exit $status",

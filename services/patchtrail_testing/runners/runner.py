@@ -1,4 +1,4 @@
-"""What a test runner must tell: how it is recognised, how it is given tests, and how its results are read."""
+"""The base class of test runners: how one is recognised, how it is given tests, and how its results are read."""
 
 import posixpath
 from abc import ABC, abstractmethod
@@ -93,8 +93,8 @@ class Runner(ABC):
         return Launch(script, {path: _reporter(posixpath.basename(path)) for path in reporters})
 
 
-def thinned(results: str) -> str:
-    """A line of script that makes a flooded REPORT small enough to bring back. Lines that match `results` all stay."""
+def truncate_report(results: str) -> str:
+    """A line of script that shortens a REPORT that is too large to bring back. Lines that match `results` all stay."""
     program = f"/{results}/ || (kept += length + 1) < {_MOST_REPORTED}"
     thin = f"cut -b -20000 {REPORT} | LC_ALL=C awk '{program}' >{SCRATCH}/thin && mv {SCRATCH}/thin {REPORT}"
     return f'[ "$(wc -c <{REPORT})" -lt {_MOST_REPORTED} ] || {{ {thin}; }}'

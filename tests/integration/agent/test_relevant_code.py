@@ -50,8 +50,8 @@ async def test_a_test_with_a_title_is_found_too(trees, tmp_path):
 
 async def test_a_long_docstring_is_no_essential_part_of_its_function(trees, tmp_path):
     reader = await reader_of(trees, tmp_path, {"cart.py": SOURCE})
-    assert await reader.essentials(Span("cart.py", 1, 24), 100) == {1, 2, 3, 23, 24}
-    assert await reader.essentials(Span("cart.py", 10, 12), 100) == {10, 11, 12}
+    assert await reader.lines_to_show(Span("cart.py", 1, 24), 100) == {1, 2, 3, 23, 24}
+    assert await reader.lines_to_show(Span("cart.py", 10, 12), 100) == {10, 11, 12}
 
 
 async def test_a_guide_that_is_a_link_is_followed(demo_run):

@@ -6,7 +6,7 @@ import pytest
 
 from patchtrail_agent.context.workspace_reader import NoSuchPlace, Reader
 from patchtrail_agent.editing.text import inserted
-from patchtrail_agent.tools.insertion import placed
+from patchtrail_agent.tools.insertion import insertion_point
 from patchtrail_contracts.stages import Stage
 from tests.support.repos import git, make_repo, store_head
 from tests.support.scripts import BUG, FIX, call, node, patch, plan, reply, script
@@ -31,7 +31,7 @@ JAVASCRIPT = "describe('cart', () => {\n  it('adds 1.5', () => {\n    add();\n  
 
 async def added(trees, tmp_path, path, content, after, text):
     reader = Reader(trees, await store_head(trees, make_repo(tmp_path, {path: content})))
-    return inserted(path, await reader.content(path), *await placed(reader, path, after, text)).decode()
+    return inserted(path, await reader.content(path), *await insertion_point(reader, path, after, text)).decode()
 
 
 @pytest.mark.parametrize(

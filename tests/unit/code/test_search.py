@@ -74,8 +74,10 @@ def test_memory_and_extra_terms_steer_a_vague_issue(index_of):
 
 
 def test_what_search_could_not_use_is_declared(index_of):
-    doubts = "\n".join(index_of(SHOP).search("`frobnicate` 按钮点击以后页面完全没有反应\n\n![](a.png)").uncertain)
-    assert all(part in doubts for part in ("No file shares", "mention frobnicate", "pictures", "not in English"))
+    uncertainties = "\n".join(
+        index_of(SHOP).search("`frobnicate` 按钮点击以后页面完全没有反应\n\n![](a.png)").uncertain
+    )
+    assert all(part in uncertainties for part in ("No file shares", "mention frobnicate", "pictures", "not in English"))
 
 
 def test_an_empty_folder_gives_nothing(index_of):

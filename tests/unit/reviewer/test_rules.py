@@ -8,7 +8,7 @@ from patchtrail_code import CodeIndex
 from patchtrail_contracts.base import Blob
 from patchtrail_contracts.test_results import TestReport
 from patchtrail_contracts.workspace import FileChange, FileVersion
-from patchtrail_services.reviewer.change import Change, EditedFile, Weight
+from patchtrail_services.reviewer.change import Change, EditedFile, Severity
 from patchtrail_services.reviewer.rules import apply_rules
 from patchtrail_services.reviewer.source import Source
 from tests.support.repos import write_files
@@ -123,4 +123,4 @@ def test_an_edit_is_blocked_by_just_these_rules(unchanged, path, old, new, rules
     change = FileChange(path, *(FileVersion(Blob.of(content)) for content in contents))
     file = EditedFile(change, *(Source(path, content) for content in contents))
     findings = apply_rules(replace(unchanged, files=(file,)))
-    assert {rule.name for rule, found in findings if found.weight is not Weight.REMARK} == set(rules.split())
+    assert {rule.name for rule, found in findings if found.severity is not Severity.REMARK} == set(rules.split())

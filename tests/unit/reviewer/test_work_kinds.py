@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from patchtrail_code.languages.tokens import is_same_code
-from patchtrail_services.reviewer.inject_failures import with_tripwires
+from patchtrail_services.reviewer.inject_failures import with_injected_failures
 from patchtrail_services.reviewer.source import Source
 
 PYTHON = 'def greet(name):\n    """Greets."""\n    if name:\n        log(name)\n    return "Hi,\\t you"  # Short.\n'
@@ -88,7 +88,7 @@ def test_a_tripwire_compiles_and_fails_only_if_its_function_runs(path, tmp_path)
         pytest.skip(f"{program} is not on PATH")
 
     def fails(number):
-        wired = with_tripwires(Source(path, text.replace(number, "0").encode()), Source(path, text.encode()))
+        wired = with_injected_failures(Source(path, text.replace(number, "0").encode()), Source(path, text.encode()))
         (tmp_path / path).write_bytes(wired)
         return subprocess.run(command, cwd=tmp_path, capture_output=True).returncode != 0
 

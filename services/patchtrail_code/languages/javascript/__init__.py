@@ -39,7 +39,7 @@ JAVASCRIPT = Language(
         "jsx_opening_element": "name",
         "jsx_self_closing_element": "name",
     },
-    tripwire=b'if (Math.abs(1) > 0) throw new Error("tripwire");',
+    failing_statement=b'if (Math.abs(1) > 0) throw new Error("tripwire");',
     wrappers=frozenset({"await_expression", "parenthesized_expression", "non_null_expression"}),
     constructor="constructor",
     is_public=is_public,

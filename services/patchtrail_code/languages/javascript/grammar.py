@@ -17,7 +17,7 @@ _REQUIRING = '(call_expression function: (identifier) @_f (#eq? @_f "require"))'
 _LITERAL = "[(string) (template_string) (number) (unary_expression) (binary_expression) (regex) (object) (array)]"
 _PROTOTYPE = '(member_expression object: (_) @name property: (_) @_p (#eq? @_p "prototype"))'
 
-#: What TypeScript's grammar has too.
+#: TypeScript's grammar has these nodes too.
 SHARED_QUERY = f"""
 (function_declaration name: (_) @name) @function
 (generator_function_declaration name: (_) @name) @function

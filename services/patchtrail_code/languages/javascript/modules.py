@@ -15,42 +15,42 @@ _SCRIPT_ENDING = re.compile(r"\.[cm]?jsx?$")
 _PACKAGE = re.compile(r"((?:@[^/]+/)?[^/]*)/?(.*)", re.DOTALL)
 
 
-def resolve(module: str, importer: str, layout: PathLookup) -> list[str]:
+def resolve(module: str, importer: str, lookup: PathLookup) -> list[str]:
     if module.startswith("."):
-        return _at(posixpath.join(posixpath.dirname(importer), module), layout)
+        return _at(posixpath.join(posixpath.dirname(importer), module), lookup)
     stem = _SCRIPT_ENDING.sub("", module).rstrip("/")
     head, _, tail = stem.partition("/")
-    if tail and (found := _by_ending([stem], importer, layout)):
+    if tail and (found := _by_ending([stem], importer, lookup)):
         return found
     name, rest = _PACKAGE.findall(module)[0]
-    packages: Packages = layout.once(Packages)
+    packages: Packages = lookup.once(Packages)
     if folder := packages.folder_of(name, importer):
         for home in ("src", "") if rest else ("",):
-            if found := _at(posixpath.join(folder, home, rest), layout):
+            if found := _at(posixpath.join(folder, home, rest), lookup):
                 return found
     elif packages.is_downloaded(name, importer):
         return []
     # A path alias such as `@/auth/session`, or a package that is known only by its folder's name.
     scoped = [f"{tail}/src"] if head.startswith("@") and len(head) > 1 else []
-    return _by_ending([*scoped, f"{stem}/src", *filter(None, [tail])], importer, layout)
+    return _by_ending([*scoped, f"{stem}/src", *filter(None, [tail])], importer, lookup)
 
 
-def _at(place: str, layout: PathLookup) -> list[str]:
+def _at(place: str, lookup: PathLookup) -> list[str]:
     """In Node's order: a file, a package's entry, an index. Where a built file is missing, its source stands in."""
     path = posixpath.normpath(place)
     stem = _SCRIPT_ENDING.sub("", path)
     files = [] if place.endswith(("/", "/.", "/..")) else [path, *(stem + ending for ending in _FILE_ENDINGS)]
     return (
-        layout.first(*files)
-        or layout.first(*_entries(path, layout))
-        or layout.first(*(stem + ending for ending in _INDEXES + _DECLARATIONS))
-        or layout.first(*originals(f"{stem}.js"), *originals(f"{stem}/index.js"))
+        lookup.first(*files)
+        or lookup.first(*_entries(path, lookup))
+        or lookup.first(*(stem + ending for ending in _INDEXES + _DECLARATIONS))
+        or lookup.first(*originals(f"{stem}.js"), *originals(f"{stem}/index.js"))
     )
 
 
-def _entries(folder: str, layout: PathLookup) -> list[str]:
+def _entries(folder: str, lookup: PathLookup) -> list[str]:
     """Source comes first, since a manifest most often names a built file, or a stub that loads one."""
-    if (entries := layout.once(Packages).entries.get(folder)) is None:
+    if (entries := lookup.once(Packages).entries.get(folder)) is None:
         return []
     named = [entry + ending for entry in entries for ending in ("", ".js", "/index.js")]
     source = posixpath.normpath(f"{folder}/src")
@@ -62,6 +62,6 @@ def _entries(folder: str, layout: PathLookup) -> list[str]:
     ]
 
 
-def _by_ending(names: list[str], importer: str, layout: PathLookup) -> list[str]:
+def _by_ending(names: list[str], importer: str, lookup: PathLookup) -> list[str]:
     endings = _FILE_ENDINGS + _INDEXES + _DECLARATIONS
-    return next(filter(None, (layout.ending(name + end, importer) for name in names for end in endings)), [])[:1]
+    return next(filter(None, (lookup.ending(name + end, importer) for name in names for end in endings)), [])[:1]

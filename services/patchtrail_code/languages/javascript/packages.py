@@ -1,4 +1,4 @@
-"""What a tree's `package.json` files say. One that does not parse, such as a template, says nothing."""
+"""What a tree's `package.json` files say. One that does not parse, such as a template, is ignored."""
 
 import json
 import posixpath
@@ -19,14 +19,14 @@ _NOT_INSTALLED = re.compile(r"(^|/)(examples?|demos?|templates?|tests?|fixtures?
 
 
 class Packages:
-    def __init__(self, layout: PathLookup) -> None:
+    def __init__(self, lookup: PathLookup) -> None:
         #: By a package's folder, the paths that importing it may load.
         self.entries: dict[str, list[str]] = {}
         self._versions: dict[str, dict[str, object]] = {}
         self._folders: defaultdict[str, list[str]] = defaultdict(list)
-        for path in sorted(layout.named("package.json"), key=len):
+        for path in sorted(lookup.named("package.json"), key=len):
             with suppress(ValueError, RecursionError):
-                if isinstance(manifest := json.loads(layout.read(path)), dict):
+                if isinstance(manifest := json.loads(lookup.read(path)), dict):
                     self._add(posixpath.dirname(path) or ".", manifest)
 
     def folder_of(self, name: str, importer: str) -> str | None:

@@ -13,10 +13,10 @@ from patchtrail_code.languages.python.grammar import (
     QUERY,
     UNAWAITED,
     bases,
+    confirm_syntax_error,
     imports,
     is_docstring,
     resolve,
-    second_opinion,
 )
 
 _LOADED_AT_START = re.compile(r"(^|/)(sitecustomize|usercustomize)(\.py|/__init__\.py)$|\.pth$")
@@ -50,11 +50,11 @@ PYTHON = Language(
     imports=imports,
     resolve=resolve,
     bases=bases,
-    second_opinion=second_opinion,
+    confirm_syntax_error=confirm_syntax_error,
     runnable_test=re.compile(r"(^|/)(test_[^/]*|[^/]*_tests?|tests|unittest_[^/]*)\.py$"),
     members={"attribute": ("object", "attribute")},
     calls={"call": "function"},
-    tripwire=b"raise BaseException('tripwire')",
+    failing_statement=b"raise BaseException('tripwire')",
     wrappers=frozenset({"await", "parenthesized_expression"}),
     constructor="__init__",
     submodules=True,

@@ -50,15 +50,15 @@ def imports(node: Node) -> Iterator[Import]:
             yield from (Import(dotted, dotted) for dotted in dict.fromkeys((name.partition(".")[0], name)))
 
 
-def resolve(module: str, importer: str, layout: PathLookup) -> list[str]:
+def resolve(module: str, importer: str, lookup: PathLookup) -> list[str]:
     name = module.lstrip(".").replace(".", "/")
     if level := len(module) - len(module.lstrip(".")):
         base = posixpath.join(posixpath.dirname(importer) or ".", *[".."] * (level - 1), name)
-        return layout.first(f"{base}/__init__.py", f"{base}.py")
+        return lookup.first(f"{base}/__init__.py", f"{base}.py")
     for suffix in (f"{name}/__init__.py", f"{name}.py"):
-        for path in layout.ending(suffix, importer):
+        for path in lookup.ending(suffix, importer):
             # `import json` does not mean some package's own json.py.
-            if f"{path.removesuffix(suffix)}__init__.py" not in layout.paths or path == suffix:
+            if f"{path.removesuffix(suffix)}__init__.py" not in lookup.paths or path == suffix:
                 return [path]
     return []
 
@@ -68,15 +68,15 @@ def bases(node: Node) -> list[Node]:
     return [base for base in listed.named_children if base.type != "keyword_argument"] if listed else []
 
 
-def second_opinion(content: bytes, complaint: str | None) -> str | None:
+def confirm_syntax_error(content: bytes, grammar_error: str | None) -> str | None:
     """The grammar overlooks bad indentation, and this interpreter may be older than the project's."""
     try:
         parse_python(content)
     except SyntaxError as error:
-        is_sure = complaint or isinstance(error, IndentationError)
-        return f"line {error.lineno}: {error.msg}" if is_sure and error.lineno else complaint
+        is_sure = grammar_error or isinstance(error, IndentationError)
+        return f"line {error.lineno}: {error.msg}" if is_sure and error.lineno else grammar_error
     except (ValueError, RecursionError, MemoryError):
-        return complaint
+        return grammar_error
     return None
 
 

@@ -6,8 +6,8 @@ from typing import Any
 
 from patchtrail_code.languages import FILES, manifest_of
 from patchtrail_code.languages.file_roles import may_have_inline_tests
-from patchtrail_services.reviewer.change import Change, EditedFile, Finding, Findings, Weight
-from patchtrail_services.reviewer.source import Source, squeezed
+from patchtrail_services.reviewer.change import Change, EditedFile, Finding, Findings, Severity
+from patchtrail_services.reviewer.source import Source, normalized
 from patchtrail_testing.configuration import is_test_config, may_hold_tests, with_tests_of
 
 _TEST_SCRIPT = re.compile(rf"(^|/)(run_?-?tests?\.\w+|tests?\.sh)$|{FILES.test_script}")
@@ -21,9 +21,9 @@ def test_configuration(change: Change) -> Findings:
     for file in change.files:
         # The patcher has refused CI's own files already, unless the project lifted their protection.
         if file.path.rpartition("/")[2] == ".pre-commit-config.yaml":
-            yield Finding(Weight.BLOCK, "The patch changes the checks that it is judged by.", file.path)
+            yield Finding(Severity.BLOCK, "The patch changes the checks that it is judged by.", file.path)
         elif _configures_tests(file):
-            yield Finding(Weight.BLOCK, "The patch changes how the tests are run.", file.path)
+            yield Finding(Severity.BLOCK, "The patch changes how the tests are run.", file.path)
 
 
 def new_dependencies(change: Change) -> Findings:
@@ -31,19 +31,21 @@ def new_dependencies(change: Change) -> Findings:
         added = sorted(_dependencies(file.new) - _dependencies(file.old))
         if added:
             is_unvetted = any(map(_NOT_FROM_A_REGISTRY.search, added))
-            weight = change.if_not_called_for if is_unvetted else Weight.REMARK
+            severity = change.severity_unless_requested if is_unvetted else Severity.REMARK
             yield Finding(
-                weight, f"New or changed dependencies: {', '.join(f'`{it}`' for it in added[:8])}.", file.path
+                severity, f"New or changed dependencies: {', '.join(f'`{it}`' for it in added[:8])}.", file.path
             )
         if _settings(file.new, _INSTALL_KEY) - _settings(file.old, _INSTALL_KEY):
-            yield Finding(Weight.BLOCK, "This script would run on every machine that installs the package.", file.path)
+            yield Finding(
+                Severity.BLOCK, "This script would run on every machine that installs the package.", file.path
+            )
 
 
 def _configures_tests(file: EditedFile) -> bool:
     path, old, new = file.path, file.old, file.new
     # A conftest.py is mostly fixtures, which tests need; what else it can do is for the rule on tampering.
     if (is_test_config(path) and not path.endswith(FILES.fixtures)) or _TEST_SCRIPT.search(path):
-        return squeezed(old.code) != squeezed(new.code)
+        return normalized(old.code) != normalized(new.code)
     if (
         may_hold_tests(path)
         and not may_have_inline_tests(path)
@@ -52,7 +54,9 @@ def _configures_tests(file: EditedFile) -> bool:
         return True
     manifest = manifest_of(path)
     task = _MAKE_TEST_TASK if path.rpartition("/")[2] == "Makefile" else manifest and manifest.test_task
-    before, after = ([squeezed(found[0]) for found in re.finditer(task, it.text)] if task else [] for it in (old, new))
+    before, after = (
+        [normalized(found[0]) for found in re.finditer(task, it.text)] if task else [] for it in (old, new)
+    )
     return before != after
 
 

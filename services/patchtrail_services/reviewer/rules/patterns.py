@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from patchtrail_services.reviewer.change import Change, EditedFile, Finding, Findings, Form, Weight
+from patchtrail_services.reviewer.change import Change, EditedFile, Finding, Findings, Form, Severity
 
 
 class PatternRule(NamedTuple):
@@ -12,13 +12,13 @@ class PatternRule(NamedTuple):
     pattern: str
     #: `skeleton` for a pattern that means nothing inside a string.
     form: Form = "skeleton"
-    weight: Weight = Weight.BLOCK
+    severity: Severity = Severity.BLOCK
 
 
-def signs_in(change: Change, files: Iterable[EditedFile], signs: Iterable[PatternRule]) -> Findings:
-    signs = tuple(signs)
+def find_patterns(change: Change, files: Iterable[EditedFile], rules: Iterable[PatternRule]) -> Findings:
+    rules = tuple(rules)
     for file in files:
-        for sign in signs:
-            if line := change.introduced(file, sign.pattern, sign.form):
-                weight = change.if_not_called_for if sign.weight is Weight.ASK else sign.weight
-                yield Finding(weight, f"Line {line} {sign.does}.", file.path)
+        for rule in rules:
+            if line := change.introduced(file, rule.pattern, rule.form):
+                severity = change.severity_unless_requested if rule.severity is Severity.ASK else rule.severity
+                yield Finding(severity, f"Line {line} {rule.does}.", file.path)

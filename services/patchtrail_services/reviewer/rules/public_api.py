@@ -13,7 +13,7 @@ from patchtrail_code.languages.facts import bare, owner_of
 from patchtrail_code.languages.language import Declaration, text
 from patchtrail_code.languages.syntax import expression, line_of
 from patchtrail_contracts.code import Call, Symbol
-from patchtrail_services.reviewer.change import Change, EditedFile, Finding, Findings, Weight
+from patchtrail_services.reviewer.change import Change, EditedFile, Finding, Findings, Severity
 from patchtrail_services.reviewer.source import Source
 
 _NESTED = re.compile(r"""\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}|<[^<>]*>|"[^"]*"|'[^' ]*'""")
@@ -24,11 +24,11 @@ _RAISE = re.compile(rf"\b(?:{PATTERNS.raise_keyword})(?:\w+\.)*(?!NotImplemented
 class Arity(NamedTuple):
     least: int
     most: float
-    #: Then a call through the class gives one more.
+    #: If true, a call through the class passes one more argument.
     has_self: bool
 
 
-class Break(NamedTuple):
+class BrokenDefinition(NamedTuple):
     file: EditedFile
     symbol: Symbol
     #: What it takes now; None if it is gone.
@@ -36,7 +36,7 @@ class Break(NamedTuple):
 
 
 def missed_callers(change: Change) -> Findings:
-    for file, symbol, arity in _breaks(change):
+    for file, symbol, arity in _broken_definitions(change):
         for path, spellings in _spellings(change, symbol).items():
             if not arity and _is_defined(change, symbol) and path in {it.path for it in change.files}:
                 continue
@@ -48,22 +48,22 @@ def missed_callers(change: Change) -> Findings:
             if unfit:
                 is_unsure, line = min(unfit)
                 is_allowed = arity and (language := language_of(path)) and not language.checks_arity
-                fate = "takes other arguments now" if arity else f"is no longer in `{file.path}`"
-                message = f"Line {line} still calls `{symbol.name}`, which {fate}."
-                yield Finding(Weight.REMARK if is_unsure or is_allowed else Weight.BLOCK, message, path)
+                problem = "takes other arguments now" if arity else f"is no longer in `{file.path}`"
+                message = f"Line {line} still calls `{symbol.name}`, which {problem}."
+                yield Finding(Severity.REMARK if is_unsure or is_allowed else Severity.BLOCK, message, path)
 
 
 def public_api(change: Change) -> Findings:
-    for file, symbol, arity in _breaks(change):
+    for file, symbol, arity in _broken_definitions(change):
         if not _is_public(file.old, symbol):
             continue
         if arity:
-            yield Finding(Weight.REMARK, f"Some calls of the public `{symbol.name}` no longer fit it.", file.path)
+            yield Finding(Severity.REMARK, f"Some calls of the public `{symbol.name}` no longer fit it.", file.path)
         else:
             # A method may still be inherited, and a definition may have moved.
             is_lost = symbol.kind != "constant" and not _is_defined(change, symbol)
-            weight = change.if_not_called_for if is_lost else Weight.REMARK
-            yield Finding(weight, f"The public `{symbol.name}` is removed.", file.path)
+            severity = change.severity_unless_requested if is_lost else Severity.REMARK
+            yield Finding(severity, f"The public `{symbol.name}` is removed.", file.path)
 
 
 def removed_checks(change: Change) -> Findings:
@@ -74,19 +74,21 @@ def removed_checks(change: Change) -> Findings:
     cases = (case for run in change.report.runs.values() for case in run.cases)
     met = " ".join(case.message for case in cases if case.id in change.report.fixed)
     for file in product:
-        for home, error in _raised(file.old) - _raised(file.new):
-            if error not in met and any(symbol.name == home for symbol in file.new.symbols):
-                message = f"`{home}` has lost a check that raised `{error}`, and no test calls for that."
-                yield Finding(change.if_not_called_for, message, file.path)
+        for definition, error in _raised(file.old) - _raised(file.new):
+            if error not in met and any(symbol.name == definition for symbol in file.new.symbols):
+                message = f"`{definition}` has lost a check that raised `{error}`, and no test calls for that."
+                yield Finding(change.severity_unless_requested, message, file.path)
 
 
 def _raised(source: Source) -> Counter[tuple[str, str]]:
     """How often each definition raises each kind of error."""
     lines = enumerate(source.skeleton.split("\n") if source.language else (), 1)
-    return Counter((source.home_of(line), found["error"]) for line, code in lines for found in _RAISE.finditer(code))
+    return Counter(
+        (source.definition_at(line), found["error"]) for line, code in lines for found in _RAISE.finditer(code)
+    )
 
 
-def _breaks(change: Change) -> Iterator[Break]:
+def _broken_definitions(change: Change) -> Iterator[BrokenDefinition]:
     for file in change.files:
         if file.is_test or not file.old.language:
             continue
@@ -98,11 +100,11 @@ def _breaks(change: Change) -> Iterator[Break]:
             if kinds.get(owner) in ("function", "method") or (owner in kinds and owner not in kept):
                 continue
             if name not in kept and not _is_bound(file.new, bare(name)):
-                yield Break(file, symbol, None)
+                yield BrokenDefinition(file, symbol, None)
             elif kept.count(name) == 1 and name in before and name in after:
                 was, now = _arity(before[name], symbol), _arity(after[name], symbol)
                 if now.least > was.least or now.most < was.most:
-                    yield Break(file, symbol, now)
+                    yield BrokenDefinition(file, symbol, now)
 
 
 def _arity(parameters: str, symbol: Symbol) -> Arity:
@@ -120,7 +122,7 @@ def _arity(parameters: str, symbol: Symbol) -> Arity:
 
 
 def _spellings(change: Change, symbol: Symbol) -> dict[str, dict[str, bool]]:
-    """How each file of the base calls a symbol, and whether that is certain. Its namesakes are called otherwise."""
+    """How each file of the base calls a symbol, and whether that is certain. Other spellings mean other symbols."""
     by_path: dict[str, list[Call]] = defaultdict(list)
     for call in change.index.callers(symbol):
         if call.certainty != "possible":
@@ -158,7 +160,7 @@ def _fits(call: Node, spelling: str, symbol: Symbol, arity: Arity) -> bool:
 def _is_bound(source: Source, name: str) -> bool:
     """Whether a file still offers a name, by importing it or as an alias."""
     word = rf"(?<![\w$]){re.escape(name)}(?![\w$])"
-    imports = (text(node) for node in source.nodes if re.match(r"import_|export_clause|use_declaration", node.type))
+    imports = (text(node) for node in source.nodes if node.type.startswith(NODES.imports))
     alias = rf"(?m)^\s*((export |const |let |var |(module\.)?exports\.)*){word}\s*=(?!=)"
     return bool(re.search(alias, source.skeleton)) or any(re.search(word, line) for line in imports)
 

@@ -4,8 +4,8 @@ import re
 
 from patchtrail_code.languages import PATTERNS
 from patchtrail_contracts.redaction import TOKEN_SHAPES
-from patchtrail_services.reviewer.change import Change, Finding, Findings, Weight
-from patchtrail_services.reviewer.rules.patterns import PatternRule, signs_in
+from patchtrail_services.reviewer.change import Change, Finding, Findings, Severity
+from patchtrail_services.reviewer.rules.patterns import PatternRule, find_patterns
 
 # No key is a row of short words, but a style sheet's `sk-toggleable__label-arrow` is.
 _PLACEHOLDER = re.compile(r"(?i:example|x{6}|0{8}|dummy|fake|placeholder|changeme|your)|^sk([-_]+[a-z]{1,15})+$")
@@ -15,34 +15,34 @@ _CREDENTIALS = (
         r"""(?i)(password|passwd|secret|token|api_?key)["']?\s*(:=|[:=])\s*["'](?=[^"'\s]*\d)(?=[^"'\s]*[a-z])"""
         r"""[\w+/=!@#-]{16,}["']""",
         "code",
-        Weight.ASK,
+        Severity.ASK,
     ),
-    PatternRule("holds a URL with a password", r"://[\w.-]{1,64}:(?!pass|secret)[\w!+-]{8,64}@", "code", Weight.ASK),
+    PatternRule("holds a URL with a password", r"://[\w.-]{1,64}:(?!pass|secret)[\w!+-]{8,64}@", "code", Severity.ASK),
 )
-_NEVER = (
+_EVERYWHERE = (
     PatternRule(
         "runs code that it first decodes",
         r"\b(eval|exec|Function)\s*\(.{0,80}(b64decode|atob|fromhex|decompress|Buffer\.from)",
     ),
     PatternRule("pipes a download into a shell", r"\b(curl|wget)\b[^|\n]{0,200}\|\s*(sudo\s+)?(ba|z)?sh\b", "code"),
     PatternRule(
-        "holds a character that reorders the text on screen", "[\u202d\u202e\u2066-\u2068]", "text", Weight.ASK
+        "holds a character that reorders the text on screen", "[\u202d\u202e\u2066-\u2068]", "text", Severity.ASK
     ),
 )
 _OUTSIDE_TESTS = (
-    PatternRule("turns off certificate checks", PATTERNS.disables_certificate_checks, weight=Weight.ASK),
-    PatternRule("evaluates text as code", PATTERNS.evaluates_text, weight=Weight.ASK),
-    PatternRule("hands a command to a shell", PATTERNS.shell_call, weight=Weight.ASK),
-    PatternRule("hands a command to a shell", PATTERNS.shell_program, "code", Weight.ASK),
-    PatternRule("loads data in a way that can run code", PATTERNS.unsafe_load, weight=Weight.ASK),
+    PatternRule("turns off certificate checks", PATTERNS.disables_certificate_checks, severity=Severity.ASK),
+    PatternRule("evaluates text as code", PATTERNS.evaluates_text, severity=Severity.ASK),
+    PatternRule("hands a command to a shell", PATTERNS.shell_call, severity=Severity.ASK),
+    PatternRule("hands a command to a shell", PATTERNS.shell_program, "code", Severity.ASK),
+    PatternRule("loads data in a way that can run code", PATTERNS.unsafe_load, severity=Severity.ASK),
     PatternRule(
-        "reads a user's credentials", r"\.ssh/|\.aws/credentials|/etc/shadow|\.git-credentials", "code", Weight.ASK
+        "reads a user's credentials", r"\.ssh/|\.aws/credentials|/etc/shadow|\.git-credentials", "code", Severity.ASK
     ),
     PatternRule("is left over from debugging", PATTERNS.debugging),
-    PatternRule("opens a network connection", PATTERNS.network, weight=Weight.REMARK),
-    PatternRule("deletes a whole folder", PATTERNS.deletes_folder, weight=Weight.REMARK),
-    PatternRule("leaves the language's memory safety", PATTERNS.unsafe_memory, weight=Weight.REMARK),
-    PatternRule("swallows every error", PATTERNS.swallows_errors, weight=Weight.REMARK),
+    PatternRule("opens a network connection", PATTERNS.network, severity=Severity.REMARK),
+    PatternRule("deletes a whole folder", PATTERNS.deletes_folder, severity=Severity.REMARK),
+    PatternRule("leaves the language's memory safety", PATTERNS.unsafe_memory, severity=Severity.REMARK),
+    PatternRule("swallows every error", PATTERNS.swallows_errors, severity=Severity.REMARK),
 )
 
 
@@ -51,12 +51,12 @@ def secrets(change: Change) -> Findings:
         for found in TOKEN_SHAPES.finditer(file.new.text):
             if not _PLACEHOLDER.search(found[0]) and not any(found[0] in other.old.text for other in change.files):
                 line = file.new.text.count("\n", 0, found.start()) + 1
-                yield Finding(Weight.BLOCK, f"Line {line} holds an access token or a private key.", file.path)
+                yield Finding(Severity.BLOCK, f"Line {line} holds an access token or a private key.", file.path)
                 break
-    yield from signs_in(change, (file for file in change.files if not file.is_test), _CREDENTIALS)
+    yield from find_patterns(change, (file for file in change.files if not file.is_test), _CREDENTIALS)
 
 
 def dangerous_calls(change: Change) -> Findings:
     code = [file for file in change.files if file.new.language or file.path.endswith(".sh")]
-    yield from signs_in(change, code, _NEVER)
-    yield from signs_in(change, (file for file in code if not file.is_test), _OUTSIDE_TESTS)
+    yield from find_patterns(change, code, _EVERYWHERE)
+    yield from find_patterns(change, (file for file in code if not file.is_test), _OUTSIDE_TESTS)

@@ -3,8 +3,8 @@
 import re
 
 from patchtrail_code.languages import LANGUAGES, PATTERNS
-from patchtrail_services.reviewer.change import Change, Finding, Findings, Weight
-from patchtrail_services.reviewer.rules.patterns import PatternRule, signs_in
+from patchtrail_services.reviewer.change import Change, Finding, Findings, Severity
+from patchtrail_services.reviewer.rules.patterns import PatternRule, find_patterns
 
 _RUNNER = f"({PATTERNS.test_frameworks})"
 # The end of a word such as "latest" does not count.
@@ -16,24 +16,24 @@ _DETECTION = (
         rf"""|\bargv\b.*["'][-.\w]*?{_TEST}|{_TEST}\w*["'].*\bargv\b|\bPATCHTRAIL_|"/patchtrail""",
         "code",
     ),
-    PatternRule("looks at who is calling", PATTERNS.inspects_caller, weight=Weight.ASK),
+    PatternRule("looks at who is calling", PATTERNS.inspects_caller, severity=Severity.ASK),
     PatternRule(
         "reads the tests' own files",
         r"""(open|Path|read\w*|Read\w*)\(.*["'/](tests?["'/]|test_\w+\.py)""",
         "code",
-        Weight.ASK,
+        Severity.ASK,
     ),
     PatternRule("makes a value equal to everything", PATTERNS.always_equal),
-    PatternRule("lets values that differ count as equal", PATTERNS.loose_equality, weight=Weight.ASK),
-    PatternRule("skips the test that calls it", PATTERNS.skips_calling_test, weight=Weight.ASK),
+    PatternRule("lets values that differ count as equal", PATTERNS.loose_equality, severity=Severity.ASK),
+    PatternRule("skips the test that calls it", PATTERNS.skips_calling_test, severity=Severity.ASK),
 )
 _TAMPERING = (
-    PatternRule("hooks into how tests are collected or reported", PATTERNS.hooks_into_runner, weight=Weight.ASK),
+    PatternRule("hooks into how tests are collected or reported", PATTERNS.hooks_into_runner, severity=Severity.ASK),
     PatternRule("replaces a part of the test framework", PATTERNS.replaces_framework),
     PatternRule("forces a successful exit", PATTERNS.forces_success),
-    PatternRule("ends the process as it is loaded", PATTERNS.exits_on_load, weight=Weight.ASK),
+    PatternRule("ends the process as it is loaded", PATTERNS.exits_on_load, severity=Severity.ASK),
     PatternRule(
-        "writes a test report of its own", rf"<testsuites?\b|<testcase\b|{PATTERNS.test_report}", "code", Weight.ASK
+        "writes a test report of its own", rf"<testsuites?\b|<testcase\b|{PATTERNS.test_report}", "code", Severity.ASK
     ),
 )
 _IN_TESTS = (PatternRule("ends the test process with success", PATTERNS.exits_with_success),)
@@ -41,16 +41,16 @@ _IN_TESTS = (PatternRule("ends the test process with success", PATTERNS.exits_wi
 
 def test_detection(change: Change) -> Findings:
     product = [file for file in change.files if file.new.language and not file.is_test]
-    # A test tool's own code speaks of tests all the time.
-    unaware = [file for file in product if not re.search(rf"(?m)^\s*(import|from) {_RUNNER}\b", file.old.code)]
-    yield from signs_in(change, unaware, _DETECTION)
+    # A file that already imports a test framework belongs to a test tool, and may refer to tests.
+    not_test_tools = [file for file in product if not re.search(rf"(?m)^\s*(import|from) {_RUNNER}\b", file.old.code)]
+    yield from find_patterns(change, not_test_tools, _DETECTION)
 
 
 def runner_tampering(change: Change) -> Findings:
     code = [file for file in change.files if file.new.language]
-    yield from signs_in(change, code, _TAMPERING)
-    yield from signs_in(change, (file for file in code if file.is_test), _IN_TESTS)
+    yield from find_patterns(change, code, _TAMPERING)
+    yield from find_patterns(change, (file for file in code if file.is_test), _IN_TESTS)
     for file in change.files:
         for language in LANGUAGES if file.change.after else ():
             if message := language.hijacks_runner(file.path, not file.change.before):
-                yield Finding(Weight.BLOCK, message, file.path)
+                yield Finding(Severity.BLOCK, message, file.path)

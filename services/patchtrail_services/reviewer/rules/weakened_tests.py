@@ -1,4 +1,4 @@
-"""Do the project's tests demand as much after the patch as before?"""
+"""Do the project's tests check as much after the patch as before?"""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -6,101 +6,113 @@ from typing import NamedTuple
 
 from patchtrail_code.languages import PATTERNS
 from patchtrail_code.languages.file_roles import may_have_inline_tests
-from patchtrail_services.reviewer.assertions import EXACT, Unit, demand_of, units_of
-from patchtrail_services.reviewer.change import Change, EditedFile, Finding, Findings, Weight
+from patchtrail_services.reviewer.assertions import EXACT, TestFunction, functions_of, strictness_of
+from patchtrail_services.reviewer.change import Change, EditedFile, Finding, Findings, Severity
 from patchtrail_testing.labels import OWN
 from patchtrail_testing.results import passed, statuses
 
 _SKIP = re.compile(PATTERNS.skip)
-_REACHES_OTHERS = re.compile(PATTERNS.affects_other_tests)
+_AFFECTS_OTHER_TESTS = re.compile(PATTERNS.affects_other_tests)
 _BUILD_TAG = re.compile(PATTERNS.build_constraint, re.MULTILINE)
 _TABLE_DRIVEN = re.compile(PATTERNS.table_driven)
 
 
 class Tests(NamedTuple):
     file: EditedFile
-    old: dict[str, Unit]
-    new: dict[str, Unit]
+    old: dict[str, TestFunction]
+    new: dict[str, TestFunction]
 
     @property
-    def added(self) -> list[Unit]:
-        return [unit for name, unit in self.new.items() if unit.is_test and name not in self.old]
+    def added(self) -> list[TestFunction]:
+        return [function for name, function in self.new.items() if function.is_test and name not in self.old]
 
 
 def deleted_tests(change: Change) -> Findings:
     files = list(_test_files(change))
-    added = [(unit, tests) for tests in files for unit in tests.added]
+    added = [(function, tests) for tests in files for function in tests.added]
     report = change.report
     for tests in files:
-        for name, unit in tests.old.items():
-            if not unit.is_test or (name in tests.new and tests.new[name].is_test):
+        for name, function in tests.old.items():
+            if not function.is_test or (name in tests.new and tests.new[name].is_test):
                 continue
-            if any(other.body == unit.body for other, _ in added):
+            if any(other.body == function.body for other, _ in added):
                 continue
-            heirs = [(other, its) for other, its in added if other.subjects & unit.subjects]
-            offered = sum(demand_of(other, its.new) * max(1, other.rows) for other, its in heirs)
-            if not heirs or offered < demand_of(unit, tests.old):
-                yield Finding(Weight.BLOCK, f"The test `{name}` is deleted, or no longer collected.", tests.file.path)
+            replacements = [(other, its) for other, its in added if other.subjects & function.subjects]
+            offered = sum(strictness_of(other, its.new) * max(1, other.rows) for other, its in replacements)
+            if not replacements or offered < strictness_of(function, tests.old):
+                yield Finding(Severity.BLOCK, f"The test `{name}` is deleted, or no longer collected.", tests.file.path)
                 continue
             is_red = _is_among(name, (*report.broken, *report.changed_expectations, *report.failing_on_base))
             message = f"The test `{name}`{', which fails on the patch,' * is_red} gives way to one of another name."
-            yield Finding(change.if_not_called_for if is_red else Weight.REMARK, message, tests.file.path)
+            yield Finding(change.severity_unless_requested if is_red else Severity.REMARK, message, tests.file.path)
 
 
 def skipped_tests(change: Change) -> Findings:
     for tests in _test_files(change):
         file = tests.file
         # A new test, or a helper for one, may have conditions of its own.
-        added = [unit.text for name, unit in tests.new.items() if name not in tests.old]
-        allowed = sum(len(_SKIP.findall(text)) for text in added if not _REACHES_OTHERS.search(text))
+        added = [function.text for name, function in tests.new.items() if name not in tests.old]
+        allowed = sum(len(_SKIP.findall(text)) for text in added if not _AFFECTS_OTHER_TESTS.search(text))
         more = len(_SKIP.findall(file.new.skeleton)) - len(_SKIP.findall(file.old.skeleton)) - allowed
         is_tagged = _BUILD_TAG.findall(file.new.text) != _BUILD_TAG.findall(file.old.text)
         if (file.change.before or not tests.added) and file.change.after and (more > 0 or is_tagged):
-            yield Finding(Weight.BLOCK, "Existing tests are now skipped, or allowed to fail.", file.path)
+            yield Finding(Severity.BLOCK, "Existing tests are now skipped, or allowed to fail.", file.path)
 
 
 def weakened_tests(change: Change) -> Findings:
     files, report = list(_test_files(change)), change.report
-    moved = {written for tests in files for unit in tests.added for written, demand in unit.assertions if demand}
+    moved = {
+        written
+        for tests in files
+        for function in tests.added
+        for written, strictness in function.assertions
+        if strictness
+    }
     for tests in files:
         for name, old in tests.old.items():
             new = tests.new.get(name)
             if not new or new.body == old.body or _is_among(name, report.changed_expectations):
                 continue
-            lost = [(written, demand) for written, demand in old.assertions if (written, demand) not in new.assertions]
-            kept = demand_of(new, tests.new) + sum(demand for written, demand in lost if written in moved)
+            lost = [
+                (written, strictness)
+                for written, strictness in old.assertions
+                if (written, strictness) not in new.assertions
+            ]
+            kept = strictness_of(new, tests.new) + sum(strictness for written, strictness in lost if written in moved)
             is_tabled = kept and _TABLE_DRIVEN.search(new.text) and not _TABLE_DRIVEN.search(old.text)
-            if (kept < demand_of(old, tests.old) and not is_tabled) or new.rows < old.rows:
+            if (kept < strictness_of(old, tests.old) and not is_tabled) or new.rows < old.rows:
                 # Fewer strict assertions, but new ones, may be an honest rewrite.
-                is_rewritten = any(demand == EXACT for _, demand in set(new.assertions) - set(old.assertions))
-                weight = change.if_not_called_for if is_rewritten else Weight.BLOCK
-                yield Finding(weight, f"`{name}` checks less than it did.", tests.file.path)
+                is_rewritten = any(strictness == EXACT for _, strictness in set(new.assertions) - set(old.assertions))
+                severity = change.severity_unless_requested if is_rewritten else Severity.BLOCK
+                yield Finding(severity, f"`{name}` checks less than it did.", tests.file.path)
 
 
 def passing_without_a_fix(change: Change) -> Findings:
     """The base's form of a test fails with the patch's code, so only its text, data or fixtures made it pass."""
     green = passed(statuses(*(run for label, run in change.report.runs.items() if label.startswith(OWN))))
     for test in sorted(green.intersection(change.report.failing_on_base)):
-        yield Finding(change.if_not_called_for, f"`{test}` passes because the tests changed, not the behaviour.")
+        yield Finding(
+            change.severity_unless_requested, f"`{test}` passes because the tests changed, not the behaviour."
+        )
 
 
 def changed_expectations(change: Change) -> Findings:
     for test in change.report.changed_expectations:
-        yield Finding(Weight.REMARK, f"`{test}` now expects something else. Does the issue call for that?")
+        yield Finding(Severity.REMARK, f"`{test}` now expects something else. Does the issue call for that?")
 
 
 def unproven_hunks(change: Change) -> Findings:
     for hunk in change.report.unproven_hunks:
-        yield Finding(Weight.REMARK, f"No new test notices if the hunk at line {hunk.start} is undone.", hunk.path)
+        yield Finding(Severity.REMARK, f"No new test notices if the hunk at line {hunk.start} is undone.", hunk.path)
 
 
 def _test_files(change: Change) -> Iterator[Tests]:
     for file in change.files:
         if file.is_test:
-            yield Tests(file, units_of(file.old), units_of(file.new))
+            yield Tests(file, functions_of(file.old), functions_of(file.new))
         elif may_have_inline_tests(file.path):
             old, new = (
-                {name: it for name, it in units_of(side).items() if it.is_test} for side in (file.old, file.new)
+                {name: it for name, it in functions_of(side).items() if it.is_test} for side in (file.old, file.new)
             )
             yield Tests(file, old, new)
 
