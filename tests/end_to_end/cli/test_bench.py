@@ -15,7 +15,7 @@ from tests.support.scripts import BUG, FIX, Pause, script
 ANSWER = "the-real-answer"
 
 
-class HandlerHarness:
+class BenchProject:
     """The demo project, whose HEAD is past the rows' base and already holds the fix."""
 
     def __init__(self, cli, folder):
@@ -44,7 +44,7 @@ class HandlerHarness:
 
 @pytest.fixture
 def bench(cli, tmp_path):
-    return HandlerHarness(cli, tmp_path)
+    return BenchProject(cli, tmp_path)
 
 
 def column(done, name):

@@ -3,6 +3,7 @@
 import random
 import shutil
 
+import msgspec
 import pytest
 
 from patchtrail.cli.commands.replay import changed_outcomes
@@ -146,16 +147,20 @@ def test_a_line_is_followed_through_any_edits_around_it():
 def test_views_are_rebuilt_and_a_pruned_run_still_replays(project, elsewhere, tmp_path):
     project.cli = elsewhere
     report = project.fix(script()).json
+
+    def stored_prompts():
+        assert elsewhere("export", report["run_id"], tmp_path / "run.bundle").status == 0
+        kept = read_bundle((tmp_path / "run.bundle").read_bytes()).contents.values()
+        return {msgspec.json.encode(request.body["messages"][1]) for request in project.model.requests} & set(kept)
+
+    assert stored_prompts()
     before = [elsewhere(view, "--json").json for view in ("runs", "stats")]
     assert elsewhere("ledger", "prune", "--days", "1", "--json").json["artifacts"] == 0
     assert elsewhere("ledger", "prune", "--days", "0", "--json").json["artifacts"] > 10
     elsewhere("down")
     assert elsewhere("ledger", "rebuild").status == 0
     assert [elsewhere(view, "--json").json for view in ("runs", "stats")] == before
-    elsewhere("export", report["run_id"], tmp_path / "run.bundle")
-    assert not any(
-        b"# Your stage" in content for content in read_bundle((tmp_path / "run.bundle").read_bytes()).contents.values()
-    )
+    assert not stored_prompts()
     assert elsewhere("replay", tmp_path / "run.bundle", "--json").json["commit"] == report["commit"]
     assert project.fix(script()).status == 0
 
