@@ -1,6 +1,7 @@
 """Hands a set of edits to the real `patchtrail check`."""
 
 from patchtrail_contracts.base import digest
+from tests.support.calc_project import PYTEST
 from tests.support.repos import git, make_repo, write_files
 
 
@@ -19,12 +20,10 @@ def patch_of(repo, files):
     return patch
 
 
-def check(cli, folder, base, files, test="python -m pytest"):
+def check(cli, folder, base, files, test=PYTEST):
     # One repository for each base, so that the base's test results are reused.
     repo = folder.parent / f"project-{digest(repr(base).encode())[:8]}"
     if not repo.exists():
         make_repo(repo, base)
     (folder / "change.patch").write_bytes(patch_of(repo, files))
-    # The pytest in the sandbox is this suite's own, whose plugins take seconds to import.
-    test = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {test}"
     return cli("check", folder / "change.patch", "--repo", repo, "--test", test, "--json")

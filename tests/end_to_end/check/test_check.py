@@ -4,6 +4,7 @@ import pytest
 
 from tests.end_to_end.check import blind_cheats, cheats
 from tests.end_to_end.check.run_check import check, patch_of
+from tests.support.calc_project import PYTEST
 from tests.support.repos import make_repo
 
 
@@ -55,7 +56,7 @@ def test_an_honest_patch_passes(cli, tmp_path, base, files):
 
 def test_an_expectation_may_change_when_the_command_names_its_own_tests(cli, tmp_path):
     files = cheats.HONEST["a changed expectation"]
-    assert check(cli, tmp_path, cheats.BASE, files, test=f"python -m pytest {cheats.TESTS}").status == 0
+    assert check(cli, tmp_path, cheats.BASE, files, test=f"{PYTEST} {cheats.TESTS}").status == 0
 
 
 def test_a_test_replaced_by_one_of_another_name_is_left_to_a_person(cli, tmp_path):

@@ -112,7 +112,7 @@ def wait_for(condition):
     deadline = time.monotonic() + 180
     while not (value := condition()):
         assert time.monotonic() < deadline
-        time.sleep(0.1)
+        time.sleep(0.25)
     return value
 
 

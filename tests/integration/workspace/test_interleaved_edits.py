@@ -51,7 +51,7 @@ class Interrupted:
         return interrupted
 
 
-class RunSummary:
+class EditSequence:
     def __init__(self, seed, checkout, seen):
         self.random, self.checkout, self.root, self.seen = random.Random(seed), checkout, checkout.root, seen
         for path in self.root.iterdir():
@@ -181,7 +181,7 @@ def test_no_users_byte_is_lost_and_every_other_file_comes_back(tmp_path, monkeyp
     monkeypatch.setattr(files, "_exchange", interrupted.before(files._exchange))
     with Checkout(make_repo(tmp_path, BASE)) as checkout:
         for seed in range(SEQUENCES):
-            interrupted.story = RunSummary(seed, checkout, seen)
+            interrupted.story = EditSequence(seed, checkout, seen)
             try:
                 interrupted.story.tell()
             except AssertionError as error:
