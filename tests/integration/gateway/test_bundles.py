@@ -3,12 +3,12 @@
 import gzip
 
 import pytest
-from tests.formats.test_stored_formats import SAMPLES, unpacked
 
 from patchtrail_contracts.bundle import read_bundle, write_bundle
 from patchtrail_contracts.fold import fold
 from patchtrail_contracts.record import GENESIS, Stored, chain_hash, verified
 from patchtrail_workspace.git import git
+from tests.integration.formats.test_stored_formats import SAMPLES, unpacked
 from tests.support.in_process_stack import servers, shared_site
 
 WHOLE = unpacked(SAMPLES[0], "run.bundle")
