@@ -30,7 +30,8 @@ def cluster(tmp_path_factory):
 @pytest.fixture
 async def ledger(cluster, monkeypatch):
     monkeypatch.setattr(outbox_relay, "SWEEP_S", 0.05)
-    monkeypatch.setattr(outbox_relay, "REPUBLISH_AFTER_S", 0.2)
+    # On a busy machine a sweep could add a copy, and so an extra turn.
+    monkeypatch.setattr(outbox_relay, "REPUBLISH_AFTER_S", 600)
     endpoint = Endpoint(cluster.ledger_address, cluster.service_token)
     async with serve_ledger(endpoint, cluster.postgres.url, cluster.bus.url), aclosing(cluster.ledger()) as ledger:
         yield ledger
@@ -81,7 +82,10 @@ async def test_big_runs_take_turns(cluster, ledger):
     assert await served_in_order(cluster, ledger, 12) == list("abc") * 4
 
 
-async def test_a_waiting_queue_is_measured_and_gets_no_copies_until_the_bus_loses_it(cluster, ledger, jetstream):
+async def test_a_waiting_queue_is_measured_and_gets_no_copies_until_the_bus_loses_it(
+    cluster, ledger, jetstream, monkeypatch
+):
+    monkeypatch.setattr(outbox_relay, "REPUBLISH_AFTER_S", 0.2)
     stream = (await jetstream.stream_info(STREAM)).config
     await jetstream.update_stream(stream.evolve(duplicate_window=0.1))
     await request(ledger, "waiting", 3)

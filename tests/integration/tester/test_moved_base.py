@@ -8,6 +8,7 @@ from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.verdict import PullRequest
 from patchtrail_runtime.job import StageFailure
 from patchtrail_services.publisher.moved_base import retest_on_moved_base
+from tests.support.calc_project import PYTEST
 from tests.support.repos import git, store_head, write_files
 
 BASE = {
@@ -33,7 +34,7 @@ async def tried_after(subject, pushed):
 
 
 async def test_a_feature_whose_test_could_not_be_imported_on_the_base_is_judged_by_the_tests_in_it(project):
-    subject = await project(BASE).start(kind="feature", issue="Add negate to calc", test="python -m pytest")
+    subject = await project(BASE).start(kind="feature", issue="Add negate to calc", test=PYTEST)
     await subject.freeze(NEW_TEST)
     assert "tests/test_new.py" in (await subject.judge(FEATURE)).report.fixed
     assert "moved to" in await tried_after(subject, {"NOTES.md": "Moved.\n"})
@@ -43,6 +44,6 @@ async def test_a_feature_whose_test_could_not_be_imported_on_the_base_is_judged_
 
 async def test_documentation_needs_no_passing_test_on_a_moved_base_either(project):
     files = {"README.md": "Helo\n", "tests/test_off.py": "def test_off():\n    assert False\n"}
-    subject = await project(files).start(kind="docs", test="python -m pytest")
+    subject = await project(files).start(kind="docs", test=PYTEST)
     assert not (await subject.judge({"README.md": "Hello\n"})).failure
     assert "moved to" in await tried_after(subject, {"NOTES.md": "Moved.\n"})
