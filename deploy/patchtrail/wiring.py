@@ -67,7 +67,7 @@ def operator_model(placement: Placement, keys: Keyring) -> ModelChoice | None:
         return named and named.replace(needs_key=False)
     model = model_in(os.environ)
     if model and (key := key_in(os.environ)):
-        keys.trust(model.base_url, key)
+        keys.add_for_server(model.base_url, key)
     return model
 
 
@@ -116,7 +116,9 @@ async def running(placement: Placement) -> AsyncIterator[Running]:
             )
             context.limits = placement.limits
             context.sandbox = sandbox if SANDBOX in here else None
-            context.local = LocalCredentials(keys.lend, keys.trust, keys.pass_on) if placement.local else None
+            context.local = (
+                LocalCredentials(keys.add_for_run, keys.add_for_server, keys.copy_to_child) if placement.local else None
+            )
             parts = parts._replace(gateway=create_app(context))
         yield parts
 

@@ -22,14 +22,14 @@ class ForgeAccess:
     def set_operator(self, account: Account) -> None:
         self.operator = account
         if account.token:
-            self._keys.trust(f"forge {account.site.url}", account.token)
+            self._keys.add_for_server(f"forge {account.site.url}", account.token)
 
     def set_run_token(self, run_id: str, account: Account) -> None:
         if account.token:
-            self._keys.lend(f"{run_id} {account.site.url}", account.token)
+            self._keys.add_for_run(f"{run_id} {account.site.url}", account.token)
 
     def inherit_token(self, parent: str, child: str, site: Site) -> None:
-        self._keys.pass_on(f"{parent} {site.url}", f"{child} {site.url}")
+        self._keys.copy_to_child(f"{parent} {site.url}", f"{child} {site.url}")
 
     def account_for(self, run_id: str, site: Site) -> Account:
         return Account(site, self._keys.key_for(f"{run_id} {site.url}", f"forge {site.url}"))

@@ -8,14 +8,14 @@ class Keyring:
         self._by_server: dict[str, str] = {}
         self._by_run: LRUCache[str, str] = LRUCache(10_000)
 
-    def trust(self, base_url: str, key: str) -> None:
+    def add_for_server(self, base_url: str, key: str) -> None:
         """The operator's key, for any run that uses this server."""
         self._by_server[base_url] = key
 
-    def lend(self, run_id: str, key: str) -> None:
+    def add_for_run(self, run_id: str, key: str) -> None:
         self._by_run[run_id] = key
 
-    def pass_on(self, parent: str, child: str) -> None:
+    def copy_to_child(self, parent: str, child: str) -> None:
         """A child run that uses its parent's model server may use its key."""
         if key := self._by_run.get(parent):
             self._by_run[child] = key
