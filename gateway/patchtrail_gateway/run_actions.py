@@ -7,13 +7,13 @@ from typing import Literal
 
 from patchtrail_contracts.artifacts import Note
 from patchtrail_contracts.checkout_operations import CheckoutOperation, CheckoutOutcome
+from patchtrail_contracts.checkout_writes import writes_to_apply, writes_towards
 from patchtrail_contracts.errors import NotFound, Refused
 from patchtrail_contracts.events import Answered, CancelRequested, Event, Requested, Result, WriteRequested
 from patchtrail_contracts.fold import fold
 from patchtrail_contracts.redaction import redact
 from patchtrail_contracts.run import Run
 from patchtrail_contracts.stages import ORCHESTRATOR, Stage
-from patchtrail_contracts.writes import writes_to_apply, writes_towards
 from patchtrail_gateway.context import PRODUCER, GatewayContext
 from patchtrail_ledger.client import Entry
 from patchtrail_ledger.rpc import WriteConflict

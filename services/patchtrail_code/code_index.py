@@ -19,8 +19,8 @@ from patchtrail_code.search import embeddings, rank
 from patchtrail_code.search.candidates import Candidate
 from patchtrail_code.search.issue_clues import read_clues
 from patchtrail_code.search.neighbour_signals import matching_tests
-from patchtrail_contracts.code import Call, Findings, Symbol, Understanding
 from patchtrail_contracts.errors import BadInput, Unavailable
+from patchtrail_contracts.search_results import Call, Findings, Symbol, Understanding
 
 _KEPT_OPEN = 4
 

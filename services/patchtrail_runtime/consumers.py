@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from fast_depends.msgspec import MsgSpecSerializer
 from faststream import AckPolicy
+from faststream.exceptions import NackMessage
 from faststream.nats import JStream, NatsBroker, PullSub
 from faststream.security import BaseSecurity
 
@@ -15,8 +16,9 @@ from patchtrail_contracts.record import Pointer
 from patchtrail_contracts.stages import STREAM, subject
 from patchtrail_ledger.bus import CONNECT_OPTIONS, ensure_topology
 from patchtrail_runtime import telemetry
-from patchtrail_runtime.middleware import Heartbeat, RetryLater
+from patchtrail_runtime.middleware import DropMalformed, Heartbeat
 
+RETRY_AFTER_S = 1.0
 # A pull that a restarted NATS has forgotten is made again after this long.
 PULL_S = 2.0
 
@@ -42,7 +44,7 @@ async def consuming(
         security=BaseSecurity(tls) if tls else None,
         logger=None,
         serializer=MsgSpecSerializer(),
-        middlewares=(RetryLater, Heartbeat),
+        middlewares=(DropMalformed, Heartbeat),
         graceful_timeout=drain_s or None,
         **CONNECT_OPTIONS,
     )
@@ -79,6 +81,7 @@ def _handler(service: str, consumer: Consumer) -> Callable[[Pointer], Awaitable[
                 await consumer.handle(pointer)
         except Exception:
             log.exception("event %s will be delivered again", pointer.seq, extra={"run": pointer.stream})
-            raise
+            # Any other exception would end the message for good.
+            raise NackMessage(delay=RETRY_AFTER_S) from None
 
     return receive

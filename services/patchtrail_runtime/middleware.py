@@ -1,4 +1,4 @@
-"""FastStream middleware that every consumer shares: the heartbeat, and what becomes of a message that fails."""
+"""FastStream middleware that every consumer shares: the heartbeat, and the end of a malformed message."""
 
 import asyncio
 import logging
@@ -7,13 +7,11 @@ from contextlib import suppress
 from typing import Any
 
 import nats.errors
-from fast_depends.exceptions import ValidationError
 from faststream import BaseMiddleware, StreamMessage
-from faststream.exceptions import NackMessage, RejectMessage
+from faststream.exceptions import RejectMessage
 from nats.aio.msg import Msg
 
 HEARTBEAT_S = 2.0
-RETRY_AFTER_S = 1.0
 
 CallNext = Callable[[Any], Awaitable[Any]]
 
@@ -37,14 +35,12 @@ class Heartbeat(BaseMiddleware):
                 await message.in_progress()
 
 
-class RetryLater(BaseMiddleware):
-    """Has a failed message delivered again after a pause. FastStream alone would drop it, or redeliver it at once."""
+class DropMalformed(BaseMiddleware):
+    """Logs and drops a message that cannot be decoded. A handler that fails raises NackMessage, which passes."""
 
     async def consume_scope(self, call_next: CallNext, msg: StreamMessage[Any]) -> Any:
         try:
             return await call_next(msg)
-        except ValidationError:
+        except ValueError:
             log.error("dropped a message on %s that points at no event", msg.raw_message.subject)
             raise RejectMessage from None
-        except Exception:
-            raise NackMessage(delay=RETRY_AFTER_S) from None

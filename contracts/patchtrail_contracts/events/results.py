@@ -2,8 +2,8 @@
 
 from patchtrail_contracts.artifacts import Analysis, Diagnosis, Draft, Hints, IssueKind, Note, Plan, Risk
 from patchtrail_contracts.base import Blob, Event, Ref, Value
-from patchtrail_contracts.code import Findings, Understanding
 from patchtrail_contracts.failure import Failure, FailureClass, StopReason
+from patchtrail_contracts.search_results import Findings, Understanding
 from patchtrail_contracts.test_results import Selection, ShardRuns, TestReport, TestSetup
 from patchtrail_contracts.verdict import CommitSpec, Gate, GateName, PullRequest, Review, Rollback
 from patchtrail_contracts.workspace import Conflict, FileChange

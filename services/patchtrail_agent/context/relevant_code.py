@@ -6,7 +6,7 @@ from collections import defaultdict
 from patchtrail_agent.context.workspace_reader import NoSuchPlace, Reader, shortened
 from patchtrail_code.languages.facts import bare, owner_of
 from patchtrail_contracts.artifacts import Span
-from patchtrail_contracts.code import Call, Findings, Symbol, Understanding
+from patchtrail_contracts.search_results import Call, Findings, Symbol, Understanding
 
 #: These count characters. Search is often wrong, so more of its code would cost more than the calls that it saves.
 NAMED_BUDGET = 6000

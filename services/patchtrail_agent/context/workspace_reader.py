@@ -9,7 +9,7 @@ from itertools import groupby
 from patchtrail_agent.editing import display
 from patchtrail_code import outline
 from patchtrail_contracts.artifacts import Span
-from patchtrail_contracts.code import Symbol
+from patchtrail_contracts.search_results import Symbol
 from patchtrail_contracts.workspace import SYMLINK, Workspace
 from patchtrail_workspace.trees import Trees
 

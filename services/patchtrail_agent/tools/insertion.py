@@ -6,7 +6,7 @@ from statistics import mode
 
 from patchtrail_agent.context.workspace_reader import TITLED, NoSuchPlace, Reader, named
 from patchtrail_code import outline
-from patchtrail_contracts.code import Symbol
+from patchtrail_contracts.search_results import Symbol
 
 
 async def insertion_point(reader: Reader, path: str, after: str, text: str) -> tuple[int, str]:

@@ -15,7 +15,7 @@ from patchtrail_code.index import terms
 from patchtrail_code.index.bm25 import path_scores, score_scale, word_scores
 from patchtrail_code.index.corpus import Corpus, rarity
 from patchtrail_code.languages.facts import bare, owner_of
-from patchtrail_contracts.code import Symbol
+from patchtrail_contracts.search_results import Symbol
 
 MAX_TESTS = 200
 _MAX_SYMBOLS = 60

@@ -7,7 +7,7 @@ from patchtrail_code.graph.name_resolution import Defined, Module, Resolver, Tar
 from patchtrail_code.index.corpus import Corpus
 from patchtrail_code.languages import FILES, language_of
 from patchtrail_code.languages.facts import Reference, bare, owner_of
-from patchtrail_contracts.code import Call, Certainty, Symbol
+from patchtrail_contracts.search_results import Call, Certainty, Symbol
 
 MAX_SOURCE_FILES = 400
 MAX_TEST_FILES = 60

@@ -8,7 +8,7 @@ from patchtrail_code.graph.affected_tests import tests_for
 from patchtrail_code.graph.call_graph import Graph
 from patchtrail_code.graph.missing_awaits import MissingAwaits
 from patchtrail_code.languages.facts import bare
-from patchtrail_contracts.code import Call, Findings, Symbol, Understanding
+from patchtrail_contracts.search_results import Call, Findings, Symbol, Understanding
 
 _LEAST_CHANCE = 0.005
 _KEY_FUNCTIONS = 8

@@ -10,7 +10,7 @@ from patchtrail_code.languages import PATTERNS, language_of
 from patchtrail_code.languages.facts import bare
 from patchtrail_code.languages.language import text
 from patchtrail_code.languages.syntax import expression, line_of, matches
-from patchtrail_contracts.code import Call, Symbol
+from patchtrail_contracts.search_results import Call, Symbol
 
 _MAX_WRAPPERS = 3
 

@@ -10,7 +10,7 @@ from patchtrail_code.languages import NODES, PATTERNS, language_of
 from patchtrail_code.languages.facts import Definition, Facts, Reference, bare, owner_of, qualify
 from patchtrail_code.languages.language import Language, field_text, text
 from patchtrail_code.languages.syntax import expression, line_of, matches
-from patchtrail_contracts.code import Symbol
+from patchtrail_contracts.search_results import Symbol
 
 Match = dict[str, list[Node]]
 

@@ -6,7 +6,7 @@ A scope is the qualified name of a definition, and is empty at the top of a file
 
 import msgspec
 
-from patchtrail_contracts.code import Symbol
+from patchtrail_contracts.search_results import Symbol
 
 
 class Definition(msgspec.Struct, array_like=True, frozen=True, gc=False):

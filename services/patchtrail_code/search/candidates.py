@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from patchtrail_contracts.code import Symbol
+from patchtrail_contracts.search_results import Symbol
 
 _FIRST_SCORE_WEIGHTS = {
     **dict.fromkeys(("words", "code_words", "cover"), 1.0),

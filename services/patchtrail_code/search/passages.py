@@ -15,7 +15,7 @@ from patchtrail_code.languages import PATTERNS
 from patchtrail_code.search.candidates import Candidate, Passage
 from patchtrail_code.search.issue_clues import Clues, shingles
 from patchtrail_code.search.name_signals import add_name_signals
-from patchtrail_contracts.code import Symbol
+from patchtrail_contracts.search_results import Symbol
 
 _TYPICAL_TERMS = 120
 _LOOSE_LINES = 60

@@ -18,7 +18,7 @@ from patchtrail_code.search.neighbour_signals import add_neighbour_signals
 from patchtrail_code.search.passages import score_passages
 from patchtrail_code.search.related_tests import related_tests
 from patchtrail_code.search.shortlist import Shortlist
-from patchtrail_contracts.code import Findings, RankedFile, Symbol
+from patchtrail_contracts.search_results import Findings, RankedFile, Symbol
 
 
 class Weights(msgspec.Struct):

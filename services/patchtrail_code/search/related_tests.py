@@ -7,7 +7,7 @@ from patchtrail_code.graph.affected_tests import name_likeness, tests_naming
 from patchtrail_code.graph.call_graph import Graph
 from patchtrail_code.search.issue_clues import Clues
 from patchtrail_code.search.shortlist import files_at
-from patchtrail_contracts.code import RankedFile, Symbol
+from patchtrail_contracts.search_results import RankedFile, Symbol
 
 _FILES, _SYMBOLS = 5, 5
 _IN_THE_ISSUE, _NAMED_LIKE, _USES = 3, 1.3, 0.3

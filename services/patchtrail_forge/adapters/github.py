@@ -9,7 +9,7 @@ from patchtrail_forge.adapters.github_like import GitHubLike, Payload
 from patchtrail_forge.port import Account, CheckFailed, Comment, ForgeError, Labelled, Pull, WebhookEvent
 from patchtrail_forge.rest_client import RestClient, ignoring_access_denied
 
-_HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-RestClient-Version": "2022-11-28"}
+_HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
 
 
 class _Rule(github_json.JsonObject):

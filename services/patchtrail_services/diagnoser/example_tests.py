@@ -11,7 +11,7 @@ from patchtrail_code.index.terms import parts
 from patchtrail_code.languages import PATTERNS
 from patchtrail_code.languages.file_roles import is_runnable_test
 from patchtrail_contracts.artifacts import Span
-from patchtrail_contracts.code import Symbol
+from patchtrail_contracts.search_results import Symbol
 from patchtrail_services.diagnoser.criteria import TEST_NAME
 
 MOST_FILES = 5

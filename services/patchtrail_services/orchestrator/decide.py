@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 
 from patchtrail_contracts import events as e
+from patchtrail_contracts.checkout_writes import writes_towards
 from patchtrail_contracts.failure import Failure, FailureClass
 from patchtrail_contracts.report import unmet_gates
 from patchtrail_contracts.run import Run, RunKind
 from patchtrail_contracts.stages import ORCHESTRATOR, Stage
-from patchtrail_contracts.writes import writes_towards
 from patchtrail_services.orchestrator.route import OFF_ROUTE, RECOVERY_POLICY, UNCLEAR, Phase, route_of, stages_of
 
 Decision = Sequence[e.Event]

@@ -11,7 +11,7 @@ from patchtrail_code.languages import language_of
 from patchtrail_code.languages.file_roles import MAX_FILE_BYTES
 from patchtrail_code.languages.syntax import parse
 from patchtrail_code.languages.tokens import is_in_string
-from patchtrail_contracts.code import Symbol
+from patchtrail_contracts.search_results import Symbol
 
 #: Patterns see no more of a line than this, which bounds their time on any input.
 LONGEST_LINE = 1000

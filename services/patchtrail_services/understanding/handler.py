@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from patchtrail_code import CodeIndex, is_test_path
 from patchtrail_code.languages.facts import owner_of
 from patchtrail_code.snapshot_index import code_index
-from patchtrail_contracts.code import Findings, Symbol, Understanding
 from patchtrail_contracts.events import Analyzed, Searched, Understood
+from patchtrail_contracts.search_results import Findings, Symbol, Understanding
 from patchtrail_contracts.stages import Stage
 from patchtrail_runtime.job import Handler, Job
 

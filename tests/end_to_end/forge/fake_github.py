@@ -131,6 +131,7 @@ class _Handler(BaseHTTPRequestHandler):
         description, body, headers = self.server.description, json.loads(content or "null"), {}
         description.check_request(self.command, path, query, body)
         assert self.headers["User-Agent"] and self.headers["Accept"] == "application/vnd.github+json"
+        assert self.headers["X-GitHub-Api-Version"] == "2022-11-28"
         if self.server.refusals:
             status, headers, message = self.server.refusals.pop(0)
             return status, headers, json.dumps(description.error(message)).encode()

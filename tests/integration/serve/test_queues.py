@@ -133,7 +133,7 @@ async def test_a_failed_delivery_comes_again_and_a_malformed_message_is_dropped(
 
     async with consuming(cluster.bus.url, {"tester": Consumer(fail_once, 1)}):
         for body in (b"not JSON", b'{"stream": 1}', b'{"stream": "retried", "seq": 1}'):
-            await jetstream.publish(subject("tester"), body)
+            await jetstream.publish(subject("tester"), body, headers={"content-type": "application/json"})
         await asyncio.wait_for(done.wait(), 60)
     assert deliveries == ["retried", "retried"]
     assert caplog.text.count("points at no event") == 2

@@ -3,12 +3,12 @@
 import os
 
 from patchtrail_contracts.artifacts import Issue
+from patchtrail_contracts.checkout_writes import writes_to_apply, writes_towards
 from patchtrail_contracts.events import Described, Evaluated, PatchApplied, RunStarted, WriteRequested
 from patchtrail_contracts.sandbox import Environment
 from patchtrail_contracts.settings import Delivery, Settings
 from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.verdict import FIX_GATES, CommitSpec, Gate, PullRequest
-from patchtrail_contracts.writes import writes_to_apply, writes_towards
 from patchtrail_runtime.job import Job
 from patchtrail_services.publisher.handler import handlers
 from patchtrail_workspace.checkout import Checkout, perform

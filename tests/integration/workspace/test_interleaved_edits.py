@@ -11,6 +11,7 @@ from datetime import UTC, datetime
 
 from patchtrail_contracts.base import Blob, Ref
 from patchtrail_contracts.checkout_operations import WriteFiles
+from patchtrail_contracts.checkout_writes import writes_to_apply, writes_towards
 from patchtrail_contracts.events import FilesWritten, RunStarted, StageFailed, WriteRequested
 from patchtrail_contracts.failure import Failure
 from patchtrail_contracts.fold import evolve, fold
@@ -19,7 +20,6 @@ from patchtrail_contracts.sandbox import Environment
 from patchtrail_contracts.settings import Delivery, Identity, Settings, Snapshot
 from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.workspace import FileChange, FileVersion
-from patchtrail_contracts.writes import writes_to_apply, writes_towards
 from patchtrail_workspace.checkout import Checkout, files
 from tests.support.repos import make_repo, write_files
 

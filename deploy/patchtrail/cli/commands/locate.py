@@ -9,7 +9,7 @@ import msgspec
 
 from patchtrail.home import cache_folder
 from patchtrail_code import CodeIndex
-from patchtrail_contracts.code import Call, Findings, Symbol, Understanding
+from patchtrail_contracts.search_results import Call, Findings, Symbol, Understanding
 from patchtrail_gateway.issues import read_issue
 
 _FILES_WITH_ALL_EVIDENCE = 3

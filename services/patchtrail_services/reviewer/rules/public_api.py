@@ -12,7 +12,7 @@ from patchtrail_code.languages import NODES, PATTERNS, language_of
 from patchtrail_code.languages.facts import bare, owner_of
 from patchtrail_code.languages.language import Declaration, text
 from patchtrail_code.languages.syntax import expression, line_of
-from patchtrail_contracts.code import Call, Symbol
+from patchtrail_contracts.search_results import Call, Symbol
 from patchtrail_services.reviewer.change import Change, EditedFile, Finding, Findings, Severity
 from patchtrail_services.reviewer.source import Source
 
