@@ -103,9 +103,9 @@ QUICK = {
     "pytest": python(calc_project.PYTEST),
     "pytest-as-written": python(f"{calc_project.PYTEST} tests"),
     "junit-xml": python(f"true && {calc_project.PYTEST} --junitxml=out/results.xml"),
-    "node": javascript("node --test", 'const { describe, it } = require("node:test");'),
 }
 SLOW = {
+    "node": javascript("node --test", 'const { describe, it } = require("node:test");'),
     "django": python(
         None,
         files={"manage.py": MANAGE, "tests/__init__.py": ""}
@@ -168,7 +168,7 @@ def typescript_test(title, call, value):
 
 LANGUAGES = {
     "python": python(None),
-    "javascript": QUICK["node"],
+    "javascript": SLOW["node"],
     "typescript": Sample(
         "npm",
         {

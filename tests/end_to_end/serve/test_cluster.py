@@ -21,9 +21,12 @@ from tests.support.network_hosts import Hosts, certify, inside
 from tests.support.repos import git, write_files
 from tests.support.telemetry_receivers import DASHBOARDS, otlp_receiver, prometheus
 
-pytestmark = pytest.mark.skipif(
-    os.geteuid() or not (shutil.which("ip") and shutil.which("openssl")), reason="needs root, iproute2 and openssl"
-)
+pytestmark = [
+    pytest.mark.toolchain,
+    pytest.mark.skipif(
+        os.geteuid() or not (shutil.which("ip") and shutil.which("openssl")), reason="needs root, iproute2 and openssl"
+    ),
+]
 
 # Longer than the tests that a run tries first, so only the test stage runs it.
 SLOW_TEST = f"""import time, unittest

@@ -33,7 +33,7 @@ NODE = f"""require("node:test")("noise", () => {{
 CASES = [
     pytest.param(QUICK["unittest-discover"], PYTHON, id="unittest"),
     pytest.param(QUICK["pytest"], PYTHON, id="pytest"),
-    pytest.param(QUICK["node"], {"test/noise.test.js": NODE}, id="node"),
+    pytest.param(SLOW["node"], {"test/noise.test.js": NODE}, id="node", marks=pytest.mark.toolchain),
     pytest.param(SLOW["go"], {"calc/a_test.go": GO}, id="go", marks=pytest.mark.toolchain),
     pytest.param(SLOW["cargo"], {"tests/noise.rs": RUST}, id="cargo", marks=pytest.mark.toolchain),
 ]
