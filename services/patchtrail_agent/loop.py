@@ -5,10 +5,9 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 import msgspec
 
-from patchtrail_agent.context.prompt import StagePrompt
 from patchtrail_agent.context.workspace_reader import shortened
-from patchtrail_agent.model_call import call_model
-from patchtrail_agent.providers.replies import Message, ToolCall
+from patchtrail_agent.conversation import Conversation
+from patchtrail_agent.messages import StagePrompt, ToolCall
 from patchtrail_agent.tools.schemas import SCHEMAS, SUBMIT, TOOLS, GiveUp, parameters
 from patchtrail_agent.tools.toolbox import Rejected, Toolbox
 from patchtrail_contracts.base import Value
@@ -21,7 +20,6 @@ MAX_TURNS = 40
 MAX_WASTED = 3
 MAX_REJECTIONS = 5
 KEPT = " Your edits and fields are kept: submit only what changes."
-TRIMMED = "(Output dropped to fit the context. Ask again if you need it.)"
 
 Submission = TypeVar("Submission", bound=Value)
 Accepted = TypeVar("Accepted")
@@ -37,23 +35,16 @@ class Goal(NamedTuple, Generic[Submission, Accepted]):
 
 
 async def run_model_loop(job: Job, prompt: StagePrompt, toolbox: Toolbox, goal: Goal[Submission, Accepted]) -> Accepted:
-    messages: list[Message] = [
-        {"role": "system", "content": job.redact(prompt.prefix)},
-        {"role": "user", "content": job.redact(prompt.task)},
-    ]
+    conversation = Conversation(job, prompt, SCHEMAS)
     wasted = rejections = 0
     earlier: list[tuple[str, str]] = []
-    for turn in range(1, MAX_TURNS + 1):
-        reply = await call_model(job, turn, messages, SCHEMAS)
-        if reply.too_long:
-            _trim(messages)
-            continue
-        messages.append(reply.message)
+    while conversation.turn < MAX_TURNS:
+        reply = await conversation.next_reply()
         calls = [(call.name, call.arguments) for call in reply.calls]
-        said = shortened(" ".join(job.redact(str(reply.message["content"])).split()), 200)
+        said = shortened(" ".join(job.redact(reply.text).split()), 200) or "(empty reply)"
         useful, failed, problem = False, False, f"it answered without calling a tool: {said}"
         for number, call in enumerate(reply.calls):
-            step = f"{turn}.{number}-{call.name[:30]}"
+            step = f"{conversation.turn}.{number}-{call.name[:30]}"
             try:
                 arguments = _arguments(call, goal.tool, goal.kept)
                 useful = True
@@ -71,9 +62,9 @@ async def run_model_loop(job: Job, prompt: StagePrompt, toolbox: Toolbox, goal: 
             except Rejected as refusal:
                 failed, output = True, f"Failed: {refusal}{refusal.advice}"
                 problem = str(refusal)
-            messages.append({"role": "tool", "tool_call_id": call.id, "content": job.redact(output)})
+            conversation.add_result(call, output)
         if not calls:
-            messages.append({"role": "user", "content": f"Only tool calls count. End this stage with {SUBMIT}."})
+            conversation.add_note(f"Only tool calls count. End this stage with {SUBMIT}.")
         elif useful and calls == earlier and not failed:
             problem = "it made the same call again and again"
         wasted = 0 if useful and calls != earlier else wasted + 1
@@ -105,13 +96,3 @@ def _arguments(call: ToolCall, submission: type[Value], kept: dict[str, Any] | N
         # The shared schema of submit does not say what this stage requires.
         exact = f"; this stage takes {msgspec.json.encode(parameters(tool)).decode()}" if tool is submission else ""
         raise Rejected(f"the arguments of {call.name} are not valid ({error})", exact) from None
-
-
-def _trim(messages: list[Message]) -> None:
-    """Drop the older half of the tool output. The calls stay, so the history remains valid."""
-    outputs = [message for message in messages if message["role"] == "tool" and len(message["content"]) > len(TRIMMED)]
-    if not outputs:
-        reason = "The prompt does not fit the model's context even with no tool output; use a model with a longer one."
-        raise StageFailure(reason, FailureClass.ENVIRONMENT, stop_reason="error")
-    for message in outputs[: (len(outputs) + 1) // 2]:
-        message["content"] = TRIMMED

@@ -6,6 +6,7 @@ from typing import NoReturn
 
 import msgspec
 
+from patchtrail_agent import messages as typed
 from patchtrail_agent.providers.prices import priced
 from patchtrail_agent.providers.replies import CHARACTERS_PER_TOKEN, Message, Reply, read_reply
 from patchtrail_contracts.artifacts import Prompt
@@ -20,7 +21,30 @@ MOST_CHARACTERS_PER_TOKEN = 7
 SMALLEST_CONTEXT = 1000
 
 
-async def call_model(job: Job, turn: int, messages: list[Message], tools: list[Message]) -> Reply:
+def _chat_message(message: typed.Message) -> Message:
+    if isinstance(message, typed.UserText):
+        return {"role": "user", "content": message.text}
+    if isinstance(message, typed.ToolResult):
+        return {"role": "tool", "tool_call_id": message.call_id, "content": message.text}
+    calls = [
+        {"id": call.call_id, "function": {"name": call.name, "arguments": call.arguments}, **(call.details or {})}
+        for call in message.calls
+    ]
+    reasoning = {part.id: part.text for part in message.parts if isinstance(part, typed.Reasoning)}
+    sent = {"content": message.text, "tool_calls": calls, **reasoning}
+    return read_reply(msgspec.json.encode({"choices": [{"message": sent}]}), 0, 0).message
+
+
+async def call_model(job: Job, turn: int, request: typed.ModelRequest) -> typed.Reply:
+    prefix, known, own = request.prompt
+    messages = [{"role": "system", "content": prefix}, {"role": "user", "content": "\n\n".join([*known, own])}]
+    messages += map(_chat_message, request.history)
+    schemas = [{name: value for name, value in msgspec.to_builtins(tool).items() if value} for tool in request.tools]
+    reply = await _complete(job, turn, messages, [{"type": "function", "function": schema} for schema in schemas])
+    return msgspec.convert(typed.Reply.upcast(1, msgspec.to_builtins(reply)), typed.Reply)
+
+
+async def _complete(job: Job, turn: int, messages: list[Message], tools: list[Message]) -> Reply:
     model = job.run.started.model
     if model is None:
         raise StageFailure("The run has no model; set PATCHTRAIL_MODEL.", FailureClass.ENVIRONMENT, stop_reason="error")

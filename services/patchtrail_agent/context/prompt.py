@@ -1,18 +1,18 @@
 """Builds prompts so that a provider's cache serves all but the tail.
 
-The prefix is the same bytes on every call of a run. The task then grows in the route's order (issue, analysis, code,
-diagnosis), and ends with what only this stage is told.
+The prefix is the same bytes on every call of a run. What the run knows then grows in the route's order (issue,
+analysis, code, diagnosis), and what only this stage is told comes last.
 """
 
 import functools
 import re
 from collections.abc import Sequence
 from importlib.resources import files
-from typing import NamedTuple
 
 from patchtrail_agent.context import relevant_code
 from patchtrail_agent.context.workspace_reader import Reader, shortened
 from patchtrail_agent.editing import display
+from patchtrail_agent.messages import StagePrompt
 from patchtrail_code import is_test_path
 from patchtrail_contracts.artifacts import Analysis
 from patchtrail_contracts.events import Analyzed, Diagnosed, PatchApplied, Prepared, Recalled, Searched, Understood
@@ -27,11 +27,6 @@ MOST_SUITES = 10
 MOST_RED = 8
 # A file's first header stays where no later one names it, as when only its mode changes.
 _REDUNDANT_HEADERS = re.compile(r"^(diff --git .*\nindex .*\n--- .*\n|index .*\n)", re.MULTILINE)
-
-
-class StagePrompt(NamedTuple):
-    prefix: str
-    task: str
 
 
 @functools.cache
@@ -51,6 +46,7 @@ async def build_prompt(job: Job, *own: str, to_edit: Sequence[str] = ()) -> Stag
     """
     reader = Reader(job.trees, job.run.workspace.base)
     issue = await job.ledger.load(job.run.started.issue)
+    openings: list[str] = []
     sections = [f"<issue>\n{shortened(issue.text, LONGEST_ISSUE)}\n</issue>"]
     if analyzed := job.run.find(Analyzed):
         sections.append(_analysis(await job.ledger.load(analyzed.analysis)))
@@ -59,10 +55,10 @@ async def build_prompt(job: Job, *own: str, to_edit: Sequence[str] = ()) -> Stag
         sections += [await _hints(job), code]
         if job.run.find(Diagnosed):
             sections.append(await _diagnosis(job, reader, shown))
-        sections += [await relevant_code.opening(reader, path) for path in to_edit if not shown.get(path)]
+        openings = [await relevant_code.opening(reader, path) for path in to_edit if not shown.get(path)]
     service = f"patchtrail_services.{job.request.stage.service}"
-    sections += [await _earlier_attempts(job), *own, section("Your stage", read_prompt(service))]
-    return StagePrompt(await _prefix(job, reader), "\n\n".join(part for part in sections if part))
+    tail = [*openings, await _earlier_attempts(job), *own, section("Your stage", read_prompt(service))]
+    return StagePrompt(await _prefix(job, reader), tuple(filter(None, sections)), "\n\n".join(filter(None, tail)))
 
 
 async def diff_text(job: Job, old: Workspace, new: Workspace, context: int = 3) -> str:

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 
 import msgspec
 
+from patchtrail_agent.messages import ToolSchema
 from patchtrail_contracts.artifacts import IssueKind, Risk
 from patchtrail_contracts.base import Value
 
@@ -126,13 +127,8 @@ def parameters(tool: type[Value], constraints: Iterable[str] = ("enum", "require
     return plain(root)
 
 
-def _function(name: str, description: str | None, schema: Schema) -> Schema:
-    described = {"description": description} if description else {}
-    return {"type": "function", "function": {"name": name, **described, "parameters": schema}}
-
-
 _FIELDS = {name: field for tool in _SUBMISSIONS for name, field in parameters(tool, ())["properties"].items()}
 SCHEMAS = [
-    *(_function(name, tool.__doc__, parameters(tool)) for name, tool in TOOLS.items()),
-    _function(SUBMIT, None, {"type": "object", "properties": _FIELDS}),
+    *(ToolSchema(name, tool.__doc__, parameters(tool)) for name, tool in TOOLS.items()),
+    ToolSchema(SUBMIT, None, {"type": "object", "properties": _FIELDS}),
 ]
