@@ -11,10 +11,26 @@ Risk = Literal["low", "medium", "high"]
 MemoryKind = Literal["test_command", "module_path", "past_fix", "failure_pattern", "preference"]
 
 
+class Picture(Value):
+    """A picture that an issue shows: PNG, JPEG, GIF or WebP, as its bytes say."""
+
+    media_type: str
+    content: Blob
+    #: What the issue's text calls it: a path, an address, or "picture 1" for one that was embedded.
+    name: str = ""
+
+
+class UnreadPicture(Value):
+    name: str
+    reason: str
+
+
 class Issue(Artifact):
     title: str
     body: str
     url: str | None = None
+    pictures: tuple[Picture, ...] = ()
+    unread_pictures: tuple[UnreadPicture, ...] = ()
 
     @property
     def text(self) -> str:
