@@ -60,6 +60,7 @@ class Plan(Value):
     deleted: tuple[str, ...] = ()
     archive: bytes = b""
     collect: tuple[str, ...] = ()
+    #: Whether it may download packages. The policy says how much of the network that takes.
     network: bool = False
 
 

@@ -12,6 +12,7 @@ from patchtrail_contracts.variables import Variable, read_variables
 MB = 2**20
 Positive = Annotated[int, msgspec.Meta(gt=0)]
 Absolute = Annotated[str, msgspec.Meta(pattern="^/")]
+Host = Annotated[str, msgspec.Meta(pattern=r"^(https?://)?([\w*.-]+|\[[0-9a-fA-F:]+\])(:\d{1,5})?(/\S*)?$")]
 
 
 class Policy(Value):
@@ -24,6 +25,9 @@ class Policy(Value):
     output_kb: Positive = 2048
     read_only: Annotated[tuple[Absolute, ...], Variable(separator=":")] = ()
     network: bool = False
+    setup_network: Literal["registries", "host"] = "registries"
+    #: What a setup command may reach besides the registries.
+    hosts: Annotated[tuple[Host, ...], Variable("hosts such as github.com,*.example.com,localhost:3141")] = ()
     docker_network: str = "bridge"
     commands: Positive = max(4, os.cpu_count() or 1)
     setup_timeout_s: Positive = 1800

@@ -8,6 +8,7 @@ from threading import Event
 from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.sandbox import WORKSPACE
 from patchtrail_sandbox.backends.bubblewrap import Bubblewrap
+from patchtrail_sandbox.network.registry_access import RegistryAccess
 from patchtrail_sandbox.plan import Backend, Mount, Plan, View
 from patchtrail_sandbox.policy import Policy, read_policy
 
@@ -45,4 +46,4 @@ def _tried(kind: str, bwrap: Path | None, policy: Policy) -> Backend:
     if outcome.exit_status:
         reason = outcome.limit or " ".join(outcome.output.split())
         raise BadInput(f"{backend.name} cannot run a command ({reason}); give it sh and tar, and room in its limits.")
-    return backend
+    return RegistryAccess(backend, policy)

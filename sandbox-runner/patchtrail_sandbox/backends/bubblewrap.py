@@ -11,7 +11,7 @@ from threading import Event
 
 from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.sandbox import WORKSPACE, Limit, Outcome
-from patchtrail_sandbox.backends import common, usage
+from patchtrail_sandbox.backends import apparmor, common, usage
 from patchtrail_sandbox.plan import RUN, SYSTEM_PATH, WRITABLE, Plan
 from patchtrail_sandbox.policy import MB, Policy
 from patchtrail_sandbox.system_mounts import PROGRAMS, system_paths
@@ -102,7 +102,8 @@ class Bubblewrap:
         complaints = b""
         while (line := process.stdout.readline()) != _READY:
             if not line:
-                raise _failure(complaints.decode(errors="replace"))
+                complaint = complaints.decode(errors="replace")
+                raise _failure(complaint, apparmor.cure(self._program, complaint))
             complaints += line
         return process, json.load(info)["child-pid"]
 
@@ -146,8 +147,6 @@ def _pipe_of(text: str, stack: ExitStack) -> int:
     return read
 
 
-def _failure(complaint: str) -> BadInput:
-    return BadInput(
-        f"bubblewrap does not start ({' '.join(complaint.split())}); "
-        "use version 0.11 or later and allow it user namespaces, or set PATCHTRAIL_SANDBOX=docker."
-    )
+def _failure(complaint: str, cure: str | None = None) -> BadInput:
+    cure = cure or "use version 0.11 or later and allow it user namespaces, or set PATCHTRAIL_SANDBOX=docker"
+    return BadInput(f"bubblewrap does not start ({' '.join(complaint.split())}); {cure}.")

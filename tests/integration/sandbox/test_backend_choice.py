@@ -6,7 +6,7 @@ from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.sandbox import Command, Environment
 from patchtrail_contracts.workspace import Workspace
 from patchtrail_ledger.rpc import Endpoint
-from patchtrail_sandbox.backends import choose
+from patchtrail_sandbox.backends import apparmor, choose
 from patchtrail_sandbox.client import Sandbox
 from patchtrail_sandbox.policy import Policy, read_policy
 from patchtrail_sandbox.service import serve_sandbox
@@ -36,6 +36,22 @@ async def test_with_no_sandbox_the_service_starts_and_says_why(trees, tmp_path, 
             with pytest.raises(BadInput, match=r"uid map: Permission denied.*user namespaces.*No Docker engine"):
                 await call
         await client.aclose()
+
+
+@pytest.mark.parametrize("restricted", ["0", "1"])
+@pytest.mark.parametrize(
+    "complaint", ["setting up uid map: Permission denied", "loopback: Failed RTM_NEWADDR: Operation not permitted"]
+)
+async def test_ubuntus_restriction_gets_its_own_cure(tmp_path, monkeypatch, restricted, complaint):
+    monkeypatch.setattr(apparmor, "RESTRICTION", tmp_path / "restriction")
+    apparmor.RESTRICTION.write_text(f"{restricted}\n")
+    (real := tmp_path / "my bwrap").write_text(f"#!/bin/sh\necho 'bwrap: {complaint}' >&2; exit 1")
+    real.chmod(0o755)
+    (tmp_path / "link").symlink_to(real)
+    with pytest.raises(BadInput) as refusal:
+        await choose(tmp_path / "link", Policy(backend="bwrap"))
+    cure = f'''"{real}" flags=(unconfined) {{ userns, }}' | sudo tee /etc/apparmor.d/patchtrail-bwrap && sudo'''
+    assert (cure in str(refusal.value)) == (restricted == "1")
 
 
 def test_the_policy_comes_from_the_operators_variables():

@@ -1,0 +1,1 @@
+"""How a setup command reaches the package registries, and nothing else."""
