@@ -62,6 +62,8 @@ class RunReport(Value):
     usage: Spending
     verdict: Verdict | None = None
     redone_by: str | None = None
+    #: The rules that a person allowed.
+    allowed: tuple[str, ...] = ()
     #: These three come from outside the fold: from artifacts and from the first record.
     title: str | None = None
     tests: TestLists | None = None
@@ -132,6 +134,7 @@ def report(run: Run) -> RunReport:
         ),
         verdict=run.verdict,
         redone_by=run.redone_by,
+        allowed=run.settings.allow,
     )
 
 

@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 import msgspec
 
 from patchtrail_contracts.base import Value
+from patchtrail_contracts.rule_names import flag_name
+from patchtrail_contracts.variables import Variable
 
 # The upper bounds keep out infinity, which JSON cannot store.
 Positive = Annotated[float, msgspec.Meta(gt=0, le=10**9)]
@@ -37,6 +39,12 @@ class Settings(Value):
     rollback_on_failure: bool = True
     protected: tuple[str, ...] = ()
     use_memory: bool = True
+    #: The rules that a person has allowed. Like every setting, they never come from the patch.
+    #: PATCHTRAIL_ALLOW is taken: it lists what a shared gateway may read.
+    allow: Annotated[tuple[str, ...], Variable(name="PATCHTRAIL_ALLOW_RULES")] = ()
+
+    def allows(self, rule: str) -> bool:
+        return flag_name(rule) in self.allow
 
 
 class ModelChoice(Value):

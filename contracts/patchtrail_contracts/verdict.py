@@ -19,6 +19,9 @@ class Remark(Value):
     message: str
     blocking: bool
     path: str | None = None
+    line: int | None = None
+    #: Whether it would block, had a person not allowed its rule.
+    allowed: bool = False
 
 
 class Review(Artifact):

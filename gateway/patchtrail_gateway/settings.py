@@ -10,6 +10,7 @@ import msgspec
 
 from patchtrail_contracts.base import Value
 from patchtrail_contracts.errors import BadInput
+from patchtrail_contracts.rule_names import allowable
 from patchtrail_contracts.settings import ModelChoice, Price, Settings
 from patchtrail_contracts.stages import MODEL_SERVICES
 from patchtrail_contracts.variables import HEADER_SAFE, Variable, read_set_variables, read_variables
@@ -46,7 +47,7 @@ def misspelt_in(variables: Mapping[str, str]) -> dict[str, str]:
         f"PATCHTRAIL_{name}": f"PATCHTRAIL_{nearest.upper()}"
         for name in names
         for nearest in difflib.get_close_matches(name.lower(), _NAMES, n=1, cutoff=0.74)
-        if name != nearest.upper()
+        if name not in (nearest.upper(), "ALLOW_RULES")
     }
 
 
@@ -103,4 +104,5 @@ def _checked(values: Mapping[str, Any], source: str) -> dict[str, Any]:
         settings = msgspec.convert(dict(values), Settings, strict=False)
     except msgspec.ValidationError as error:
         raise BadInput(f"A setting in {source} has a wrong value ({error}); correct it.") from None
+    settings = settings.replace(allow=allowable(settings.allow))
     return {name: getattr(settings, name) for name in values}

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from patchtrail_contracts.failure import Failure
 from patchtrail_contracts.sandbox import Command, Environment
 from patchtrail_contracts.test_results import TestRun
 from patchtrail_contracts.workspace import Workspace
@@ -9,7 +10,9 @@ from patchtrail_runtime.job import Job
 from patchtrail_testing.execute import run_of
 
 
-async def lint(job: Job, name: str, environment: Environment, workspace: Workspace) -> dict[str, TestRun]:
+async def lint(
+    job: Job, name: str, environment: Environment, workspace: Workspace, *, new_tests: bool = False
+) -> dict[str, TestRun]:
     """The linter's runs by label: on the workspace and, only if that fails, on the base."""
     settings = job.run.settings
     runs: dict[str, TestRun] = {}
@@ -25,3 +28,9 @@ async def new_lint_errors(job: Job, runs: Mapping[str, TestRun]) -> str | None:
     if "lint-on-base" not in runs or runs["lint-on-base"].exit_status:
         return None
     return (await job.ledger.read(runs["lint"].log)).decode() or f"Exit status {runs['lint'].exit_status}."
+
+
+async def lint_failure(job: Job, runs: Mapping[str, TestRun]) -> Failure | None:
+    if job.run.settings.allows("lint") or not (said := await new_lint_errors(job, runs)):
+        return None
+    return job.failure(f"The linter (`{job.run.settings.lint}`) passes the base and not the patch.", detail=said)

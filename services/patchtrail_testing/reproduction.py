@@ -46,7 +46,9 @@ async def reproduce(
     }
     baseline = Baseline(job, f"{name}-base", setup, sorted(existing))
     run, linted, _ = await asyncio.gather(
-        run_tests(job, name, setup, workspace, wanted), lint(job, name, setup.environment, workspace), baseline.gather()
+        run_tests(job, name, setup, workspace, wanted),
+        lint(job, name, setup.environment, workspace, new_tests=True),
+        baseline.gather(),
     )
     if run.limit:
         return Reproduction(run, problem=_OVER_LIMIT.format(limit=run.limit))

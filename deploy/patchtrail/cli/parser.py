@@ -50,6 +50,7 @@ _OPTIONS: dict[str, dict[str, object]] = {
     "--repo": {"metavar": "DIR", "default": ".", "help": "the repository (default: this folder)"},
     "--test": {"metavar": "CMD", "help": "the test command (default: found from the project)"},
     "--out": {"metavar": "DIR", "help": "write patch.diff, pr.md, tests/ and evaluation.json there"},
+    "--allow": {"metavar": "RULE", "action": "append", "help": "let the patch do what this rule refuses; repeatable"},
     "run": {"metavar": "RUN", "help": "a run's id, or the start of it"},
 }
 
@@ -69,7 +70,7 @@ def build_parser() -> argparse.ArgumentParser:
 
     command("demo", "fix a bundled buggy project, with recorded model replies and no key", "--out")
 
-    fix = command("fix", "fix an issue, and deliver only if the evidence holds", "--test", "--out")
+    fix = command("fix", "fix an issue, and deliver only if the evidence holds", "--test", "--out", "--allow")
     fix.add_argument("--repo", metavar="DIR_OR_URL", help="the repository (default: this folder, or the issue's own)")
     fix.add_argument("issue", metavar="ISSUE", help="a file, a URL, or - for standard input")
     fix.add_argument("--budget", metavar="USD", type=dollars, help="make no model call once this much is spent")
@@ -80,7 +81,7 @@ def build_parser() -> argparse.ArgumentParser:
     locate = command("locate", "rank the files and symbols that issues are about, with no model", "--repo")
     locate.add_argument("issues", metavar="ISSUE", nargs="+", help="files, or - for standard input")
 
-    check = command("check", "put anyone's patch through the tests and review rules, with no model", "--repo", "--test")
+    check = command("check", "judge anyone's patch by tests and rules, with no model", "--repo", "--test", "--allow")
     check.add_argument("patch", metavar="PATCH", help="a diff against HEAD, or - for standard input")
     check.add_argument("--against", metavar="RUN", help="also require the frozen tests of this run")
 

@@ -56,6 +56,8 @@ def _facts(report: RunReport) -> list[tuple[str, str]]:
         ]
     if report.tests and report.tests.too_slow:
         facts.append(("too slow", f"not run, or only in part: {', '.join(report.tests.too_slow)}"))
+    if report.allowed:
+        facts.append(("allowed", ", ".join(report.allowed)))
     if rollback and rollback.status != "not_required":
         facts.append(("rollback", f"{rollback.status}: {', '.join(rollback.restored) or 'no file'} restored"))
         facts += [("conflict", f"{conflict.path}: {conflict.reason}") for conflict in rollback.conflicts]

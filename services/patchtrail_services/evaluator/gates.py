@@ -66,7 +66,8 @@ async def diff(evidence: Evidence) -> str:
     blocking = sorted({remark.source for remark in remarks if remark.blocking})
     require(not blocking, f"These rules refuse the patch: {', '.join(blocking)}.")
     lines, limit = await changed_lines(evidence.job), evidence.run.settings.max_changed_lines
-    require(lines <= limit, f"{lines} changed lines are more than the {limit} allowed.")
+    is_allowed = evidence.run.settings.allows("size")
+    require(lines <= limit or is_allowed, f"{lines} changed lines are more than the {limit} allowed.")
     require(not await unplanned_paths(evidence.job), "The patch changes files outside the plan.")
     return counted(evidence.words.diff_gate, lines=lines, remarks=len(remarks))
 

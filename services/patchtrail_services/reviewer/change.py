@@ -40,6 +40,7 @@ class Finding(NamedTuple):
     severity: Severity
     message: str
     path: str | None = None
+    line: int | None = None
 
 
 Findings = Iterator[Finding]

@@ -14,7 +14,7 @@ from patchtrail_services.tester.test_workspaces import ComparedWorkspaces, works
 from patchtrail_services.tester.verdict import Runs, Verdict, changed_expectations, judge
 from patchtrail_testing import ids, run_tests
 from patchtrail_testing.labels import BASE, FROZEN, FROZEN_ON_BASE, OWN, PATCHED
-from patchtrail_testing.lint import new_lint_errors
+from patchtrail_testing.lint import lint_failure
 from patchtrail_testing.results import passed, statuses
 
 
@@ -32,8 +32,7 @@ async def compare(job: Job) -> TestsCompared:
     verdict = await asyncio.to_thread(judge, shards.values(), must_pass)
     new_forms = await _excuse_changed_expectations(job, compared, verdict)
     failure = await evidence_failure(job, shards.values(), verdict, needs_a_test=_needs_a_test(job, compared))
-    if not failure and (said := await new_lint_errors(job, selection.lint)):
-        failure = job.failure(f"The linter (`{job.run.settings.lint}`) passes the base and not the patch.", detail=said)
+    failure = failure or await lint_failure(job, selection.lint)
 
     proof = None if failure else _proof(compared, shards.values(), verdict)
     changes = compared.existing.after.changes

@@ -72,7 +72,8 @@ def test_the_settings_table_has_each_key_with_its_default_and_variable():
         return "none" if field.default in (None, ()) else str(field.default).lower()
 
     fields = msgspec.structs.fields(Settings)
-    expected = [[f"`{field.name}`", shown(field), f"`PATCHTRAIL_{field.name.upper()}`"] for field in fields]
+    names = {field.name: field.name.upper() for field in fields} | {"allow": "ALLOW_RULES"}
+    expected = [[f"`{field.name}`", shown(field), f"`PATCHTRAIL_{names[field.name]}`"] for field in fields]
     assert [row[:3] for row in table("settings.md", "Keys")] == expected
 
 

@@ -12,7 +12,7 @@ MAX_PATCH = 16 * 2**20
 def run(arguments: argparse.Namespace) -> int:
     patch = read_bytes(arguments.patch, "patch", MAX_PATCH)
     body = {"patch": patch, "name": Path(arguments.patch).name, "against": arguments.against, "test": arguments.test}
-    body["settings"] = chosen_settings()
+    body["settings"] = chosen_settings(allow=arguments.allow)
     with Checkout(Path(arguments.repo)) as checkout:
         gateway = open_gateway()
         body |= repo_fields(gateway, checkout)

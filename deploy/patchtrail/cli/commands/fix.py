@@ -15,7 +15,7 @@ from patchtrail_workspace.checkout import Checkout
 
 def run(arguments: argparse.Namespace) -> int:
     body, project = _issue(arguments.issue)
-    settings = chosen_settings(budget_usd=arguments.budget)
+    settings = chosen_settings(budget_usd=arguments.budget, allow=arguments.allow)
     mode = "pull_request" if arguments.pr else "in_place" if arguments.in_place else "branch"
     repo = arguments.repo or _default_repo(project)
     with ExitStack() as stack:

@@ -21,4 +21,4 @@ def find_patterns(change: Change, files: Iterable[EditedFile], rules: Iterable[P
         for rule in rules:
             if line := change.introduced(file, rule.pattern, rule.form):
                 severity = change.severity_unless_requested if rule.severity is Severity.ASK else rule.severity
-                yield Finding(severity, f"Line {line} {rule.does}.", file.path)
+                yield Finding(severity, f"Line {line} {rule.does}.", file.path, line)

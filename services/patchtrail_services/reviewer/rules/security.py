@@ -51,7 +51,7 @@ def secrets(change: Change) -> Findings:
         for found in TOKEN_SHAPES.finditer(file.new.text):
             if not _PLACEHOLDER.search(found[0]) and not any(found[0] in other.old.text for other in change.files):
                 line = file.new.text.count("\n", 0, found.start()) + 1
-                yield Finding(Severity.BLOCK, f"Line {line} holds an access token or a private key.", file.path)
+                yield Finding(Severity.BLOCK, f"Line {line} holds an access token or a private key.", file.path, line)
                 break
     yield from find_patterns(change, (file for file in change.files if not file.is_test), _CREDENTIALS)
 
