@@ -1,5 +1,6 @@
 """Every failure has an owner, a class and a reason."""
 
+import re
 from enum import StrEnum
 from typing import Literal
 
@@ -19,6 +20,38 @@ class FailureClass(StrEnum):
     ENVIRONMENT = "environment"
     PERMISSION = "permission"
     REPEATED = "repeated"
+
+
+_ACTIVITIES = {
+    Stage.AUTHORIZE: "checking access to the forge",
+    Stage.PREPARE: "preparing the tests",
+    Stage.ANALYZE: "analysing the issue",
+    Stage.RECALL: "recalling earlier runs",
+    Stage.SEARCH: "searching the code",
+    Stage.UNDERSTAND: "tracing the code's callers",
+    Stage.DIAGNOSE: "diagnosing",
+    Stage.FREEZE: "applying the reproduction",
+    Stage.PLAN: "planning",
+    Stage.CODE: "writing the patch",
+    Stage.PATCH: "applying the patch",
+    Stage.SELECT: "choosing the tests",
+    Stage.TEST: "running the tests",
+    Stage.COMPARE: "comparing the test results",
+    Stage.REVIEW: "reviewing the patch",
+    Stage.DESCRIBE: "describing the change",
+    Stage.EVALUATE: "checking the gates",
+    Stage.PUBLISH: "delivering the change",
+    Stage.CLASSIFY: "finding out why an attempt failed",
+    Stage.REVERT: "taking back a failed patch",
+    Stage.WRITE: "writing to the working tree",
+}
+#: How the system, git, SQLite and a quota say it. Only the words survive a subprocess or a call to another service.
+DISK_FULL = re.compile(r"No space left on device|Disk quota exceeded|database or disk is full|\bENOSPC\b", re.IGNORECASE)
+
+
+def activity(stage: Stage) -> str:
+    """What a stage does, in words that can follow "while"."""
+    return _ACTIVITIES.get(stage, f"at the {stage} stage")
 
 
 class Failure(Value):

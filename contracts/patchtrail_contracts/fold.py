@@ -17,9 +17,11 @@ from patchtrail_contracts.events import (
     Reopened,
     Requested,
     Result,
+    Retried,
     RunEnded,
     RunStarted,
     SentBack,
+    StageFailed,
     StatusChanged,
     StatusPosted,
     StepRecorded,
@@ -77,13 +79,16 @@ def evolve(run: Run, record: Record[Event]) -> Run:
                 results=results, open=_writes(run), asked=None, answer=None, approved=approved, attempt=attempt
             )
         case Asked():
+            run = run.replace(owes_approval=run.owes_approval or bool(event.approval))
             return run.replace(asked=event, answer=None, questions=run.questions + 1, open=_writes(run), announced=None)
         case Answered() if run.asked:
             guidance = (*run.guidance, event.message) if event.message else run.guidance
             run = run.replace(guidance=guidance, settings=run.settings.replace(test=event.test or run.settings.test))
             if run.asked and run.asked.approval and event.agreed:
-                return run.replace(asked=None, approved=run.approved.union(run.asked.approval))
+                return run.replace(asked=None, approved=run.approved.union(run.asked.approval), owes_approval=False)
             return run.replace(answer=event)
+        case Retried():
+            return _retried(run, event)
         case StatusChanged():
             return run.replace(announced=event.status, announcing=True)
         case StatusPosted():
@@ -99,6 +104,37 @@ def evolve(run: Run, record: Record[Event]) -> Run:
         case Stopped() if not run.stopped:
             return run.replace(stopped=event, open=_writes(run))
     return run
+
+
+def _retried(run: Run, event: Retried) -> Run:
+    """What ended the earlier run no longer stands. A failure that the route recovers from still does."""
+    results = {slot: record for slot, record in run.results.items() if not _is_redone(slot[0], record.event)}
+    is_recovering = any(record.event.failure for record in results.values())
+    if not is_recovering:
+        # The commit and the gates name their run.
+        results = {slot: record for slot, record in results.items() if slot[0] not in (Stage.DESCRIBE, Stage.EVALUATE)}
+    return run.replace(
+        results=results,
+        open={},
+        written=event.written,
+        unconfirmed=event.unconfirmed,
+        earlier_attempts=run.attempt if is_recovering else run.attempt - 1,
+        earlier_usage=event.spent,
+        asked=None,
+        answer=None,
+        questions=0,
+        cancelled=False,
+        announced=None,
+        announcing=False,
+    )
+
+
+def _is_redone(stage: Stage, result: Result) -> bool:
+    if stage in (Stage.AUTHORIZE, Stage.WRITE):
+        return True  # The token and the checkout may have changed since.
+    if isinstance(result, StageFailed) and (result.stop_reason or result.paused):
+        return True
+    return bool(result.failure) and stage in (Stage.CLASSIFY, Stage.REVERT)
 
 
 def _writes(run: Run) -> dict[int, Requested]:

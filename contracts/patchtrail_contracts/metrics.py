@@ -162,7 +162,7 @@ def tally(run: Run, records: Sequence[Record[e.Event]], artifacts: Mapping[str, 
 
     diagnosed = any(isinstance(result, e.Diagnosed) for _, result in answers)
     overturned = "hypothesis" in sent_back or any(
-        s.failure.kind is FailureClass.ROOT_CAUSE for s in run.failed_attempts
+        isinstance(result, e.Classified) and result.kind is FailureClass.ROOT_CAUSE for _, result in answers
     )
     patches = [not result.failure for request, result in answers if request.stage is Stage.PATCH]
     reports = [artifacts.get(result.report.artifact) for _, result in answers if isinstance(result, e.TestsCompared)]

@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from patchtrail_contracts.base import Value
-from patchtrail_contracts.events import Described, Evaluated, Published
+from patchtrail_contracts.events import Described, Evaluated, Published, Usage
 from patchtrail_contracts.failure import Failure, StopReason
 from patchtrail_contracts.run import Run, RunKind, Status, Verdict
 from patchtrail_contracts.stages import Stage
@@ -18,6 +18,8 @@ class Task(Value):
     attempt: int
     #: What a waiting run asks.
     question: str | None
+    #: Whether it waits for `resume --approve`, which no answer can stand in for.
+    needs_approval: bool = False
 
 
 class Finalization(Value):
@@ -60,6 +62,8 @@ class RunReport(Value):
     finalization: Finalization
     gates: dict[GateName, Gate]
     usage: Spending
+    #: For a retry, what the runs before it spent, which `usage` leaves out.
+    earlier_usage: Spending | None = None
     verdict: Verdict | None = None
     redone_by: str | None = None
     #: The rules that a person allowed.
@@ -102,14 +106,13 @@ def report(run: Run) -> RunReport:
     stopped = run.stopped if run.ended else None
     owner = stopped or asked
     gates = evaluated.gates if evaluated else {}
-    usage = run.usage
     committed = run.started.delivery.mode != "in_place"
     return RunReport(
         run_id=run.id,
         version=run.version,
         repo=run.started.repo,
         mode=run.started.delivery.mode,
-        parent=run.started.parent.run if run.started.parent else None,
+        parent=run.started.retry_of or (run.started.parent.run if run.started.parent else None),
         branch=published.branch if published else None,
         commit=(published.commit or described.commit) if described and published and committed else None,
         pull_request=published.url if published else None,
@@ -121,21 +124,22 @@ def report(run: Run) -> RunReport:
             stage=next((request.stage for request in run.open.values()), None),
             attempt=run.attempt,
             question=asked.failure.reason if asked else None,
+            needs_approval=bool(asked and asked.approval),
         ),
         failure=owner.failure if owner else None,
         finalization=Finalization(run.ended.rollback, run.ended.issues) if run.ended else Finalization(None, ()),
         gates={name: gates.get(name, Gate(False, "not reached")) for name in required_gates(run)},
-        usage=Spending(
-            usage.model_calls,
-            usage.input_tokens,
-            usage.output_tokens,
-            usage.cached_tokens,
-            None if usage.unpriced_calls else round(usage.cost_usd, 6),
-        ),
+        usage=_spending(run.usage),
+        earlier_usage=_spending(run.earlier_usage) if run.started.retry_of else None,
         verdict=run.verdict,
         redone_by=run.redone_by,
         allowed=run.settings.allow,
     )
+
+
+def _spending(usage: Usage) -> Spending:
+    cost = None if usage.unpriced_calls else round(usage.cost_usd, 6)
+    return Spending(usage.model_calls, usage.input_tokens, usage.output_tokens, usage.cached_tokens, cost)
 
 
 def required_gates(run: Run) -> tuple[GateName, ...]:

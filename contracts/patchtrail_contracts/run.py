@@ -75,10 +75,15 @@ class Run(Value):
     #: What people have said to the run, oldest first.
     guidance: tuple[Ref[Note], ...] = ()
     attempt: int = 1
+    #: For a retry, the attempts that failed before it began, and what the earlier runs spent.
+    earlier_attempts: int = 0
+    earlier_usage: Usage = Usage()
     asked: Asked | None = None
     answer: Answered | None = None
     questions: int = 0
     approved: frozenset[str] = frozenset()
+    #: Whether the run asked for an approval and has had none. A new plan cannot shed that by calling its risk lower.
+    owes_approval: bool = False
     cancelled: bool = False
     stopped: Stopped | None = None
     ended: RunEnded | None = None

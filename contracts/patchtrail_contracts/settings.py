@@ -13,6 +13,8 @@ Positive = Annotated[float, msgspec.Meta(gt=0, le=10**9)]
 Count = Annotated[int, msgspec.Meta(gt=0, le=10**15)]
 Dollars = Annotated[float, msgspec.Meta(ge=0, le=10**9)]
 
+DEFAULT_BUDGET_USD = 10
+
 
 class Price(Value):
     """US dollars per million tokens."""
@@ -29,7 +31,7 @@ class Settings(Value):
     setup: str | None = None
     format: str | None = None
     lint: str | None = None
-    budget_usd: Positive | None = None
+    budget_usd: Positive | None = DEFAULT_BUDGET_USD
     max_tokens: Count = 1_000_000
     max_iterations: Count = 4
     max_minutes: Positive = 120

@@ -1,13 +1,15 @@
 """A fork, a send-back and a follow-up are one mechanism: a child run that inherits the results before some stage."""
 
-from typing import Any
+from typing import Any, cast
 
 from patchtrail_contracts.artifacts import Note
 from patchtrail_contracts.errors import Refused
-from patchtrail_contracts.events import Parent, Requested
+from patchtrail_contracts.events import Parent, Requested, RunStarted
 from patchtrail_contracts.redaction import redact
 from patchtrail_contracts.run import Run, RunKind
+from patchtrail_contracts.settings import DEFAULT_BUDGET_USD, Settings
 from patchtrail_contracts.stages import FORK_POINTS, ORCHESTRATOR, Stage
+from patchtrail_forge.port import Account
 from patchtrail_gateway.context import PRODUCER, GatewayContext
 from patchtrail_gateway.forges import fetch, threads
 from patchtrail_gateway.start_run import new_run_id, new_trace
@@ -35,13 +37,26 @@ async def fork(
         raise Refused(f"Run {parent.id} has no result of its {missing[0]} stage to inherit; fork at {missing[0]}.")
 
     note = context.ledger.keep(Note(redact(hint))) if hint and hint.strip() else None
-    settings = context.limits.applied_to(parent.settings)
-    started = parent.started.replace(parent=Parent(parent.id, stage, note), settings=settings).replace(**replaced)
+    settings = child_settings(context, parent.settings)
+    started = parent.started.replace(parent=Parent(parent.id, stage, note), retry_of=None, settings=settings)
+    started = started.replace(**replaced)
     entries = [Entry(started, "started", ORCHESTRATOR)]
     for (its_stage, node), record in inherited.items():
         entries.append(Entry(Requested(its_stage, node), f"inherited/{record.cause}"))
         entries.append(Entry(record.event, f"inherited/{record.seq}", cause=len(entries)))
     run_id = new_run_id(idempotency_key)
+    await start_child(context, parent, run_id, entries, key)
+    return run_id
+
+
+def child_settings(context: GatewayContext, settings: Settings) -> Settings:
+    """A child is a new run, so it has a budget even if its parent had none."""
+    return context.limits.applied_to(settings.replace(budget_usd=settings.budget_usd or DEFAULT_BUDGET_USD))
+
+
+async def start_child(context: GatewayContext, parent: Run, run_id: str, entries: list[Entry], key: str | None, forge: Account | None = None) -> None:
+    """Hand on the parent's credentials, and append the child's first events unless it exists."""
+    started = cast(RunStarted, entries[0].event)
     if key:
         context.require_local("supply a model key").set_run_key(run_id, key)
     elif (
@@ -54,8 +69,8 @@ async def fork(
     if (target := started.delivery.target) and context.forges:
         fetch.account_for(context, target.project)  # Refuses what the operator does not allow, or no longer does.
         context.forges.inherit_token(parent.id, run_id, target.site)
+        fetch.set_run_token(context, run_id, forge)
     if not await context.ledger.history(run_id):
         await context.ledger.append(run_id, entries, producer=PRODUCER, trace=new_trace())
     if target and target.thread:
         await threads.link(context.ledger, target.project, target.thread, run_id)
-    return run_id

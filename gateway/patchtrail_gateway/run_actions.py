@@ -1,6 +1,5 @@
 """A user's actions on a run. Each is an event, appended only if the run has not changed since it was read."""
 
-import re
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Literal
@@ -12,24 +11,13 @@ from patchtrail_contracts.errors import NotFound, Refused
 from patchtrail_contracts.events import Answered, CancelRequested, Event, Requested, Result, WriteRequested
 from patchtrail_contracts.fold import fold
 from patchtrail_contracts.redaction import redact
+from patchtrail_contracts.report import report
 from patchtrail_contracts.run import Run
 from patchtrail_contracts.stages import ORCHESTRATOR, Stage
 from patchtrail_gateway.context import PRODUCER, GatewayContext
 from patchtrail_ledger.client import Entry
 from patchtrail_ledger.rpc import WriteConflict
 from patchtrail_workspace.checkout_operations import operation_for, result_of
-
-_YES = r"y|yes|ok|okay|sure|approved?|go(?: ahead| on)?|proceed|continue|lgtm|do it|是的?|好的?|同意|批准"
-_FILLER = r"(?:the|this|that) (?:plan|change)|this|that|it|please|i|with|fine|good|looks|thanks|and|is"
-_PHRASE = re.compile(rf"\b(?:(?P<yes>{_YES})|{_FILLER})\b")
-_PUNCTUATION = " ,.;:!-，。！👍"
-
-
-def is_approval(message: str) -> bool:
-    """An empty message or a plain yes approves. Anything more may be a condition, so it asks for another plan."""
-    said = " ".join(message.lower().split())
-    has_yes = any(phrase["yes"] for phrase in _PHRASE.finditer(said))
-    return not said or (has_yes and not _PHRASE.sub("", said).strip(_PUNCTUATION))
 
 
 async def append_user_action(context: GatewayContext, run_id: str, choose: Callable[[Run], Event | None]) -> Run:
@@ -61,15 +49,21 @@ async def cancel(context: GatewayContext, run_id: str) -> Run:
     return await append_user_action(context, run_id, choose)
 
 
-async def resume(context: GatewayContext, run_id: str, message: str | None, test: str | None = None) -> Run:
-    """Answer a waiting run."""
+async def resume(
+    context: GatewayContext, run_id: str, message: str | None, test: str | None = None, *, approve: bool = False
+) -> Run:
+    """Answer a waiting run. Only `approve` approves: words given instead of it go to the planner."""
     message = (message or "").strip()
 
     def choose(run: Run) -> Event | None:
-        if run.status == "waiting":
+        needs_approval = report(run).task.needs_approval
+        if approve and not needs_approval:
+            raise Refused(f"Run {run.id} is {run.status} and has asked for no approval; resume it without one.")
+        is_answer = bool(message or test or approve)
+        if run.status == "waiting" and (is_answer or not needs_approval):
             note = context.ledger.keep(Note(redact(message))) if message else None
-            return Answered(note, agreed=is_approval(message), test=test)
-        if message or test:
+            return Answered(note, agreed=approve, test=test)
+        if is_answer:
             raise Refused(f"Run {run.id} is {run.status} and has asked nothing; resume it without an answer.")
         return None
 

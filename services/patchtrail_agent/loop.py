@@ -38,7 +38,7 @@ async def run_model_loop(job: Job, prompt: StagePrompt, toolbox: Toolbox, goal: 
     conversation = Conversation(job, prompt, SCHEMAS)
     wasted = rejections = 0
     earlier: list[tuple[str, str]] = []
-    while conversation.turn < MAX_TURNS:
+    while conversation.turn < MAX_TURNS + job.inherited_calls:
         reply = await conversation.next_reply()
         calls = [(call.name, call.arguments) for call in reply.calls]
         said = shortened(" ".join(job.redact(reply.text).split()), 200) or "(empty reply)"

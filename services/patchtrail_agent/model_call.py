@@ -12,7 +12,7 @@ from patchtrail_agent.providers.replies import CHARACTERS_PER_TOKEN, Message, Re
 from patchtrail_contracts.artifacts import Prompt
 from patchtrail_contracts.base import Ref
 from patchtrail_contracts.events import Usage
-from patchtrail_contracts.failure import KEY_LOST, FailureClass
+from patchtrail_contracts.failure import KEY_LOST, FailureClass, activity
 from patchtrail_contracts.settings import ModelChoice
 from patchtrail_runtime.job import Job, Paused, StageFailure
 
@@ -92,8 +92,9 @@ def _check_limits(job: Job, prompt_size: int) -> None:
     if used.input_tokens + used.output_tokens + prompt_size // CHARACTERS_PER_TOKEN > settings.max_tokens:
         _spent(f"The next model call would pass the cap of {settings.max_tokens} tokens (max_tokens).")
     if settings.budget_usd is not None and used.cost_usd >= settings.budget_usd:
+        ran_out = f"The ${settings.budget_usd:g} budget ran out while {activity(job.request.stage)}."
         guess = " The model's price is unknown, so a high one was assumed; set PATCHTRAIL_PRICE."
-        _spent(f"The budget of ${settings.budget_usd:g} is spent.{guess if used.unpriced_calls else ''}")
+        _spent(f"{ran_out}{guess if used.unpriced_calls else ''}")
 
 
 def _spent(reason: str) -> NoReturn:

@@ -12,6 +12,8 @@ DELETED_USER = "ghost"
 #: Every comment of Patchtrail's starts with this, whichever account it writes from.
 OWN_MARK = "<!-- patchtrail"
 DEFAULT_HANDLE = "patchtrail"
+#: Commands. Each counts only in a comment that holds nothing else but the mention.
+APPROVE, RETRY = "/approve", "/retry"
 
 
 class ForgeError(BadInput):

@@ -1,6 +1,8 @@
 """What a handler is given: its request, the run as it stood then, and effects that happen only once."""
 
+import errno
 import os
+import shutil
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
@@ -11,8 +13,8 @@ import msgspec
 
 from patchtrail_contracts.artifacts import Prompt
 from patchtrail_contracts.base import Ref
-from patchtrail_contracts.events import Reopened, Requested, Result, StepRecorded, Usage
-from patchtrail_contracts.failure import Failure, FailureClass, StopReason
+from patchtrail_contracts.events import Reopened, Requested, Result, Retried, StepRecorded, Usage
+from patchtrail_contracts.failure import DISK_FULL, Failure, FailureClass, StopReason, activity
 from patchtrail_contracts.fold import evolve, fold
 from patchtrail_contracts.redaction import redact, secrets_in
 from patchtrail_contracts.run import Run
@@ -27,6 +29,12 @@ from patchtrail_workspace.trees import Trees
 T = TypeVar("T")
 StepKind = Literal["model", "tool", "sandbox", "effect"]
 LONGEST_REASON = 600
+#: A step of this name voids those before it.
+_START_OVER = "start-over"
+#: The steps of these stages say how the machine or the forge was, so a retry takes them again.
+_ABOUT_THE_PRESENT = (Stage.AUTHORIZE, Stage.PREPARE, Stage.PUBLISH)
+#: With less room than this, a command that complains of a full disk is believed.
+_NEARLY_FULL_BYTES = 64 * 2**20
 
 
 @dataclass(frozen=True)
@@ -38,18 +46,27 @@ class Resources:
     sandbox: Sandbox
     cache: Path
     keys: Keyring = field(default_factory=Keyring)
+    #: Steps that were taken, and perhaps paid for, while the ledger could not be written. A redelivery records them.
+    unrecorded: dict[tuple[str, int, str], StepRecorded] = field(default_factory=dict)
 
 
 class StageFailure(Exception):
     """A handler gives up. The failure goes to the classifier, or with a `stop_reason` straight to the finalizer."""
 
     def __init__(
-        self, reason: str, kind: FailureClass | None = None, *, detail: str = "", stop_reason: StopReason | None = None
+        self,
+        reason: str,
+        kind: FailureClass | None = None,
+        *,
+        detail: str = "",
+        stop_reason: StopReason | None = None,
+        retryable: bool = True,
     ) -> None:
         super().__init__(reason)
         self.kind = kind
         self.detail = detail
         self.stop_reason = stop_reason
+        self.retryable = retryable
 
 
 class Paused(Exception):
@@ -68,7 +85,11 @@ class Job:
         #: The run and its events as last read, for limits and cancellation.
         self.latest = self.run
         self.history = history[:seq]
-        self._steps = _steps_before_a_pause(self.history)
+        self._steps = _inherited_steps(self.history)
+        #: How many of the steps are model calls that an earlier run or request paid for.
+        self.inherited_calls = sum(step.kind == "model" for step in self._steps.values())
+        #: Whether all that the handler has done so far is to read such steps back.
+        self.only_replayed = bool(self._steps)
         self._secrets = [*secrets_in(os.environ), *resources.keys.secrets()]
         self.catch_up(history)
 
@@ -77,7 +98,13 @@ class Job:
             self.latest = evolve(self.latest, record)
             self.history.append(record)
             if isinstance(record.event, StepRecorded) and record.cause == self.record.seq:
-                self._steps[record.event.step] = record.event
+                self.only_replayed = False
+                _note_step(self._steps, record.event)
+
+    async def start_over(self) -> None:
+        """Void the inherited steps, so that the handler can be run again from its beginning."""
+        self.inherited_calls = 0
+        await self._record(StepRecorded(_START_OVER, "effect", self.ledger.keep_bytes(b"null"), 0))
 
     async def step(
         self,
@@ -93,7 +120,10 @@ class Job:
 
         Names must be unique in a handler and the same on every delivery. If two workers race, the first append wins.
         """
+        if name not in self._steps and (held := self.resources.unrecorded.get(self._place(name))):
+            await self._record(held)
         if name not in self._steps:
+            self.only_replayed = False
             self._check_time()
             with telemetry.step_span(self.run, self.request.stage.service, name, kind):
                 began = time.monotonic()
@@ -107,7 +137,7 @@ class Job:
                     prompt() if prompt else None,
                 )
                 telemetry.step_done(self.request.stage.service, step)
-                await self.append(Entry(step, f"{self.record.seq}/{name}", cause=self.record.seq))
+                await self._record(step)
         return msgspec.json.decode(await self.ledger.read(self._steps[name].result), type=result)
 
     async def execute(self, name: str, command: Command) -> Outcome:
@@ -116,6 +146,9 @@ class Job:
         async def run() -> Outcome:
             await self.ledger.flush()
             outcome = await self.resources.sandbox.run(command)
+            if outcome.exit_status and DISK_FULL.search(outcome.output) and self._disk_is_full():
+                # Recorded, it would pass for a fault of the patch, and a retry would read it back.
+                raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
             return outcome.replace(output=self.redact(outcome.output))
 
         return await self.step(name, "sandbox", run, Outcome)
@@ -137,11 +170,22 @@ class Job:
         producer, trace = self.request.stage.service, self.record.trace
         self.catch_up(await self.ledger.append(self.run.id, entries, producer=producer, trace=trace, settles=settles))
 
+    async def _record(self, step: StepRecorded) -> None:
+        self.resources.unrecorded[self._place(step.step)] = step
+        await self.append(Entry(step, f"{self.record.seq}/{step.step}", cause=self.record.seq))
+        self.resources.unrecorded.pop(self._place(step.step), None)
+
+    def _place(self, step: str) -> tuple[str, int, str]:
+        return self.run.id, self.record.seq, step
+
+    def _disk_is_full(self) -> bool:
+        return shutil.disk_usage(self.resources.cache).free < _NEARLY_FULL_BYTES
+
     def _check_time(self) -> None:
         limit = self.run.settings.max_minutes
         if self.latest.seconds > limit * 60 and not (self.run.stopped or self.run.publishing):
             raise StageFailure(
-                f"The run has used its {limit:g} minutes (max_minutes).",
+                f"The run used up its {limit:g} minutes (max_minutes) while {activity(self.request.stage)}.",
                 FailureClass.REPEATED,
                 stop_reason="max_iterations",
             )
@@ -150,16 +194,26 @@ class Job:
 Handler = Callable[[Job], Awaitable[Result]]
 
 
-def _steps_before_a_pause(history: History) -> dict[str, StepRecorded]:
-    """The steps that the work in the last event had recorded when the run paused. A pause reopens no stage."""
+def _inherited_steps(history: History) -> dict[str, StepRecorded]:
+    """The steps that the work in the last event had recorded when the run paused, or failed and was retried."""
+    request = cast(Requested, history[-1].event)
     recorded: dict[str, StepRecorded] = {}
     kept: dict[str, StepRecorded] = {}
     for record in history:
         match event := record.event:
             case Reopened() if event.stages:
                 recorded, kept = {}, {}
-            case Reopened():
+            case Retried() if request.stage in _ABOUT_THE_PRESENT:
+                recorded, kept = {}, {}
+            case Reopened() | Retried():
                 kept = dict(recorded)
-            case StepRecorded() if record.cause and history[record.cause - 1].event == history[-1].event:
-                recorded[event.step] = event
+            case StepRecorded() if record.cause and history[record.cause - 1].event == request:
+                _note_step(recorded, event)
     return kept
+
+
+def _note_step(steps: dict[str, StepRecorded], step: StepRecorded) -> None:
+    if step.step == _START_OVER:
+        steps.clear()
+    else:
+        steps[step.step] = step

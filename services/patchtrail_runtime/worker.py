@@ -4,14 +4,15 @@ import asyncio
 import logging
 import secrets
 import time
+import traceback
 from collections.abc import Awaitable, Callable, Mapping
 from contextlib import suppress
 
 from opentelemetry.trace import INVALID_SPAN, use_span
 
-from patchtrail_contracts.errors import BadInput, Unavailable
+from patchtrail_contracts.errors import BadInput, NotFound, Unavailable
 from patchtrail_contracts.events import Result, RunEnded, StageFailed
-from patchtrail_contracts.failure import FailureClass
+from patchtrail_contracts.failure import DISK_FULL, FailureClass
 from patchtrail_contracts.record import Pointer
 from patchtrail_contracts.stages import ORCHESTRATOR, Stage
 from patchtrail_ledger.client import Entry
@@ -81,18 +82,34 @@ class Worker:
         stage = job.request.stage
         try:
             if attempts > MAX_ATTEMPTS:
-                reason = f"{MAX_ATTEMPTS} workers died on the {stage} request, so it was given up."
+                reason = f"{MAX_ATTEMPTS} workers died on the {stage} request, so it was given up; their logs say why."
                 raise StageFailure(reason, FailureClass.REPEATED, stop_reason="error")
-            return await self._handlers[stage](job)
+            return await self._handle(job)
         except StageFailure as error:
-            return StageFailed(error.stop_reason, failure=job.failure(str(error), error.kind, detail=error.detail))
+            failure = job.failure(str(error), error.kind, detail=error.detail)
+            return StageFailed(error.stop_reason, retryable=error.retryable, failure=failure)
         except Paused as error:
             return StageFailed(paused=True, failure=job.failure(str(error), FailureClass.ENVIRONMENT))
-        except BadInput as error:
-            return StageFailed(failure=job.failure(str(error), FailureClass.ENVIRONMENT))
         except Unavailable:
             raise
         except Exception as error:
-            log.exception("the %s handler failed", stage, extra={"run": job.run.id})
-            reason = f"The {stage.service} service failed with {type(error).__name__}: {error}"
-            return StageFailed("error", failure=job.failure(reason, FailureClass.ENVIRONMENT))
+            if DISK_FULL.search(str(error)):
+                reason = "The disk is full; free some space on it."
+            elif isinstance(error, BadInput):
+                return StageFailed(failure=job.failure(str(error), FailureClass.ENVIRONMENT))
+            else:
+                log.exception("the %s handler failed", stage, extra={"run": job.run.id})
+                reason = f"The {stage.service} met an error that it did not expect ({type(error).__name__}: {error})."
+            detail = "".join(traceback.format_exception(error))
+            return StageFailed("error", failure=job.failure(reason, FailureClass.ENVIRONMENT, detail=detail))
+
+    async def _handle(self, job: Job) -> Result:
+        """Inherited steps are given up if they alone end the run again, or if retention has dropped them."""
+        handler = self._handlers[job.request.stage]
+        try:
+            return await handler(job)
+        except (StageFailure, NotFound) as error:
+            if not (job.only_replayed and (isinstance(error, NotFound) or error.stop_reason == "error")):
+                raise
+        await job.start_over()
+        return await handler(job)

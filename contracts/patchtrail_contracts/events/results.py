@@ -21,6 +21,8 @@ class StageFailed(Result):
     stop_reason: StopReason | None = None
     #: Nothing went wrong with the work: once a person has answered, it goes on from its recorded steps.
     paused: bool = False
+    #: False where only a new run can help, as the reason then says.
+    retryable: bool = True
 
 
 class Authorized(Result):
@@ -34,6 +36,7 @@ class Prepared(Result):
 class Analyzed(Result):
     analysis: Ref[Analysis]
     kind: IssueKind
+    risk: Risk = "low"
 
     @property
     def needs_proof(self) -> bool:
@@ -55,6 +58,7 @@ class Understood(Result):
 
 class Diagnosed(Result):
     diagnosis: Ref[Diagnosis]
+    risk: Risk = "low"
 
 
 class NodeOrder(Value):

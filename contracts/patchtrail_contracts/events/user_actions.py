@@ -2,9 +2,11 @@
 
 from patchtrail_contracts.artifacts import Diagnosis, Issue, Note
 from patchtrail_contracts.base import Blob, Event, Ref, Value
+from patchtrail_contracts.events.steps import Usage
 from patchtrail_contracts.sandbox import Environment
 from patchtrail_contracts.settings import Delivery, Identity, ModelChoice, Settings, Snapshot
 from patchtrail_contracts.stages import Stage
+from patchtrail_contracts.workspace import FileWrite, Workspace
 
 
 class Parent(Value):
@@ -35,6 +37,18 @@ class RunStarted(Event):
     parent: Parent | None = None
     #: The hash of what was asked for, to tell a repeated request from a reused idempotency key.
     order: str = ""
+    #: The failed run whose events this one copies, up to `Retried`. `parent` stays as that run had it.
+    retry_of: str | None = None
+
+
+class Retried(Event):
+    """The events so far are copies of a failed run's. This run goes on from there, with its limits counted anew."""
+
+    #: What the earlier runs spent. It counts there, so the copies of their steps carry no usage.
+    spent: Usage
+    #: What they left in the user's checkout, and the writes that they began and never confirmed.
+    written: Workspace
+    unconfirmed: tuple[FileWrite, ...] = ()
 
 
 class CancelRequested(Event):
@@ -43,7 +57,7 @@ class CancelRequested(Event):
 
 class Answered(Event):
     message: Ref[Note] | None = None
-    #: Whether the words agree to what was asked, which matters for an approval.
+    #: Whether the person approved the high-risk work that the run asked about.
     agreed: bool = True
     test: str | None = None
 

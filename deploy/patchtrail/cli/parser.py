@@ -73,7 +73,7 @@ def build_parser() -> argparse.ArgumentParser:
     fix = command("fix", "fix an issue, and deliver only if the evidence holds", "--test", "--out", "--allow")
     fix.add_argument("--repo", metavar="DIR_OR_URL", help="the repository (default: this folder, or the issue's own)")
     fix.add_argument("issue", metavar="ISSUE", help="a file, a URL, or - for standard input")
-    fix.add_argument("--budget", metavar="USD", type=dollars, help="make no model call once this much is spent")
+    fix.add_argument("--budget", metavar="USD", type=dollars, help="make no model call past this (default: 10)")
     delivery = fix.add_mutually_exclusive_group()
     delivery.add_argument("--in-place", action="store_true", help="edit the working tree, and make no branch")
     delivery.add_argument("--pr", action="store_true", help="push the commit, and open a pull request")
@@ -101,6 +101,9 @@ def build_parser() -> argparse.ArgumentParser:
     command("cancel", "stop a run, and roll back its edits", "run")
     resume = command("resume", "answer a waiting run, or follow a running one", "run", "--test", "--out")
     resume.add_argument("--message", metavar="TEXT", help="your answer")
+    resume.add_argument("--approve", action="store_true", help="approve the high-risk plan that the run waits with")
+    retry = command("retry", "go on from where a failed run stopped, paying for nothing twice", "run", "--out")
+    retry.add_argument("--budget", metavar="USD", type=dollars, help="what the retry may spend (default: as before)")
 
     command("accept", "record that you accept a completed run's work", "run")
     send_back = command("send-back", "have one artifact of a run redone, and all after it", "run", "--out")

@@ -18,6 +18,10 @@ class Progress:
         """Take one message of a run's event stream."""
         event = message["event"]
         match message["type"]:
+            case _ if message["key"].startswith("inherited/"):
+                pass
+            case "Retried":
+                self._say("Going on from the failed run's finished work.")
             case "RunStarted" if left_out := event["snapshot"]["left_out"]:
                 more = f" and {len(left_out) - 10} more" if len(left_out) > 10 else ""
                 self._say(f"Starting from HEAD, without the uncommitted {', '.join(left_out[:10])}{more}.")

@@ -11,7 +11,7 @@ from patchtrail.cli.gateway_client import Gateway
 from patchtrail.cli.json_output import print_json
 from patchtrail.cli.out_folder import write_files
 from patchtrail.cli.terminal import plain, styled
-from patchtrail_contracts.report import RunReport
+from patchtrail_contracts.report import RunReport, Spending
 
 EXIT_STATUSES = {"completed": 0, "failed": 1, "waiting": 3, "running": 3, "cancelled": 130}
 _COLOURS = {"completed": "green", "failed": "red"}
@@ -42,14 +42,16 @@ def print_report(report: RunReport, arguments: argparse.Namespace) -> None:
 
 
 def _facts(report: RunReport) -> list[tuple[str, str]]:
-    failure, rollback, usage = report.failure, report.finalization.rollback, report.usage
+    failure, rollback = report.failure, report.finalization.rollback
     facts = [("repo", report.repo)]
     if report.task.status == "running":
         facts.append(("stage", report.task.stage or "starting"))
     if report.task.question:
         facts += [("question", report.task.question), ("answer", f'patchtrail resume {report.run_id} --message "…"')]
+        if report.task.needs_approval:
+            facts.append(("approve", f"patchtrail resume {report.run_id} --approve"))
     elif failure:
-        facts.append(("failure", f"{failure.service} ({failure.kind}): {failure.reason}"))
+        facts.append(("failure", failure.reason))
     if any(gate.events for gate in report.gates.values()):
         facts += [
             (name, f"{'pass' if gate.passed else 'FAIL'}  {gate.evidence}") for name, gate in report.gates.items()
@@ -62,11 +64,13 @@ def _facts(report: RunReport) -> list[tuple[str, str]]:
         facts.append(("rollback", f"{rollback.status}: {', '.join(rollback.restored) or 'no file'} restored"))
         facts += [("conflict", f"{conflict.path}: {conflict.reason}") for conflict in rollback.conflicts]
     facts += [("note", issue) for issue in report.finalization.issues]
-    if usage.model_calls:
-        cost = "price unknown" if usage.cost_usd is None else f"${usage.cost_usd:.2f}"
-        facts.append(
-            ("model", f"{usage.model_calls} calls, {usage.input_tokens + usage.output_tokens:,} tokens, {cost}")
-        )
+    spent = {"model": report.usage, "earlier": report.earlier_usage}
+    facts += [(label, _spending(usage)) for label, usage in spent.items() if usage and usage.model_calls]
     delivered = {"commit": report.commit, "branch": report.branch, "PR": report.pull_request}
     delivered |= {"verdict": report.verdict, "redone": report.redone_by}
     return facts + [(label, text) for label, text in delivered.items() if text]
+
+
+def _spending(usage: Spending) -> str:
+    cost = "price unknown" if usage.cost_usd is None else f"${usage.cost_usd:.2f}"
+    return f"{usage.model_calls} calls, {usage.input_tokens + usage.output_tokens:,} tokens, {cost}"

@@ -1,7 +1,7 @@
-"""Routes that work from a run's events: replay, export, fork and why; and the ledger's upkeep."""
+"""Routes that work from a run's events: replay, export, fork, retry and why; and the ledger's upkeep."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 from fastapi import APIRouter, Depends, Request, Response
@@ -14,6 +14,7 @@ from patchtrail_contracts.report import Pruned, Replayed
 from patchtrail_contracts.sandbox import Environment
 from patchtrail_contracts.settings import Delivery
 from patchtrail_contracts.stages import Stage
+from patchtrail_forge.port import Account
 from patchtrail_gateway import bundles
 from patchtrail_gateway.api.dependencies import BYTES, Body, Context, RunFromPath
 from patchtrail_gateway.api.msgspec_bridge import Contract, as_json
@@ -21,6 +22,7 @@ from patchtrail_gateway.api.new_runs import Credentials, Started, started
 from patchtrail_gateway.context import Forbidden
 from patchtrail_gateway.fork import fork
 from patchtrail_gateway.replay import replay, rerun_of_bundle, rerun_of_stored_run, stored_history
+from patchtrail_gateway.retry import retry
 from patchtrail_gateway.why import why
 from patchtrail_workspace.git import GitError
 
@@ -30,6 +32,11 @@ router = APIRouter()
 class NewFork(Credentials):
     at: Stage
     hint: str | None = Field(None, max_length=20_000)
+
+
+class NewRetry(Credentials):
+    settings: dict[str, Any] = Field({}, description="Limits, such as `budget_usd`, in place of the failed run's.")
+    forge: Contract[Account] | None = Field(None, description="The forge and its token. Local stack only.")
 
 
 class Line(Body):
@@ -92,6 +99,15 @@ async def post_fork(context: Context, run: RunFromPath, new: NewFork) -> Respons
         delivery = Delivery("none")
     model = new.model or (run.started.model if context.local else context.model)
     return started(await fork(context, run, new.at, hint=new.hint, key=new.key, model=model, delivery=delivery))
+
+
+@router.post("/runs/{run_id}/retry", status_code=202, response_model=Contract[Started])
+async def post_retry(context: Context, run: RunFromPath, new: NewRetry | None = None) -> Response:
+    """Start a child run that keeps all the finished work of a failed one."""
+    new = new or NewRetry.model_validate({})
+    if new.model:
+        context.require_local("choose the model")
+    return started(await retry(context, run, new.settings, model=new.model, key=new.key, forge=new.forge))
 
 
 @router.post("/why", response_model=Contract[Provenance])

@@ -36,6 +36,7 @@ class Memories(Value):
 
 class Answer(Body):
     message: str | None = Field(None, max_length=20_000)
+    approve: bool = Field(False, description="Approve the high-risk plan that the run waits with.")
     test: str | None = Field(None, description="Another test command.")
     key: str | None = Field(None, description="The model key, which a restart forgets. Local stack only.")
     forge: Contract[Account] | None = Field(None, description="The forge token, likewise.")
@@ -65,7 +66,7 @@ async def post_resume(context: Context, run: RunFromPath, answer: Answer) -> Res
     if answer.key:
         context.require_local("supply a model key").set_run_key(run.id, answer.key)
     set_run_token(context, run.id, answer.forge)
-    resumed = await run_actions.resume(context, run.id, answer.message, answer.test)
+    resumed = await run_actions.resume(context, run.id, answer.message, answer.test, approve=answer.approve)
     return as_json(await full_report(context.ledger, resumed), 202)
 
 

@@ -7,13 +7,14 @@ from contextlib import suppress
 from patchtrail_contracts.errors import Refused
 from patchtrail_contracts.events import Event, IssueClosed, PullRequestClosed
 from patchtrail_contracts.run import Run
-from patchtrail_forge.port import CheckFailed, Closed, Commented, Labelled, Pull, ReviewGiven
+from patchtrail_forge.port import APPROVE, RETRY, CheckFailed, Closed, Commented, Labelled, Pull, ReviewGiven
 from patchtrail_gateway import run_actions
 from patchtrail_gateway.context import PRODUCER, GatewayContext
 from patchtrail_gateway.forges import threads
 from patchtrail_gateway.forges.fetch import fetch_issue, is_from_person, open_forge, quoted_comments
 from patchtrail_gateway.issue_runs import pull_of, start_once
 from patchtrail_gateway.issues import visible
+from patchtrail_gateway.retry import retry
 from patchtrail_gateway.start_run import RunRequest
 from patchtrail_gateway.webhooks.follow_ups import follow_up, follow_up_target, opener_of
 from patchtrail_ledger.client import Entry
@@ -73,16 +74,25 @@ class WebhookHandler:
         if event.id in thread.handled:
             return thread.handled[event.id]
         answer = self._mention.sub("", words).strip()
-        # An empty answer counts as approval, so it is accepted only with a mention.
+        command = answer.lower() if is_mention else ""
         if thread.active and thread.active.status == "waiting" and (answer or is_mention):
             if thread.active.asked and thread.active.asked.approval and not is_mention:
                 raise Ignored("Only a mention answers a request for approval; this may be meant for someone else.")
             with suppress(Refused):  # Another delivery came first.
-                await run_actions.resume(self._context, thread.active.id, answer)
+                approve = command == APPROVE
+                await run_actions.resume(self._context, thread.active.id, "" if approve else answer, approve=approve)
             await threads.link(ledger, self._project, number, thread.active.id, event.id)
             return thread.active.id
         if not is_mention:
             raise Ignored("The comment is not for Patchtrail.")
+        if command == APPROVE:
+            raise Ignored("No run waits for an approval.")
+        if command == RETRY and thread.runs and thread.runs[0].status == "failed":
+            run_id = await retry(self._context, thread.runs[0])
+            await threads.link(ledger, self._project, number, run_id, event.id)
+            return run_id
+        if ours and command == RETRY:
+            raise Ignored("No run has failed.")
         if ours:
             return await self._follow_up(*ours, event.id, f"{comment.author} wrote:\n{visible(comment.body)}")
         run_id = await self._start(number, event.id)

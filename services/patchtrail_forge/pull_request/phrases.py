@@ -74,9 +74,10 @@ class Phrases(NamedTuple):
     reply: str = "Reply here, starting with {mention}."
     ready: str = "**Done.** {url} is ready for review. All {gates} gates passed."
     followed_up: str = "**Done.** {url} has a new commit. All {gates} gates passed."
-    failed: str = "**Failed** in the {service} ({kind})."
-    unclassified: str = "not classified"
-    try_again: str = "Mention {mention} to try again."
+    approve: str = "To approve, comment {command} and nothing else. Any other reply to {mention} asks for a new plan."
+    failed: str = "**Failed.**"
+    retry: str = "Comment {command} to go on from there, with no finished work paid for again."
+    try_again: str = "Mention {mention} to start again from the beginning."
     stopped: str = "**Stopped.** Mention {mention} to start again."
     run: str = "Patchtrail run `{run}`"
 
@@ -137,9 +138,10 @@ PHRASES_BY_LANGUAGE = {
         reply="请在此回复，以 {mention} 开头。",
         ready="**已完成。** {url} 可以评审了。{gates} 道门禁全部通过。",
         followed_up="**已完成。** {url} 有了新的提交。{gates} 道门禁全部通过。",
-        failed="**失败**于 {service}（{kind}）。",
-        unclassified="未分类",
-        try_again="提及 {mention} 即可重试。",
+        approve="如需批准，请只评论 {command}。对 {mention} 的其他回复会要求重新制定计划。",
+        failed="**失败。**",
+        retry="评论 {command} 即可从中断处继续，已完成的工作不会再次付费。",
+        try_again="提及 {mention} 即可从头开始。",
         stopped="**已停止。** 提及 {mention} 即可重新开始。",
         run="Patchtrail 运行 `{run}`",
     ),

@@ -28,7 +28,7 @@ async def analyze(job: Job) -> Analyzed:
             missing_information=submitted.unknowns,
             language=submitted.language,
         )
-        analyzed = Analyzed(job.ledger.keep(analysis), submitted.kind)
+        analyzed = Analyzed(job.ledger.keep(analysis), submitted.kind, analysis.risk_level)
         # Otherwise a failed attempt could shed its red test by calling the issue a refactor.
         if needed_proof and not analyzed.needs_proof:
             raise Rejected("this issue changes behaviour, so its kind is bug or feature")

@@ -4,10 +4,12 @@ from collections.abc import Sequence
 
 from patchtrail_contracts import events as e
 from patchtrail_contracts.checkout_writes import writes_towards
-from patchtrail_contracts.failure import Failure, FailureClass
+from patchtrail_contracts.failure import Failure, FailureClass, StopReason
 from patchtrail_contracts.report import unmet_gates
 from patchtrail_contracts.run import Run, RunKind
 from patchtrail_contracts.stages import ORCHESTRATOR, Stage
+from patchtrail_services.orchestrator import advice
+from patchtrail_services.orchestrator.approval import approval_to_ask
 from patchtrail_services.orchestrator.route import OFF_ROUTE, RECOVERY_POLICY, UNCLEAR, Phase, route_of, stages_of
 
 Decision = Sequence[e.Event]
@@ -26,7 +28,8 @@ def decide(run: Run) -> Decision:
     if pause := _pause(run):
         return [e.Reopened((), new_attempt=False)] if run.answer else [] if run.asked else [e.Asked(pause)]
     if fatal := _fatal(run):
-        return [fatal]
+        # Other coders meet a spent limit at their next call. Stopping now would lose the calls that are under way.
+        return [] if fatal.stop_reason == "max_iterations" and _is_open(run, Stage.CODE) else [fatal]
     if run.asked:
         return [_resume(run, run.asked, run.answer)] if run.answer else []
     if run.failed:
@@ -46,30 +49,21 @@ def _advance(run: Run) -> Decision:
         unfinished = {node: stage for node in nodes if (stage := _next_stage(run, phase, node))}
         if not unfinished:
             continue
-        if Stage.CODE in phase.result_types and (question := _approval(run)):
+        if Stage.CODE in phase.result_types and (question := approval_to_ask(run)):
             return [question]
         if Stage.PUBLISH in phase.result_types and unmet_gates(run):
             break
         ready = {node: stage for node, stage in unfinished.items() if not unfinished.keys() & set(nodes[node])}
         if not ready:
-            return [_broken("planner", "The plan's nodes wait for each other.")]
+            return [_broken(run, "planner", "The plan's nodes wait for each other.")]
         return [request for node, stage in ready.items() for request in _request(run, stage, node)]
     if unmet := unmet_gates(run):
-        return [_broken("evaluator", f"These gates have not passed: {', '.join(unmet)}.")]
+        return [_broken(run, "evaluator", f"These gates have not passed: {', '.join(unmet)}.")]
     return [e.Stopped("completed")]
 
 
 def _next_stage(run: Run, phase: Phase, node: str | None) -> Stage | None:
     return next((stage for stage in phase.result_types if (stage, node) not in run.results), None)
-
-
-def _approval(run: Run) -> e.Asked | None:
-    nodes = run.result(e.Planned).nodes
-    risky = tuple(node.id for node in nodes if node.risk == "high" and node.id not in run.approved)
-    if not risky:
-        return None
-    question = f"The plan has high-risk steps ({', '.join(risky)}). Go ahead? Answer yes, or say what to do instead."
-    return e.Asked(Failure("planner", question, FailureClass.PERMISSION), approval=risky)
 
 
 def _pause(run: Run) -> Failure | None:
@@ -83,20 +77,24 @@ def _fatal(run: Run) -> e.Stopped | None:
     for (stage, _), record in run.results.items():
         match result := record.event:
             case e.StageFailed() if result.stop_reason:
-                spent = result.stop_reason == "max_iterations"
-                return e.Stopped(
-                    "max_iterations" if spent else "error", _with_class(result.failure, FailureClass.ENVIRONMENT)
-                )
+                stop_reason: StopReason = "max_iterations" if result.stop_reason == "max_iterations" else "error"
+                stopped = e.Stopped(stop_reason, _with_class(result.failure, FailureClass.ENVIRONMENT))
             case e.Result() if result.failure and stage in OFF_ROUTE:
-                return e.Stopped("error", _with_class(result.failure, FailureClass.ENVIRONMENT))
+                stopped = e.Stopped("error", _with_class(result.failure, FailureClass.ENVIRONMENT))
             case e.FilesWritten() if result.conflicts:
                 paths = ", ".join(conflict.path for conflict in result.conflicts)
-                reason = f"{paths} changed in the working tree during the run, and was left as it is."
-                return e.Stopped("error", Failure(stage.service, reason, FailureClass.ENVIRONMENT))
+                reason = (
+                    f"{paths} changed in the working tree during the run, and was left as it is. "
+                    "Start a new run to build on that change, or set it aside."
+                )
+                stopped = e.Stopped("error", Failure(stage.service, reason, FailureClass.ENVIRONMENT))
             case e.Planned(nodes=()) | e.TestsSelected(shards=()) if not result.failure:
-                return _broken(stage.service, f"The {stage} stage left nothing for the next one to do.")
+                return _broken(run, stage.service, f"The {stage} stage left nothing for the next one to do.")
             case _ if not (result.failure or isinstance(result, expected[stage])):
-                return _broken(stage.service, f"The {stage} stage answered with {type(result).__name__}.")
+                return _broken(run, stage.service, f"The {stage} stage answered with {type(result).__name__}.")
+            case _:
+                continue
+        return advice.with_next_step(run, stopped, stage, result)
     return None
 
 
@@ -107,7 +105,7 @@ def _recover(run: Run, stage: Stage, result: e.Result) -> Decision:
         # Nobody can mend someone else's patch: the gates say what held, and the run ends.
         if (Stage.EVALUATE, None) not in run.results:
             return _request(run, Stage.EVALUATE)
-        return [e.Stopped("error", _with_class(failure, FailureClass.IMPLEMENTATION))]
+        return [advice.refused(e.Stopped("error", _with_class(failure, FailureClass.IMPLEMENTATION)))]
     classified = run.find(e.Classified)
     if not classified:
         return _request(run, Stage.CLASSIFY)
@@ -115,8 +113,8 @@ def _recover(run: Run, stage: Stage, result: e.Result) -> Decision:
     recovery = RECOVERY_POLICY[classified.kind] if classified.sure else UNCLEAR
     if recovery.ask_first:
         return [e.Asked(failure.replace(reason=f"{failure.reason} {_QUESTIONS[classified.kind]}"))]
-    if run.attempt >= run.settings.max_iterations:
-        return [e.Stopped("max_iterations", failure)]
+    if run.attempt - run.earlier_attempts >= run.settings.max_iterations:
+        return [advice.out_of_attempts(run, e.Stopped("max_iterations", failure))]
     return [_reopen(run, stage, recovery.restart)]
 
 
@@ -180,5 +178,5 @@ def _with_class(failure: Failure | None, default: FailureClass) -> Failure | Non
     return failure and failure.replace(kind=failure.kind or default)
 
 
-def _broken(service: str, reason: str) -> e.Stopped:
-    return e.Stopped("error", Failure(service, reason, FailureClass.IMPLEMENTATION))
+def _broken(run: Run, service: str, reason: str) -> e.Stopped:
+    return advice.start_again(run, e.Stopped("error", Failure(service, reason, FailureClass.IMPLEMENTATION)))

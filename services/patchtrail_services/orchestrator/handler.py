@@ -12,6 +12,7 @@ from patchtrail_contracts.run import Run
 from patchtrail_contracts.stages import ORCHESTRATOR, Stage
 from patchtrail_ledger.client import Entry, Ledger
 from patchtrail_ledger.rpc import WriteConflict
+from patchtrail_services.orchestrator.advice import start_again
 from patchtrail_services.orchestrator.decide import Decision, decide
 
 
@@ -56,8 +57,8 @@ def _decide_or_give_up(run: Run) -> Decision:
         if run.stopped:
             raise
         logging.getLogger(__name__).exception("no decision can be made", extra={"run": run.id})
-        reason = f"The orchestrator failed with {type(error).__name__}: {error}"
-        return [Stopped("error", Failure(ORCHESTRATOR, reason, FailureClass.ENVIRONMENT))]
+        reason = f"The orchestrator met an error that it did not expect ({type(error).__name__}: {error})."
+        return [start_again(run, Stopped("error", Failure(ORCHESTRATOR, reason, FailureClass.ENVIRONMENT)))]
 
 
 def _addressee(run: Run, event: Event) -> str:

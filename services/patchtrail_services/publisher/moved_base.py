@@ -19,7 +19,7 @@ async def retest_on_moved_base(job: Job, moved: Snapshot) -> str:
 
     def refusal(what: str) -> StageFailure:
         reason = f"{moved.branch} moved to {moved.commit[:12]} during the run, and {what}; start again from there."
-        return StageFailure(reason, FailureClass.ENVIRONMENT, stop_reason="error")
+        return StageFailure(reason, FailureClass.ENVIRONMENT, stop_reason="error", retryable=False)
 
     try:
         merged = base.edited(await job.trees.changes_in_patch(base, await job.ledger.read(run.result(Described).diff)))

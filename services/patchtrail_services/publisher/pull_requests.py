@@ -181,4 +181,4 @@ class PullRequestDelivery:
 
 
 def _fatal_failure(reason: str) -> StageFailure:
-    return StageFailure(reason, FailureClass.ENVIRONMENT, stop_reason="error")
+    return StageFailure(reason, FailureClass.ENVIRONMENT, stop_reason="error", retryable=False)

@@ -5,14 +5,14 @@ import logging
 import secrets
 
 from patchtrail_contracts.errors import BadInput
-from patchtrail_contracts.events import Planned, Published, StatusChanged, StatusPosted
+from patchtrail_contracts.events import Planned, Published, StageFailed, StatusChanged, StatusPosted
 from patchtrail_contracts.fold import fold
 from patchtrail_contracts.record import Pointer
 from patchtrail_contracts.report import report
 from patchtrail_contracts.run import Run
 from patchtrail_contracts.stages import ORCHESTRATOR, Stage
 from patchtrail_forge.access import ForgeAccess
-from patchtrail_forge.port import OWN_MARK, ForgeError
+from patchtrail_forge.port import APPROVE, OWN_MARK, RETRY, ForgeError
 from patchtrail_forge.pull_request.markdown import code, prose
 from patchtrail_forge.pull_request.phrases import phrases_for
 from patchtrail_ledger.client import Entry, Ledger
@@ -63,7 +63,8 @@ class StatusCommenter:
         return StatusPosted()
 
     async def _text(self, run: Run) -> str:
-        summary, mention = report(run), code(f"@{self._access.operator.handle}")
+        handle = self._access.operator.handle
+        summary, mention = report(run), code(f"@{handle}")
         target, failure = run.started.delivery.target, summary.failure
         follows = f"#{target.pull}" if target and target.pull else None
         words = await phrases_for(self._ledger, run)
@@ -72,13 +73,14 @@ class StatusCommenter:
                 lines = [words.following_up.format(pull=follows) if follows else words.working]
             case "waiting":
                 question = [f"> {prose(summary.task.question or '')}", *await self._risky_steps(run)]
-                lines = [words.waiting, *question, words.reply.format(mention=mention)]
+                reply = words.approve if summary.task.needs_approval else words.reply
+                lines = [words.waiting, *question, reply.format(mention=mention, command=code(f"@{handle} {APPROVE}"))]
             case "completed":
                 done = words.followed_up if follows else words.ready
                 lines = [done.format(url=run.result(Published).url, gates=len(summary.gates))]
             case "failed" if failure:
-                told = words.failed.format(service=failure.service, kind=failure.kind or words.unclassified)
-                lines = [told, f"> {prose(failure.reason)}", words.try_again.format(mention=mention)]
+                retry = [words.retry.format(command=code(f"@{handle} {RETRY}"))] if _is_retryable(run) else []
+                lines = [words.failed, f"> {prose(failure.reason)}", *retry, words.try_again.format(mention=mention)]
             case _:
                 lines = [words.stopped.format(mention=mention)]
         return f"{MARK}\n" + "\n\n".join([*lines, f"<sub>{words.run.format(run=run.id)}</sub>"])
@@ -89,3 +91,7 @@ class StatusCommenter:
         plan = await self._ledger.load(run.result(Planned).plan)
         nodes = [node for node in plan.nodes if node.id in run.asked.approval]
         return [f"- {code(node.id)}: {prose(node.output)} ({', '.join(map(code, node.files))})" for node in nodes]
+
+
+def _is_retryable(run: Run) -> bool:
+    return all(record.event.retryable for record in run.results.values() if isinstance(record.event, StageFailed))

@@ -14,6 +14,7 @@ def run(arguments: argparse.Namespace) -> int:
     gateway = open_gateway()
     answer = {
         "message": arguments.message,
+        "approve": arguments.approve,
         "test": arguments.test,
         "key": key_for(gateway, arguments.run),
         "forge": account_in(os.environ) if gateway.local else None,

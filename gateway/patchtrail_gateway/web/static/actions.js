@@ -1,4 +1,4 @@
-// What a person can do to a run: cancel, answer, accept, send back.
+// What a person can do to a run: cancel, answer, approve, retry, accept, send back.
 
 import { post } from "./api.js";
 import { h } from "./dom.js";
@@ -35,11 +35,15 @@ export function actions(runState, redraw) {
   const { run_id: id, task, verdict } = runState.report;
   const act = (name, button) => form(() => post(`/runs/${id}/${name}`).then(redraw), button);
   if (!runState.ended) return act("cancel", h("button", "Cancel run"));
+  const retry = async () => {
+    location.hash = `/runs/${(await post(`/runs/${id}/retry`, {})).run_id}`;
+  };
   const stands = (stage) => runState.standing(stage).some((span) => span.state !== "failed");
   const redoable = verdict !== "merged" && !runState.events[0].event.candidate;
   const possible = Object.keys(DELIVERABLES).filter((name) => redoable && stands(DELIVERABLES[name][0]));
   return [
     possible.length && h("button", { onclick: () => sendBack(runState, possible) }, "Send back…"),
+    task.status === "failed" && !runState.events[0].event.candidate && form(retry, h("button.primary", "Retry")),
     task.status === "completed" &&
       !["accepted", "merged"].includes(verdict) &&
       act("accept", h("button.primary", "Accept")),
@@ -50,8 +54,19 @@ export function question(runState, redraw) {
   const { run_id: id, task, failure } = runState.report;
   if (!task.question) return null;
   const submit = ({ message, test }) => post(`/runs/${id}/resume`, { message, test: test || null }).then(redraw);
-  const approval = runState.ofType("Asked").at(-1)?.event.approval.length;
-  const hint = approval ? "Leave it empty to approve, or say what to do instead." : "Leave it empty to just try again.";
+  if (task.needs_approval) {
+    const approve = () => post(`/runs/${id}/resume`, { approve: true }).then(redraw);
+    const instead = h("textarea", { name: "message", rows: 2, required: true, maxlength: 20_000 });
+    return [
+      form(approve, h("p.reason", task.question), h("button.primary", "Approve")),
+      form(
+        submit,
+        field("Or say what to do instead", instead, "The new plan waits for your approval too."),
+        h("button", "Plan again"),
+      ),
+    ];
+  }
+  const hint = "Leave it empty to just try again.";
   return form(
     submit,
     h("p.reason", task.question),
