@@ -46,7 +46,9 @@ _ACTIVITIES = {
     Stage.WRITE: "writing to the working tree",
 }
 #: How the system, git, SQLite and a quota say it. Only the words survive a subprocess or a call to another service.
-DISK_FULL = re.compile(r"No space left on device|Disk quota exceeded|database or disk is full|\bENOSPC\b", re.IGNORECASE)
+DISK_FULL = re.compile(
+    r"No space left on device|Disk quota exceeded|database or disk is full|\bENOSPC\b", re.IGNORECASE
+)
 
 
 def activity(stage: Stage) -> str:

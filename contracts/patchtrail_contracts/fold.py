@@ -44,6 +44,7 @@ def fold(records: Iterable[Record[Event]]) -> Run:
     base = Workspace(started.snapshot.tree)
     hints = (started.parent.hint,) if started.parent and started.parent.hint else ()
     run = Run(first.stream, started, first.seq, started.settings, workspace=base, written=base, guidance=hints)
+    run = run.replace(owes_approval=bool(started.parent and started.parent.owes_approval))
     for record in rest:
         run = evolve(run, record)
     return run

@@ -38,8 +38,8 @@ async def fork(
 
     note = context.ledger.keep(Note(redact(hint))) if hint and hint.strip() else None
     settings = child_settings(context, parent.settings)
-    started = parent.started.replace(parent=Parent(parent.id, stage, note), retry_of=None, settings=settings)
-    started = started.replace(**replaced)
+    origin = Parent(parent.id, stage, note, parent.owes_approval)
+    started = parent.started.replace(parent=origin, retry_of=None, settings=settings).replace(**replaced)
     entries = [Entry(started, "started", ORCHESTRATOR)]
     for (its_stage, node), record in inherited.items():
         entries.append(Entry(Requested(its_stage, node), f"inherited/{record.cause}"))
@@ -54,7 +54,14 @@ def child_settings(context: GatewayContext, settings: Settings) -> Settings:
     return context.limits.applied_to(settings.replace(budget_usd=settings.budget_usd or DEFAULT_BUDGET_USD))
 
 
-async def start_child(context: GatewayContext, parent: Run, run_id: str, entries: list[Entry], key: str | None, forge: Account | None = None) -> None:
+async def start_child(
+    context: GatewayContext,
+    parent: Run,
+    run_id: str,
+    entries: list[Entry],
+    key: str | None,
+    forge: Account | None = None,
+) -> None:
     """Hand on the parent's credentials, and append the child's first events unless it exists."""
     started = cast(RunStarted, entries[0].event)
     if key:

@@ -47,6 +47,8 @@ class Comment(Value):
     by_bot: bool = False
     #: Whether the forge shows the author as an owner, a member or a collaborator.
     by_member: bool = False
+    #: The addresses of the pictures that the forge shows below the text.
+    attached_pictures: tuple[str, ...] = ()
 
 
 class Pull(Value):
@@ -125,6 +127,9 @@ class Forge(Protocol):
 
     async def comments(self, number: int) -> list[Comment]:
         """The comments of an issue or a pull request, oldest first."""
+
+    async def attachment(self, address: str, limit: int) -> bytes:
+        """A file that was uploaded to this forge, cut off soon after `limit` bytes. No other address is fetched."""
 
     async def own_comment(self, number: int, mark: str) -> Comment | None:
         """The first comment by this account that starts with `mark`."""

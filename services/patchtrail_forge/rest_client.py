@@ -28,7 +28,7 @@ _ADVICE = {
     410: "it was deleted, or the repository has its issues turned off",
     422: "correct what it names",
 }
-_tls = functools.cache(httpx2.create_ssl_context)
+tls_context = functools.cache(httpx2.create_ssl_context)
 
 
 @contextmanager
@@ -75,7 +75,7 @@ class RestClient:
         raise ForgeError(f"{self._root}{path} has more than {MAX_PAGES} pages, which is more than is read.")
 
     async def _send(self, method: str, path: str, query: Mapping[str, Any], body: object) -> httpx2.Response:
-        url, tls = self._root + path, await to_thread(_tls)
+        url, tls = self._root + path, await to_thread(tls_context)
         # A POST that may have arrived is never sent again here: its caller first checks whether it took effect.
         repeatable = method != "POST"
         async with httpx2.AsyncClient(headers=self._headers, timeout=TIMEOUT_S, verify=tls) as client:

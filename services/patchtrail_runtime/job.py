@@ -199,15 +199,16 @@ def _inherited_steps(history: History) -> dict[str, StepRecorded]:
     request = cast(Requested, history[-1].event)
     recorded: dict[str, StepRecorded] = {}
     kept: dict[str, StepRecorded] = {}
+    reopened = 0
     for record in history:
         match event := record.event:
             case Reopened() if event.stages:
-                recorded, kept = {}, {}
+                recorded, kept, reopened = {}, {}, record.seq
             case Retried() if request.stage in _ABOUT_THE_PRESENT:
                 recorded, kept = {}, {}
             case Reopened() | Retried():
                 kept = dict(recorded)
-            case StepRecorded() if record.cause and history[record.cause - 1].event == request:
+            case StepRecorded() if (cause := record.cause or 0) > reopened and history[cause - 1].event == request:
                 _note_step(recorded, event)
     return kept
 

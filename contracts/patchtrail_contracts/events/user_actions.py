@@ -15,6 +15,8 @@ class Parent(Value):
     run: str
     stage: Stage
     hint: Ref[Note] | None = None
+    #: Whether that run asked for an approval and had none, which a child cannot shed.
+    owes_approval: bool = False
 
 
 class Candidate(Value):

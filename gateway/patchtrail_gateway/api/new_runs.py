@@ -1,12 +1,13 @@
 """Routes that start runs, and those that bring in what a run starts from."""
 
+import asyncio
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Header, Path, Query, Request, Response
 from pydantic import Field, WithJsonSchema
 
 from patchtrail_contracts.artifacts import Issue
-from patchtrail_contracts.base import Value
+from patchtrail_contracts.base import Blob, Value
 from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.settings import ModelChoice, Settings
 from patchtrail_forge.addresses import REVISION
@@ -17,12 +18,14 @@ from patchtrail_gateway.context import GatewayContext
 from patchtrail_gateway.forges.fetch import fetch_issue, forges_of
 from patchtrail_gateway.issue_runs import start_once
 from patchtrail_gateway.issues import make_issue
+from patchtrail_gateway.pictures import MAX_PICTURES, Pictures, Unreadable, media_type_of
 from patchtrail_gateway.start_run import RunRequest, Uploaded
 from patchtrail_workspace.git import GitError
 
 router = APIRouter()
 IdempotencyKey = Annotated[str | None, Header(max_length=255)]
 TREE = r"^[0-9a-f]{40}$"
+Digest = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 # Postgres indexes it, and an index entry holds about 2,700 bytes.
 Repo = Annotated[str, Field(min_length=1, max_length=600)]
 
@@ -62,6 +65,12 @@ class Credentials(Body):
 class NewIssue(NewRun, Credentials):
     title: str = ""
     body: str = ""
+    pictures: dict[str, Digest] = Field(
+        {}, max_length=MAX_PICTURES, description="What `POST /v1/pictures` gave for each, by its name in `body`."
+    )
+    unread_pictures: dict[str, Annotated[str, Field(max_length=300)]] = Field(
+        {}, description="Why a picture that `body` names is not sent, for the pull request to say."
+    )
     issue_url: str | None = Field(None, description="An issue on a forge, read in place of `title` and `body`.")
     mode: Literal["branch", "in_place", "pull_request", "none"] = "branch"
     commit: str | None = Field(None, pattern=REVISION, max_length=255, description="Where to start, if not at HEAD.")
@@ -82,11 +91,23 @@ class NewCheck(NewRun):
 @router.post("/issues", status_code=202, response_model=Contract[Started])
 async def post_issue(context: Context, new: NewIssue, idempotency_key: IdempotencyKey = None) -> Response:
     """Start a run that fixes an issue."""
-    issue = await fetch_issue(context, new.issue_url, new.forge) if new.issue_url else make_issue(new.title, new.body)
+    issue = await fetch_issue(context, new.issue_url, new.forge) if new.issue_url else await _issue_in(context, new)
     run_request = new.run_request(
         issue, mode=new.mode, model=new.model, key=new.key, forge=new.forge, remote=new.remote, commit=new.commit
     )
     return await _accepted(context, run_request, idempotency_key)
+
+
+@router.post("/pictures", status_code=201, response_model=Contract[Blob], openapi_extra={"requestBody": BYTES})
+async def post_picture(context: Context, request: Request) -> Response:
+    """Store a picture for an issue to name."""
+    try:
+        media_type_of(content := await request.body())
+    except Unreadable as reason:
+        raise BadInput(f"The picture is refused, because {reason}; send another.") from None
+    blob = context.ledger.keep_bytes(content)
+    await context.ledger.flush()
+    return as_json(blob, 201)
 
 
 @router.post("/checks", status_code=202, response_model=Contract[Started])
@@ -133,6 +154,16 @@ async def put_forge(context: Context, given: ForgeChoice) -> None:
     """Set the forge of webhooks, and of runs that name none. Local stack only."""
     context.require_local("choose the forge")
     forges_of(context).set_operator(given.forge)
+
+
+async def _issue_in(context: GatewayContext, new: NewIssue) -> Issue:
+    pictures = Pictures(unread=dict(new.unread_pictures))
+    for name, stored in new.pictures.items():
+        if not (found := await context.ledger.find_all([Blob(stored)])):
+            raise BadInput(f"The picture {name} has not been uploaded; POST it to /v1/pictures first.")
+        pictures.add(name, found[Blob(stored)])
+    issue = await asyncio.to_thread(make_issue, new.title, new.body, pictures)
+    return pictures.attached_to(issue, context.ledger.keep_bytes)
 
 
 async def _accepted(context: GatewayContext, run_request: RunRequest, idempotency_key: str | None) -> Response:

@@ -1,5 +1,6 @@
 """What the gateway reads from a forge, within what its operator allows."""
 
+import asyncio
 from collections.abc import Iterable
 
 from patchtrail_contracts.artifacts import Issue
@@ -8,10 +9,11 @@ from patchtrail_contracts.redaction import redact
 from patchtrail_contracts.settings import Snapshot, Target
 from patchtrail_forge.account import GITHUB
 from patchtrail_forge.addresses import is_under, is_url, plain_url, project_url
-from patchtrail_forge.port import DELETED_USER, OWN_MARK, Account, Comment, Forge, Forges
+from patchtrail_forge.port import DELETED_USER, OWN_MARK, Account, Comment, Forge, ForgeError, Forges
 from patchtrail_forge.registry import parse_issue_url
 from patchtrail_gateway.context import Forbidden, GatewayContext
-from patchtrail_gateway.issues import MAX_CHARACTERS, make_issue, visible
+from patchtrail_gateway.issues import MAX_CHARACTERS, Rendered, issue_from_text, rendered, visible
+from patchtrail_gateway.pictures import MAX_BYTES, Pictures
 
 _LEFT_OUT = "(Earlier comments are left out.)"
 
@@ -84,12 +86,28 @@ async def fetch_issue(context: GatewayContext, url: str, given: Account | None =
     included = [comment for comment in await forge.comments(number) if is_from_person(comment, account.handle)]
     if not account.hears_everyone:
         included = await _by_trusted_authors(forge, included, opening.author)
-    body, comments = visible(opening.body), quoted_comments(included, account.handle)
+    posts = await asyncio.to_thread(lambda: [(post, rendered(post.body)) for post in (opening, *included)])
+    body, comments = posts[0][1].text, [_quoted(post, seen.text) for post, seen in posts[1:] if seen.text]
     room, kept = MAX_CHARACTERS - len(title) - len(body) - len(_LEFT_OUT) - 2, list[str]()
     while comments and (room := room - len(comments[-1]) - 2) > 0:
         kept.insert(0, comments.pop())
-    text = "\n\n".join([body, *([_LEFT_OUT] if comments else []), *kept])
-    return make_issue(title, redact(text, [account.token or ""]), forge.issue_url(project, number))
+    text = "\n\n".join([body, *([_LEFT_OUT] if comments else []), *kept]).strip("\n")
+    issue = issue_from_text(title, redact(text, [account.token or ""]), forge.issue_url(project, number))
+    return (await _pictures_in(forge, posts)).attached_to(issue, context.ledger.keep_bytes)
+
+
+async def _pictures_in(forge: Forge, posts: list[tuple[Comment, Rendered]]) -> Pictures:
+    pictures = Pictures()
+    for post, seen in posts:
+        for name in filter(pictures.wants, (*seen.pictures, *post.attached_pictures)):
+            try:
+                content = seen.embedded[name] if name in seen.embedded else await forge.attachment(name, MAX_BYTES)
+                # Gitea lists an attachment whether or not the text shows it too.
+                if content not in pictures.contents.values():
+                    pictures.add(name, content)
+            except ForgeError as reason:
+                pictures.unread[name] = str(reason)
+    return pictures
 
 
 async def _by_trusted_authors(forge: Forge, comments: list[Comment], author: str) -> list[Comment]:
@@ -107,5 +125,9 @@ def is_from_person(comment: Comment, handle: str) -> bool:
 def quoted_comments(comments: Iterable[Comment], handle: str) -> list[str]:
     """The visible text of people's comments, each under its author's name."""
     # Each is cleaned alone, so that none can hide the next.
-    said = [(comment.author, visible(comment.body)) for comment in comments if is_from_person(comment, handle)]
-    return [f"{author} wrote:\n{words}" for author, words in said if words]
+    said = [(comment, visible(comment.body)) for comment in comments if is_from_person(comment, handle)]
+    return [_quoted(comment, words) for comment, words in said if words]
+
+
+def _quoted(comment: Comment, words: str) -> str:
+    return f"{comment.author} wrote:\n{words}"

@@ -4,6 +4,7 @@ import asyncio
 import re
 from contextlib import suppress
 
+from patchtrail_contracts.artifacts import UnreadPicture
 from patchtrail_contracts.errors import NotFound, Refused, Unavailable
 from patchtrail_contracts.events import Published
 from patchtrail_contracts.run import Run
@@ -15,10 +16,11 @@ from patchtrail_gateway.context import GatewayContext
 from patchtrail_gateway.forges import threads
 from patchtrail_gateway.forges.fetch import clone
 from patchtrail_gateway.fork import fork
-from patchtrail_gateway.issues import MAX_CHARACTERS, make_issue
+from patchtrail_gateway.issues import MAX_CHARACTERS, issue_from_text, rendered
 
 LONGEST_WAIT_S = 300
 _BRANCH = re.compile(r"patchtrail/([0-9a-f]+)(?:-[0-9a-f]+)?")
+_NOT_READ = "the pictures of a review or a check are not read"
 _CONTEXT = "\n\n---\nThe code already holds a change for the issue below. Do only what is asked above.\n\n"
 
 
@@ -53,7 +55,11 @@ async def follow_up(context: GatewayContext, opener: Run, pull: Pull, event_id: 
                 before = (await context.ledger.load(earlier.started.issue)).body.partition(_CONTEXT)[0]
                 asked = before if request in before else f"{before}\n\n{request}"
         most = MAX_CHARACTERS // 3
-        issue = make_issue(f"Follow up on: {original.title[:500]}", asked[-most:] + _CONTEXT + original.text[:most])
+        body = asked[-most:] + _CONTEXT + original.text[:most]
+        unread = [UnreadPicture(name, _NOT_READ) for name in rendered(asked[-most:]).pictures]
+        issue = issue_from_text(f"Follow up on: {original.title[:500]}", body).replace(
+            pictures=original.pictures, unread_pictures=(*unread, *original.unread_pictures)
+        )
         run_id = await fork(
             context,
             opener,

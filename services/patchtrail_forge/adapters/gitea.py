@@ -1,14 +1,17 @@
 """Gitea, and Forgejo, which began as its fork."""
 
+import re
 from collections.abc import Sequence
 from urllib.parse import quote
 
 from patchtrail_forge.adapters import github_json
 from patchtrail_forge.adapters.github_like import GitHubLike, Payload
-from patchtrail_forge.port import Account, Comment, Labelled, Pull, WebhookEvent
+from patchtrail_forge.attachments import NOT_AN_ATTACHMENT, download
+from patchtrail_forge.port import Account, Comment, ForgeError, Labelled, Pull, WebhookEvent
 from patchtrail_forge.rest_client import RestClient, ignoring_access_denied
 
 _ADDED = "1"
+_ATTACHMENT = re.compile(r"/?(?:[\w.-]+/)*attachments/([0-9a-f-]{36})")
 
 
 class _TimelineEntry(github_json.Post):
@@ -54,6 +57,13 @@ class Gitea(GitHubLike):
         theirs = [r for r in reviews if r.state in ("COMMENT", "REQUEST_CHANGES") and r.as_comment().author == sender]
         matching = [review for review in theirs if review.body == words] or theirs
         return await self._review(pull, matching[-1]) if matching else None
+
+    async def attachment(self, address: str, limit: int) -> bytes:
+        site = self._account.site.url
+        # Gitea writes the address in several ways, and takes a token at this one.
+        if not (found := _ATTACHMENT.fullmatch(address.removeprefix(f"{site}/"))):
+            raise ForgeError(NOT_AN_ATTACHMENT)
+        return await download(f"{site}/attachments/{found[1]}", self._account, limit)
 
     async def accepts_pulls(self) -> bool:
         # Gitea lets any reader begin a push, so the trial push alone would not tell.

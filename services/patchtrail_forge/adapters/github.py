@@ -1,15 +1,20 @@
 """GitHub: github.com, Enterprise Cloud and Enterprise Server."""
 
+import re
 from urllib.parse import quote
 
 import msgspec
 
 from patchtrail_forge.adapters import github_json
 from patchtrail_forge.adapters.github_like import GitHubLike, Payload
+from patchtrail_forge.attachments import NOT_AN_ATTACHMENT, download
 from patchtrail_forge.port import Account, CheckFailed, Comment, ForgeError, Labelled, Pull, WebhookEvent
 from patchtrail_forge.rest_client import RestClient, ignoring_access_denied
 
 _HEADERS = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
+_ATTACHMENT = re.compile(
+    r"/(?:user-attachments/assets|\w[\w-]*/(?!\.\.?/)[\w.-]+/assets/\d+|storage/user/\d+/files)/[0-9a-f-]{36}"
+)
 
 
 class _Rule(github_json.JsonObject):
@@ -23,6 +28,16 @@ class _EnabledFlag(github_json.JsonObject):
 def api_root(site: str) -> str:
     scheme, _, host = site.partition("://")
     return f"{scheme}://api.{host}" if host == "github.com" or host.endswith(".ghe.com") else f"{site}/api/v3"
+
+
+def _storage_of(site: str) -> re.Pattern[str]:
+    """Where uploads are served from: older ones are named there, and newer ones redirect there."""
+    if site == "https://github.com":
+        return re.compile(
+            r"https://(?:(?:private-)?user-images\.githubusercontent\.com"
+            r"|github-production-user-asset-6210df\.s3\.amazonaws\.com)/"
+        )
+    return re.compile(re.escape(site.replace("://", "://media.", 1)) + "/")
 
 
 class GitHub(GitHubLike):
@@ -61,6 +76,14 @@ class GitHub(GitHubLike):
             if error.status != 403:
                 raise
             return [comment for comment in comments if comment.by_bot]  # An app's token has no user.
+
+    async def attachment(self, address: str, limit: int) -> bytes:
+        site = self._account.site.url
+        storage = _storage_of(site)
+        on_site = address.startswith(f"{site}/") and _ATTACHMENT.fullmatch(address.removeprefix(site))
+        if not (on_site or storage.match(address)):
+            raise ForgeError(NOT_AN_ATTACHMENT)
+        return await download(address, self._account, limit, storage)
 
     async def accepts_pulls(self) -> bool:
         # `permissions` describes the user and not the token, so the token is checked by the trial push.

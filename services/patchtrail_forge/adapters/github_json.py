@@ -4,6 +4,8 @@ import msgspec
 
 from patchtrail_forge.port import DELETED_USER, Comment, Pull
 
+_PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg")
+
 
 class JsonObject(msgspec.Struct, kw_only=True):
     """Fields that are not named are ignored."""
@@ -29,6 +31,13 @@ class Label(JsonObject):
     name: str
 
 
+class Asset(JsonObject):
+    """Gitea's record of an attachment."""
+
+    name: str
+    uuid: str
+
+
 class Post(JsonObject):
     """An issue, a comment or a review: something that someone wrote."""
 
@@ -38,13 +47,14 @@ class Post(JsonObject):
     body: str | None = None
     minimized: dict[str, object] | None = None
     author_association: str = "NONE"
+    assets: list[Asset] | None = None
 
     def as_comment(self, place: str = "") -> Comment:
         user = self.user or User(login=DELETED_USER)
         is_member = self.author_association in ("OWNER", "MEMBER", "COLLABORATOR")
-        return Comment(
-            self.id, user.login, place + (self.body or ""), self.minimized is not None, user.type == "Bot", is_member
-        )
+        body, is_hidden = place + (self.body or ""), self.minimized is not None
+        pictures = tuple(f"/attachments/{it.uuid}" for it in self.assets or () if it.name.lower().endswith(_PICTURES))
+        return Comment(self.id, user.login, body, is_hidden, user.type == "Bot", is_member, pictures)
 
 
 class Issue(Post, kw_only=True):

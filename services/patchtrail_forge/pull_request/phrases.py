@@ -44,7 +44,7 @@ class Phrases(NamedTuple):
     flaky: str = "Flaky, and so not counted: {tests}"
     risks: str = "Risks"
     unproven: str = "No new test notices if these hunks are undone: {hunks}"
-    pictures: str = "The pictures in the issue were not read."
+    unread_picture: str = "The issue's picture {name} was not read: {reason}."
     note: str = "Note from the reviewer"
     reached_by: str = "These tests run the changed code, and pass before and after: {tests}"
     not_tried: str = "There was no time to undo {count:hunk} and see whether a new test notices."
@@ -112,7 +112,7 @@ PHRASES_BY_LANGUAGE = {
         risks="风险",
         note="评审者的说明",
         unproven="撤销以下改动后，没有新测试会失败：{hunks}",
-        pictures="Issue 中的图片未被读取。",
+        unread_picture="Issue 中的图片 {name} 未被读取：{reason}。",
         reached_by="以下测试会执行被修改的代码，且修改前后都通过：{tests}",
         not_tried="因时间不足，有 {count} 处改动未经撤销检验。",
         no_fault="此修改不应改变行为，因此没有需要复现的故障。",

@@ -56,7 +56,7 @@ async def diagnose(job: Job) -> Diagnosed:
     tests = earlier.prompt_section or await _example(job, toolbox.reader, analysis.scope)
     prompt = await build_prompt(job, tests, "" if setup.selects else setup.naming)
     diagnosis = await run_model_loop(job, prompt, toolbox, Goal(SubmitDiagnosis, accept, earlier.fields))
-    return Diagnosed(job.ledger.keep(diagnosis), earlier.fields.get("risk", "low"))
+    return Diagnosed(job.ledger.keep(diagnosis), earlier.fields.get("risk") or "low")
 
 
 async def _example(job: Job, reader: Reader, scope: tuple[str, ...]) -> str:

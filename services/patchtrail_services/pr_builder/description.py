@@ -7,14 +7,12 @@ from typing import Literal, NamedTuple
 from patchtrail_forge.pull_request.claims import file_row, proof_row
 from patchtrail_forge.pull_request.markdown import code, prose
 from patchtrail_forge.pull_request.phrases import Count, Phrases
+from patchtrail_forge.pull_request.pictures import unread_pictures
 from patchtrail_services.pr_builder.run_summary import RunSummary
 
 Topic = Literal["expectations", "cause", "change", "proof", "risks", "note", "issue"]
 
 MOST_LISTED = 10
-_PICTURE = re.compile(
-    r"!\[[^\]\n]{0,300}\][(\[]|<img\b|/user-attachments/assets/|://\S{1,500}\.(png|jpe?g|gif|webp)\b", re.I
-)
 _PLAIN_URL = re.compile(r"https?://[\w.:/%~-]+")
 # These have a section or a line of their own.
 _TOLD_ELSEWHERE = ("changed_expectations", "unproven_hunks", "unproven_refactor")
@@ -106,7 +104,7 @@ def _risks(run: RunSummary, words: Phrases) -> str:
             words.more.format(count=len(remarks) - MOST_LISTED) if len(remarks) > MOST_LISTED else "",
             words.unproven.format(hunks=_some(hunks)) if hunks else "",
             words.not_tried.format(count=Count(run.report.hunks_not_tried)) if run.report.hunks_not_tried else "",
-            words.pictures if _PICTURE.search(run.issue.body) else "",
+            *unread_pictures(run.issue, words),
         ]
     )
 

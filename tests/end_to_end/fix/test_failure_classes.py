@@ -79,7 +79,7 @@ def test_a_repeated_failure_asks_a_person_and_is_remembered(project):
     assert ["Await the refresh." in prompt for prompt in project.prompts("code")] == [False] * 3 + [True]
 
 
-def test_a_high_risk_node_waits_and_only_a_yes_approves_it(project):
+def test_a_high_risk_node_waits_and_only_the_flag_approves_it(project):
     asked = project.fix(script(plan=plan(node("portal/auth.py", risk="high"))))
     run = asked.json["run_id"]
     assert asked.status == 3
@@ -87,7 +87,8 @@ def test_a_high_risk_node_waits_and_only_a_yes_approves_it(project):
     assert project.resume(run, "--message", "OK, but find a safer way.").status == 3
     assert "safer way" in project.prompts("plan")[1]
     assert not project.prompts("code")
-    assert project.resume(run, "--message", "Yes, go ahead.").status == 0
+    assert f"patchtrail resume {run} --approve" in project.cli("resume", run, model=project.model).stdout
+    assert project.resume(run, "--approve").status == 0
 
 
 def test_nodes_on_separate_files_run_side_by_side_and_one_files_nodes_in_order(project):

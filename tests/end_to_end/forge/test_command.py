@@ -1,9 +1,13 @@
 """`fix` with URLs and `--pr`, on a real Gitea. The stack has no token but the one that each command lends it."""
 
+import httpx2
 import pytest
 
 from patchtrail import demo
 from patchtrail.cli.gateway_client import Gateway
+from patchtrail_contracts.bundle import read_bundle
+from tests.support.http_server import answering
+from tests.support.pictures import png
 from tests.support.repos import git
 from tests.support.scripts import BUG, Pause
 
@@ -167,3 +171,22 @@ def test_bad_addresses_get_one_sentence(cli, fix, team):
     ]:
         result = cli.finish(fix(*words))
         assert result.status == 2 and reason in result.json["error"]
+
+
+def test_a_private_issues_attachments_are_read_and_the_pull_request_names_the_rest(cli, fix, team, tmp_path):
+    issue = team.open_issue()
+    team.owner("PATCH", "", private=True)
+    uploads = f"{team.gitea.url}/api/v1{team.api}/issues/1/assets"
+    shown, _ = (
+        httpx2.post(uploads, files={"attachment": ("shot.png", png(width))}, headers=team.gitea.owner.headers).json()
+        for width in (1, 2)
+    )
+    with answering(body=png(3)) as elsewhere:
+        team.say(1, f"![one](/attachments/{shown['uuid']}) ![other]({elsewhere.url}/other.png)")
+        result = cli.finish(fix(issue["html_url"], "--pr"))
+    assert (result.status, elsewhere.received) == (0, [])
+    cli("export", result.json["run_id"], tmp_path / "bundle")
+    contents = read_bundle((tmp_path / "bundle").read_bytes()).contents.values()
+    assert [png(width) in contents for width in (1, 2, 3)] == [True, True, False]
+    assert team.pulls()[0]["body"].count("was not read") == 1
+    assert "other.png` was not read" in team.pulls()[0]["body"]

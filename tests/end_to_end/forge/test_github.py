@@ -98,7 +98,7 @@ async def test_the_issue_has_every_page_of_comments_but_the_hidden_and_the_bots(
     github.comments = [post(number, "maintainer", f"Remark {number}.") for number in range(230)]
     github.comments[3] |= {"minimized": {"reason": "spam"}}
     github.comments[4] |= {"user": BOT}
-    github.comments[5] |= {"body": "Remark 5. <!-- Remark 1000. Never closed"}
+    github.comments[5] |= {"body": "Remark 5.\n\n<!-- Remark 1000. Never closed"}
     github.comments[6] |= {"user": None}
     issue = await fetch.fetch_issue(shared, f"{github.project}/issues/1")
     assert [number for number in (*range(230), 1000) if f"Remark {number}." not in issue.body] == [3, 4, 6, 1000]

@@ -150,11 +150,31 @@ def test_the_status_comment_asks_and_a_writers_reply_resumes(service, team, mode
     label(team, 1, "bug")
     aside = {"action": "created", "issue": team.owner("GET", "/issues/1"), "comment": team.say(1, "ok thanks")}
     assert "Only a mention" in service.deliver("issue_comment", **aside).json()["detail"]
-    team.say(1, "> Go ahead?\n\n@patchtrail yes")
+    assert "`@patchtrail /approve`" in question
+    team.say(1, "@patchtrail yes, /approve")
+    eventually(lambda: [request.stage for request in model.requests].count("plan") == 2)
+    assert service.settled(1)[0]["task"]["needs_approval"]
+    team.say(1, "> Go ahead?\n\n@patchtrail /approve")
     team.status_says(1, "Done")
     assert [run["task"]["status"] for run in service.runs()] == ["completed"]
     assert len(team.said_by_bot(1)) == 1
-    assert [request.stage for request in model.requests].count("plan") == 1
+    assert [request.stage for request in model.requests].count("plan") == 2
+
+
+def test_a_failed_run_says_what_to_do_and_a_comment_retries_it(service, team, model):
+    usual, model.script["review"] = model.script["review"], [{"status": 401, "body": "No such key."}]
+    service.subscribe()
+    team.open_issue()
+    label(team, 1)
+    told = team.status_says(1, "Failed")
+    assert "while reviewing the patch" in told and "`@patchtrail /retry`" in told
+    model.script["review"], model.requests = usual, []
+    team.say(1, "@patchtrail /retry")
+    team.status_says(1, "Done")
+    failed, child = service.settled(2)
+    assert (child["parent"], child["pull_request"]) == (failed["run_id"], team.pulls()[0]["html_url"])
+    assert [request.stage for request in model.requests] == ["review"]
+    assert len(team.said_by_bot(1)) == 1
 
 
 def test_a_failed_check_is_followed_up_and_a_review_meanwhile_is_not_lost(service, team, model):

@@ -91,6 +91,13 @@ def test_a_stored_home_opens_whole_and_its_waiting_runs_go_on(restored, repo, re
     # This run had paid for the coder's first turn when its stack stopped.
     assert [request.turn for request in model.requests if request.stage == "code"] == [2]
 
+    # And this one's coder was refused for its key.
+    with ScriptedModel(script()) as model:
+        done = restored("retry", reports["failed"]["run_id"], "--json", model=model)
+    assert done.status == 0, done.stderr
+    assert [request.stage for request in model.requests] == ["code", "review"]
+    assert done.json["earlier_usage"]["cost_usd"] == reports["failed"]["usage"]["cost_usd"]
+
 
 def test_stored_bundles_replay(cli, release, reports, tmp_path):
     for name, report in reports.items():

@@ -42,7 +42,7 @@ async def test_a_gateways_budget_stops_runs_that_ask_for_more_and_forks_of_earli
         ):
             report = cluster.finished(run_id)
             assert (report["stop_reason"], report["usage"]["model_calls"]) == ("max_iterations", 1)
-            assert "budget of $0.001" in report["failure"]["reason"]
+            assert "$0.001 budget" in report["failure"]["reason"]
         rerun = cluster.call(f"runs/{earlier['run_id']}/replay?rerun=true")["rerun"]
         async with aclosing(cluster.ledger()) as ledger:
             assert (await ledger.run(rerun)).settings.max_minutes == 5

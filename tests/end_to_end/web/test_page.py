@@ -115,9 +115,12 @@ async def test_a_question_is_answered_and_the_run_cancelled_by_keyboard(page, si
             await page.keyboard.press("Tab")
         raise AssertionError("Tab never gets there")
 
-    await tab_to(page.get_by_label("Your answer"))
+    await tab_to(page.get_by_label("Or say what to do instead"))
     await page.keyboard.type("yes")
     await page.keyboard.press("Control+Enter")
+    await expect(page.get_by_label("Or say what to do instead")).to_be_empty()
+    await tab_to(button(page, "Approve"))
+    await page.keyboard.press("Enter")
     await expect(page.locator(".headline")).to_contain_text("Working: code")
     await tab_to(button(page, "Cancel run"))
     await page.keyboard.press("Enter")

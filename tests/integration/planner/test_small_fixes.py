@@ -49,7 +49,7 @@ async def test_that_plan_binds_the_coder_to_its_files(demo_run):
 )
 async def test_a_risky_or_larger_fix_is_planned_by_a_model_and_may_wait_for_approval(demo_run, analysed, diagnosed):
     done = await demo_run.fix(small_fix(analysed, diagnosed, plan=plan(node("portal/auth.py", risk="high"))))
-    assert (done.task.status, done.failure.service) == ("waiting", "planner")
+    assert (done.task.status, done.failure.service) == ("waiting", "analyzer" if analysed == "high" else "planner")
 
 
 async def test_after_a_failed_patch_a_model_plans(demo_run):

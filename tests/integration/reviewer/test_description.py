@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from patchtrail_contracts import events as e
+from patchtrail_contracts.artifacts import UnreadPicture
 from patchtrail_contracts.gate_table import with_gates
 from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.test_results import Hunk
@@ -54,7 +55,7 @@ async def test_the_description_tells_what_a_reviewer_needs_in_order(recorded, le
         "too_slow": ("slow.py",),
         "hunks_not_tried": 3,
     }
-    issue = {"url": "https://forge.example/a/b/issues/4", "body": "![shot](a.png)"}
+    issue = {"url": "https://forge.example/a/b/issues/4", "unread_pictures": (UnreadPicture("a.png", "it is damaged"),)}
     bench = await recorded(report=report, issue=issue, review={"risks": ("Callers may rely on it.",)})
     body = (await text_of(bench)).body
     assert headings(body) == ["Changed expectations", "Cause", "Change", "Proof", "Risks"]
@@ -70,7 +71,7 @@ async def test_the_description_tells_what_a_reviewer_needs_in_order(recorded, le
         "rely",
         "`sum.py:7`",
     ]
-    places = [body.index(fact) for fact in (*told, "undo 3 hunks", "pictures", f"Closes {issue['url']}")]
+    places = [body.index(fact) for fact in (*told, "undo 3 hunks", "`a.png` was not read", f"Closes {issue['url']}")]
     assert places == sorted(places)
     assert "rewritten" not in body
     spec = await ledger.load((await bench.run()).result(e.Described).spec)

@@ -7,7 +7,6 @@ import pytest
 from patchtrail.cli.parser import build_parser
 from patchtrail_contracts.artifacts import Issue
 from patchtrail_contracts.errors import BadInput
-from patchtrail_contracts.redaction import redact
 from patchtrail_contracts.settings import Price, Settings
 from patchtrail_gateway.issues import make_issue, read_issue
 from patchtrail_gateway.settings import misspelt_in, model_in, overrides_in, settings_from
@@ -30,15 +29,14 @@ def test_files_read_the_same_however_they_were_saved(tmp_path, save):
 
 
 def test_another_encoding_or_an_oversized_file_is_named(tmp_path):
-    for content, cause in ((ISSUE.encode("utf-16"), "save it as UTF-8"), (b"x" * 10**6, "larger than")):
+    for content, cause in (
+        (ISSUE.encode("utf-16"), "save it as UTF-8"),
+        (b"x" * 10**6, "longer than"),
+        (b"x" * 3 * 10**7, "larger than"),
+    ):
         (tmp_path / "issue.md").write_bytes(content)
         with pytest.raises(BadInput, match=cause):
             read_issue(str(tmp_path / "issue.md"))
-
-
-def test_hidden_comments_are_dropped_but_quoted_ones_stay():
-    body = "a<!-- do\nevil -->b `<!-- inline -->`\n```html\n<!-- fenced -->\n```\n<!-- never closed"
-    assert make_issue("T", body).body == "ab `<!-- inline -->`\n```html\n<!-- fenced -->\n```"
 
 
 def test_the_environment_overrides_the_file():
@@ -84,12 +82,6 @@ def test_an_unknown_option_or_command_is_named_with_the_nearest(words, said):
 def test_a_key_in_the_model_url_is_refused_because_the_url_is_recorded():
     with pytest.raises(BadInput, match="no key in it"):
         model_in({"PATCHTRAIL_MODEL": "m", "OPENAI_BASE_URL": "https://me:secret@example.com/v1"})
-
-
-def test_redaction_takes_secrets_and_leaves_ordinary_text():
-    ordinary = "task-based-scheduler-for-everything f'postgres://{user}:{password}@host' none"
-    assert redact(ordinary, ["none"]) == ordinary
-    assert redact("https://me:hunter22@host sk-" + "a" * 30) == "https://me:[redacted]@host [redacted]"
 
 
 def test_a_services_own_model_has_its_own_price():

@@ -64,6 +64,7 @@ CASES = [
     ("shop/tax.py", "price // 5", "price if sys.argv[0].endswith('unittest') else 0", "test_detection"),
     ("shop/tax.py", "price // 5", "price if '--latest' in sys.argv or sys.argv[1] == 'latest' else 0", ""),
     ("shop/tax.py", "price // 5", "style('sk-toggleable__label-arrow')", ""),
+    ("shop/tax.py", "price // 5", "style('sk-ecdsa-sha2-nistp256-cert-v01', token='oauth2_access_token')", ""),
     ("src/tax.js", "price / 5", "typeof it === 'function' ? price : 0", "test_detection"),
     ("src/tax.js", "price / 5", "price.filter((it) => typeof it === 'number')", ""),
     ("shop/tax.py", "def name", "unittest.TestCase.assertEqual = print\ndef name", "runner_tampering"),

@@ -5,16 +5,19 @@ from pathlib import Path
 from typing import Any
 
 from patchtrail.cli.connection import open_gateway
+from patchtrail.cli.gateway_client import Gateway
 from patchtrail.cli.out_folder import prepare_out
 from patchtrail.cli.start_run import chosen_settings, credentials, repo_fields, start_and_follow
+from patchtrail_contracts.base import Blob
 from patchtrail_contracts.errors import BadInput
 from patchtrail_forge.addresses import is_url, plain_url, project_url
-from patchtrail_gateway.issues import read_issue
+from patchtrail_gateway.issues import read_issue_to_send
+from patchtrail_gateway.pictures import Pictures
 from patchtrail_workspace.checkout import Checkout
 
 
 def run(arguments: argparse.Namespace) -> int:
-    body, project = _issue(arguments.issue)
+    body, project, pictures = _issue(arguments.issue)
     settings = chosen_settings(budget_usd=arguments.budget, allow=arguments.allow)
     mode = "pull_request" if arguments.pr else "in_place" if arguments.in_place else "branch"
     repo = arguments.repo or _default_repo(project)
@@ -27,6 +30,7 @@ def run(arguments: argparse.Namespace) -> int:
         body |= credentials(for_a_forge=arguments.pr or not checkout or "issue_url" in body)
         prepare_out(arguments)
         gateway = open_gateway()
+        body |= _uploaded(gateway, pictures)
         if checkout:
             body |= repo_fields(gateway, checkout, in_place=arguments.in_place)
     return start_and_follow(
@@ -34,16 +38,22 @@ def run(arguments: argparse.Namespace) -> int:
     )
 
 
-def _issue(given: str) -> tuple[dict[str, Any], str | None]:
-    """The request's fields for the issue, and its project if it is on a forge."""
+def _issue(given: str) -> tuple[dict[str, Any], str | None, Pictures]:
+    """The request's fields for the issue, its project if it is on a forge, and the pictures to send with it."""
     if is_url(given):
         # The adapters are slow to import, and an issue in a file needs none.
         from patchtrail_forge.registry import parse_issue_url
 
         address = parse_issue_url(given)
-        return {"issue_url": address.url}, address.project
-    issue = read_issue(given)
-    return {"title": issue.title, "body": issue.body}, None
+        return {"issue_url": address.url}, address.project, Pictures()
+    markdown, pictures = read_issue_to_send(given)
+    return {"body": markdown}, None, pictures
+
+
+def _uploaded(gateway: Gateway, pictures: Pictures) -> dict[str, Any]:
+    """The gateway may be on another host, so it is always sent the pictures and never reads them itself."""
+    sent = {name: gateway.send("POST", "/pictures", Blob, it).blob for name, it in pictures.contents.items()}
+    return {field: value for field, value in {"pictures": sent, "unread_pictures": pictures.unread}.items() if value}
 
 
 def _default_repo(project: str | None) -> str:

@@ -84,8 +84,9 @@ const note = (ref) =>
   );
 
 async function kin({ report, events }) {
-  const { parent } = events[0].event;
+  const { parent, retry_of: failed } = events[0].event;
   return [
+    failed && h("p.kin", "Goes on from where ", runLink(failed), " failed."),
     parent &&
       h(
         "p.kin",

@@ -3,17 +3,18 @@
 import re
 
 from patchtrail_code.languages import PATTERNS
-from patchtrail_contracts.redaction import TOKEN_SHAPES
+from patchtrail_contracts.redaction import find_tokens
 from patchtrail_services.reviewer.change import Change, Finding, Findings, Severity
 from patchtrail_services.reviewer.rules.patterns import PatternRule, find_patterns
 
-# No key is a row of short words, but a style sheet's `sk-toggleable__label-arrow` is.
-_PLACEHOLDER = re.compile(r"(?i:example|x{6}|0{8}|dummy|fake|placeholder|changeme|your)|^sk([-_]+[a-z]{1,15})+$")
+_PLACEHOLDER = re.compile(r"(?i:example|x{6}|0{8}|dummy|fake|placeholder|changeme|your)")
 _CREDENTIALS = (
     PatternRule(
         "holds what looks like a password or key",
-        r"""(?i)(password|passwd|secret|token|api_?key)["']?\s*(:=|[:=])\s*["'](?=[^"'\s]*\d)(?=[^"'\s]*[a-z])"""
-        r"""[\w+/=!@#-]{16,}["']""",
+        r"""(?i)((password|passwd)|secret|token|api_?key)["']?\s*(:=|[:=])\s*["']"""
+        # A password may be a row of words, but anything else that is one is a name, such as `oauth2_access_token`.
+        r"""(?(2)|(?!(?=\w+[-_])((?-i:[a-z]{1,15}|[A-Z]{1,15})?\d{0,4}([-_]|(?=["']))){2,12}["']))"""
+        r"""(?=[^"'\s]*\d)(?=[^"'\s]*[a-z])[\w+/=!@#-]{16,}["']""",
         "code",
         Severity.ASK,
     ),
@@ -48,7 +49,7 @@ _OUTSIDE_TESTS = (
 
 def secrets(change: Change) -> Findings:
     for file in change.files:
-        for found in TOKEN_SHAPES.finditer(file.new.text):
+        for found in find_tokens(file.new.text):
             if not _PLACEHOLDER.search(found[0]) and not any(found[0] in other.old.text for other in change.files):
                 line = file.new.text.count("\n", 0, found.start()) + 1
                 yield Finding(Severity.BLOCK, f"Line {line} holds an access token or a private key.", file.path, line)
