@@ -11,6 +11,13 @@ SCRATCH = "/patchtrail"
 Limit = Literal["time", "memory", "processes", "disk"]
 
 
+class Recipe(Value):
+    """The commands that make a fresh checkout ready for its tests."""
+
+    setup: str | None = None
+    build: str | None = None
+
+
 class Environment(Value):
     """Where a project's toolchain and dependencies come from.
 
@@ -22,6 +29,17 @@ class Environment(Value):
     checkout: str | None = None
     search_path: str | None = None
     setup: str | None = None
+    #: Runs on each workspace before its commands, with no network, unless nothing that it reads has changed.
+    build: str | None = None
+    #: Takes the place of the checkout's dependencies and products for a workspace that makes them out of date.
+    on_change: Recipe | None = None
+
+    def following(self, recipe: Recipe) -> "Environment":
+        return self.replace(setup=recipe.setup, build=recipe.build, on_change=None)
+
+    def without_build(self) -> "Environment":
+        """For a command that only reads the sources, and should work even where they do not build."""
+        return self.replace(build=None, on_change=self.on_change and self.on_change.replace(build=None))
 
 
 class Command(Value):
@@ -35,6 +53,8 @@ class Command(Value):
     files: dict[str, bytes] = {}
     #: Absolute globs, under WORKSPACE or SCRATCH, of files to bring back.
     collect: tuple[str, ...] = ()
+    #: Whether it runs as a setup command does: with the package registries, and the package managers that it calls.
+    online: bool = False
 
 
 class Outcome(Value):

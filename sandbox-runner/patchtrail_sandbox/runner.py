@@ -13,12 +13,15 @@ from cachetools import TTLCache
 
 from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.sandbox import SCRATCH, WORKSPACE, Command, Environment, Outcome
-from patchtrail_contracts.workspace import EXECUTABLE, SYMLINK
+from patchtrail_contracts.workspace import EXECUTABLE, SYMLINK, Workspace
 from patchtrail_sandbox.backends import operator_mounts
 from patchtrail_sandbox.environments import build_outputs, host_mounts
+from patchtrail_sandbox.environments.build import Builds
 from patchtrail_sandbox.environments.bytecode import Bytecode, family_of
 from patchtrail_sandbox.environments.compiler_caches import Build, CompilerCaches, builds_of
 from patchtrail_sandbox.environments.setup import Setups, network_settings
+from patchtrail_sandbox.environments.sources import has_other_dependencies, sources_of
+from patchtrail_sandbox.environments.step_failure import StepFailed
 from patchtrail_sandbox.executor import Executor
 from patchtrail_sandbox.plan import Backend, Mount, Plan, View
 from patchtrail_sandbox.policy import Policy
@@ -27,6 +30,8 @@ from patchtrail_workspace.trees import Trees
 
 # Long enough to serve a burst of commands, and short enough to notice what a user installs before resuming.
 _SETUP_TTL_S = 5
+# Left to themselves, these tools would try to update what is installed.
+_OFFLINE = {"CARGO_NET_OFFLINE": "true", "pnpm_config_verify_deps_before_run": "false"}
 
 
 class _SnapshotSetup(NamedTuple):
@@ -35,10 +40,12 @@ class _SnapshotSetup(NamedTuple):
     view: View
     #: A name for the environment, if byte-code is worth keeping for it.
     python: str | None
-    builds: list[Build]
+    compiled: list[Build]
     #: The build products in view, and those that would hide a module of the snapshot.
     products: list[str]
     hidden: list[str]
+    #: Tells toolchains, dependencies and owners apart.
+    origin: object
 
 
 class Runner:
@@ -47,51 +54,92 @@ class Runner:
         self._executor = Executor(backend, policy.commands)
         self._setups = Setups(self._executor, policy, cache / "environments")
         self._bytecode = Bytecode(backend, cache / "bytecode")
-        self._builds = CompilerCaches(backend, cache / "builds")
+        self._compiled = CompilerCaches(backend, cache / "builds")
+        self._builds = Builds(self._executor, policy, cache / "built")
         self._products = build_outputs.BuildOutputs(cache / "products")
-        self._snapshot_setups: TTLCache[tuple[str, Environment], _SnapshotSetup] = TTLCache(64, _SETUP_TTL_S)
+        self._snapshot_setups: TTLCache[tuple[Workspace, Environment], _SnapshotSetup] = TTLCache(64, _SETUP_TTL_S)
         # Commands come in bursts, and one look at a large checkout serves them all.
-        self._setup_locks: WeakValueDictionary[tuple[str, Environment], asyncio.Lock] = WeakValueDictionary()
+        self._setup_locks: WeakValueDictionary[tuple[Workspace, Environment], asyncio.Lock] = WeakValueDictionary()
 
     async def aclose(self) -> None:
         await self._bytecode.aclose()
-        await self._builds.aclose()
+        await self._compiled.aclose()
         await self._executor.aclose()
 
     async def run(self, command: Command) -> Outcome:
         _check(command)
-        tree, changes = command.workspace.tree, command.workspace.changes
-        async with self._setup_locks.setdefault((tree, command.environment), asyncio.Lock()):
-            if not (setup := self._snapshot_setups.get((tree, command.environment))):
-                setup = self._snapshot_setups[tree, command.environment] = await self._set_up_snapshot(
-                    tree, command.environment
-                )
-        view = setup.view
-        if setup.python:
-            view = self._bytecode.layer(setup.python, tree, view) + view
-        for build in setup.builds:
-            view += await self._builds.layer(build, setup.view, command.script)
-        if self._policy.network:
-            view += network_settings(self._policy.replace(setup_variables=()))
-        else:
-            view += View(variables={"CARGO_NET_OFFLINE": "true"})
-        files = {f"{SCRATCH}/{name}": File(content) for name, content in command.files.items()}
-        for change in changes:
-            if file := await self._trees.file(change.after):
-                files[f"{WORKSPACE}/{change.path}"] = file
-        changed = set(command.workspace.paths)
-        shadowing = build_outputs.shadowing(setup.products, changed)
-        outdated = [path for path in build_outputs.outdated(setup.products, changed) if path not in shadowing]
-        deleted = (*(change.path for change in changes if not change.after), *setup.hidden, *shadowing, *outdated)
-        archive = await asyncio.to_thread(_archive, files) if files else b""
-        script = build_outputs.requiring_rebuild(command.script, outdated)
-        plan = Plan(view, script, command.timeout_s, deleted, archive, command.collect, self._policy.network)
+        workspace = command.workspace
+        is_other = not command.online and await has_other_dependencies(self._trees, workspace)
+        environment = await self._environment_for(command, is_other)
+        try:
+            setup = await self._set_up(workspace if is_other else workspace.base, environment)
+        except StepFailed as failure:
+            if is_other:
+                return failure.of_a_patch()
+            raise failure.of_the_base() from None
+        try:
+            plan, outdated = await self._plan(command, environment, setup)
+        except StepFailed as failure:
+            if workspace.changes:
+                return failure.of_a_patch()
+            raise failure.of_the_base() from None
+        if command.online:
+            return self._setups.redacted(await self._executor.run(self._setups.online(plan)))
         outcome = await self._executor.run(plan)
         refusals = (refusal for refusal in map(build_outputs.refusal, outdated) if refusal in outcome.output)
         return outcome.replace(refused=next(refusals, outcome.refused))
 
-    async def _set_up_snapshot(self, tree: str, environment: Environment) -> _SnapshotSetup:
-        base, entries = await self._trees.folder(tree), await self._trees.entries(tree)
+    async def _environment_for(self, command: Command, has_other_dependencies: bool) -> Environment:
+        """What is installed serves a workspace only until its changes make that out of date."""
+        environment, workspace = command.environment, command.workspace
+        if not (fresh := environment.on_change):
+            return environment
+        if not has_other_dependencies:
+            products = (await self._set_up(workspace.base, environment)).products
+            if environment.build or not (fresh.build and build_outputs.outdated(products, workspace.paths)):
+                return environment
+        return environment.following(fresh)
+
+    async def _plan(self, command: Command, environment: Environment, setup: _SnapshotSetup) -> tuple[Plan, list[str]]:
+        """Also gives the outdated products that the script has to make again."""
+        workspace, view = command.workspace, setup.view
+        if self._policy.network:
+            view += network_settings(self._policy.replace(setup_variables=()))
+        elif not command.online:
+            view += View(variables=_OFFLINE)
+        changed = {change.path: await self._trees.file(change.after) for change in workspace.changes}
+        shadowing = build_outputs.shadowing(setup.products, changed)
+        outdated = [path for path in build_outputs.outdated(setup.products, changed) if path not in shadowing]
+        deleted = [*(path for path, file in changed.items() if not file), *setup.hidden, *shadowing]
+        if environment.build:
+            sources = await sources_of(self._trees, workspace)
+            layer, built = await self._builds.built(environment.build, sources, view, outdated, setup.origin)
+            view += layer
+            deleted = [path for path in (*deleted, *built.removed) if path not in built.made]
+            outdated = [path for path in outdated if path not in built.made]
+            changed = {path: file for path, file in changed.items() if path not in built.made and path not in deleted}
+        if setup.python:
+            view = self._bytecode.layer(setup.python, workspace.tree, setup.view) + view
+        for build in () if command.online else setup.compiled:
+            view += await self._compiled.layer(build, setup.view, command.script)
+        files = {f"{SCRATCH}/{name}": File(content) for name, content in command.files.items()}
+        files |= {f"{WORKSPACE}/{path}": file for path, file in changed.items() if file}
+        archive = await asyncio.to_thread(_archive, files) if files else b""
+        script = build_outputs.requiring_rebuild(command.script, outdated)
+        gone = (*deleted, *outdated)
+        return Plan(view, script, command.timeout_s, gone, archive, command.collect, self._policy.network), outdated
+
+    async def _set_up(self, workspace: Workspace, environment: Environment) -> _SnapshotSetup:
+        """`workspace` is a snapshot, or has changes to its dependencies."""
+        async with self._setup_locks.setdefault((workspace, environment), asyncio.Lock()):
+            if not (setup := self._snapshot_setups.get((workspace, environment))):
+                setup = await self._set_up_snapshot(workspace, environment)
+                self._snapshot_setups[workspace, environment] = setup
+        return setup
+
+    async def _set_up_snapshot(self, workspace: Workspace, environment: Environment) -> _SnapshotSetup:
+        sources = await sources_of(self._trees, workspace)
+        tree, base, entries = workspace.tree, sources.base, sources.versions
         view, made = operator_mounts(self._policy), list[str]()
         if self.backend.runs_host_programs:
             search_path = environment.search_path or os.environ.get("PATH", "")
@@ -105,7 +153,7 @@ class Runner:
             )
         origin = [self.backend.name, self._policy.image, environment.checkout, view.path]
         if environment.setup:
-            built = await self._setups.built(environment.setup, base, entries, view, origin)
+            built = await self._setups.built(environment, sources, view, origin)
             view = await asyncio.to_thread(host_mounts.from_setup, built, base, entries) + view
             made = await asyncio.to_thread(build_outputs.found, built / "workspace", entries)
             origin.append(built.name)
@@ -114,10 +162,13 @@ class Runner:
             view += layer
         view += View((Mount(base, WORKSPACE, "layer"),))
         # A build script can write to what is kept, so snapshots share that only if they are of one checkout.
-        builds = await asyncio.to_thread(list, builds_of(entries, [origin, environment.checkout or tree]))
+        owner = [origin, environment.checkout or tree]
+        # These are made of the snapshot alone, which need not suit other dependencies.
+        compiled = [] if workspace.changes else await asyncio.to_thread(list, builds_of(entries, owner))
+        python = None if workspace.changes else family_of(origin, entries)
         hidden = build_outputs.shadowing(made, entries)
         kept = [path for path in made if path not in hidden]
-        return _SnapshotSetup(view, family_of(origin, entries), builds, kept, hidden)
+        return _SnapshotSetup(view, python, compiled, kept, hidden, owner)
 
 
 def _check(command: Command) -> None:

@@ -86,6 +86,11 @@ def shadowing(products: Collection[str], sources: Collection[str]) -> list[str]:
     return [path for path, module in compiled if module in sources]
 
 
+def is_source(path: str) -> bool:
+    """Whether some product may be built from this file."""
+    return any(source and source.search(path) for _, source in _KINDS)
+
+
 def outdated(products: Collection[str], changed: Collection[str]) -> list[str]:
     """The products that may have been built from a changed file."""
     kinds = [product for product, source in _KINDS if source and any(map(source.search, changed))]
@@ -98,7 +103,7 @@ def outdated(products: Collection[str], changed: Collection[str]) -> list[str]:
 
 
 def refusal(path: str) -> str:
-    return f"the outdated {path} (have the test command build it from the changed source)"
+    return f"the outdated {path} (set `build` to a command that makes it from the changed source)"
 
 
 def requiring_rebuild(script: str, products: Collection[str]) -> str:

@@ -12,11 +12,10 @@ from typing import NamedTuple
 
 from patchtrail_contracts.sandbox import WORKSPACE
 from patchtrail_sandbox.directory_cache import DirectoryCache, key_of
-from patchtrail_sandbox.environments.setup import lock_files
+from patchtrail_sandbox.environments.dependency_files import dependency_files
 from patchtrail_sandbox.executor import Executor
 from patchtrail_sandbox.folders import is_under, remove
 from patchtrail_sandbox.plan import HOME, Backend, Mount, Plan, View
-from patchtrail_workspace.objects import TreeEntry
 
 _TIMEOUT_S = 1800
 # A build that fails sooner, as for want of a download, is tried again by the next command.
@@ -60,8 +59,9 @@ class Build(NamedTuple):
         return os.path.normpath(self.compiler.cache.format(self.folder))
 
 
-def builds_of(entries: Mapping[str, TreeEntry], origin: object) -> Iterator[Build]:
+def builds_of(entries: Mapping[str, str], origin: object) -> Iterator[Build]:
     """One for each outermost project of a snapshot. `origin` tells toolchains and owners apart. It blocks."""
+    locks = [(path, entries[path]) for path in dependency_files(entries)]
     for compiler in COMPILERS:
         manifests = (path for path in entries if f"/{path}".endswith(f"/{compiler.manifest}"))
         folders = sorted((os.path.dirname(path) for path in manifests if not _FIXTURE.search(path)), key=len)
@@ -69,7 +69,7 @@ def builds_of(entries: Mapping[str, TreeEntry], origin: object) -> Iterator[Buil
         for folder in folders:
             if not any(is_under(f"/{folder}", f"/{outer}") for outer in taken):
                 taken.append(folder)
-                key = key_of(compiler, folder, origin, lock_files(entries), time.time() // _RENEWED_S)
+                key = key_of(compiler, folder, origin, locks, time.time() // _RENEWED_S)
                 build = Build(compiler, folder or ".", key)
                 if not any(is_under(path, build.cache) for path in entries):
                     yield build

@@ -3,26 +3,24 @@
 import asyncio
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePath
 from weakref import WeakValueDictionary
 
-from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.redaction import redact
-from patchtrail_contracts.sandbox import WORKSPACE
+from patchtrail_contracts.sandbox import WORKSPACE, Environment, Outcome
 from patchtrail_sandbox import folders
 from patchtrail_sandbox.directory_cache import DirectoryCache, key_of
+from patchtrail_sandbox.environments import build_outputs
+from patchtrail_sandbox.environments.dependency_files import dependency_files
+from patchtrail_sandbox.environments.installed_project import MANIFESTS
+from patchtrail_sandbox.environments.sources import Sources
+from patchtrail_sandbox.environments.step_failure import StepFailed
 from patchtrail_sandbox.executor import Executor
 from patchtrail_sandbox.plan import HOME, RUN, TOOL_CACHES, Mount, Plan, View
 from patchtrail_sandbox.policy import Policy
-from patchtrail_workspace.objects import TreeEntry
 
-_LOCK_FILE = re.compile(
-    r"(\.lockb?|[.-]lock\.(json|yaml)|\.lockfile|\.gradle(\.kts)?|(requirements|constraints)[^/]*(/[^/]+)?\.(txt|in))$"
-    r"|(^|/)(pyproject\.toml|pylock[^/]*\.toml|setup\.(py|cfg)|Pipfile|environment\.ya?ml|package\.json|Gemfile"
-    r"|npm-shrinkwrap\.json|go\.(mod|sum|work)|Cargo\.toml|pom\.xml|\.python-version|\.nvmrc|\.tool-versions)$"
-)
 _ADDRESSES = re.compile(
     r"(https?|all|no)_proxy|pip_((extra_)?index_url|trusted_host|find_links)|uv_(default_index|(extra_)?index(_url)?)"
     r"|npm_config_registry|yarn_(npm_)?registry(_server)?|corepack_npm_registry|go(proxy|sumdb|nosumdb|private)",
@@ -32,7 +30,15 @@ _CERTIFICATES = (
     *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "PIP_CERT"),
     *("NODE_EXTRA_CA_CERTS", "GIT_SSL_CAINFO", "CARGO_HTTP_CAINFO"),
 )
-_LOG_TAIL = 1200
+_PROVIDE_TOOLS = Path(__file__).with_name("provide_tools.sh").read_text()
+_TOOL = re.compile(r"(?<![\w./-])(python|uv|poetry|pdm|pnpm|yarn|bun)3? ")
+_OWN_PROGRAMS = (f"{WORKSPACE}/.venv/bin", f"{WORKSPACE}/node_modules/.bin", f"{HOME}/.local/bin")
+# Download caches would be kept for nothing.
+_NO_CACHES = {
+    **{"PIP_NO_CACHE_DIR": "1", "UV_CACHE_DIR": "/tmp/uv", "UV_LINK_MODE": "copy", "POETRY_CACHE_DIR": "/tmp/poetry"},
+    **{"PDM_CACHE_DIR": "/tmp/pdm", "npm_config_cache": "/tmp/npm", "BUN_INSTALL_CACHE_DIR": "/tmp/bun"},
+}
+_DOWNLOAD_CACHES = (".cache/yarn", ".cache/pnpm", ".local/share/pnpm/store")
 # setuptools-scm and its kin refuse to build outside a repository.
 _EMPTY_HISTORY = (
     "{ git init -q && git -c user.name=sandbox -c user.email=sandbox@localhost commit -q --allow-empty -m Base; }"
@@ -58,74 +64,76 @@ class Setups:
         self._executor, self._policy, self._cache = executor, policy, DirectoryCache(folder)
         self._building: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
-    async def built(
-        self, script: str, base: Path, entries: Mapping[str, TreeEntry], tools: View, origin: object
-    ) -> Path:
-        """A folder with what `script` added to the `workspace` and the `home`. `origin` tells toolchains apart."""
-        key = key_of(script, origin, await asyncio.to_thread(_inputs, script, entries))
+    async def built(self, environment: Environment, sources: Sources, tools: View, origin: object) -> Path:
+        """A folder with what the setup added to the `workspace` and the `home`. `origin` tells toolchains apart."""
+        script = environment.setup or ""
+        key = key_of(script, origin, await asyncio.to_thread(_inputs, environment, sources))
         async with self._building.setdefault(key, asyncio.Lock()):
             while not (built := self._cache.get(key)):
                 async with self._cache.building(key) as draft:
-                    await self._build(script, base, tools, draft)
+                    await self._build(script, sources, tools, draft)
         return built
 
-    async def _build(self, script: str, base: Path, tools: View, draft: Path) -> None:
+    def online(self, plan: Plan) -> Plan:
+        """`plan` as a setup command runs: with the network, and with the package managers that it calls."""
+        provide = (f"provide_{tool} || exit" for tool in dict.fromkeys(_TOOL.findall(plan.script)))
+        script = "\n".join([_EMPTY_HISTORY, _PROVIDE_TOOLS, *provide, plan.script])
+        view = View(path=_OWN_PROGRAMS, variables=_NO_CACHES) + plan.view + network_settings(self._policy)
+        return plan.replace(view=view, script=script, network=True)
+
+    def redacted(self, outcome: Outcome) -> Outcome:
+        secrets = [os.environ.get(name, "") for name in self._policy.setup_variables]
+        return outcome.replace(output=redact(outcome.output, secrets))
+
+    async def _build(self, script: str, sources: Sources, tools: View, draft: Path) -> None:
         workspace, home = draft / "workspace", draft / "home"
         workspace.mkdir()
         home.mkdir()
-        await asyncio.to_thread(folders.fill, workspace, base)
-        own = View(
-            (Mount(workspace, WORKSPACE, "write"), Mount(home, HOME, "write")),
-            (f"{WORKSPACE}/.venv/bin", f"{WORKSPACE}/node_modules/.bin", f"{HOME}/.local/bin"),
-            # Download caches would be kept for nothing.
-            {"PIP_NO_CACHE_DIR": "1", "UV_NO_CACHE": "1", "npm_config_cache": "/tmp/npm"},
-        )
-        view = own + tools + network_settings(self._policy)
-        plan = Plan(view, f"{_EMPTY_HISTORY}\n{script}", self._policy.setup_timeout_s, network=True)
-        outcome = await self._executor.run(plan)
+        await asyncio.to_thread(sources.copy_to, workspace, [sources.base])
+        own = View((Mount(workspace, WORKSPACE, "write"), Mount(home, HOME, "write")))
+        outcome = await self._executor.run(self.online(Plan(own + tools, script, self._policy.setup_timeout_s)))
         if outcome.exit_status:
-            how = f"passed its limit on {outcome.limit}" if outcome.limit else f"exited with {outcome.exit_status}"
-            log = redact(outcome.output, [os.environ.get(name, "") for name in self._policy.setup_variables])
-            raise BadInput(f"The setup command {how}; mend it so that it works in a fresh checkout:\n{_tail(log)}")
-        await asyncio.to_thread(_remove_snapshot, workspace, base)
-        await asyncio.to_thread(_make_tool_caches, workspace, base)
+            raise StepFailed("setup", self.redacted(outcome))
+        await asyncio.to_thread(_remove_sources, workspace, sources.versions)
+        await asyncio.to_thread(_make_tool_caches, workspace, sources.versions)
+        await asyncio.to_thread(_remove_folders, home, _DOWNLOAD_CACHES)
+        await asyncio.to_thread(_remove_folders, workspace, [".git", ".pnpm-store"])
 
 
-def lock_files(entries: Mapping[str, TreeEntry]) -> list[tuple[str, TreeEntry]]:
-    return sorted((path, entry) for path, entry in entries.items() if _LOCK_FILE.search(path))
-
-
-def _inputs(script: str, entries: Mapping[str, TreeEntry]) -> list[tuple[str, TreeEntry]]:
+def _inputs(environment: Environment, sources: Sources) -> list[tuple[str, str]]:
     """The lock files and manifests, and any file that the command names."""
-    named = {word.removeprefix("./") for word in re.findall(r"[\w./@+-]+", script)}
-    if "make" in named:
-        named.add("Makefile")
-    return lock_files(entries) + [(path, entries[path]) for path in sorted(named) if path in entries]
+    paths = {word.removeprefix("./") for word in re.findall(r"[\w./@+-]+", environment.setup or "")}
+    if "make" in paths:
+        paths.add("Makefile")
+    if not environment.build and not sources.versions.keys().isdisjoint(MANIFESTS):
+        # Installing a Python project compiles it, and nothing else would do that again.
+        paths.update(filter(build_outputs.is_source, sources.versions))
+    return sources.versions_of(paths.union(dependency_files(sources.versions)))
 
 
-def _tail(log: str) -> str:
-    """Counted in bytes, as it travels in a gRPC header."""
-    return log.encode()[-_LOG_TAIL:].decode(errors="ignore").strip()
-
-
-def _make_tool_caches(workspace: Path, base: Path) -> None:
-    for manifest in (entry for entry in folders.walk(base) if entry.name == "package.json"):
-        modules = Path(manifest.path).relative_to(base).with_name("node_modules")
+def _make_tool_caches(workspace: Path, paths: Iterable[str]) -> None:
+    for manifest in (Path(path) for path in paths if os.path.basename(path) == "package.json"):
+        modules = manifest.with_name("node_modules")
         for name in TOOL_CACHES if folders.is_direct(workspace, str(modules)) else ():
             with suppress(OSError):
                 (workspace / modules / name).mkdir()
 
 
-def _remove_snapshot(workspace: Path, base: Path) -> None:
+def _remove_folders(root: Path, paths: Iterable[str]) -> None:
+    for path in paths:
+        if folders.is_direct(root, path):
+            folders.remove(root / path)
+
+
+def _remove_sources(workspace: Path, paths: Collection[str]) -> None:
     """Later snapshots share this environment, and must not find this one's files in it."""
-    if folders.is_direct(workspace, ".git"):
-        folders.remove(workspace / ".git")
-    for entry in reversed(list(folders.walk(base))):
-        path = os.path.relpath(entry.path, base)
+    for path in paths:
         if folders.is_direct(workspace, os.path.dirname(path)):
             with suppress(OSError):
-                if not entry.is_dir(follow_symlinks=False):
-                    (workspace / path).unlink()
-                elif folders.is_direct(workspace, f"{path}/__pycache__"):
-                    folders.remove(workspace / path / "__pycache__")
-                    (workspace / path).rmdir()
+                (workspace / path).unlink()
+    parents = {str(parent) for path in paths for parent in PurePath(path).parents[:-1]}
+    for parent in sorted(parents, reverse=True):
+        if folders.is_direct(workspace, f"{parent}/__pycache__"):
+            folders.remove(workspace / parent / "__pycache__")
+            with suppress(OSError):
+                (workspace / parent).rmdir()

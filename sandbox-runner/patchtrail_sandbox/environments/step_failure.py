@@ -1,0 +1,23 @@
+"""A setup or a build that did not succeed."""
+
+from patchtrail_contracts.errors import BadInput
+from patchtrail_contracts.sandbox import Outcome
+
+_LOG_TAIL = 1200
+
+
+class StepFailed(Exception):
+    def __init__(self, step: str, outcome: Outcome) -> None:
+        how = f"passed its limit on {outcome.limit}" if outcome.limit else f"exited with {outcome.exit_status}"
+        super().__init__(f"The {step} command {how}")
+        self._outcome = outcome
+
+    def of_the_base(self) -> BadInput:
+        # Counted in bytes, as it travels in a gRPC header.
+        tail = self._outcome.output.encode()[-_LOG_TAIL:].decode(errors="ignore").strip()
+        return BadInput(f"{self}:\n{tail}")
+
+    def of_a_patch(self) -> Outcome:
+        """The outcome of each command on a workspace whose own changes are to blame."""
+        output = f"{self._outcome.output}\n{self} on the changed files, so nothing else was run.\n"
+        return self._outcome.replace(exit_status=1, output=output)
