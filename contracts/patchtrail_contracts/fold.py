@@ -84,7 +84,9 @@ def evolve(run: Run, record: Record[Event]) -> Run:
             return run.replace(asked=event, answer=None, questions=run.questions + 1, open=_writes(run), announced=None)
         case Answered() if run.asked:
             guidance = (*run.guidance, event.message) if event.message else run.guidance
-            run = run.replace(guidance=guidance, settings=run.settings.replace(test=event.test or run.settings.test))
+            commands = {"test": event.test or None, "setup": event.setup, "build": event.build}
+            settings = run.settings.replace(**{name: given for name, given in commands.items() if given is not None})
+            run = run.replace(guidance=guidance, settings=settings, search_path=event.search_path or run.search_path)
             if run.asked and run.asked.approval and event.agreed:
                 return run.replace(asked=None, approved=run.approved.union(run.asked.approval), owes_approval=False)
             return run.replace(answer=event)

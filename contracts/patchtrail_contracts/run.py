@@ -21,6 +21,7 @@ from patchtrail_contracts.events import (
 )
 from patchtrail_contracts.failure import Failure, FailureClass
 from patchtrail_contracts.record import Record
+from patchtrail_contracts.sandbox import Environment
 from patchtrail_contracts.settings import Settings
 from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.verdict import Rollback
@@ -96,6 +97,18 @@ class Run(Value):
     #: The latest word of a person or the forge on the ended run, and the child run of the latest send-back.
     verdict: Verdict | None = None
     redone_by: str | None = None
+    #: The PATH of the latest answer.
+    search_path: str | None = None
+
+    @property
+    def environment(self) -> Environment:
+        """What the run was given, with a person's corrections. PREPARE detects the rest."""
+        given, settings = self.started.environment, self.settings
+        return given.replace(
+            search_path=self.search_path or given.search_path,
+            setup=given.setup if settings.setup is None else settings.setup,
+            build=given.build if settings.build is None else settings.build,
+        )
 
     @property
     def kind(self) -> RunKind:

@@ -29,6 +29,7 @@ class Settings(Value):
 
     test: str | None = None
     setup: str | None = None
+    build: str | None = None
     format: str | None = None
     lint: str | None = None
     budget_usd: Positive | None = DEFAULT_BUDGET_USD

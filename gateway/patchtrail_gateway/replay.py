@@ -50,18 +50,19 @@ async def replay(context: GatewayContext, history: History, rerun: Rerun | None 
 
 def rerun_of_bundle(run: Run, given: Environment, *, allow_setup: bool) -> Rerun:
     """How a bundle's tests run again. Its setup command would have the network, so the caller must allow it."""
-    setup = run.started.environment.setup
+    setup = run.environment.setup
     if setup and not (allow_setup or given.checkout):
         raise Refused(
             "The bundle has a setup command, which would run its code with the network; take dependencies from "
             f"--repo DIR, or give --allow-setup if you trust the bundle. The command is: {setup!r}"
         )
     # Under its own name, it would add to what is remembered about a repository of this ledger.
-    return Rerun(f"bundle {run.id}", given.replace(setup=setup if allow_setup else None))
+    # An empty setup command keeps one from being detected.
+    return Rerun(f"bundle {run.id}", given.replace(setup=setup if allow_setup else ""))
 
 
 def rerun_of_stored_run(run: Run, given: Environment) -> Rerun:
-    return Rerun(run.started.repo, given if given.checkout else run.started.environment)
+    return Rerun(run.started.repo, given if given.checkout else run.environment)
 
 
 async def _start_check(context: GatewayContext, run: Run, rerun: Rerun) -> str:

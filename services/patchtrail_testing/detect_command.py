@@ -9,15 +9,17 @@ from collections.abc import Collection
 from pathlib import Path
 
 from patchtrail_code import is_test_path
-from patchtrail_code.languages.file_roles import is_left_out, is_runnable_test
+from patchtrail_code.languages.file_roles import is_left_out
 from patchtrail_testing.ids import parents
+from patchtrail_testing.project_files import ProjectFiles
+from patchtrail_testing.recipes.javascript import JavaScript
 from patchtrail_testing.runners import RUNNERS, AnyCommand, Runner, recognise
 
 _PYTHON_MARKERS = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini")
 _MANIFESTS = dict(runner.manifest for runner in RUNNERS if runner.manifest)
 _MARKERS = (*_PYTHON_MARKERS, "AGENTS.md", "manage.py", "package.json", *_MANIFESTS)
 _CODE = re.compile(r"(?m)`([^`\n]+)`|^\s*(?:\$ )?([^`\n]+)$")
-_BY_PACKAGE_MANAGER = re.compile(r"(?:npm|yarn|pnpm) (?:run )?test|npm t")
+_BY_PACKAGE_MANAGER = re.compile(r"(?:npm|yarn|pnpm) (?:run )?test|npm t|bun run test")
 _LAUNCHER = re.compile(r"^(?:(?:uv|poetry|pdm|pipenv) run|npx) ")
 _SAMPLED_TESTS = 30
 
@@ -27,7 +29,8 @@ class Project:
 
     def __init__(self, root: Path, paths: Collection[str]) -> None:
         self._root, self._paths = root, paths
-        self.tests = sorted(path for path in paths if is_runnable_test(path) and not is_left_out(path))
+        self.files = ProjectFiles(root, paths)
+        self.tests = self.files.tests
         self._tests_under: dict[str, list[str]] = defaultdict(list)
         for test in self.tests:
             for folder in parents(test):
@@ -92,7 +95,8 @@ class Project:
         if python_tests and is_python:
             return self._python(folder, python_tests)
         if "no test specified" not in self._scripts(folder).get("test", "no test specified"):
-            return "npm test"
+            manager = JavaScript(self.files, JavaScript.root_of(self.files, folder) or folder).manager
+            return "bun run test" if manager == "bun" else f"{manager} test"
         for marker, command in _MANIFESTS.items():
             if self._has(folder, marker):
                 return command
@@ -116,6 +120,9 @@ class Project:
         source_folder = posixpath.normpath(f"{folder}/src") + "/"
         has_source_folder = any(path.startswith(source_folder) and path.endswith(".py") for path in self._paths)
         variables = 'PYTHONPATH="$PWD/src" ' if has_source_folder else ""
+        if folder != ".":
+            # Each project of a monorepo may have an environment of its own.
+            variables = f'PATH="$PWD/.venv/bin:$PATH" {variables}'
         return f"{variables}python3 -m {'pytest' if needs_pytest else 'unittest'}"
 
     def _python_settings(self, folder: str) -> str:

@@ -2,6 +2,7 @@
 
 from patchtrail_contracts.artifacts import MemoryKind, Note
 from patchtrail_contracts.base import Event, Ref
+from patchtrail_contracts.sandbox import Recipe
 from patchtrail_contracts.test_results import ShardRuns
 
 # A repository's memory.
@@ -27,6 +28,12 @@ class BaseTested(Event):
 
     files: tuple[str, ...]
     runs: Ref[ShardRuns]
+
+
+class RecipeWorked(Event):
+    """Of the detected recipes that the stream stands for, this one worked after others had failed."""
+
+    recipe: Recipe
 
 
 class TestsTimed(Event):

@@ -28,3 +28,9 @@ class StepRecorded(Event):
     seconds: float
     usage: Usage | None = None
     prompt: Ref[Prompt] | None = None
+
+
+class WorkBegun(Event):
+    """A line of progress that says what a handler is about to run, such as a setup command."""
+
+    text: str

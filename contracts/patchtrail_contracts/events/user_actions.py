@@ -62,6 +62,10 @@ class Answered(Event):
     #: Whether the person approved the high-risk work that the run asked about.
     agreed: bool = True
     test: str | None = None
+    setup: str | None = None
+    build: str | None = None
+    #: The PATH of the person who answers, on which they may have put a missing tool.
+    search_path: str | None = None
 
 
 class Accepted(Event):

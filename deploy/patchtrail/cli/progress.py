@@ -30,6 +30,8 @@ class Progress:
             case "StepRecorded" if usage := event["usage"]:
                 self._tokens += usage["input_tokens"] + usage["output_tokens"]
                 self._cost = None if self._cost is None or usage["unpriced_calls"] else self._cost + usage["cost_usd"]
+            case "WorkBegun":
+                self._say(f"  {event['text']}", "dim")
             case "StepRecorded":
                 pass
             case "Reopened" | "Stopped" | "Asked":

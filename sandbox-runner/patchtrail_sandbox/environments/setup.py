@@ -35,8 +35,13 @@ _TOOL = re.compile(r"(?<![\w./-])(python|uv|poetry|pdm|pnpm|yarn|bun)3? ")
 _OWN_PROGRAMS = (f"{WORKSPACE}/.venv/bin", f"{WORKSPACE}/node_modules/.bin", f"{HOME}/.local/bin")
 # Download caches would be kept for nothing.
 _NO_CACHES = {
-    **{"PIP_NO_CACHE_DIR": "1", "UV_CACHE_DIR": "/tmp/uv", "UV_LINK_MODE": "copy", "POETRY_CACHE_DIR": "/tmp/poetry"},
-    **{"PDM_CACHE_DIR": "/tmp/pdm", "npm_config_cache": "/tmp/npm", "BUN_INSTALL_CACHE_DIR": "/tmp/bun"},
+    "PIP_NO_CACHE_DIR": "1",
+    "UV_CACHE_DIR": "/tmp/uv",
+    "UV_LINK_MODE": "copy",
+    "POETRY_CACHE_DIR": "/tmp/poetry",
+    "PDM_CACHE_DIR": "/tmp/pdm",
+    "npm_config_cache": "/tmp/npm",
+    "BUN_INSTALL_CACHE_DIR": "/tmp/bun",
 }
 _DOWNLOAD_CACHES = (".cache/yarn", ".cache/pnpm", ".local/share/pnpm/store")
 # setuptools-scm and its kin refuse to build outside a repository.

@@ -45,13 +45,14 @@ async def test_an_environment_is_built_once_for_each_state_of_the_lock_files(box
         script = "ls; python -c 'import dependency; print(dependency.VERSION)'"
         return (await box.run(script, workspace, setup=setup, path=PYTHON)).output.split()
 
-    patched = await edit(first, {"uv.lock": File(b"patched")})
+    patched = await edit(first, {"first.py": File(b"patched")})
     assert await asyncio.gather(run(first), run(patched)) == [["first.py", "uv.lock", "1"]] * 2
     assert await run(same_lock) == ["second.py", "uv.lock", "1"]
     assert await run(new_lock) == ["uv.lock", "2"]
     fetch_again = f"PIP_INDEX_URL={os.environ['PIP_INDEX_URL'].replace('user:canary@', '')} {FETCH}"
     assert "Connection refused" in (await box.run(fetch_again, first, setup=setup, path=PYTHON)).output
-    assert len(downloads) == 2
+    assert await run(await edit(first, {"uv.lock": File(b"patched")})) == ["first.py", "uv.lock", "3"]
+    assert len(downloads) == 3
 
 
 async def test_setup_gets_no_secret_and_cannot_borrow_the_hosts_files(box, downloads, monkeypatch, tmp_path):

@@ -1,0 +1,116 @@
+"""Tries a project's tests in an environment, briefly, to find out before any model call whether they can run."""
+
+import asyncio
+import re
+from collections.abc import Mapping
+
+from patchtrail_code.languages import MESSAGES
+from patchtrail_contracts.base import digest
+from patchtrail_contracts.errors import BadInput
+from patchtrail_contracts.failure import FailureClass
+from patchtrail_contracts.sandbox import Command, Environment
+from patchtrail_contracts.test_results import TestRun, TestSetup
+from patchtrail_runtime.job import Job, StageFailure
+from patchtrail_services.tester.unusable import NotInstalled, how_to_set
+from patchtrail_testing import run_tests
+from patchtrail_testing.detect_command import Project
+from patchtrail_testing.execute import suite_of
+from patchtrail_testing.ids import EVERYTHING, has_module
+from patchtrail_testing.results import RED, passed, shortened, statuses
+from patchtrail_testing.runners import Runner
+
+_TRIED_FILES = 3
+_TRIAL_S = 5
+_CANNOT_EXECUTE = (126, 127)
+_ABSENT_PACKAGE = re.compile(rf"(?:{MESSAGES.missing_package}) '?(?P<name>[\w@][\w-]*)(?![\w.-])")
+_ABSENT_OWN = re.compile(rf"(?:{MESSAGES.missing_module}) '?(?P<name>[\w./-]+)")
+_ABSENT_SERVICE = re.compile(r"Connection ?[Rr]efused|ECONNREFUSED|could not connect to server|connection to server")
+_BAD_ARGUMENTS = re.compile(r"error: unrecognized arguments|can't open file|: bad option")
+
+
+async def tried(
+    job: Job, project: Project, suites: Mapping[str, Runner], suffix: str, environment: Environment
+) -> TestSetup:
+    """`suffix` ends the names of the steps."""
+    # With no suite at the root, the first one stands in for it.
+    main = suites.get(EVERYTHING) or next(iter(suites.values()))
+    nested = {place: _setup(runner, environment) for place, runner in suites.items() if place != EVERYTHING}
+    setup = _setup(main, environment).replace(nested=nested)
+    probes = "\n".join(dict.fromkeys(f"({runner.probe()}\n)" for runner in (*map(suites.__getitem__, nested), main)))
+    try:
+        probe, trial = await asyncio.gather(
+            job.execute(f"probe{suffix}", Command(job.run.workspace.base, environment, probes)),
+            _try_some(job, f"trial{suffix}", project, setup, main),
+        )
+    except BadInput as error:
+        raise StageFailure(str(error), FailureClass.ENVIRONMENT) from error
+    if probe.exit_status and not (trial and passed(statuses(trial))):
+        raise _unusable(main, _last_line(probe.output), f"{_install(job)}, or give --test", probe.output)
+    if trial:
+        await _check(job, main, trial, project)
+    return setup.replace(fingerprint=digest(probe.output.encode()) if probe.output else "")
+
+
+def _setup(runner: Runner, environment: Environment) -> TestSetup:
+    naming = f"Name a test file by its path from the repository's root, or one test as `{runner.example}`."
+    if not runner.selects:
+        naming = "The command always runs as written, so put new tests where it finds them, and name their files."
+    return TestSetup(runner.command, runner.name, environment, naming, runner.selects)
+
+
+async def _try_some(job: Job, name: str, project: Project, setup: TestSetup, runner: Runner) -> TestRun | None:
+    """Runs the smallest tests for a few seconds. Even a run that is cut short shows that the command starts."""
+
+    def smallest() -> list[str]:
+        owned = [
+            test for test in project.tests if (owner := suite_of(setup, test)) and owner[1].command == setup.command
+        ]
+        return sorted(filter(project.size, owned), key=project.size)[:_TRIED_FILES]
+
+    targets = await asyncio.to_thread(smallest) if runner.selects else []
+    if not runner.starts_quickly or (runner.selects and not targets):
+        return None
+    return await run_tests(job, name, setup, job.run.workspace.base, targets, timeout_s=_TRIAL_S)
+
+
+async def _check(job: Job, runner: Runner, trial: TestRun, project: Project) -> None:
+    """Red tests are allowed, unless none passes because something is missing that the issue does not mention."""
+    if trial.limit or not trial.exit_status or passed(statuses(trial)):
+        return
+    output = (await job.ledger.read(trial.log)).decode()
+    said = "\n".join([output, *(case.message for case in trial.cases if case.status in RED)])
+    issue = (await job.ledger.load(job.run.started.issue)).text
+    if trial.exit_status in _CANNOT_EXECUTE:
+        raise _unusable(runner, _last_line(output), f"{_install(job)}, or give --test", output)
+    if found := _BAD_ARGUMENTS.search(output):
+        raise _unusable(runner, _line_of(found), f"Correct the command. If it needs a plugin: {_install(job)}", output)
+    if (found := _ABSENT_PACKAGE.search(said)) and found[0] not in issue:
+        is_own = has_module(found["name"], project.files.paths)
+        if not is_own and (runner.name == found["name"] or found["name"] not in issue):
+            raise _unusable(runner, _line_of(found), _install(job), output)
+    found = _ABSENT_OWN.search(said)
+    if found and found["name"] not in issue and await asyncio.to_thread(project.is_built, found["name"]):
+        advice = f"Git ignores it; to build it, {how_to_set(job, 'build')}"
+        raise _unusable(runner, _line_of(found), advice, output)
+    if (found := _ABSENT_SERVICE.search(said)) and not _ABSENT_SERVICE.search(issue):
+        advice = "The sandbox has no network, so start what the tests need from ~/.profile, written by `setup`"
+        raise _unusable(runner, _line_of(found), advice, output, StageFailure)
+
+
+def _install(job: Job) -> str:
+    return f"Install what is missing in the project's .venv or node_modules or on PATH, or {how_to_set(job, 'setup')}"
+
+
+def _unusable(
+    runner: Runner, cause: str, advice: str, output: str, kind: type[StageFailure] = NotInstalled
+) -> StageFailure:
+    reason = f"`{runner.command}` cannot run in the sandbox ({shortened(cause, 200)}). {advice}."
+    return kind(reason, FailureClass.ENVIRONMENT, detail=output)
+
+
+def _last_line(output: str) -> str:
+    return output.strip().rpartition("\n")[2]
+
+
+def _line_of(found: re.Match[str]) -> str:
+    return found.string[found.string.rfind("\n", 0, found.start()) + 1 :].partition("\n")[0].removeprefix("E ")

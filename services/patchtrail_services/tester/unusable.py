@@ -1,0 +1,28 @@
+"""The failures of an environment, each with a cure that works for this kind of run."""
+
+from patchtrail_contracts.failure import FailureClass
+from patchtrail_contracts.run import RunKind
+from patchtrail_runtime.job import Job, StageFailure
+from patchtrail_testing.results import shortened
+
+_LOG_TAIL = 320
+
+
+class NotInstalled(StageFailure):
+    """Tests cannot run for want of something that a setup or a build may supply."""
+
+
+def how_to_set(job: Job, setting: str) -> str:
+    """Only a run that fixes an issue waits for an answer."""
+    if job.run.kind is RunKind.FIX:
+        return f"run `patchtrail resume {job.run.id} --{setting} CMD`"
+    return f"set PATCHTRAIL_{setting.upper()}, or commit `{setting}` in patchtrail.toml"
+
+
+def step_failure(job: Job, step: str, script: str, complaint: str) -> StageFailure:
+    """`complaint` is the sandbox's: how the command ended, and then the end of its log."""
+    ending, _, log = complaint.partition(":\n")
+    tail = " ".join(log.split())
+    tail = tail if len(tail) <= _LOG_TAIL else f"…{tail[-_LOG_TAIL:]}"
+    reason = f"{ending} (`{shortened(script, 80)}`): {tail} To give another, {how_to_set(job, step)}."
+    return StageFailure(reason, FailureClass.ENVIRONMENT, detail=f"$ {script}\n{log}")
