@@ -48,9 +48,10 @@ async def replay(context: GatewayContext, history: History, rerun: Rerun | None 
     return Replayed(report, files, await _start_check(context, run, rerun) if rerun else None)
 
 
-def rerun_of_bundle(run: Run, given: Environment, *, allow_setup: bool) -> Rerun:
+async def rerun_of_bundle(ledger: Ledger, run: Run, given: Environment, *, allow_setup: bool) -> Rerun:
     """How a bundle's tests run again. Its setup command would have the network, so the caller must allow it."""
-    setup = run.environment.setup
+    prepared = run.find(Prepared)
+    setup = ((await ledger.load(prepared.setup)).environment if prepared else run.environment).setup
     if setup and not (allow_setup or given.checkout):
         raise Refused(
             "The bundle has a setup command, which would run its code with the network; take dependencies from "
@@ -58,7 +59,7 @@ def rerun_of_bundle(run: Run, given: Environment, *, allow_setup: bool) -> Rerun
         )
     # Under its own name, it would add to what is remembered about a repository of this ledger.
     # An empty setup command keeps one from being detected.
-    return Rerun(f"bundle {run.id}", given.replace(setup=setup if allow_setup else ""))
+    return Rerun(f"bundle {run.id}", given.replace(setup=run.environment.setup if allow_setup else ""))
 
 
 def rerun_of_stored_run(run: Run, given: Environment) -> Rerun:

@@ -1,8 +1,8 @@
 """A user's actions on a run. Each is an event, appended only if the run has not changed since it was read."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from typing import Literal
+from typing import Any, Literal
 
 from patchtrail_contracts.artifacts import Note
 from patchtrail_contracts.checkout_operations import CheckoutOperation, CheckoutOutcome
@@ -14,10 +14,14 @@ from patchtrail_contracts.redaction import redact
 from patchtrail_contracts.report import report
 from patchtrail_contracts.run import Run
 from patchtrail_contracts.stages import ORCHESTRATOR, Stage
+from patchtrail_gateway import settings
 from patchtrail_gateway.context import PRODUCER, GatewayContext
 from patchtrail_ledger.client import Entry
 from patchtrail_ledger.rpc import WriteConflict
 from patchtrail_workspace.checkout_operations import operation_for, result_of
+
+#: The settings that an answer can correct.
+COMMANDS = ("test", "setup", "build")
 
 
 async def append_user_action(context: GatewayContext, run_id: str, choose: Callable[[Run], Event | None]) -> Run:
@@ -49,20 +53,35 @@ async def cancel(context: GatewayContext, run_id: str) -> Run:
     return await append_user_action(context, run_id, choose)
 
 
+async def corrected_commands(context: GatewayContext, run: Run, file: bytes) -> dict[str, str]:
+    """The commands that a person has written into their `patchtrail.toml` since the run took its snapshot."""
+    at_first = await context.trees.read(run.workspace.base, settings.FILE)
+    old, new = (settings.settings_from(each, {}) for each in (at_first.content if at_first else None, file))
+    commands = {name: getattr(new, name) for name in COMMANDS if getattr(new, name) != getattr(old, name)}
+    return {name: command for name, command in commands.items() if command is not None}
+
+
 async def resume(
-    context: GatewayContext, run_id: str, message: str | None, test: str | None = None, *, approve: bool = False
+    context: GatewayContext,
+    run_id: str,
+    message: str | None,
+    commands: Mapping[str, str] | None = None,
+    search_path: str | None = None,
+    *,
+    approve: bool = False,
 ) -> Run:
     """Answer a waiting run. Only `approve` approves: words given instead of it go to the planner."""
+    corrections: dict[str, Any] = dict(commands or {})
     message = (message or "").strip()
 
     def choose(run: Run) -> Event | None:
         needs_approval = report(run).task.needs_approval
         if approve and not needs_approval:
             raise Refused(f"Run {run.id} is {run.status} and has asked for no approval; resume it without one.")
-        is_answer = bool(message or test or approve)
+        is_answer = bool(message or corrections or approve)
         if run.status == "waiting" and (is_answer or not needs_approval):
             note = context.ledger.keep(Note(redact(message))) if message else None
-            return Answered(note, agreed=approve, test=test)
+            return Answered(note, agreed=approve, search_path=search_path, **corrections)
         if is_answer:
             raise Refused(f"Run {run.id} is {run.status} and has asked nothing; resume it without an answer.")
         return None

@@ -49,6 +49,8 @@ def count(text: str) -> int:
 _OPTIONS: dict[str, dict[str, object]] = {
     "--repo": {"metavar": "DIR", "default": ".", "help": "the repository (default: this folder)"},
     "--test": {"metavar": "CMD", "help": "the test command (default: found from the project)"},
+    "--setup": {"metavar": "CMD", "help": "installs the dependencies (default: found from the project)"},
+    "--build": {"metavar": "CMD", "help": "builds what the tests load (default: found from the project)"},
     "--out": {"metavar": "DIR", "help": "write patch.diff, pr.md, tests/ and evaluation.json there"},
     "--allow": {"metavar": "RULE", "action": "append", "help": "let the patch do what this rule refuses; repeatable"},
     "run": {"metavar": "RUN", "help": "a run's id, or the start of it"},
@@ -99,7 +101,9 @@ def build_parser() -> argparse.ArgumentParser:
     runs.add_argument("--limit", metavar="N", type=int, default=20, help="how many (default: 20)")
     command("show", "show a run", "run", "--out")
     command("cancel", "stop a run, and roll back its edits", "run")
-    resume = command("resume", "answer a waiting run, or follow a running one", "run", "--test", "--out")
+    resume = command(
+        "resume", "answer a waiting run, or follow a running one", "run", "--test", "--setup", "--build", "--out"
+    )
     resume.add_argument("--message", metavar="TEXT", help="your answer")
     resume.add_argument("--approve", action="store_true", help="approve the high-risk plan that the run waits with")
     retry = command("retry", "go on from where a failed run stopped, paying for nothing twice", "run", "--out")

@@ -80,8 +80,9 @@ async def get_bundle(context: Context, run: RunFromPath) -> Response:
 async def post_bundle(context: Context, request: Request, rerun_in: RerunIn, allow_setup: bool = False) -> Response:
     """Replay the run in a bundle. A `rerun` runs its setup command only with `allow_setup`."""
     history = await bundles.open_bundle(context.ledger, context.trees, await request.body())
-    rerun = rerun_of_bundle(fold(history), rerun_in, allow_setup=allow_setup) if rerun_in else None
     try:
+        run = fold(history)
+        rerun = await rerun_of_bundle(context.ledger, run, rerun_in, allow_setup=allow_setup) if rerun_in else None
         return as_json(await replay(context, history, rerun))
     except (NotFound, LookupError, AttributeError, ValueError, msgspec.MsgspecError, GitError) as error:
         # Anyone can give good hashes to events that no run could have had.

@@ -38,6 +38,12 @@ class Answer(Body):
     message: str | None = Field(None, max_length=20_000)
     approve: bool = Field(False, description="Approve the high-risk plan that the run waits with.")
     test: str | None = Field(None, description="Another test command.")
+    setup: str | None = Field(None, description="Another setup command; an empty one turns setup off.")
+    build: str | None = Field(None, description="Another build command, likewise.")
+    settings_file: Contract[bytes] | None = Field(
+        None, description="`patchtrail.toml` as it is now. Those of the three commands that have changed in it count."
+    )
+    search_path: str | None = Field(None, description="The PATH of the project's toolchain. Local stack only.")
     key: str | None = Field(None, description="The model key, which a restart forgets. Local stack only.")
     forge: Contract[Account] | None = Field(None, description="The forge token, likewise.")
 
@@ -66,7 +72,11 @@ async def post_resume(context: Context, run: RunFromPath, answer: Answer) -> Res
     if answer.key:
         context.require_local("supply a model key").set_run_key(run.id, answer.key)
     set_run_token(context, run.id, answer.forge)
-    resumed = await run_actions.resume(context, run.id, answer.message, answer.test, approve=answer.approve)
+    commands = {name: given for name in run_actions.COMMANDS if (given := getattr(answer, name)) is not None}
+    if answer.settings_file and run.status == "waiting":
+        commands = await run_actions.corrected_commands(context, run, answer.settings_file) | commands
+    search_path = answer.search_path if context.local else None
+    resumed = await run_actions.resume(context, run.id, answer.message, commands, search_path, approve=answer.approve)
     return as_json(await full_report(context.ledger, resumed), 202)
 
 

@@ -1,5 +1,6 @@
 import argparse
 import os
+from pathlib import Path
 
 from patchtrail.cli.connection import key_for, open_gateway
 from patchtrail.cli.follow_run import Follower
@@ -7,6 +8,7 @@ from patchtrail.cli.out_folder import prepare_out
 from patchtrail.cli.run_report import finish_command
 from patchtrail_contracts.report import RunReport
 from patchtrail_forge.account import account_in
+from patchtrail_gateway.settings import FILE, overrides_in
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -15,7 +17,7 @@ def run(arguments: argparse.Namespace) -> int:
     answer = {
         "message": arguments.message,
         "approve": arguments.approve,
-        "test": arguments.test,
+        **_corrections(gateway.get(f"/runs/{arguments.run}", RunReport), arguments),
         "key": key_for(gateway, arguments.run),
         "forge": account_in(os.environ) if gateway.local else None,
     }
@@ -24,3 +26,14 @@ def run(arguments: argparse.Namespace) -> int:
         resumed = gateway.send("POST", f"/runs/{arguments.run}/resume", RunReport, answer)
         report = follower.follow(resumed.run_id, resumed.version)
     return finish_command(follower.gateway, report, arguments)
+
+
+def _corrections(report: RunReport, arguments: argparse.Namespace) -> dict[str, object]:
+    """The commands from flags and, for a run that waits, all else that a person may have put right meanwhile."""
+    flags = {name: given for name in ("test", "setup", "build") if (given := getattr(arguments, name)) is not None}
+    if report.task.status != "waiting":
+        return flags
+    variables = {name: given for name, given in overrides_in(os.environ).items() if name in ("setup", "build")}
+    file = Path(report.repo, FILE)
+    content = file.read_bytes() if file.is_absolute() and file.is_file() else None
+    return {"search_path": os.environ.get("PATH"), "settings_file": content} | variables | flags
