@@ -53,6 +53,10 @@ class Ecosystem(ABC):
     def build(self, strict: bool) -> str | None:
         return None
 
+    @property
+    def is_built_by_test_command(self) -> bool:
+        return bool(re.search(r"\b(build(_ext)?|develop)\b(?!/)", self.test_command))
+
     @abstractmethod
     def probe(self) -> str:
         """A script that looks at what is installed, with no network."""

@@ -90,7 +90,7 @@ class JavaScript(Ecosystem):
         return words(*variables, self.manager, install, words("&& rm -rf", leftovers) if leftovers else "")
 
     def build(self, strict: bool) -> str | None:
-        return build_command(self.packages, self.manager, self.test_command, strict)
+        return None if self.is_built_by_test_command else build_command(self.packages, self.manager, strict)
 
     def probe(self) -> str:
         return f"node -e {shlex.quote(_LOOK)} {shlex.join(package.place(self.folder) for package in self.packages)}"

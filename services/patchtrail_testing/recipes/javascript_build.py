@@ -76,12 +76,12 @@ def left_by_install(packages: Sequence[Package]) -> list[str]:
     return [f"./{posixpath.relpath(f'/{path}', f'/{root}')}" for package in packages for path in package.products]
 
 
-def build_command(packages: Sequence[Package], manager: str, test_command: str, strict: bool) -> str | None:
+def build_command(packages: Sequence[Package], manager: str, strict: bool) -> str | None:
     """Strictly, only the packages that tests load are built. Leniently, the project's own script builds them all."""
     root, by_name = packages[0], {package.name: package for package in packages}
     imported = {name for package in packages for name in package.dependencies}
     needed = [each for each in packages if each.products and (each.name in imported or each.is_tested_as_built)]
-    if not needed or re.search(r"\bbuild\b(?!/)", test_command) or _STUBS.search(_on_install(packages)):
+    if not needed or _STUBS.search(_on_install(packages)):
         return None
     if strict and _is_tested_unbuilt(packages):
         return None

@@ -189,7 +189,7 @@ class Python(Ecosystem):
 
     @cached_property
     def _is_compiled(self) -> bool:
-        if not _COMPILES.search(self.read("setup.py") + self.read("pyproject.toml")):
+        if self.is_built_by_test_command or not _COMPILES.search(self.read("setup.py") + self.read("pyproject.toml")):
             return False
         return any(path.endswith(_COMPILED) and not is_test_path(path) for path in self.files.under(self.folder))
 

@@ -4,6 +4,8 @@ SOURCE, TESTS = "clock/durations.py", "tests/test_durations.py"
 
 BASE = {
     "pyproject.toml": '[project]\nname = "clock"\ndependencies = []\n\n[tool.pytest.ini_options]\npythonpath = ["."]\n',
+    # A patch below adds a dependency, which would be downloaded.
+    "patchtrail.toml": 'setup = ""\n',
     "run_tests.sh": "pytest\n",
     "clock/__init__.py": "",
     SOURCE: """\
