@@ -22,6 +22,8 @@ class TestSetup(Artifact):
     fingerprint: str = ""
     #: A monorepo's other suites, by folder. A test belongs to the nearest one that can run it.
     nested: "dict[str, TestSetup]" = {}
+    #: Whether splitting this suite by file is exact and gains time, which it does not if it is parallel by itself.
+    shardable: bool = False
 
 
 class TestCase(Value):
@@ -29,6 +31,8 @@ class TestCase(Value):
     status: TestStatus
     seconds: float = 0
     message: str = ""
+    #: The id is a file or a folder that could not be loaded, collected or compiled, so its tests did not run.
+    load_error: bool = False
 
 
 class TestRun(Value):

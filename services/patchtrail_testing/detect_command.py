@@ -60,6 +60,9 @@ class Project:
             return AnyCommand(runner.command)
         return runner
 
+    def is_shardable(self, runner: Runner) -> bool:
+        return runner.is_shardable(lambda path: self._read(".", path))
+
     def suites(self) -> dict[str, Runner]:
         """A runner for the root and for each sub-project that has tests, by folder."""
         markers = [path for path in self._paths if posixpath.basename(path) in _MARKERS]

@@ -2,7 +2,10 @@
 
 import asyncio
 import re
-from collections.abc import Collection, Sequence
+import shlex
+from collections.abc import Collection, Mapping, Sequence
+
+from msgspec.structs import replace
 
 from patchtrail_code.languages.file_roles import is_runnable_test
 from patchtrail_contracts.sandbox import SCRATCH, Command, Outcome
@@ -13,7 +16,7 @@ from patchtrail_testing import ids
 from patchtrail_testing.cpu_limits import CpuLimits
 from patchtrail_testing.results import distinct, merged, shortened
 from patchtrail_testing.runners import Runner, runner_for
-from patchtrail_testing.runners.runner import REPORTS
+from patchtrail_testing.runners.hooks import REPORTS, Request
 
 LONGEST_MESSAGE = 6000
 #: A probe leaves an empty file whose path is this and then its mark.
@@ -41,33 +44,81 @@ async def run_tests(
     name: str,
     setup: TestSetup,
     workspace: Workspace,
-    targets: Sequence[str],
+    targets: Sequence[str] = (),
     *,
+    only: Collection[str] | None = None,
+    without: Collection[str] = (),
+    stop_at_first_failure: bool = False,
+    variables: Mapping[str, str] | None = None,
     timeout_s: float | None = None,
     cpu_limits: CpuLimits | None = None,
 ) -> TestRun:
-    """Run test files, folders or ids in a fresh sandbox; no targets is the whole suite. `name` is the step's."""
-    paths = await job.trees.modes(workspace)
-    by_suite, unknown = await asyncio.to_thread(_assign, setup, targets or [ids.EVERYTHING], paths)
-    limit = timeout_s or job.run.settings.test_timeout_s
+    """Run test files, folders or ids in a fresh sandbox; no targets is every suite. `name` is the step's.
 
-    async def run(folder: str, its_targets: list[str]) -> TestRun:
+    `only` and `without` filter the command's own collection by file, so shards with `only` and a remainder with
+    `without` are exactly the suite. A runner that cannot be filtered runs more than was asked, and never less.
+    """
+    paths = await job.trees.modes(workspace)
+    by_suite, unknown = await asyncio.to_thread(_assign, setup, targets or _folders(setup), paths)
+    limit = timeout_s or job.run.settings.test_timeout_s
+    exports = "".join(f"export {shlex.quote(f'{key}={value}')}\n" for key, value in (variables or {}).items())
+
+    async def run(folder: str, its_targets: list[str]) -> TestRun | None:
         suite = setup.nested.get(folder, setup)
         runner = runner_for(suite)
         chosen = its_targets if suite.selects and folder not in its_targets else []
-        launch = runner.launch(chosen)
+        # A command that names its own tests can be given no others, but it can be filtered.
+        wanted = ids.files_of(its_targets) if only is None and runner.filters and not chosen else only
+        request = await asyncio.to_thread(_request, setup, folder, wanted, without, paths)
+        if request.only == ():
+            return None
+        if not runner.filters:
+            if request.only and suite.selects and not chosen and all(map(runner.accepts, request.only)):
+                chosen = list(request.only)
+            request = Request()
+        launch = runner.launch(chosen, replace(request, stop=stop_at_first_failure))
         script, files = cpu_limits.applied(runner, launch) if cpu_limits else launch
-        command = Command(workspace, suite.environment, script, limit, files, (f"{REPORTS}/*", f"{MARKS}*"))
+        command = Command(workspace, suite.environment, exports + script, limit, files, (f"{REPORTS}/*", f"{MARKS}*"))
         outcome = await job.execute(f"{name}:{folder}" if setup.nested else name, command)
         marks = tuple(path.removeprefix(MARKS) for path in outcome.files if path.startswith(MARKS))
         outcome = cpu_limits.noted(outcome) if cpu_limits else outcome
-        cases, aborted = await asyncio.to_thread(_cases, job, runner, outcome, its_targets, paths)
+        cases, aborted = await asyncio.to_thread(_cases, job, runner, outcome, request.only or its_targets, paths)
         shown = " ".join([suite.command, *runner.labels(chosen)])
-        return run_of(job, shown, outcome, cases).replace(aborted=aborted, marks=marks)
+        status = runner.exit_status(outcome, cases)
+        return run_of(job, shown, outcome, cases).replace(exit_status=status, aborted=aborted, marks=marks)
 
-    result = await merged(job.ledger, await asyncio.gather(*(run(*each) for each in by_suite.items())))
+    runs = await asyncio.gather(*(run(*each) for each in by_suite.items()))
+    result = await merged(job.ledger, [each for each in runs if each])
     absent = [TestCase(each, "skipped", message="The test command has no such test file.") for each in unknown]
     return result.replace(cases=(*result.cases, *absent), command=result.command or setup.command)
+
+
+def _folders(setup: TestSetup) -> list[str]:
+    """The folder of each suite. Where the root has no suite, its setup is a copy of a nested one."""
+    is_copy = any(suite.command == setup.command for suite in setup.nested.values())
+    return [*([] if is_copy else [ids.EVERYTHING]), *setup.nested]
+
+
+def _request(
+    setup: TestSetup, folder: str, only: Collection[str] | None, without: Collection[str], paths: Collection[str]
+) -> Request:
+    """The share of a filter that falls to one suite. It leaves out the files that a nearer suite runs."""
+
+    def owner(path: str) -> str:
+        found = suite_of(setup, path)
+        return found[0] if found else next((each for each in ids.parents(path) if each in setup.nested), ids.EVERYTHING)
+
+    tests = (path for path in paths if is_runnable_test(path)) if setup.nested else ()
+    left_out = tuple(sorted({*without, *(path for path in tests if owner(path) != folder)}))
+    if only is None:
+        return Request(without=left_out)
+    suite = setup.nested.get(folder, setup)
+    files, whole = {file for file in only if owner(file) == folder}, {folder, ids.file_of(runner_for(suite).id)}
+    if not whole.isdisjoint(only):
+        return Request(without=left_out)
+    if folders := tuple(f"{each}/" for each in files if each not in paths):
+        files |= {path for path in paths if path.startswith(folders)}
+    return Request(tuple(sorted(files)), left_out)
 
 
 def run_of(job: Job, command: str, outcome: Outcome, cases: Sequence[TestCase] = ()) -> TestRun:
@@ -108,7 +159,8 @@ def _cases(
     cases = distinct(runner.read(outcome, paths))
     aborted = not cases and outcome.exit_status not in runner.found_nothing
     if aborted:
-        cases = tuple(TestCase(path, "error", message=outcome.output) for path in ids.files_of(targets))
+        files = ids.files_of(targets)
+        cases = tuple(TestCase(path, "error", message=outcome.output, load_error=not outcome.limit) for path in files)
 
     def tidy(case: TestCase) -> TestCase:
         message = case.message and shortened(_COLOUR.sub("", job.redact(case.message)), LONGEST_MESSAGE)

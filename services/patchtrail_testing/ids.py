@@ -32,6 +32,12 @@ def without_parameters(test: str) -> str:
     return path + separator + (names.partition("[")[0] if path.endswith(_WITH_PARAMETERS) else names)
 
 
+def short_name(test: str) -> str:
+    """The last name of an id, with its parameters, which may hold `::` and brackets."""
+    plain = without_parameters(test)
+    return plain.rpartition("::")[2] + test.removeprefix(plain)
+
+
 def covers(target: str, test: str) -> bool:
     return target in (EVERYTHING, test) or test.startswith((f"{target}::", f"{target}[", f"{target}/"))
 

@@ -18,6 +18,7 @@ from patchtrail_testing.failure_causes import Fault, fault_in
 from patchtrail_testing.lint import lint, new_lint_errors
 from patchtrail_testing.results import RED, exit_agrees, red, shortened, statuses
 from patchtrail_testing.runners import runner_for
+from patchtrail_testing.runners.complaints import is_complaint
 from patchtrail_testing.summary import listed
 
 _WORD = re.compile(r"[A-Za-z_][A-Za-z\d_]*")
@@ -59,7 +60,10 @@ async def reproduce(
     cases = [case for case in run.cases if is_opaque or any(ids.overlap(case.id, target) for target in wanted)]
     failing = [case for case in cases if case.status in RED]
     red_anyway = red(statuses(await baseline.against(run))) if failing else set()
-    new = [case for case in failing if case.id not in red_anyway or any(case.id == each.id for each in runners)]
+    # A wrapper's own steps are the reproduction only if no test is.
+    commands = {each.id for each in runners}
+    new = [case for case in failing if case.id not in red_anyway | commands and not is_complaint(case.id)]
+    new = new or [case for case in failing if case.id in commands]
 
     problem = _nothing_red(run, cases, failing, new) or await _wrong_reason(job, run, new, on_base)
     if not problem and (said := await new_lint_errors(job, linted)):

@@ -22,6 +22,7 @@ from typing import NamedTuple
 from patchtrail_code import CodeIndex, is_test_path
 from patchtrail_contracts.sandbox import SCRATCH, WORKSPACE
 from patchtrail_testing.runners import recognise
+from patchtrail_testing.runners.hooks import Request
 
 FILES_AT_ONCE = 10
 # The marks are in a shared file, so that a test's child processes leave theirs too.
@@ -95,7 +96,7 @@ class Copy:
     def run(self, targets, prelude=""):
         """The reporter's lines, and the processor time taken."""
         shutil.rmtree(self.scratch, ignore_errors=True)
-        script, files = self.runner.launch(targets)
+        script, files = self.runner.launch(targets, Request())
         for name, content in files.items():
             (self.scratch / name).parent.mkdir(parents=True, exist_ok=True)
             start = prelude.encode() if name.endswith(".py") else b""

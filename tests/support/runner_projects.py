@@ -118,6 +118,9 @@ SLOW = {
     "jest": javascript("jest", setup="npm install --no-save --no-audit jest"),
     "mocha": javascript("mocha --bail -R dot", setup="npm install --no-save --no-audit mocha@11"),
     "vitest": javascript("vitest --globals", setup="npm install --no-save --no-audit vitest@3 vite@6"),
+    "bun": javascript(
+        "bun test", 'const { describe, it } = require("bun:test");', "npm install --no-save --no-audit bun"
+    ),
     "go": Sample(
         "go",
         {
@@ -159,6 +162,14 @@ SLOW = {
         "src/test/java/shop/AddTest.java::AddTest::works",
     ),
 }
+SLOW["gradle"] = SLOW["maven"]._replace(
+    program="gradle",
+    files={path: text for path, text in SLOW["maven"].files.items() if path.startswith("src/")}
+    | {
+        "build.gradle": "plugins { id 'java' }\n"
+        "dependencies { testImplementation files('/usr/share/java/junit4.jar', '/usr/share/java/hamcrest.jar') }\n"
+    },
+)
 
 
 def typescript_test(title, call, value):

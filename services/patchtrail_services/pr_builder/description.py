@@ -9,6 +9,7 @@ from patchtrail_forge.pull_request.markdown import code, prose
 from patchtrail_forge.pull_request.phrases import Count, Phrases
 from patchtrail_forge.pull_request.pictures import unread_pictures
 from patchtrail_services.pr_builder.run_summary import RunSummary
+from patchtrail_testing.ids import short_name
 
 Topic = Literal["expectations", "cause", "change", "proof", "risks", "note", "issue"]
 
@@ -70,7 +71,7 @@ def _proof(run: RunSummary, words: Phrases) -> str:
     facts = (
         *(
             (words.checked_by if test else words.unchecked).format(
-                criterion=prose(criterion.rstrip(".。")), test=code(test.rpartition("::")[2])
+                criterion=prose(criterion.rstrip(".。")), test=code(short_name(test))
             )
             for criterion, test in zip(run.analysis.success_criteria, run.diagnosis.checked_by, strict=False)
         ),

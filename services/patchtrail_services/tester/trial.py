@@ -34,8 +34,8 @@ async def tried(
     """`suffix` ends the names of the steps."""
     # With no suite at the root, the first one stands in for it.
     main = suites.get(EVERYTHING) or next(iter(suites.values()))
-    nested = {place: _setup(runner, environment) for place, runner in suites.items() if place != EVERYTHING}
-    setup = _setup(main, environment).replace(nested=nested)
+    nested = {place: _setup(project, runner, environment) for place, runner in suites.items() if place != EVERYTHING}
+    setup = _setup(project, main, environment).replace(nested=nested)
     probes = "\n".join(dict.fromkeys(f"({runner.probe()}\n)" for runner in (*map(suites.__getitem__, nested), main)))
     try:
         probe, trial = await asyncio.gather(
@@ -51,11 +51,12 @@ async def tried(
     return setup.replace(fingerprint=digest(probe.output.encode()) if probe.output else "")
 
 
-def _setup(runner: Runner, environment: Environment) -> TestSetup:
+def _setup(project: Project, runner: Runner, environment: Environment) -> TestSetup:
     naming = f"Name a test file by its path from the repository's root, or one test as `{runner.example}`."
     if not runner.selects:
         naming = "The command always runs as written, so put new tests where it finds them, and name their files."
-    return TestSetup(runner.command, runner.name, environment, naming, runner.selects)
+    setup = TestSetup(runner.command, runner.name, environment, naming, runner.selects)
+    return setup.replace(shardable=project.is_shardable(runner))
 
 
 async def _try_some(job: Job, name: str, project: Project, setup: TestSetup, runner: Runner) -> TestRun | None:

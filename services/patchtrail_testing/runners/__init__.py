@@ -3,10 +3,12 @@
 from functools import lru_cache
 
 from patchtrail_contracts.test_results import TestSetup
+from patchtrail_testing.runners.bun import Bun
 from patchtrail_testing.runners.cargo import Cargo
 from patchtrail_testing.runners.command import AnyCommand
 from patchtrail_testing.runners.django import Django
 from patchtrail_testing.runners.go import GoTest
+from patchtrail_testing.runners.gradle import Gradle
 from patchtrail_testing.runners.jest import Jest
 from patchtrail_testing.runners.maven import Maven
 from patchtrail_testing.runners.mocha import Mocha
@@ -26,9 +28,11 @@ RUNNERS: tuple[type[Runner], ...] = (
     Jest,
     Vitest,
     Mocha,
+    Bun,
     GoTest,
     Cargo,
     Maven,
+    Gradle,
 )
 
 

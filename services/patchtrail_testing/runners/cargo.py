@@ -7,14 +7,16 @@ from collections.abc import Collection, Iterator, Sequence
 from patchtrail_contracts.sandbox import Outcome
 from patchtrail_contracts.test_results import TestCase, TestStatus
 from patchtrail_testing.command_line import quoted
-from patchtrail_testing.ids import files_of
-from patchtrail_testing.runners.runner import REPORT, Launch, Runner, truncate_report
+from patchtrail_testing.ids import covers, files_of
+from patchtrail_testing.runners.hooks import Kept, Request, kept, numbered
+from patchtrail_testing.runners.runner import Launch, Runner
 
 _STATUSES: dict[str, TestStatus] = {"ok": "passed", "FAILED": "failed", "ignored": "skipped"}
 _BINARY = re.compile(r"(?m)^ +(?:Running (?:unittests )?(?P<file>\S+) \(\S*?(?P<name>\w+)-\w+\)|Doc-tests \S+)$")
 _RESULT = re.compile(r"(?m)^test (.+?)(?: - should panic)? \.\.\. (ok|FAILED|ignored)")
 _OUTPUT = re.compile(r"(?ms)^---- ([^\n]+) stdout ----\n(.*?)(?=^---- |^failures:)")
 _DOC_TEST = re.compile(r"(\S+) - (.*?) ?\(line \d+\).*")
+_NOT_COMPILED = re.compile(r'(?m)^error: could not compile `(?P<package>[^`]+)` \(test "(?P<test>[^"]+)"\)')
 _INTEGRATION_TEST = re.compile(r"(?:^|/)tests/([^/]+?)(?:/main)?\.rs$")
 
 
@@ -41,40 +43,39 @@ class Cargo(Runner):
         found = [_INTEGRATION_TEST.search(file) for file in files_of(targets)]
         return quoted(f"--test={match[1]}" for match in found if match) if all(found) else []
 
-    def launch(self, targets: Sequence[str]) -> Launch:
-        options = [option for option in ("--no-fail-fast", "--offline") if option not in self.call.plain]
-        # A quiet run names no tests.
-        own = [word for word in self.call.words[self.start :] if word not in ("-q", "--quiet")]
-        command = " ".join([*self.call.words[: self.start], *options, *self.labels(targets), *own])
-        return self._script(
-            "export CARGO_TERM_COLOR=never",
-            # A long log is cut in the middle, and a pipe would stay open for any child that a test leaves behind.
-            f"{command} >{REPORT} 2>&1; status=$?",
-            truncate_report("^(test | +Running | +Doc-tests )"),
-            f"cat {REPORT}; exit $status",
-        )
+    def launch(self, targets: Sequence[str], request: Request) -> Launch:
+        return self._through("cargo-test", request, [*self.labels(targets), *self.call.words[self.start :]])
 
     def read(self, outcome: Outcome, paths: Collection[str]) -> Iterator[TestCase]:
-        text = outcome.files.get(REPORT, b"").decode(errors="replace")
-        headings = list(_BINARY.finditer(text))
-        for heading, end in zip(headings, [*(each.start() for each in headings[1:]), len(text)], strict=False):
-            section = text[heading.end() : end]
-            messages = dict(_OUTPUT.findall(section))
-            file = self._source(heading["file"], heading["name"], paths) if heading["file"] else ""
-            results = _RESULT.findall(section)
-            total = re.search(r"finished in ([\d.]+)s", section)
-            for name, status in results:
-                # A doc test's line number moves with every edit above it.
-                doc = _DOC_TEST.fullmatch(name)
-                test = f"{self.call.in_workspace(doc[1])}::doc {doc[2]}" if doc else f"{file}::{name}"
-                seconds = float(total[1]) / len(results) if total else 0
-                yield TestCase(test, _STATUSES[status], seconds, messages.get(name, ""))
-            if file and "test result: " not in section:
-                yield TestCase(file, "error", message=section)
+        return numbered(_cases(run, paths) for run in kept(outcome, ".cargo"))
 
-    def _source(self, file: str, binary: str, paths: Collection[str]) -> str:
-        """Cargo names a file from its own package, which may be any member of a workspace."""
-        direct = self.call.in_workspace(file)
-        members = sorted(path for path in paths if path.endswith(f"/{file}") and self.accepts(path))
-        named = (path for path in members if posixpath.basename(path[: -len(file) - 1]).replace("-", "_") == binary)
-        return next(named, direct if direct in paths or not members else members[0])
+
+def _cases(run: Kept, paths: Collection[str]) -> Iterator[TestCase]:
+    text = run.text(".cargo")
+    headings = list(_BINARY.finditer(text))
+    for heading, end in zip(headings, [*(each.start() for each in headings[1:]), len(text)], strict=False):
+        section = text[heading.end() : end]
+        messages = dict(_OUTPUT.findall(section))
+        file = _source(run, heading["file"], heading["name"], paths) if heading["file"] else ""
+        results = _RESULT.findall(section)
+        total = re.search(r"finished in ([\d.]+)s", section)
+        for name, status in results:
+            # A doc test's line number moves with every edit above it.
+            doc = _DOC_TEST.fullmatch(name)
+            test = f"{run.in_workspace(doc[1])}::doc {doc[2]}" if doc else f"{file}::{name}"
+            seconds = float(total[1]) / len(results) if total else 0
+            yield TestCase(test, _STATUSES[status], seconds, messages.get(name, ""))
+        if file and "test result: " not in section:
+            yield TestCase(file, "error", message=section)
+    for error in _NOT_COMPILED.finditer(text):
+        file = _source(run, f"tests/{error['test']}.rs", error["package"].replace("-", "_"), paths)
+        message = text[: error.end()].rpartition("Compiling ")[2]
+        yield TestCase(file, "error", message=message, load_error=True)
+
+
+def _source(run: Kept, file: str, binary: str, paths: Collection[str]) -> str:
+    """Cargo names a file from its own package, which may be any member of a workspace."""
+    direct = run.in_workspace(file)
+    members = sorted(path for path in paths if path.endswith(f"/{file}") and covers(run.folder, path))
+    named = (path for path in members if posixpath.basename(path[: -len(file) - 1]).replace("-", "_") == binary)
+    return next(named, direct if direct in paths or not members else members[0])

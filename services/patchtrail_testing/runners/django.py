@@ -1,6 +1,8 @@
 """Django's runner: a project's `manage.py test`, and the `runtests.py` of Django itself."""
 
 import posixpath
+import re
+from collections.abc import Callable
 
 from patchtrail_testing.runners.unittest import UnittestBased
 
@@ -15,6 +17,7 @@ class Django(UnittestBased):
         script = next((word for word in self.call.plain[: self.start] if word.endswith(".py")), "")
         return self.call.in_workspace(posixpath.dirname(script))
 
-    def accepts(self, path: str) -> bool:
-        # With its default settings Django's own suite refuses to start if one of these is named.
-        return super().accepts(path) and ("--settings" in self.command or "/gis_tests/" not in path)
+    def is_shardable(self, read: Callable[[str], str]) -> bool:
+        processes = re.search(r"--parallel\b[ =]?(\d*)", self.command)
+        # Django's own suite is parallel unless it is told otherwise.
+        return processes[1] == "1" if processes else "runtests.py" not in self.command

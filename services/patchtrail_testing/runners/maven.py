@@ -7,7 +7,8 @@ from patchtrail_contracts.sandbox import Outcome
 from patchtrail_contracts.test_results import TestCase
 from patchtrail_testing.command_line import quoted
 from patchtrail_testing.ids import files_of
-from patchtrail_testing.runners.junit import junit_cases, keeping_reports
+from patchtrail_testing.runners.hooks import Request
+from patchtrail_testing.runners.junit import junit_cases, keeping_reports, not_compiled
 from patchtrail_testing.runners.runner import Launch, Runner
 
 # Java takes its home from the user database, not from $HOME.
@@ -36,8 +37,8 @@ class Maven(Runner):
         lenient = ["-Dsurefire.failIfNoSpecifiedTests=false", "-DfailIfNoTests=false"]
         return quoted([f"-Dtest={','.join(classes)}", *lenient]) if targets else []
 
-    def launch(self, targets: Sequence[str]) -> Launch:
+    def launch(self, targets: Sequence[str], request: Request) -> Launch:
         return self._script(keeping_reports(" ".join([*self.call.words, _OPTIONS, *self.labels(targets)])))
 
     def read(self, outcome: Outcome, paths: Collection[str]) -> Iterable[TestCase]:
-        return junit_cases(outcome, paths)
+        return [*junit_cases(outcome, paths), *not_compiled(outcome)]

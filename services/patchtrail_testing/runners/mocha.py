@@ -1,11 +1,11 @@
-"""Mocha, with a reporter that writes each test."""
+"""Mocha."""
 
-from collections.abc import Collection, Iterable, Sequence
+import re
+from collections.abc import Callable, Sequence
 
-from patchtrail_contracts.sandbox import SCRATCH, Outcome
-from patchtrail_contracts.test_results import TestCase
 from patchtrail_testing.runners.javascript import JavaScriptRunner
-from patchtrail_testing.runners.runner import REPORT, Launch, reported
+
+_SETTINGS = ("package.json", *(f".mocharc.{suffix}" for suffix in ("js", "cjs", "json", "jsonc", "yml", "yaml")))
 
 
 class Mocha(JavaScriptRunner):
@@ -30,10 +30,10 @@ class Mocha(JavaScriptRunner):
         ),
     )
 
-    def launch(self, targets: Sequence[str]) -> Launch:
-        # Of several reporters, Mocha takes the last.
-        words = [*self.call.words, *self.labels(targets), f"--reporter={SCRATCH}/mocha.cjs"]
-        return self._running(f"PATCHTRAIL_REPORT={REPORT}", *words, reporters=["mocha.cjs"])
+    def is_shardable(self, read: Callable[[str], str]) -> bool:
+        settings = "".join(read(self.call.in_workspace(name)) for name in _SETTINGS)
+        return {"-p", "--parallel"}.isdisjoint(self.call.plain) and not re.search(r"parallel\W+true", settings)
 
-    def read(self, outcome: Outcome, paths: Collection[str]) -> Iterable[TestCase]:
-        return reported(outcome)
+    def words(self, targets: Sequence[str]) -> Sequence[str]:
+        # Mocha looks only in `test/` unless it is told more, and it loads a file that is named twice only once.
+        return [*self.call.words, *self.labels(targets)]

@@ -1,11 +1,9 @@
-"""Node's own runner, with a reporter that writes each test."""
+"""Node's own runner."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Sequence
 
-from patchtrail_contracts.sandbox import SCRATCH, Outcome
-from patchtrail_contracts.test_results import TestCase
+from patchtrail_contracts.sandbox import SCRATCH
 from patchtrail_testing.runners.javascript import JavaScriptRunner
-from patchtrail_testing.runners.runner import REPORT, Launch, reported
 
 
 class NodeTest(JavaScriptRunner):
@@ -21,16 +19,9 @@ class NodeTest(JavaScriptRunner):
         if not self._program or operands[0] != operands[1]:
             self.start = 0
 
-    def launch(self, targets: Sequence[str]) -> Launch:
-        words = self.call.words
-        options = [f"--test-reporter={SCRATCH}/node.mjs --test-reporter-destination={REPORT}"]
-        # With two reporters, each must have a destination.
-        if "--test-reporter" not in self.command:
-            options.append("--test-reporter=spec")
-        if "--test-reporter-destination" not in self.command:
-            options.append("--test-reporter-destination=stdout")
-        place = self._program
-        return self._running(*words[:place], *options, *words[place:], *self.labels(targets), reporters=["node.mjs"])
-
-    def read(self, outcome: Outcome, paths: Collection[str]) -> Iterable[TestCase]:
-        return reported(outcome)
+    def words(self, targets: Sequence[str]) -> Sequence[str]:
+        words = [*self.call.words, *self.labels(targets)]
+        # A Node that is named with its folder is not found through the shim.
+        if self.call.plain[self._program - 1].endswith("/node"):
+            words.insert(self._program, f"{SCRATCH}/node/node_test.cjs")
+        return words

@@ -1,15 +1,15 @@
 """pytest, with a plugin that reports each test."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 
-from patchtrail_contracts.sandbox import SCRATCH
 from patchtrail_testing.command_line import quoted
 from patchtrail_testing.ids import file_of
 from patchtrail_testing.runners.python import PythonRunner
-from patchtrail_testing.runners.runner import Launch
 
-# Every test must report, whatever fails before it.
-_OPTIONS = "-p patchtrail_pytest --continue-on-collection-errors --maxfail=0 --tb=short --color=no"
+_SETTINGS = ("pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml", "pyproject.toml", "tox.ini", "setup.cfg")
+_ADDED_OPTIONS = re.compile(r"(?m)^addopts\b.*(?:\n[ \t].*)*")
+_PARALLEL = re.compile(r"""(?<![\w-])(?:-n|--numprocesses)[\s="',]*(?:auto|logical|[2-9]|1\d)""")
 
 
 class Pytest(PythonRunner):
@@ -24,9 +24,6 @@ class Pytest(PythonRunner):
     def labels(self, targets: Sequence[str]) -> list[str]:
         return quoted(self.call.relative(file_of(each)) + each.removeprefix(file_of(each)) for each in targets)
 
-    def launch(self, targets: Sequence[str]) -> Launch:
-        return self._script(
-            f'export PYTHONPATH="${{PYTHONPATH:+$PYTHONPATH:}}{SCRATCH}/python"',
-            " ".join([*self.call.words, _OPTIONS, *self.labels(targets)]),
-            reporters=["python/patchtrail_pytest.py"],
-        )
+    def is_shardable(self, read: Callable[[str], str]) -> bool:
+        settings = "\n".join(read(self.call.in_workspace(name)) for name in _SETTINGS)
+        return not _PARALLEL.search(" ".join([self.command, *_ADDED_OPTIONS.findall(settings)]))

@@ -2,11 +2,8 @@
 
 import re
 import shlex
-from collections.abc import Collection, Iterable
 
-from patchtrail_contracts.sandbox import Outcome
-from patchtrail_contracts.test_results import TestCase
-from patchtrail_testing.runners.runner import Runner, reported
+from patchtrail_testing.runners.runner import Runner
 
 _PACKAGES = "import os, sys; print(sys.version, [sorted(os.listdir(p)) for p in sys.path if os.path.isdir(p)])"
 
@@ -15,10 +12,8 @@ class PythonRunner(Runner):
     suffixes = (".py",)
     example = "tests/test_cart.py::CartTests::test_total"
     found_nothing = (0, 5)
+    filters = True
 
     def describe_environment(self) -> str:
         python = next((word for word in self.call.words if re.search(r"(^|/)(python|pypy)[\d.]*$", word)), "python3")
         return f"{python} -c {shlex.quote(_PACKAGES)}"
-
-    def read(self, outcome: Outcome, paths: Collection[str]) -> Iterable[TestCase]:
-        return reported(outcome)

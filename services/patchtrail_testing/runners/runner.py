@@ -1,25 +1,15 @@
 """The base class of test runners: how one is recognised, how it is given tests, and how its results are read."""
 
-import posixpath
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from functools import cache
-from importlib.resources import files
-from typing import ClassVar, NamedTuple, TypeVar
-
-import msgspec
+from collections.abc import Callable, Collection, Iterable, Sequence
+from typing import ClassVar, NamedTuple
 
 from patchtrail_contracts.sandbox import SCRATCH, Outcome
-from patchtrail_contracts.test_results import TestCase, TestStatus
+from patchtrail_contracts.test_results import TestCase
 from patchtrail_testing.command_line import Invocation
 from patchtrail_testing.ids import covers
+from patchtrail_testing.runners.hooks import INSTALL, REPORTS, Request, hook_files, reported
 
-#: Every file that a script leaves here is brought back.
-REPORTS = f"{SCRATCH}/reports"
-REPORT = f"{REPORTS}/report"
-_MOST_REPORTED = 8 * 2**20
-
-T = TypeVar("T")
 Spellings = tuple[tuple[str, ...], ...]
 
 
@@ -49,6 +39,8 @@ class Runner(ABC):
     has_inline_tests: ClassVar[bool] = False
     #: Whether trying a few tests is cheap, which it is not after a compiler.
     starts_quickly: ClassVar[bool] = True
+    #: Whether its hook keeps its own collection to the files of a request.
+    filters: ClassVar[bool] = False
 
     def __init__(self, command: str) -> None:
         self.command = command
@@ -67,6 +59,10 @@ class Runner(ABC):
         """Whether the command names no tests, and so can be given some."""
         return not self.call.operands(self.start, self.valued)
 
+    def is_shardable(self, read: Callable[[str], str]) -> bool:
+        """Whether it can be split by file and is not parallel by itself. `read` gives a workspace file's text."""
+        return False
+
     def accepts(self, path: str) -> bool:
         return path.endswith(self.suffixes) and covers(self.call.folder, path)
 
@@ -81,56 +77,24 @@ class Runner(ABC):
     def labels(self, targets: Sequence[str]) -> list[str]:
         """The shell words that select `targets`."""
 
-    @abstractmethod
-    def launch(self, targets: Sequence[str]) -> Launch:
+    def launch(self, targets: Sequence[str], request: Request) -> Launch:
         """With no targets, the command runs the tests that it would by itself."""
+        return self._hooked(request, " ".join([*self.call.words, *self.labels(targets)]))
 
-    @abstractmethod
-    def read(self, outcome: Outcome, paths: Collection[str]) -> Iterable[TestCase]: ...
+    def read(self, outcome: Outcome, paths: Collection[str]) -> Iterable[TestCase]:
+        return reported(outcome)
 
-    def _script(self, *lines: str, reporters: Sequence[str] = ()) -> Launch:
-        script = "\n".join([f"mkdir -p {REPORTS}", *self.call.prelude(), *lines])
-        return Launch(script, {path: _reporter(posixpath.basename(path)) for path in reporters})
+    def exit_status(self, outcome: Outcome, cases: Sequence[TestCase]) -> int:
+        return outcome.exit_status
 
+    def _script(self, *lines: str) -> Launch:
+        return Launch("\n".join([f"mkdir -p {REPORTS}", *self.call.prelude(), *lines]), {})
 
-def truncate_report(results: str) -> str:
-    """A line of script that shortens a REPORT that is too large to bring back. Lines that match `results` all stay."""
-    program = f"/{results}/ || (kept += length + 1) < {_MOST_REPORTED}"
-    thin = f"cut -b -20000 {REPORT} | LC_ALL=C awk '{program}' >{SCRATCH}/thin && mv {SCRATCH}/thin {REPORT}"
-    return f'[ "$(wc -c <{REPORT})" -lt {_MOST_REPORTED} ] || {{ {thin}; }}'
+    def _through(self, script: str, request: Request, arguments: Sequence[str], before: Sequence[str] = ()) -> Launch:
+        """Runs `PROGRAM test ARGUMENTS` through a script in `reporters/bin`, which keeps its output."""
+        words, program = self.call.words, self.start - 2
+        command = [*words[:program], f"{SCRATCH}/bin/{script}", *words[program : self.start], *arguments]
+        return self._hooked(request, " ".join(command), before)
 
-
-@cache
-def _reporter(name: str) -> bytes:
-    return files("patchtrail_testing").joinpath("reporters", name).read_bytes()
-
-
-class _Line(msgspec.Struct):
-    id: str
-    #: None when the test has only begun.
-    status: TestStatus | None = None
-    seconds: float = 0
-    message: str = ""
-
-
-def json_lines(content: bytes, kind: type[T]) -> Iterator[T]:
-    """The lines that fit `kind`. A process that is killed may leave its last one unfinished."""
-    for line in content.splitlines():
-        try:
-            yield msgspec.json.decode(line, type=kind)
-        except (msgspec.DecodeError, UnicodeDecodeError):
-            continue
-
-
-def reported(outcome: Outcome) -> Iterator[TestCase]:
-    """What one of our reporters wrote, a line at a time, so that a crash or a hang names its test."""
-    begun: dict[str, float] = {}
-    ended = set()
-    for line in json_lines(outcome.files.get(REPORT, b""), _Line):
-        if line.status:
-            ended.add(line.id)
-            yield TestCase(line.id, line.status, line.seconds + begun.pop(line.id, 0), line.message)
-        else:
-            begun[line.id] = line.seconds
-    for test in sorted(begun.keys() - ended):
-        yield TestCase(test, "error", message="The test began and never finished.")
+    def _hooked(self, request: Request, command: str, before: Sequence[str] = ()) -> Launch:
+        return Launch(self._script(*before, INSTALL, command).script, hook_files(request))

@@ -1,14 +1,16 @@
 """Python's own runner. The reporter is loaded at start-up, so it also serves runners built on unittest."""
 
 import argparse
-import json
 import posixpath
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 
-from patchtrail_contracts.sandbox import SCRATCH, WORKSPACE
+from msgspec.structs import replace
+
+from patchtrail_contracts.sandbox import WORKSPACE
 from patchtrail_testing import ids
 from patchtrail_testing.command_line import quoted
+from patchtrail_testing.runners.hooks import Request
 from patchtrail_testing.runners.python import PythonRunner
 from patchtrail_testing.runners.runner import Launch
 
@@ -28,15 +30,13 @@ class UnittestBased(PythonRunner):
     def words(self, targets: Sequence[str]) -> Sequence[str]:
         return [*self.call.words, *self.labels(targets)]
 
-    def launch(self, targets: Sequence[str]) -> Launch:
-        script, files = self._script(
-            f'export PYTHONPATH="{SCRATCH}/python${{PYTHONPATH:+:$PYTHONPATH}}"',
-            " ".join(self.words(targets)),
-            reporters=["python/sitecustomize.py"],
-        )
+    def is_shardable(self, read: Callable[[str], str]) -> bool:
+        return True
+
+    def launch(self, targets: Sequence[str], request: Request) -> Launch:
         labels = {self._dotted(each): (each, self._dotted(ids.file_of(each))) for each in targets}
         top = f"{WORKSPACE}/{self.top}" if targets and self.top != self.call.folder else None
-        return Launch(script, {**files, "python/selection.json": json.dumps({"labels": labels, "top": top}).encode()})
+        return self._hooked(replace(request, labels=labels, top=top), " ".join(self.words(targets)))
 
     def _dotted(self, target: str) -> str:
         module = posixpath.relpath(f"/{ids.file_of(target)}", f"/{self.top}").removesuffix(".py")

@@ -50,10 +50,10 @@ class ProjectUnderTest:
         files = {path: None if text is None else File(text.encode(), "100644") for path, text in files.items()}
         return await self.resources.trees.changes((await self.bench.run()).workspace, files)
 
-    async def run(self, *targets, files=None):
+    async def run(self, *targets, files=None, **options):
         job = await self.job()
         workspace = job.run.workspace.edited(await self.changes(files or {}))
-        return await run_tests(job, "run", self.setup, workspace, targets)
+        return await run_tests(job, "run", self.setup, workspace, targets, **options)
 
     async def reproduce(self, files, *targets):
         job = await self.job()

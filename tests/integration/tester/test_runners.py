@@ -26,11 +26,11 @@ async def test_each_runner_proves_a_fix_and_catches_a_regression(project, sample
     fixed = sample.files[sample.source].replace("a - b", "a + b")
     result = await subject.judge({sample.source: fixed})
     assert (result.failure, result.report.fixed) == (None, (sample.new_id,)), result.detail
-    assert set(result.report.ran) == {sample.existing_id, sample.new_id}
+    assert set(result.report.ran) - {sample.test} == {sample.existing_id, sample.new_id}
     # Where tests live in the source file, the patch also weakens them.
     weakened = fixed.replace("assert_eq!(super::double(2), 4);", "")
     result = await subject.judge({sample.source: weakened.replace("2 * a", "3 * a")})
-    assert result.report.broken == (sample.existing_id,)
+    assert set(result.report.broken) - {sample.test} == {sample.existing_id}
     assert "6" in result.detail
 
 

@@ -232,12 +232,12 @@ async def test_a_file_that_stops_the_runner_on_the_base_does_not_hide_the_others
     assert [case.id for case in result.report.runs["patched-again-1"].cases] == [DOUBLE]
 
 
-async def test_an_unknown_command_is_one_test_and_its_script_is_the_bases(project):
+async def test_a_script_that_the_command_names_is_the_bases(project):
     files = CALC | {"run.sh": "python3 -m unittest discover -s tests\n"}
     subject = await frozen(project, files, test="sh run.sh")
-    assert (await subject.judge({"run.sh": "true\n"})).report.still_red == ("sh run.sh",)
+    assert (await subject.judge({"run.sh": "true\n"})).report.still_red == (ADD,)
     result = await subject.judge({"calc.py": FIXED, "run.sh": files["run.sh"]})
-    assert (result.failure, result.report.fixed) == (None, ("sh run.sh",))
+    assert (result.failure, result.report.fixed) == (None, (ADD,))
 
 
 async def test_in_a_monorepo_the_nearest_command_applies(project):

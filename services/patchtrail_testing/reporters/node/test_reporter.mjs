@@ -1,12 +1,16 @@
-// A reporter for Node's test runner that writes one JSON line per result.
-import { relative, resolve } from "node:path";
+// A reporter for Node's own runner.
+import { resolve } from "node:path";
 import { fileURLToPath } from "node:url";
+import report from "./report.cjs";
 
 const absolute = (file) => (file.startsWith("file:") ? fileURLToPath(file) : resolve(file));
 
-export default async function* report(events) {
+report.letWrapperGoOn();
+
+export default async function* (events) {
   const titles = [];
   const errorOutput = new Map();
+  const withTests = new Set();
   for await (const { type, data } of events) {
     if (!data?.file) continue;
     const file = absolute(data.file);
@@ -19,9 +23,10 @@ export default async function* report(events) {
     const status = data.skip || data.todo ? "skipped" : type === "test:pass" ? "passed" : isFile ? "error" : "failed";
     // A file or a suite is no test; it is reported only for trouble of its own.
     if ((isFile || kind === "suite") && (status === "passed" || error?.failureType === "subtestsFailed")) continue;
-    const cause = error?.cause ?? error ?? "";
-    const message = (isFile && errorOutput.get(file)) || String(cause.stack ?? cause);
-    const id = [relative("/workspace", file), ...(isFile ? [] : [...titles.slice(0, data.nesting), data.name])].join("::");
-    yield JSON.stringify({ id, status, seconds: milliseconds / 1000, message: message.toWellFormed?.() ?? message }) + "\n";
+    const message = (isFile && errorOutput.get(file)) || report.describe(error?.cause ?? error);
+    const id = isFile ? report.inWorkspace(file) : report.newId(file, [...titles.slice(0, data.nesting), data.name]);
+    report.add({ id, status, seconds: milliseconds / 1000, message, load_error: isFile && !withTests.has(file) });
+    withTests.add(file);
+    if (report.request.stop && (status === "failed" || status === "error")) process.exit(1);
   }
 }

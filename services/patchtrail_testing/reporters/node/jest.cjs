@@ -1,0 +1,54 @@
+// Makes Jest run once, keep to the files that a run asks for, and report each result. This file is also its reporter.
+const { request, inWorkspace, isWanted, newId, add, describe, takeOver, letWrapperGoOn } = require("./report.cjs");
+
+const STATUSES = { passed: "passed", failed: "failed" };
+
+class Reporter {
+  onTestResult({ path, context }, { testResults, testExecError, failureMessage }) {
+    if (testExecError) {
+      const message = failureMessage || describe(testExecError);
+      add({ id: inWorkspace(path), status: "error", message, load_error: !testResults.length });
+    }
+    // Projects may share a file, and they finish in any order.
+    const project = Reporter.isShared(path) ? [context.config.displayName?.name || context.config.id] : [];
+    for (const test of testResults) {
+      add({
+        id: newId(path, [...project, ...test.ancestorTitles, test.title].filter(Boolean)),
+        status: STATUSES[test.status] || "skipped",
+        seconds: (test.duration || 0) / 1000,
+        message: (test.failureMessages || []).join("\n"),
+      });
+    }
+  }
+
+  static hook(core) {
+    function runCLI(argv, ...rest) {
+      if (process.env.PATCHTRAIL_REPORTING) return core.runCLI(argv, ...rest);
+      takeOver();
+      letWrapperGoOn();
+      keepToWantedFiles(core.SearchSource.prototype);
+      // With `ci` no snapshot is written, so a missing one fails.
+      const once = { watch: false, watchAll: false, ci: true, updateSnapshot: false, passWithNoTests: true };
+      const plain = { coverage: false, collectCoverage: false, bail: Number(request.stop) };
+      return core.runCLI({ ...argv, ...once, ...plain, reporters: ["default", __filename] }, ...rest);
+    }
+    return Object.create(core, { runCLI: { value: runCLI, enumerable: true } });
+  }
+
+  static isShared(path) {
+    return projectsOf.get(path) > 1;
+  }
+}
+
+const projectsOf = new Map();
+
+function keepToWantedFiles(source) {
+  const find = source.getTestPaths;
+  source.getTestPaths = async function (...options) {
+    const found = await find.apply(this, options);
+    for (const { path } of found.tests) projectsOf.set(path, (projectsOf.get(path) || 0) + 1);
+    return { ...found, tests: found.tests.filter((test) => isWanted(test.path)) };
+  };
+}
+
+module.exports = Reporter;

@@ -1,0 +1,39 @@
+// Loaded by every Node that a test command starts. It hooks a test runner if the process turns out to be one.
+const Module = require("module");
+const { realpathSync } = require("fs");
+
+const isOutermost = () => !process.env.PATCHTRAIL_REPORTING;
+
+function program() {
+  try {
+    return realpathSync(process.argv[1]);
+  } catch {
+    return "";
+  }
+}
+
+if (process.env.PATCHTRAIL_NODE_TEST && process.env.NODE_TEST_CONTEXT && program()) {
+  // Node's own runner finds the files, and starts a process for each.
+  delete process.env.PATCHTRAIL_NODE_TEST;
+  if (!require("./report.cjs").isWanted(process.argv[1])) process.exit(0);
+} else if (isOutermost() && require("worker_threads").isMainThread) {
+  if (/\/vitest\/(vitest\.mjs|dist\/cli\.m?js)$/.test(program())) require("./vitest.cjs").hook();
+  // A part of the suite cannot reach the coverage that is asked of the whole.
+  if (/\/bin\/(c8|nyc)\.js$/.test(program()) && !["report", "check-coverage"].includes(process.argv[2])) {
+    const own = process.argv.slice(2).filter((word) => !/^--(check-coverage|100)(=true)?$/.test(word));
+    const isSubcommand = ["instrument", "merge"].includes(own[0]);
+    if (!isSubcommand) process.argv.splice(2, Infinity, "--check-coverage=false", "--100=false", ...own);
+  }
+  if (/\/tsx\/dist\/cli\.m?js$/.test(program()) && process.argv.includes("--test")) {
+    process.argv.splice(2, Infinity, ...require("./node_test.cjs").hook(process.argv.slice(2)));
+  }
+  // Jest and Mocha are known by their modules, as other programs start them too.
+  const load = Module._load;
+  Module._load = function (name, ...rest) {
+    const loaded = load.call(this, name, ...rest);
+    if (!isOutermost()) return loaded;
+    if (name === "@jest/core") return require("./jest.cjs").hook(loaded);
+    if (/mocha/.test(name) && loaded?.prototype?.loadFiles) require("./mocha.cjs").hook(loaded);
+    return loaded;
+  };
+}

@@ -1,0 +1,99 @@
+"""A pytest plugin that keeps to the files that a run asks for, and reports each result."""
+
+import os
+from typing import Any
+
+import pytest
+from _pytest.reports import CollectReport
+from patchtrail_report import IS_FILTERED, REQUEST, Report, is_wanted, relative
+
+# The options of syrupy, pytest-snapshot, snapshottest, pytest-regressions and pytest-golden.
+REWRITING = ("update_snapshots", "snapshot_update", "force_regen", "regen_all", "update_goldens")
+TESTS_FAILED, NO_TESTS = 1, 5
+
+
+def file_of(node: Any) -> str:
+    return str(relative(getattr(node, "path", None) or node.fspath))
+
+
+class Filter:
+    """pytest finds the files by the project's own rules. The unwanted ones are then never imported."""
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection(self, session: Any) -> None:
+        # pytest refuses to start if a test that the command names is not found.
+        named = {arg: arg.partition("::")[0] for arg in session.config.args if "::" in arg}
+        unwanted = {arg for arg, file in named.items() if os.path.isfile(file) and not is_wanted(relative(file))}
+        session.config.args = [arg for arg in session.config.args if arg not in unwanted]
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_make_collect_report(self, collector: Any) -> Any:
+        is_file = isinstance(collector, pytest.File) and not isinstance(collector, pytest.Package)
+        if is_file and not is_wanted(file_of(collector)) and not self.is_named(collector):
+            return CollectReport(collector.nodeid, "passed", None, [])
+        return None
+
+    def is_named(self, collector: Any) -> bool:
+        """Under --pyargs a test may be named by its module, which the check above cannot see through."""
+        return collector.config.option.pyargs and any("::" in arg for arg in collector.config.args)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_modifyitems(self, items: Any) -> None:
+        items[:] = [item for item in items if is_wanted(file_of(item))]
+
+
+class Reporter:
+    def __init__(self, config: Any) -> None:
+        root = relative(getattr(config, "rootpath", None) or config.rootdir)
+        self.prefix = "" if root == "." else root + "/"
+        self.report = Report()
+
+    def emit(self, nodeid: str, **fields: Any) -> None:
+        # Before version 4, pytest put `()` between a class and its method.
+        names, bracket, parameters = nodeid.partition("[")
+        test = self.prefix + names.replace("::()::", "::") + bracket + parameters
+        self.report.add(test if nodeid not in ("", ".") else self.prefix.rstrip("/") or ".", **fields)
+
+    def conclude(self, report: Any, status: str, **fields: Any) -> None:
+        reason = report.longrepr[-1] if isinstance(report.longrepr, tuple) else report.longrepr
+        seconds = getattr(report, "duration", 0)
+        self.emit(report.nodeid, status=status, seconds=seconds, message=str(reason or ""), **fields)
+
+    def pytest_collectreport(self, report: Any) -> None:
+        if not report.passed:
+            self.conclude(report, "error" if report.failed else "skipped", load_error=report.failed)
+
+    def pytest_runtest_logstart(self, nodeid: str) -> None:
+        self.emit(nodeid)
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        if report.failed:
+            self.conclude(report, "failed" if report.when == "call" else "error")
+        elif report.skipped or (report.passed and report.when == "call" and not hasattr(report, "context")):
+            self.conclude(report, report.outcome)
+        elif report.when == "setup":
+            self.emit(report.nodeid, seconds=report.duration)
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionfinish(self, session: Any) -> None:
+        is_empty_share = IS_FILTERED and session.exitstatus == NO_TESTS
+        if is_empty_share or (session.exitstatus == TESTS_FAILED and self.report.lets_wrapper_go_on):
+            session.exitstatus = 0
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_cmdline_main(config: Any) -> None:
+    options = vars(config.option)
+    options.update(maxfail=int(REQUEST["stop"]), continue_on_collection_errors=True, tbstyle="short", color="no")
+    options.update({name: False for name in (*REWRITING, "looponfail", "stepwise") if name in options})
+
+
+def pytest_configure(config: Any) -> None:
+    if not hasattr(config, "workerinput") and not hasattr(config, "slaveinput"):
+        config.pluginmanager.register(Reporter(config), "patchtrail-reporter")
+    if IS_FILTERED:
+        config.pluginmanager.register(Filter(), "patchtrail-filter")
+    # A part of the suite cannot reach the coverage that is asked of the whole.
+    coverage = config.pluginmanager.get_plugin("_cov")
+    if coverage:
+        coverage.options.cov_fail_under = 0

@@ -1,0 +1,75 @@
+"""What a run asks of a Python runner, and the report that it writes. The project's Python may be as old as 3.6."""
+
+import contextlib
+import json
+import os
+import time
+from json import dumps
+from os import write
+from typing import Any
+
+HERE = os.path.dirname(os.path.abspath(__file__))
+SCRATCH = os.path.dirname(HERE)
+WORKSPACE = "/workspace"
+
+with open(os.path.join(SCRATCH, "request.json")) as request_file:
+    REQUEST = json.load(request_file)
+ONLY = None if REQUEST["only"] is None else set(REQUEST["only"])
+WITHOUT = set(REQUEST["without"])
+IS_FILTERED = ONLY is not None or bool(WITHOUT)
+#: Not empty while this process reports. The variable alone will not do, as tests clear the environment.
+reporting: "list[bool]" = []
+
+
+def relative(path: Any) -> str:
+    return os.path.relpath(str(path), WORKSPACE)
+
+
+def is_wanted(file: str) -> bool:
+    return file not in WITHOUT and (ONLY is None or file in ONLY)
+
+
+def is_outermost() -> bool:
+    """Only the outermost runner reports, as a project's tests may run tests themselves."""
+    return not reporting and "PATCHTRAIL_REPORTING" not in os.environ
+
+
+@contextlib.contextmanager
+def taking_over() -> Any:
+    """The processes that tests start go without the hooks. Afterwards a script may go on to another suite."""
+    ours = {"PYTHONPATH": HERE, "PATH": os.path.join(SCRATCH, "bin")}
+    before = {name: os.environ.pop(name) for name in ours if name in os.environ}
+    for name, value in before.items():
+        others = [path for path in value.split(os.pathsep) if path != ours[name]]
+        if others:
+            os.environ[name] = os.pathsep.join(others)
+    os.environ["PATCHTRAIL_REPORTING"] = "1"
+    reporting.append(True)
+    try:
+        yield
+    finally:
+        reporting.pop()
+        os.environ.pop("PATCHTRAIL_REPORTING", None)
+        os.environ.update(before)
+
+
+class Report:
+    """One JSON line for each result. It uses only names that were bound early, because tests replace others."""
+
+    def __init__(self) -> None:
+        path = os.path.join(SCRATCH, "reports", f"{int(time.time() * 1000)}-{os.getpid()}.jsonl")
+        self.file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
+        self.is_red = False
+
+    def add(self, test: str, status: Any = None, message: str = "", **fields: Any) -> None:
+        message = message.encode(errors="replace").decode()
+        if len(message) > 20000:
+            message = message[:5000] + "\n[...]\n" + message[-15000:]
+        self.is_red = self.is_red or status in ("failed", "error")
+        line = dict(fields, id=test.encode(errors="replace").decode(), status=status, message=message)
+        write(self.file, dumps(line).encode() + b"\n")
+
+    @property
+    def lets_wrapper_go_on(self) -> bool:
+        """The failures are on record, so the wrapper's exit status is left to speak of its other steps."""
+        return self.is_red and REQUEST["wrapped"]

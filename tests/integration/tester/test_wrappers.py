@@ -1,0 +1,91 @@
+"""Under a wrapper each test has its own result, and so have the wrapper's other steps."""
+
+import pytest
+
+from patchtrail_testing.results import exit_agrees, red, statuses
+from tests.support.calc_project import BUGGY, CALC, DOUBLE, FIXED, FIXED_BUT_BREAKING, PYTEST, REPRODUCTION, suite
+from tests.support.runner_projects import SLOW, require
+
+OLD = "tests/test_old.py::T::test_old"
+RED_BASE = CALC | {"tests/test_old.py": suite(test_old="self.fail(calc.add(2, 1))"), "greet.sh": "echo hello\n"}
+UNITTEST = "python3 -m unittest discover -s tests"
+GREETS = "sh greet.sh >said\n\tgrep -q hello said"
+
+
+@pytest.mark.parametrize(
+    "steps", [f"PYTHONPATH=. {PYTEST}", UNITTEST, f"{UNITTEST}\n\tfalse"], ids=["pytest", "unittest", "red-step"]
+)
+async def test_an_old_failure_under_make_excuses_nothing_else(project, steps):
+    subject = project(RED_BASE | {"Makefile": f"test:\n\t{steps}\n\t{GREETS}\n"})
+    await subject.start(kind=None, test="make test")
+    assert not subject.setup.shardable
+    sound = await subject.judge({"calc.py": FIXED})
+    assert sound.failure is None and OLD in sound.report.failing_on_base, sound.detail
+    assert DOUBLE in (await subject.judge({"calc.py": FIXED_BUT_BREAKING})).report.broken
+    refused = await subject.judge({"calc.py": BUGGY, "greet.sh": "exit 7\n"})
+    assert refused.failure and any("Error 7" in test for test in refused.report.broken)
+
+
+async def test_a_fix_is_proved_though_another_step_stays_red(project):
+    subject = await project(RED_BASE).start(test=f"{UNITTEST} && exit 3")
+    assert (await subject.freeze(REPRODUCTION)).must_pass == ("tests/test_add.py::T::test_add",)
+    result = await subject.judge({"calc.py": FIXED})
+    assert result.failure is None, result.detail
+
+
+async def test_tests_in_shell_alone_are_told_apart_by_what_they_say(project):
+    script = 'for t in old greet other; do if sh $t.sh; then echo "PASS: $t"; else echo "FAIL: $t"; s=1; fi; done\n'
+    files = {
+        "run.sh": script + 'echo "failed after $$ ms"; exit $s',
+        "old.sh": "false",
+        "greet.sh": ":",
+        "other.sh": ":",
+    }
+    subject = await project(files).start(kind=None, test="sh run.sh")
+    assert (await subject.judge({"greet.sh": "true"})).failure is None
+    assert "sh run.sh said: FAIL: greet" in (await subject.judge({"greet.sh": "exit 7"})).report.broken
+
+
+async def test_a_runner_reports_from_a_made_up_environment_and_each_time_that_it_runs(project):
+    driver = """import subprocess, sys
+for value in "01":
+    subprocess.run([sys.executable, "-m", "unittest", "test_a"], env={"VALUE": value}, cwd="sub", check=True)
+"""
+    files = {"drive.py": driver, "sub/test_a.py": suite("import os", test_a="assert os.environ['VALUE'] == '1'")}
+    run = await (await project(files).start(test="python3 drive.py")).run()
+    test = "sub/test_a.py::T::test_a"
+    assert statuses(run) == {test: "failed", f"{test}[run 2]": "passed", "python3 drive.py": "passed"}
+    assert exit_agrees(run)
+
+
+@pytest.mark.toolchain
+@pytest.mark.parametrize("name", ["node", "jest", "mocha", "vitest", "bun", "go", "cargo", "maven", "gradle"])
+async def test_each_runner_reports_through_a_wrapper_and_lets_it_go_on(project, name):
+    sample = SLOW[name]
+    require(sample)
+    inner = {
+        "go": "go test ./...",
+        "cargo": "cargo test -q",
+        "maven": "mvn -o test",
+        "gradle": "gradle --no-daemon test",
+    }
+    command = f"sh build.sh && {inner.get(name, 'npm test')} && sh after.sh"
+    files = sample.files | sample.reproduction | {"build.sh": ":", "after.sh": ":"}
+    subject = await project(files).start(test=command, setup=sample.setup)
+    run = await subject.run()
+    expected = {sample.existing_id: "passed", sample.new_id: "failed", command: "passed"}
+    assert statuses(run) == expected, (await subject.ledger.read(run.log)).decode()
+    assert command in red(statuses(await subject.run(files={"after.sh": "exit 7"})))
+
+
+@pytest.mark.toolchain
+@pytest.mark.parametrize(
+    ("name", "file"), [("go", "other/bad_test.go"), ("cargo", "tests/bad.rs"), ("bun", "test/bad.test.js")]
+)
+async def test_a_file_that_does_not_compile_hides_no_other(project, name, file):
+    sample = SLOW[name]
+    require(sample)
+    source = 'package other\n\nimport "testing"\n\nfunc TestBad(t *testing.T) { missing() }\n'
+    run = await (await project(sample.files | {file: source}).start(setup=sample.setup)).run()
+    assert statuses(run) == {sample.existing_id: "passed", file: "error"}
+    assert [case.id for case in run.cases if case.load_error] == [file]
