@@ -5,9 +5,10 @@ from datetime import datetime
 from patchtrail_contracts.base import Value
 from patchtrail_contracts.events import Described, Evaluated, Published, Usage
 from patchtrail_contracts.failure import Failure, StopReason
+from patchtrail_contracts.lint_results import LintResult
 from patchtrail_contracts.run import Run, RunKind, Status, Verdict
 from patchtrail_contracts.stages import Stage
-from patchtrail_contracts.verdict import CHECK_GATES, FIX_GATES, Gate, GateName, Rollback
+from patchtrail_contracts.verdict import CHECK_GATES, FIX_GATES, Gate, GateName, Remark, Rollback
 
 _GATES = {RunKind.FIX: FIX_GATES, RunKind.CHECK: CHECK_GATES}
 
@@ -72,6 +73,9 @@ class RunReport(Value):
     title: str | None = None
     tests: TestLists | None = None
     started_at: datetime | None = None
+    #: What the review found, and what came of the project's own lint, format and type checks.
+    remarks: tuple[Remark, ...] = ()
+    lint: tuple[LintResult, ...] = ()
     #: Whether the status comment on the forge has yet to catch up.
     comment_is_behind: bool = False
 

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from patchtrail_contracts.base import Artifact, Blob, Value
+from patchtrail_contracts.lint_results import LintResult
 from patchtrail_contracts.sandbox import Environment, Limit
 
 TestStatus = Literal["passed", "failed", "error", "skipped"]
@@ -47,6 +48,8 @@ class TestRun(Value):
     refused: str | None = None
     #: The command failed before any test reported, so each target is listed as an error.
     aborted: bool = False
+    #: For the run of a lint, format or type check on the patch.
+    lint: LintResult | None = None
     #: Of the probes that were reached, if the code had any.
     marks: tuple[str, ...] = ()
 

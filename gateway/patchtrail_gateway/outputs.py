@@ -4,7 +4,7 @@ import re
 
 import msgspec
 
-from patchtrail_contracts.events import Described, Diagnosed, Evaluated, Planned, TestsCompared
+from patchtrail_contracts.events import Described, Diagnosed, Evaluated, Planned, Reviewed, TestsCompared
 from patchtrail_contracts.gate_table import with_gates
 from patchtrail_contracts.report import RunReport, TestLists, report
 from patchtrail_contracts.run import Run, RunKind
@@ -19,8 +19,12 @@ async def full_report(ledger: Ledger, run: Run, history: History | None = None) 
     if compared := run.find(TestsCompared):
         tests = msgspec.convert(await ledger.load(compared.report), TestLists, from_attributes=True)
         summary = summary.replace(tests=tests)
+        runs = (await ledger.load(compared.report)).runs.values()
+        summary = summary.replace(lint=tuple(each.lint for each in runs if each.lint))
     elif run.kind is RunKind.CHECK and run.ended:
         summary = summary.replace(tests=TestLists())
+    if reviewed := run.find(Reviewed):
+        summary = summary.replace(remarks=(await ledger.load(reviewed.review)).remarks)
     if summary.task.question and run.asked and run.asked.approval:
         plan = await ledger.load(run.result(Planned).plan)
         steps = [f"{n.id}: {n.output} ({', '.join(n.files)})" for n in plan.nodes if n.id in run.asked.approval]

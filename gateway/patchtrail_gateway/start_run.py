@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import posixpath
 import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -25,8 +26,9 @@ from patchtrail_gateway.context import PRODUCER, RUN_ID_LENGTH, Forbidden, Gatew
 from patchtrail_gateway.forges import fetch
 from patchtrail_ledger.client import Entry
 from patchtrail_workspace.checkout import Checkout
+from patchtrail_workspace.patches import PatchConflict
 
-_OWN_IDENTITY = Identity("Patchtrail", "patchtrail@localhost")
+OWN_IDENTITY = Identity("Patchtrail", "patchtrail@localhost")
 
 
 @dataclass(frozen=True)
@@ -52,6 +54,8 @@ class RunRequest:
     #: For `check`: the patch, and the run whose tests it must pass.
     patch: bytes | None = None
     against: str | None = None
+    #: The folder that the patch's names start from, if the caller says.
+    directory: str | None = None
     #: The caller's own forge account, and where a checkout's pull request goes.
     forge: Account | None = None
     remote: str | None = None
@@ -71,7 +75,8 @@ async def start(context: GatewayContext, request: RunRequest, idempotency_key: s
     """The id of the new run, or of the run that the same key started before."""
     run_id = new_run_id(idempotency_key)
     asked = (request.repo, request.issue, request.mode, request.overrides, request.patch, request.against)
-    fingerprint = digest(msgspec.json.encode((*asked, request.commit) if request.commit else asked, order="sorted"))
+    optional = filter(None, (request.commit, request.directory))
+    fingerprint = digest(msgspec.json.encode((*asked, *optional), order="sorted"))
     history = await context.ledger.history(run_id) if idempotency_key else []
     if not history:
         started = (await _started_event(context, request)).replace(order=fingerprint)
@@ -112,7 +117,7 @@ async def _started_event(context: GatewayContext, request: RunRequest) -> RunSta
         delivery=await _delivery(context, request, source.snapshot),
         author=source.author,
         model=model if request.patch is None else None,
-        candidate=None if request.patch is None else await _candidate(context, request.patch, request.against),
+        candidate=None if request.patch is None else await _candidate(context, request, source.snapshot.tree),
     )
 
 
@@ -132,7 +137,7 @@ async def _source(context: GatewayContext, request: RunRequest) -> tuple[str, Up
         if request.mode == "in_place":
             raise BadInput("A URL has no working tree to edit in place; clone it, and name the clone.")
         snapshot = await fetch.clone(context, request.repo, request.forge, commit=request.commit)
-        return plain_url(request.repo), Uploaded(snapshot, _OWN_IDENTITY)
+        return plain_url(request.repo), Uploaded(snapshot, OWN_IDENTITY)
     if request.uploaded:
         if not await context.trees.is_stored(request.uploaded.snapshot.tree):
             raise BadInput("The snapshot has not been uploaded; PUT it to /v1/snapshots first.")
@@ -154,10 +159,17 @@ async def _source(context: GatewayContext, request: RunRequest) -> tuple[str, Up
         return repo, Uploaded(snapshot, await asyncio.to_thread(checkout.author))
 
 
-async def _candidate(context: GatewayContext, patch: bytes, against: str | None) -> Candidate:
-    if not patch.strip():
+async def _candidate(context: GatewayContext, request: RunRequest, tree: str) -> Candidate:
+    patch, against = request.patch, request.against
+    if not (patch and patch.strip()):
         raise BadInput("The patch is empty; give the output of `git diff`.")
     diagnosed = (await context.run(against)).find(Diagnosed) if against else None
     if against and not diagnosed:
         raise BadInput(f"Run {against} has no frozen tests; name a run that got past its diagnosis.")
-    return Candidate(context.ledger.keep_bytes(patch), diagnosed.diagnosis if diagnosed else None)
+    folder = None if request.directory is None else posixpath.normpath(f"/{request.directory}").strip("/")
+    conflict = None
+    try:
+        patch = await context.trees.plain_patch(tree, patch, folder)
+    except PatchConflict as error:
+        conflict = str(error)
+    return Candidate(context.ledger.keep_bytes(patch), diagnosed.diagnosis if diagnosed else None, conflict)

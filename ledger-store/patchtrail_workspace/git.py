@@ -11,6 +11,8 @@ from patchtrail_contracts.errors import BadInput
 
 #: Leaves out the user's and the system's git configuration, for repositories that are Patchtrail's own.
 NO_CONFIG = {"GIT_CONFIG_GLOBAL": os.devnull, "GIT_CONFIG_NOSYSTEM": "1", "GIT_ATTR_NOSYSTEM": "1"}
+#: The command that writes the whole difference between two trees.
+WHOLE_DIFF = ("diff-tree", "-p", "--binary", "--no-renames", "--ignore-submodules=none")
 _INHERITED = ("GIT_SSL_", "GIT_SSH", "GIT_ASKPASS", "GIT_EXEC_PATH", "GIT_CONFIG_GLOBAL", "GIT_CONFIG_NOSYSTEM")
 
 

@@ -85,10 +85,10 @@ class ObjectStore:
             self.git("update-index", "-z", "--index-info", stdin=os.fsencode("".join(lines)), GIT_INDEX_FILE=index)
             return self.git("write-tree", GIT_INDEX_FILE=index).decode().strip()
 
-    def patched_tree(self, tree: str, patch: bytes) -> str:
+    def patched_tree(self, tree: str, patch: bytes, *options: str) -> str:
         """Raises GitError if the patch does not apply."""
         with self.index_of(tree) as index:
-            self.git("apply", "--cached", "--whitespace=nowarn", stdin=patch, GIT_INDEX_FILE=index)
+            self.git("apply", "--cached", "--whitespace=nowarn", *options, stdin=patch, GIT_INDEX_FILE=index)
             return self.git("write-tree", GIT_INDEX_FILE=index).decode().strip()
 
     def changed_files(self, old: str, new: str) -> dict[str, File | None]:

@@ -17,6 +17,7 @@ from patchtrail_contracts.rpc.ledger_pb2 import SnapshotPack
 from patchtrail_contracts.verdict import CommitSpec
 from patchtrail_contracts.workspace import SYMLINK, FileChange, FileVersion, Mode, Workspace
 from patchtrail_ledger.client import Ledger
+from patchtrail_workspace import patches
 from patchtrail_workspace.folders import IN_USE_S, use
 from patchtrail_workspace.objects import SUBMODULE, File, ObjectStore, TreeEntry
 from patchtrail_workspace.snapshot_folders import build_checkout
@@ -114,6 +115,12 @@ class Trees:
         old, objects = await self.tree_id(workspace), self._objects(workspace.tree)
         new = await asyncio.to_thread(objects.patched_tree, old, patch)
         return await self.changes(workspace, await asyncio.to_thread(objects.changed_files, old, new))
+
+    async def plain_patch(self, tree: str, patch: bytes, folder: str | None = None) -> bytes:
+        """Anyone's patch on a snapshot, as git would write it. Raises BadInput or PatchConflict."""
+        objects = await self._fetch(tree)
+        patched = await asyncio.to_thread(patches.patched_tree, objects, tree, patch, folder)
+        return await asyncio.to_thread(objects.diff, tree, patched, 3, objects)
 
     async def tree_id(self, workspace: Workspace) -> str:
         objects = await self._fetch(workspace.tree)

@@ -5,7 +5,7 @@ import asyncio
 from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.settings import Site, Snapshot
 from patchtrail_forge.git_remote import Remote
-from patchtrail_forge.port import Account, Forge
+from patchtrail_forge.port import Account, Forge, Pull
 from patchtrail_forge.registry import ADAPTERS
 from patchtrail_runtime.keyring import Keyring
 from patchtrail_workspace.trees import Trees
@@ -51,3 +51,6 @@ class ForgeAccess:
 
     async def default_branch(self, url: str, account: Account) -> str:
         return await asyncio.to_thread(Remote(url, account).default_branch)
+
+    async def pull_patch(self, url: str, account: Account, pull: Pull) -> tuple[str, bytes]:
+        return await asyncio.to_thread(Remote(url, account).pull_patch, pull)

@@ -9,9 +9,9 @@ from contextlib import contextmanager
 from patchtrail_contracts.redaction import redact
 from patchtrail_contracts.settings import Snapshot
 from patchtrail_forge.addresses import is_under
-from patchtrail_forge.port import Account, ForgeError
+from patchtrail_forge.port import Account, ForgeError, Pull
 from patchtrail_workspace.folders import scratch_folder
-from patchtrail_workspace.git import NO_CONFIG, GitError, git
+from patchtrail_workspace.git import NO_CONFIG, WHOLE_DIFF, GitError, git
 
 STALLED_AFTER_S = 60
 _NO_TOKEN = re.compile(r"could not read (Username|Password)|Authentication failed")
@@ -64,6 +64,18 @@ class Remote:
             wanted = "".join(f"{name}\n" for name in objects if name not in known)
             pack = run("pack-objects", "--stdout", "-q", "--window=0", stdin=wanted.encode())
         return Snapshot(commit, tree, branch), pack
+
+    def pull_patch(self, pull: Pull) -> tuple[str, bytes]:
+        """The merge base, and the diff from there. A forge's own diff leaves out binary files and large changes."""
+        with self._scratch("read") as run:
+            wanted = (f"{pull.base}:refs/base", f"{pull.head_ref}:refs/head")
+            run("fetch", "-q", "--no-tags", "--filter=tree:0", "--", "origin", *wanted)
+            if run("rev-parse", "refs/head").decode().strip() != pull.head:
+                raise ForgeError(f"{pull.url} was pushed to just now; check it again.")
+            base = run("merge-base", "refs/base", "refs/head").decode().strip()
+        with self._scratch("read") as run:
+            run("fetch", "-q", "--no-tags", "--depth=1", "origin", base, pull.head)
+            return base, run(*WHOLE_DIFF, base, pull.head)
 
     def read_commit(self, commit: str) -> bytes:
         with self._scratch("read") as run:

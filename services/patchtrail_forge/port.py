@@ -60,6 +60,10 @@ class Pull(Value):
     head: str
     open: bool
     merged: bool
+    #: A revision whose merge base with the head is where the pull request starts.
+    base: str = ""
+    #: The forge's own ref for the head, which it has even if the head is in a fork.
+    head_ref: str = ""
 
 
 class Labelled(Value):
@@ -114,6 +118,10 @@ class Forge(Protocol):
     @staticmethod
     def split_issue_url(url: str) -> tuple[str, int] | None:
         """The project and the number that `issue_url` would turn into this URL, or None if it has another shape."""
+
+    @staticmethod
+    def split_pull_url(url: str) -> tuple[str, int] | None:
+        """The project and the number in the URL of a pull request's page, or None if it has another shape."""
 
     @staticmethod
     def signed_project(headers: Mapping[str, str], body: bytes, secret: str) -> str | None:
@@ -181,3 +189,6 @@ class Forges(Protocol):
         """Store a commit, or the tip of a branch or of the default one, in the ledger."""
 
     async def default_branch(self, url: str, account: Account) -> str: ...
+
+    async def pull_patch(self, url: str, account: Account, pull: Pull) -> tuple[str, bytes]:
+        """The commit that a pull request starts from, and its whole change since."""

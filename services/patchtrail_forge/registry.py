@@ -33,3 +33,11 @@ def parse_issue_url(text: str) -> IssueAddress:
         raise BadInput("That is not an issue's URL; give one such as https://github.com/owner/name/issues/12.")
     # `/-/issues/1` also ends in `/issues/1`, so the adapter that recognises the longest ending wins.
     return min(readings, key=lambda reading: len(reading.project))
+
+
+def parse_pull_url(text: str) -> tuple[str, int]:
+    """The project and the number."""
+    url = plain_url(text)
+    if found := next(filter(None, (adapter.split_pull_url(url) for adapter in ADAPTERS.values())), None):
+        return found
+    raise BadInput("That is not a pull request's URL; give one such as https://github.com/owner/name/pull/12.")

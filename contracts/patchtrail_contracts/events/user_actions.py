@@ -24,6 +24,8 @@ class Candidate(Value):
 
     patch: Blob
     against: Ref[Diagnosis] | None = None
+    #: Git's reason, if the patch does not apply. Otherwise `patch` is as git writes it, however it was submitted.
+    conflict: str | None = None
 
 
 class RunStarted(Event):

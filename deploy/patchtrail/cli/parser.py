@@ -84,7 +84,10 @@ def build_parser() -> argparse.ArgumentParser:
     locate.add_argument("issues", metavar="ISSUE", nargs="+", help="files, or - for standard input")
 
     check = command("check", "judge anyone's patch by tests and rules, with no model", "--repo", "--test", "--allow")
-    check.add_argument("patch", metavar="PATCH", help="a diff against HEAD, or - for standard input")
+    check.add_argument("patch", metavar="PATCH", nargs="?", help="a diff, - for standard input, or a pull request's URL")
+    check.add_argument("--base", metavar="REF", help="judge HEAD, or apply PATCH, from the merge base with REF")
+    check.add_argument("--uncommitted", action="store_true", help="judge the working tree, untracked files included")
+    check.add_argument("--directory", metavar="DIR", help="the folder that the names in PATCH start from")
     check.add_argument("--against", metavar="RUN", help="also require the frozen tests of this run")
 
     bench = command("bench", "fix a file of issues, and write SWE-bench's predictions and the metrics", "--test")

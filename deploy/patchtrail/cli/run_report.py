@@ -12,8 +12,10 @@ from patchtrail.cli.json_output import print_json
 from patchtrail.cli.out_folder import write_files
 from patchtrail.cli.terminal import plain, styled
 from patchtrail_contracts.report import RunReport, Spending
+from patchtrail_contracts.rule_names import flag_name
 
 EXIT_STATUSES = {"completed": 0, "failed": 1, "waiting": 3, "running": 3, "cancelled": 130}
+_MOST_COMPLAINTS = 20
 _COLOURS = {"completed": "green", "failed": "red"}
 
 
@@ -58,6 +60,11 @@ def _facts(report: RunReport) -> list[tuple[str, str]]:
         ]
     if report.tests and report.tests.too_slow:
         facts.append(("too slow", f"not run, or only in part: {', '.join(report.tests.too_slow)}"))
+    for result in report.lint:
+        facts.append(("lint", "\n".join(map(str, (result, *result.new[:_MOST_COMPLAINTS])))))
+    for remark in (remark for remark in report.remarks if remark.blocking or remark.allowed):
+        place = f"{remark.path}: " if remark.path else ""
+        facts.append(("rule", f"{flag_name(remark.source)}: {place}{remark.message}"))
     if report.allowed:
         facts.append(("allowed", ", ".join(report.allowed)))
     if rollback and rollback.status != "not_required":

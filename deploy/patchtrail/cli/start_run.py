@@ -3,6 +3,7 @@
 import argparse
 import os
 import sys
+from collections.abc import Callable
 from typing import Any
 
 from patchtrail.cli.connection import remote_gateway
@@ -10,6 +11,7 @@ from patchtrail.cli.follow_run import Follower
 from patchtrail.cli.gateway_client import Gateway
 from patchtrail.cli.run_report import finish_command, page_link
 from patchtrail_contracts.errors import BadInput
+from patchtrail_contracts.report import RunReport
 from patchtrail_forge.account import account_in
 from patchtrail_gateway.settings import key_in, misspelt_in, model_in, overrides_in
 from patchtrail_workspace.checkout import Checkout
@@ -48,10 +50,18 @@ def credentials(for_a_forge: bool) -> dict[str, Any]:
     return {"model": model, "key": key_in(os.environ), "forge": account_in(os.environ) if for_a_forge else None}
 
 
-def start_and_follow(gateway: Gateway, path: str, body: dict[str, Any], arguments: argparse.Namespace) -> int:
+def start_and_follow(
+    gateway: Gateway,
+    path: str,
+    body: dict[str, Any],
+    arguments: argparse.Namespace,
+    when_settled: Callable[[RunReport], None] | None = None,
+) -> int:
     follower = Follower(gateway, key=body.get("key"))
     with follower.cancelling_on_interrupt():
         run_id = gateway.send("POST", path, dict[str, str], body)["run_id"]
         print(f"Run {run_id}\n  {page_link(gateway, run_id, sys.stderr)}", file=sys.stderr, flush=True)
         report = follower.follow(run_id)
+    if when_settled:
+        when_settled(report)
     return finish_command(follower.gateway, report, arguments)

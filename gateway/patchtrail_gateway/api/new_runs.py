@@ -19,6 +19,7 @@ from patchtrail_gateway.forges.fetch import fetch_issue, forges_of
 from patchtrail_gateway.issue_runs import start_once
 from patchtrail_gateway.issues import make_issue
 from patchtrail_gateway.pictures import MAX_PICTURES, Pictures, Unreadable, media_type_of
+from patchtrail_gateway.pull_request_checks import for_pull_request
 from patchtrail_gateway.start_run import RunRequest, Uploaded
 from patchtrail_workspace.git import GitError
 
@@ -83,7 +84,11 @@ class ForgeChoice(Body):
 
 
 class NewCheck(NewRun):
-    patch: Contract[bytes]
+    patch: Contract[bytes] | None = None
+    pull_url: str | None = Field(None, description="A pull request on a forge, judged in place of `patch`.")
+    commit: str | None = Field(None, pattern=REVISION, max_length=255, description="The patch's base, if not HEAD.")
+    directory: str | None = Field(None, max_length=4096, description="The folder that the patch's names start from.")
+    forge: Contract[Account] | None = Field(None, description="The forge and its token. Local stack only.")
     name: str = Field("a patch", max_length=4096)
     against: str | None = None
 
@@ -113,9 +118,12 @@ async def post_picture(context: Context, request: Request) -> Response:
 @router.post("/checks", status_code=202, response_model=Contract[Started])
 async def post_check(context: Context, new: NewCheck, idempotency_key: IdempotencyKey = None) -> Response:
     """Start a run that judges someone's patch, with no model."""
-    run_request = new.run_request(
-        make_issue(f"Check {new.name}", ""), mode="none", patch=new.patch, against=new.against
-    )
+    if (new.patch is None) == (new.pull_url is None):
+        raise BadInput("A check needs either `patch` or `pull_url`; give one of them.")
+    chosen = {"patch": new.patch, "commit": new.commit, "directory": new.directory, "forge": new.forge}
+    run_request = new.run_request(make_issue(f"Check {new.name}", ""), mode="none", against=new.against, **chosen)
+    if new.pull_url:
+        run_request = await for_pull_request(context, run_request, new.pull_url)
     return await _accepted(context, run_request, idempotency_key)
 
 

@@ -6,7 +6,7 @@ from typing import Self
 from patchtrail_contracts.checkout_operations import CheckoutOperation, CheckoutOutcome, MakeBranch, SignCommit
 from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.settings import Identity, Snapshot
-from patchtrail_workspace.checkout import branch, snapshot, write_files
+from patchtrail_workspace.checkout import branch, changes, snapshot, write_files
 from patchtrail_workspace.checkout.repository import Repository
 from patchtrail_workspace.git import GitError
 
@@ -22,6 +22,16 @@ class Checkout:
         """HEAD, another commit, or with `in_place` the working tree, which can be packed until this is closed."""
         try:
             return snapshot.at(self._repository, commit) if commit else snapshot.take(self._repository, in_place)
+        except GitError as error:
+            raise BadInput(f"Git cannot read {self.root}: {error}") from None
+
+    def merge_base(self, ref: str) -> str:
+        return changes.merge_base(self._repository, ref)
+
+    def patch_since(self, commit: str, *, uncommitted: bool) -> bytes:
+        """The patch from a commit to HEAD, or to the working tree."""
+        try:
+            return changes.patch_since(self._repository, commit, uncommitted)
         except GitError as error:
             raise BadInput(f"Git cannot read {self.root}: {error}") from None
 

@@ -56,11 +56,16 @@ def pack(repository: Repository, tree: str, basis: str | None) -> tuple[bytes, s
         ) from None
 
 
-def _uncommitted(repository: Repository) -> tuple[str, ...]:
+def uncommitted_paths(repository: Repository, untracked: str) -> list[bytes]:
+    """`untracked` is a mode of `git status -u`."""
     _borrow_index(repository)
     # Looking inside a submodule would run git under the submodule's own configuration.
-    status = repository.inspect("status", "--porcelain", "-z", "-unormal", "--no-renames", "--ignore-submodules=dirty")
-    return tuple(dict.fromkeys(_text(line[3:]) for line in _fields(status)))[:MOST_LEFT_OUT]
+    options = ("--porcelain", "-z", f"-u{untracked}", "--no-renames", "--ignore-submodules=dirty")
+    return [line[3:] for line in _fields(repository.inspect("status", *options))]
+
+
+def _uncommitted(repository: Repository) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(map(_text, uncommitted_paths(repository, "normal"))))[:MOST_LEFT_OUT]
 
 
 def _working_tree(repository: Repository) -> str:

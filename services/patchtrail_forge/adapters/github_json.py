@@ -96,8 +96,13 @@ class PullRequest(JsonObject):
     base: Side
     body: str | None = None
     merged_at: str | None = None
+    #: Only Gitea gives it.
+    merge_base: str = ""
 
     def as_pull(self) -> Pull:
         branch = self.head.ref if self.head.repo == self.base.repo else None
         is_open = self.state == "open"
-        return Pull(self.number, self.html_url, self.body or "", branch, self.head.sha, is_open, bool(self.merged_at))
+        # Once it is merged, the base branch holds the head, so the base as it was is needed.
+        base = f"refs/heads/{self.base.ref}" if is_open else self.merge_base or self.base.sha
+        facts = (self.body or "", branch, self.head.sha, is_open, bool(self.merged_at))
+        return Pull(self.number, self.html_url, *facts, base, f"refs/pull/{self.number}/head")

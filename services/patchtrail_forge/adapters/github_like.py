@@ -17,6 +17,8 @@ from patchtrail_forge.rest_client import RestClient, ignoring_access_denied
 Payload = dict[str, Any]
 
 _ISSUE_URL = re.compile(r"(https?://.+)/issues/([0-9]{1,12})")
+# Gitea writes `pulls`. People also copy the address of a tab, or of the diff.
+_PULL_URL = re.compile(r"(https?://.+)/pulls?/([0-9]{1,12})(?:\.diff|\.patch|/(?:files|changes|commits|checks))?")
 
 
 class GitHubLike:
@@ -34,6 +36,11 @@ class GitHubLike:
     @staticmethod
     def split_issue_url(url: str) -> tuple[str, int] | None:
         found = _ISSUE_URL.fullmatch(url)
+        return (found[1], int(found[2])) if found else None
+
+    @staticmethod
+    def split_pull_url(url: str) -> tuple[str, int] | None:
+        found = _PULL_URL.fullmatch(url)
         return (found[1], int(found[2])) if found else None
 
     @staticmethod

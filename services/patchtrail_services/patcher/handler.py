@@ -10,8 +10,8 @@ from patchtrail_contracts.failure import FailureClass
 from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.workspace import FileChange
 from patchtrail_runtime.job import Handler, Job, StageFailure
+from patchtrail_services.patcher import submitted_patch
 from patchtrail_services.patcher.formatter import formatted
-from patchtrail_services.patcher.submitted_patch import changes_in_candidate
 
 
 async def freeze(job: Job) -> PatchApplied:
@@ -22,8 +22,7 @@ async def freeze(job: Job) -> PatchApplied:
 async def patch(job: Job) -> PatchApplied:
     run = job.run
     if candidate := run.started.candidate:
-        changes = await changes_in_candidate(job.trees, run.workspace, await job.ledger.read(candidate.patch))
-        return await _apply(job, changes, Policy(run.settings.protected, by_model=False))
+        return await _apply(job, await submitted_patch.changes_in_candidate(job, candidate), submitted_patch.POLICY)
 
     draft = await job.ledger.load(run.records(Drafted)[job.request.node].event.draft)
     plan = await job.ledger.load(run.result(Planned).plan)
