@@ -22,7 +22,7 @@ class LintResult(Value):
     not_run: str | None = None
 
     def __str__(self) -> str:
-        if self.not_run:
+        if self.not_run and not self.new:
             return f"{self.name} was not run: {self.not_run}"
         count = len(self.new)
         return f"{self.name}: {count or 'no'} new complaint{'s' * (count != 1)}"

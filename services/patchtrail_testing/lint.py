@@ -1,36 +1,171 @@
-"""The project's linter, which is blamed only for what the base does not have."""
+"""The project's own lint, format and type checks. A patch is blamed only for complaints that the base lacks."""
 
-from collections.abc import Mapping
+import asyncio
+import posixpath
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
-from patchtrail_contracts.failure import Failure
-from patchtrail_contracts.sandbox import Command, Environment
+from patchtrail_code.languages import language_of
+from patchtrail_contracts.failure import Failure, FailureClass
+from patchtrail_contracts.lint_results import Complaint, LintResult
+from patchtrail_contracts.rule_names import allow_hint
+from patchtrail_contracts.run import RunKind
+from patchtrail_contracts.sandbox import Environment, Outcome
 from patchtrail_contracts.test_results import TestRun
-from patchtrail_contracts.workspace import Workspace
+from patchtrail_contracts.workspace import FileVersion, Workspace
 from patchtrail_runtime.job import Job
 from patchtrail_testing.execute import run_of
+from patchtrail_testing.linters.complaints import FileEdit, complaints_in, is_advice, lines_of, new_complaints
+from patchtrail_testing.linters.detect import checks_for
+from patchtrail_testing.linters.execute import execute, obstacle_in, why_it_failed
+from patchtrail_testing.linters.formatting import one_for_each_passage, untidy_lines
+from patchtrail_testing.linters.settings_files import may_configure, settings_differ
+from patchtrail_testing.linters.tools import Check
+
+MOST_COMPLAINTS = 200
+#: A new test may use what only the fix will bring. Of a type checker's complaints, no fix can cure these.
+_LASTING_TYPE_ERROR = re.compile(r"\[(no-untyped-def|unused-ignore|type-arg)\]|TS(6133|6196|2835)\b")
+_CURED_BY_A_FIX = re.compile(r"\bTS\d+|\[[a-z-]+\]$|\b[EW](0401|0611|11\d\d)\b|import(-x)?/|/no-(unsafe|missing)-")
 
 
 async def lint(
     job: Job, name: str, environment: Environment, workspace: Workspace, *, new_tests: bool = False
 ) -> dict[str, TestRun]:
-    """The linter's runs by label: on the workspace and, only if that fails, on the base."""
-    settings = job.run.settings
-    runs: dict[str, TestRun] = {}
-    for label, subject in (("lint", workspace), ("lint-on-base", workspace.base)):
-        if settings.lint and all(run.exit_status for run in runs.values()):
-            command = Command(subject, environment, settings.lint, settings.test_timeout_s)
-            runs[label] = run_of(job, settings.lint, await job.execute(f"{name}-{label}", command))
-    return runs
+    """The runs of each check that the change concerns, by label. Those on the patch carry their result.
+
+    With `new_tests`, complaints are left out that the fix, or the formatting of the tests, may still cure.
+    """
+    checks = await checks_of(job, workspace)
+    if not checks:
+        return {}
+    edits = {
+        change.path: FileEdit(await _content(job, change.before), await _content(job, change.after))
+        for change in workspace.changes
+    }
+    held = await _with_base_settings(job, workspace, edits)
+    is_reconfigured = held != workspace
+    linter = _Linter(job, name, environment, edits, new_tests)
+    runs = []
+    for number, check in enumerate(checks, 1):
+        if (is_reconfigured or any(map(check.covers, edits))) and not (new_tests and check.kind == "format"):
+            label = f"lint-{number}-{re.sub(r'[^A-Za-z0-9]+', '-', check.name)}"
+            runs.append(linter.run(label, check, check.name, held))
+            # By hand the patch's own settings count, so it must meet those too.
+            if is_reconfigured and not check.obstacle:
+                runs.append(linter.run(f"{label}-own", check, f"{check.name} with the patch's settings", workspace))
+    return {label: run for each in await asyncio.gather(*runs) for label, run in each.items()}
+
+
+async def checks_of(job: Job, workspace: Workspace) -> list[Check]:
+    base = await job.trees.folder(workspace.tree)
+    return await asyncio.to_thread(checks_for, base, workspace.paths, job.run.settings)
 
 
 async def new_lint_errors(job: Job, runs: Mapping[str, TestRun]) -> str | None:
-    """What the linter said, if the change is to blame for it."""
-    if "lint-on-base" not in runs or runs["lint-on-base"].exit_status:
-        return None
-    return (await job.ledger.read(runs["lint"].log)).decode() or f"Exit status {runs['lint'].exit_status}."
+    """The complaints that the change is to blame for, under the name of each check."""
+    results = [] if job.run.settings.allows("lint") else _with_complaints(runs)
+    return "\n\n".join("\n".join([f"$ {each.command}", *map(str, each.new)]) for each in results) or None
 
 
 async def lint_failure(job: Job, runs: Mapping[str, TestRun]) -> Failure | None:
-    if job.run.settings.allows("lint") or not (said := await new_lint_errors(job, runs)):
+    if not (said := await new_lint_errors(job, runs)):
         return None
-    return job.failure(f"The linter (`{job.run.settings.lint}`) passes the base and not the patch.", detail=said)
+    results = _with_complaints(runs)
+    names, first = ", ".join(each.name for each in results)[:200], str(results[0].new[0])[:200].rstrip(".")
+    hint = f" {allow_hint('lint')}" if job.run.kind is RunKind.CHECK else ""
+    reason = f"The project's own checks ({names}) have new complaints, such as {first}.{hint}"
+    return job.failure(reason, FailureClass.IMPLEMENTATION, detail=said)
+
+
+@dataclass(frozen=True)
+class _Linter:
+    job: Job
+    step: str
+    environment: Environment
+    edits: Mapping[str, FileEdit]
+    new_tests: bool
+
+    async def run(self, label: str, check: Check, name: str, workspace: Workspace) -> dict[str, TestRun]:
+        """On the workspace and, only if it objects to that, on the base."""
+        result = LintResult(name, check.command, not_run=check.obstacle)
+        after = Outcome(0, "", 0) if check.obstacle else await self._execute(label, check, workspace)
+        runs = {}
+        if after.exit_status or after.limit or self._untidy(after, 1):
+            before = await self._execute(f"{label}-on-base", check, workspace.base)
+            runs[f"{label}-on-base"] = run_of(self.job, check.command, before)
+            files = {*await self.job.trees.modes(workspace), *self.edits}
+            new, not_run = await asyncio.to_thread(self._compare, check, before, after, files)
+            new = [each for each in new if not self.new_tests or _outlasts_a_fix(check, each)]
+            result = result.replace(new=tuple(new[:MOST_COMPLAINTS]), not_run=not_run)
+        return {label: run_of(self.job, check.command, after).replace(lint=result), **runs}
+
+    async def _execute(self, label: str, check: Check, workspace: Workspace) -> Outcome:
+        # A formatter that a setting names may fail on what is not code.
+        paths = [path for path in self.edits if check.name != "format" or language_of(path)]
+        return await execute(self.job, f"{self.step}-{label}", check, self.environment, workspace, paths)
+
+    def _compare(
+        self, check: Check, before: Outcome, after: Outcome, files: set[str]
+    ) -> tuple[list[Complaint], str | None]:
+        """The new complaints, and why the check is not to be trusted if it is not."""
+        obstacle = obstacle_in(after)
+        # If the base has no file for it, it took no time there, and nothing shows that the tool works.
+        worked = before.seconds and not (before.exit_status or before.limit)
+        old: list[Complaint] = []
+        if check.kind == "format":
+            if (new := self._newly_untidy(before, after)) or not (after.exit_status or after.limit):
+                return new, obstacle
+        elif before.limit:
+            return [], obstacle_in(before)
+        else:
+            old, now = (complaints_in(side.output, check.folder, files) for side in (before, after))
+            # Warnings count only where they alone make the check fail.
+            if not all(map(is_advice, now)):
+                old, now = ([each for each in side if not is_advice(each)] for side in (old, now))
+            if (new := new_complaints(old, now, self.edits)) or (now and not worked):
+                return new, obstacle_in(before) and obstacle
+        if worked or old:  # The patch makes the tool itself fail.
+            return lines_of(after.output)[:30] or [Complaint(obstacle or f"Exit status {after.exit_status}.")], None
+        if obstacle or check.tools or check.kind == "format":
+            return [], obstacle or why_it_failed(after)
+        # Nothing is known of this command's output, so its lines are compared.
+        new = new_complaints(lines_of(before.output), lines_of(after.output), {})
+        return new, None if new else f"{why_it_failed(after).removesuffix('.')}, and on the base alike."
+
+    def _newly_untidy(self, before: Outcome, after: Outcome) -> list[Complaint]:
+        old = self._untidy(before, 0)
+        was_untidy = {each.path for each in old}
+        new = new_complaints(old, self._untidy(after, 1), self.edits)
+        return one_for_each_passage(
+            [each for each in new if each.path not in was_untidy or each.line in self.edits[each.path or ""].written]
+        )
+
+    def _untidy(self, outcome: Outcome, side: int) -> list[Complaint]:
+        written = {path: b"".join((self.edits[path].before, self.edits[path].after)[side]) for path in outcome.files}
+        return untidy_lines(written, outcome.files)
+
+
+def _outlasts_a_fix(check: Check, complaint: Complaint) -> bool:
+    if _LASTING_TYPE_ERROR.search(complaint.message):
+        return True
+    return check.kind != "types" and not _CURED_BY_A_FIX.search(complaint.message)
+
+
+def _with_complaints(runs: Mapping[str, TestRun]) -> Sequence[LintResult]:
+    return [run.lint for run in runs.values() if run.lint and run.lint.new]
+
+
+async def _content(job: Job, version: FileVersion | None) -> bytes:
+    return await job.ledger.read(version.content) if version else b""
+
+
+async def _with_base_settings(job: Job, workspace: Workspace, edits: Mapping[str, FileEdit]) -> Workspace:
+    """The workspace less its changes to the checks' settings. A new folder keeps the settings that it comes with."""
+    base = await job.trees.folder(workspace.tree)
+
+    def reconfigures(path: str) -> bool:
+        is_old_place = may_configure(path) and (base / posixpath.dirname(path)).is_dir()
+        return is_old_place and settings_differ(path, b"".join(edits[path].before), b"".join(edits[path].after))
+
+    return workspace.only(path for path in edits if not reconfigures(path))

@@ -48,9 +48,8 @@ async def revert(job: Job) -> PatchesReverted:
 async def _apply(job: Job, changes: Sequence[FileChange], policy: Policy) -> PatchApplied:
     await _check(job, changes, policy)
     # Someone else's patch is judged as it was written.
-    if policy.by_model and job.run.settings.format:
-        changes = await formatted(job, job.run.settings.format, changes)
-        await _check(job, changes, policy)
+    if policy.by_model and (tidied := await formatted(job, changes)) != tuple(changes):
+        await _check(job, changes := tidied, policy)
     return PatchApplied(tuple(changes), await _diff(job, changes))
 
 

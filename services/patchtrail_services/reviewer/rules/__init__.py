@@ -9,6 +9,7 @@ from patchtrail_services.reviewer.change import Change, Finding, Findings
 from patchtrail_services.reviewer.rules import (
     configuration,
     hard_coded_answers,
+    project_checks,
     public_api,
     scope,
     security,
@@ -52,6 +53,7 @@ RULES = (
     Rule("tests_description", test_tampering.runner_tampering),
     Rule("tests_description", weakened_tests.changed_expectations),
     Rule("tests_description", weakened_tests.unproven_hunks),
+    Rule("tests_description", project_checks.lint),
 )
 
 

@@ -1,0 +1,99 @@
+"""The hooks of `.pre-commit-config.yaml`. The sandbox has no network to build them, so installed tools stand in."""
+
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import msgspec
+import yaml
+
+from patchtrail_testing.linters.settings_files import text_of
+from patchtrail_testing.linters.tools import PYTHON, Check, known_check
+
+FILE = ".pre-commit-config.yaml"
+#: The commands of the published hooks whose id is not their command.
+_ENTRIES = {
+    "ruff": "ruff check --force-exclude",
+    "ruff-check": "ruff check --force-exclude",
+    "ruff-format": "ruff format --force-exclude",
+    "black-jupyter": "black",
+    "isort": "isort --filter-files",
+    "prettier": "prettier --ignore-unknown",
+    "biome-check": "biome check --files-ignore-unknown=true --no-errors-on-unmatched",
+}
+_DEFAULT_ARGUMENTS = {"mypy": ["--ignore-missing-imports", "--scripts-are-modules"]}
+_DEFAULT_FILES = {"eslint": r"\.jsx?$", "mypy": r"\.pyi?$", "flake8": r"\.py$", "pylint": r"\.py$", "black": r"\.pyi?$"}
+_TYPES = {"python": r"\.py$", "pyi": r"\.pyi$", "jupyter": PYTHON, "javascript": r"\.[cm]?js$", "markdown": r"\.md$"}
+_TYPES |= {"shell": r"\.(ba)?sh$", "yaml": r"\.ya?ml$", "rust": r"\.rs$", "file": "", "text": ""}
+_BEFORE_A_MERGE = {"commit", "pre-commit", "push", "pre-push"}
+
+
+class _Hook(msgspec.Struct):
+    id: str
+    entry: str | None = None
+    language: str = ""
+    args: list[str | float] | None = None
+    files: str = ""
+    exclude: str = "^$"
+    types: list[str] = []
+    types_or: list[str] = []
+    stages: list[str] = []
+    pass_filenames: bool = True
+
+
+class _Repository(msgspec.Struct):
+    repo: str
+    hooks: list[_Hook] = []
+
+
+class _Configuration(msgspec.Struct):
+    repos: list[_Repository] = []
+    files: str = ""
+    exclude: str = "^$"
+    default_stages: list[str] = []
+
+
+def in_pre_commit(folder: Path) -> Iterator[Check]:
+    try:
+        checks = list(_checks(msgspec.convert(yaml.safe_load(text_of(folder / FILE)) or {}, _Configuration)))
+    except (yaml.YAMLError, msgspec.ValidationError, re.error) as error:
+        checks = [Check("pre-commit", "", obstacle=f"{FILE} cannot be read ({' '.join(str(error).split())}).")]
+    yield from checks
+
+
+def _checks(configuration: _Configuration) -> Iterator[Check]:
+    unknown = []
+    for repository in (each for each in configuration.repos if each.repo != "meta"):
+        for hook in repository.hooks:
+            if _BEFORE_A_MERGE.isdisjoint(hook.stages or configuration.default_stages or _BEFORE_A_MERGE):
+                continue
+            arguments = _DEFAULT_ARGUMENTS.get(hook.id, []) if hook.args is None and not hook.entry else hook.args or []
+            command = f"{hook.entry or _ENTRIES.get(hook.id, hook.id)} {shlex.join(map(str, arguments))}".strip()
+            is_own = repository.repo == "local" and hook.language.removeprefix("unsupported_") in ("system", "script")
+            check = known_check(command)
+            if not check and (is_own or hook.language == "unsupported"):
+                check = Check(hook.id, f"./{command}" if hook.language.endswith("script") else command)
+            if not check:
+                unknown.append(hook.id)
+                continue
+            types = "|".join(_TYPES.get(name, rf"\.{re.escape(name)}$") for name in hook.types_or or hook.types)
+            default = "" if hook.entry or hook.files else _DEFAULT_FILES.get(hook.id, "")
+            only = [configuration.files, hook.files, types or default]
+            yield replace(
+                check,
+                arguments="files" if hook.pass_filenames else "none",
+                only="^" + "".join(f"(?=.*?{_grouped(pattern)})" for pattern in only),
+                exclude=f"{_grouped(configuration.exclude)}|{_grouped(hook.exclude)}",
+            )
+    if unknown:
+        hooks = ", ".join(dict.fromkeys(unknown))
+        yield Check("pre-commit", "", obstacle=f"these hooks would have to be downloaded: {hooks}.")
+
+
+def _grouped(pattern: str) -> str:
+    """A pattern that can be joined to others. Flags such as `(?x)` may only start a whole pattern."""
+    flags = re.match(r"\s*\(\?([imsx]+)\)", pattern)
+    group = f"(?{flags[1]}:{pattern[flags.end() :]}{chr(10) * ('x' in flags[1])})" if flags else f"(?:{pattern})"
+    return re.compile(group).pattern
