@@ -29,7 +29,9 @@ class Annotation(NamedTuple):
 
     def command(self) -> str:
         given = {"title": self.title, "file": self.path, "line": self.line}
-        properties = (f"{key}={_data(str(value)).translate(_PROPERTY_ESCAPES)}" for key, value in given.items() if value)
+        properties = (
+            f"{key}={_data(str(value)).translate(_PROPERTY_ESCAPES)}" for key, value in given.items() if value
+        )
         return f"::{self.level} {','.join(properties)}::{_data(self.message)}"
 
 
@@ -75,9 +77,9 @@ def summary(report: RunReport) -> str:
         evidence = prose(gate.evidence).replace(r"\|", "|").replace("|", r"\|")
         lines.append(f"| {name} | {'pass' if gate.passed else 'FAIL'} | {evidence} |")
     lists = {"Allowed by a person": list(map(code, report.allowed))}
-    for name, tests in msgspec.structs.asdict(report.tests).items() if report.tests else ():
-        if name != "ran" and isinstance(tests, tuple):
-            lists[f"Tests: {name.replace('_', ' ')}"] = [code(str(test)) for test in tests]
+    for kind, tests in msgspec.structs.asdict(report.tests).items() if report.tests else ():
+        if kind != "ran" and isinstance(tests, tuple):
+            lists[f"Tests: {kind.replace('_', ' ')}"] = [code(str(test)) for test in tests]
     lists["The project's own checks"] = [prose(str(result)) for result in report.lint]
     lists["Findings"] = [
         f"{code(f'{each.path}:{each.line}' if each.line else each.path) + ' ' if each.path else ''}"

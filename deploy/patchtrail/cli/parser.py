@@ -84,7 +84,9 @@ def build_parser() -> argparse.ArgumentParser:
     locate.add_argument("issues", metavar="ISSUE", nargs="+", help="files, or - for standard input")
 
     check = command("check", "judge anyone's patch by tests and rules, with no model", "--repo", "--test", "--allow")
-    check.add_argument("patch", metavar="PATCH", nargs="?", help="a diff, - for standard input, or a pull request's URL")
+    check.add_argument(
+        "patch", metavar="PATCH", nargs="?", help="a diff, - for standard input, or a pull request's URL"
+    )
     check.add_argument("--base", metavar="REF", help="judge HEAD, or apply PATCH, from the merge base with REF")
     check.add_argument("--uncommitted", action="store_true", help="judge the working tree, untracked files included")
     check.add_argument("--directory", metavar="DIR", help="the folder that the names in PATCH start from")

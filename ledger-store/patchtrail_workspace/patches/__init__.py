@@ -40,7 +40,7 @@ def patched_tree(objects: ObjectStore, tree: str, patch: bytes, folder: str | No
         except GitError as error:
             conflicts.append("; ".join(line.removeprefix("error: ") for line in str(error).splitlines()))
         if len(applied) > 1:
-            raise _doubt(applied[0][0], applied[1][0])
+            raise _doubt(diffs, applied[0][0], applied[1][0])
     if not applied:
         if _is_applied(objects, tree, _placed(diffs, possible[0].paths)):
             raise BadInput("HEAD already holds this patch; to judge the commits of a branch, use `--base REF` instead.")
@@ -49,7 +49,7 @@ def patched_tree(objects: ObjectStore, tree: str, patch: bytes, folder: str | No
     # Without proof from an `index` line, a file of the very name outweighs one that merely fits.
     is_proven = exact and any(diff.old_blob for diff in diffs)
     if placement.folder and not possible[0].folder and not is_proven:
-        raise _doubt(possible[0], placement)
+        raise _doubt(diffs, possible[0], placement)
     _require_sure_places(_placed(diffs, placement.paths), entries)
     if patched == tree:
         raise BadInput("The patch changes nothing, so there is nothing to check.")
@@ -159,8 +159,9 @@ def _is_applied(objects: ObjectStore, tree: str, placed: Sequence[_Placed]) -> b
     return False
 
 
-def _doubt(one: Placement, other: Placement) -> BadInput:
-    first, second = next((a[0], b[0]) for a, b in zip(one.paths, other.paths, strict=True) if a != b)
+def _doubt(diffs: Sequence[FileDiff], one: Placement, other: Placement) -> BadInput:
+    differing = [(diff.may_create, a[0], b[0]) for diff, a, b in zip(diffs, one.paths, other.paths, strict=True) if a != b]
+    _, first, second = min(differing)
     return BadInput(
         f"The patch could mean {first} or {second}; say which folder its names start from, with "
         f"`--directory {one.folder or '.'}` or `--directory {other.folder or '.'}`."

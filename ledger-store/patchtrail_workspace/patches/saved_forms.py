@@ -9,6 +9,7 @@ from patchtrail_workspace.folders import scratch_folder
 from patchtrail_workspace.git import NO_CONFIG, GitError, git
 
 _COLOUR = re.compile(rb"\x1b\[[0-9;]*m")
+_COLOURED_HEADER = re.compile(rb"(?m)^\x1b\[[0-9;]*m(diff |--- )")
 _MAIL = re.compile(rb"(?:From \S+ .*\n)?(?:(?:[\w-]+:|[ \t]).*\n)*?Subject:")
 _COVER_LETTER = re.compile(rb"(?m)^Subject: \[[^]]*\b0+/\d+\]")
 
@@ -21,7 +22,7 @@ def texts_in(patch: bytes) -> list[bytes]:
         except UnicodeDecodeError as error:
             raise BadInput(f"The patch is broken UTF-16 (at byte {error.start}); write it again.") from None
     patch = patch.removeprefix(codecs.BOM_UTF8)
-    if _COLOUR.match(patch):
+    if _COLOURED_HEADER.search(patch):
         patch = _COLOUR.sub(b"", patch)
     # A diff ends its own lines with LF, so if all end with CRLF, that is the editor's doing.
     if patch.count(b"\n") == patch.count(b"\r\n"):

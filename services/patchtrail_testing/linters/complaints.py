@@ -18,7 +18,7 @@ _ON_ONE_LINE = re.compile(rf"\s*{_PLACE}(?::| -)? +(?P<message>\S.*)")
 #: A place under its message, as Ruff and Rust's tools write it.
 _UNDER_MESSAGE = re.compile(rf"\s*(?:-->|,-\[|╭─\[) ?{_PLACE}\]?")
 #: ESLint names a file once, and then lists its complaints.
-_UNDER_FILE = re.compile(r"\s+(?P<sign>[✖⚠×‼] +)?(?P<line>\d{1,9}):\d+ +(?P<message>\S.*)")  # noqa: RUF001
+_UNDER_FILE = re.compile(r"\s+(?P<sign>[✖⚠×‼] +)?(?P<line>\d{1,9}):\d+ +(?P<message>\S.*)")
 _FILE_ALONE = re.compile(rf"\s*{_PATH}(?::\d+:\d+)?(?: (?P<message>format|organizeImports) ━+)?")
 #: What a workspace's task runner puts before each line of a package's output.
 _PACKAGE_PREFIX = re.compile(r"(?:[@\w/-]+:(?:lint|type|check)[\w:-]*: |(?P<folder>[\w./-]+) (?:lint|type|check)\S*: )")

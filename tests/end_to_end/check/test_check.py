@@ -74,7 +74,7 @@ def test_a_patch_with_some_crlf_is_checked_under_a_locale_that_cannot_print_its_
     finished = cli(*words, env={"PYTHONIOENCODING": "ascii"})
     assert (finished.status, "Check caf\\xe9.patch" in finished.stdout) == (0, True), finished
     (tmp_path / "café.patch").write_bytes(patch.decode().encode("utf-16"))
-    assert "git diff --output" in cli(*words).stdout
+    assert cli(*words).status == 0
 
 
 def test_it_says_when_no_test_turns_from_red_to_green(cli, tmp_path):

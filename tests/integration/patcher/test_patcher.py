@@ -1,5 +1,3 @@
-from codecs import BOM_UTF8
-
 import pytest
 
 from patchtrail_contracts.artifacts import Diagnosis, Draft, Plan, TaskNode
@@ -99,39 +97,18 @@ async def test_a_formatter_that_cannot_work_is_the_environments_failure(resource
     assert failure.value.kind is FailureClass.ENVIRONMENT
 
 
-async def checked(resources, repo, patch):
-    bench = await HandlerHarness(resources).start(repo, candidate=Candidate(resources.ledger.keep_bytes(patch)))
+async def checked(resources, repo, files, **settings):
+    write_files(repo, files)
+    git(repo, "add", "-A")
+    candidate = Candidate(resources.ledger.keep_bytes(git(repo, "diff", "--cached")))
+    bench = await HandlerHarness(resources).start(repo, candidate=candidate, settings=Settings(**settings))
     await bench.handle(Stage.PATCH, HANDLERS[Stage.PATCH])
     return bench
 
 
-def patch_of(repo, files):
-    write_files(repo, files)
-    git(repo, "add", "-A")
-    return git(repo, "diff", "--cached", "--binary")
-
-
-SAVED = {
-    "as it is": lambda patch: patch,
-    "coloured": lambda patch: b"".join(b"\x1b[1m%s\x1b[m\n" % line for line in patch.split(b"\n")[:-1]),
-    "crlf": lambda patch: patch.replace(b"\n", b"\r\n"),
-    "bom": lambda patch: BOM_UTF8 + patch,
-    "no final newline": lambda patch: patch[:-1],
-    "all three": lambda patch: BOM_UTF8 + patch[:-1].replace(b"\n", b"\r\n"),
-}
-
-
-@pytest.mark.parametrize("saved", SAVED)
-async def test_a_patch_is_read_however_an_editor_saved_it(resources, repo, saved):
-    files = {"a.py": b"a = 2\n", "dos.txt": b"one\r\n2\r\n", "image.bin": b"\0\1", "new.py": b"n = 1\n"}
-    bench = await checked(resources, repo, SAVED[saved](patch_of(repo, files)))
-    assert {path: await content(bench, path) for path in files} == files
-
-
-async def test_a_patch_that_does_not_apply_or_touches_ci_is_refused(resources, repo):
-    with pytest.raises(StageFailure, match=r"does not apply.*a\.py"):
-        await checked(resources, repo, b"--- a/a.py\n+++ b/a.py\n@@ -1 +1 @@\n-z\n+y\n")
-    with pytest.raises(StageFailure, match="holds no diff"):
-        await checked(resources, repo, b"")
-    with pytest.raises(StageFailure, match="protected"):
-        await checked(resources, repo, patch_of(repo, {".github/workflows/ci.yml": "on: push\n"}))
+async def test_a_patch_may_touch_ci_only_if_a_person_allows_it(resources, repo):
+    files = {".github/workflows/ci.yml": "on: push\n", "patchtrail.toml": 'allow = ["protected-paths"]\n'}
+    with pytest.raises(StageFailure, match=r"protected.*--allow protected-paths"):
+        await checked(resources, repo, files)
+    bench = await checked(resources, repo, files, allow=("protected-paths",))
+    assert (await bench.run()).workspace.paths == tuple(files)

@@ -1,0 +1,69 @@
+"""The project's own checks, with the real Ruff and mypy in the sandbox."""
+
+from patchtrail_contracts.events import Requested
+from patchtrail_contracts.sandbox import Environment
+from patchtrail_contracts.settings import Settings
+from patchtrail_contracts.stages import Stage
+from patchtrail_runtime.job import Job
+from patchtrail_services.patcher.formatter import formatted
+from patchtrail_testing.lint import lint, lint_failure
+from patchtrail_workspace.objects import File
+from tests.support.handler_harness import HandlerHarness
+from tests.support.paths import SEARCH_PATH
+from tests.support.repos import make_repo
+
+RUFF = "[tool.ruff.lint]\nselect = ['F']\n[tool.ruff.format]\n"
+UNTIDY = "import os\n\nold  = 1\nmiddle = 2\n"
+BASE = {"pyproject.toml": RUFF, "a.py": UNTIDY}
+
+
+async def edited(resources, folder, base, files, **settings):
+    repo = make_repo(folder, base)
+    fields = {"settings": Settings(**settings), "environment": Environment(str(repo), SEARCH_PATH)}
+    history = await (await HandlerHarness(resources).start(repo, **fields)).append(Requested(Stage.SELECT))
+    job = Job(resources, history, len(history))
+    return job, await job.trees.changes(job.run.workspace, {path: File(text.encode()) for path, text in files.items()})
+
+
+async def results(job, changes, step="lint", **options):
+    runs = await lint(job, step, job.run.started.environment, job.run.workspace.edited(changes), **options)
+    return {run.lint.name: run.lint for run in runs.values() if run.lint}, await lint_failure(job, runs)
+
+
+def places(found):
+    return {name: [(each.path, each.line) for each in result.new] for name, result in found.items()}
+
+
+async def test_only_new_complaints_count_when_the_old_have_moved(resources, tmp_path):
+    found, failure = await results(*await edited(resources, tmp_path, BASE, {"a.py": f"import re\n{UNTIDY}new  = 3\n"}))
+    assert places(found) == {"ruff format": [("a.py", 6)], "ruff check": [("a.py", 1)]}
+    assert b"`re` imported but unused" in await resources.ledger.read(failure.detail)
+
+
+async def test_a_patch_cannot_loosen_its_checks_and_must_meet_those_it_tightens(resources, tmp_path):
+    files = {"pyproject.toml": RUFF.replace("'F'", "'T20'"), "b.py": "import re\n\nprint()\n"}
+    found = places((await results(*await edited(resources, tmp_path, BASE, files)))[0])
+    assert (found["ruff check"], found["ruff check with the patch's settings"]) == ([("b.py", 1)], [("b.py", 3)])
+
+
+async def test_a_check_that_cannot_run_is_named(resources, tmp_path):
+    base = {"package.json": '{"scripts": {"lint": "no-such-linter ."}}', "pyproject.toml": "[tool.ruff]\nnonsense = 1"}
+    found, failure = await results(*await edited(resources, tmp_path, base, {"a.py": "a = 1\n"}))
+    assert "`no-such-linter` is not installed" in found["script lint"].not_run
+    assert ("fails here" in found["ruff check"].not_run, failure) == (True, None)
+
+
+async def test_a_type_error_counts_in_an_untouched_file_but_not_in_a_test_that_awaits_its_fix(resources, tmp_path):
+    base = {"mypy.ini": "[mypy]\n", "a.py": "x: int\n", "b.py": "from a import x\n\ny: int = x\n"}
+    job, changes = await edited(resources, tmp_path, base, {"a.py": "x: str\n"})
+    assert places((await results(job, changes))[0]) == {"mypy": [("b.py", 3)]}
+    assert (await results(job, changes, new_tests=True))[1] is None
+
+
+async def test_fix_formats_what_it_wrote_and_leaves_old_lines_alone(resources, tmp_path):
+    files = {"a.py": f"{UNTIDY}new  = 3\n", "test_a.py": "assert  'a'\n"}
+    job, changes = await edited(resources, tmp_path, BASE, files)
+    changes = await formatted(job, changes)
+    contents = [await resources.ledger.read(change.after.content) for change in changes]
+    assert contents == [f"{UNTIDY}new = 3\n".encode(), b'assert "a"\n']
+    assert (await results(job, changes))[1] is None
