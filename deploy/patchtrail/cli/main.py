@@ -27,7 +27,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return status
     except (BadInput, Unavailable) as error:
         if "--json" in words:
-            print(json.dumps({"error": str(error)}))
+            print(json.dumps({"error": plain(str(error))}))
         print(f"patchtrail: {plain(str(error))}", file=sys.stderr)
         return BAD_INPUT
     except KeyboardInterrupt:

@@ -160,7 +160,9 @@ def _is_applied(objects: ObjectStore, tree: str, placed: Sequence[_Placed]) -> b
 
 
 def _doubt(diffs: Sequence[FileDiff], one: Placement, other: Placement) -> BadInput:
-    differing = [(diff.may_create, a[0], b[0]) for diff, a, b in zip(diffs, one.paths, other.paths, strict=True) if a != b]
+    differing = [
+        (diff.may_create, a[0], b[0]) for diff, a, b in zip(diffs, one.paths, other.paths, strict=True) if a != b
+    ]
     _, first, second = min(differing)
     return BadInput(
         f"The patch could mean {first} or {second}; say which folder its names start from, with "

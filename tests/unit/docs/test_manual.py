@@ -67,7 +67,7 @@ def test_links_lead_to_a_file_and_a_heading(page):
 
 def test_the_settings_table_has_each_key_with_its_default_and_variable():
     def shown(field):
-        if field.name in ("test", "setup", "build"):
+        if field.name in ("test", "setup", "build", "format", "lint"):
             return "found from the project"
         return "none" if field.default in (None, ()) else str(field.default).lower()
 
