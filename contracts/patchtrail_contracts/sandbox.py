@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from patchtrail_contracts.base import Value
+from patchtrail_contracts.base import Blob, Value
 from patchtrail_contracts.workspace import Workspace
 
 WORKSPACE = "/workspace"
@@ -16,6 +16,21 @@ class Recipe(Value):
 
     setup: str | None = None
     build: str | None = None
+
+
+class Origin(Value):
+    """The commit that a workspace's `.git` ends in. Its history is read from the checkout, or else from `history`."""
+
+    commit: str = ""
+    branch: str | None = None
+    history: Blob | None = None
+
+
+class NamedVariables(Value):
+    """Variables that the user passes to commands. Their values stay in memory, under the random `handle`."""
+
+    names: tuple[str, ...]
+    handle: str
 
 
 class Environment(Value):
@@ -41,6 +56,10 @@ class Environment(Value):
         """For a command that only reads the sources, and should work even where they do not build."""
         return self.replace(build=None, on_change=self.on_change and self.on_change.replace(build=None))
 
+    variables: NamedVariables | None = None
+    #: Set only on a command's way to the sandbox, so that what is remembered of an environment serves other commits.
+    origin: Origin = Origin()
+
 
 class Command(Value):
     """A script for `sh`, run at the root of a fresh copy of the workspace. What it writes is discarded."""
@@ -55,6 +74,8 @@ class Command(Value):
     collect: tuple[str, ...] = ()
     #: Whether it runs as a setup command does: with the package registries, and the package managers that it calls.
     online: bool = False
+    #: The values of the environment's named variables. These too are set only on the way to the sandbox.
+    variables: dict[str, str] = {}
 
 
 class Outcome(Value):

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from patchtrail_contracts.base import Value
+from patchtrail_contracts.base import Blob, Value
 from patchtrail_contracts.rule_names import flag_name
 from patchtrail_contracts.variables import Variable
 
@@ -74,10 +74,12 @@ class Snapshot(Value):
     commit: str
     tree: str
     branch: str | None = None
-    #: Uncommitted files that the run does not see.
+    #: Uncommitted files that the run does not see. Of an in-place run, those that look like secrets.
     left_out: tuple[str, ...] = ()
     #: Whether the checkout has `commit.gpgsign` set.
     signs: bool = False
+    #: Recent commits and tags, where the sandbox has no checkout to read them from.
+    history: Blob | None = None
 
 
 class Site(Value):

@@ -114,10 +114,12 @@ async def running(placement: Placement) -> AsyncIterator[Running]:
             context = GatewayContext(
                 ledger, trees, cache, placement.token, model, allowed=placement.allowed, forges=forges
             )
-            context.limits = placement.limits
+            context.limits, context.held_secrets = placement.limits, keys.secrets
             context.sandbox = sandbox if SANDBOX in here else None
             context.local = (
-                LocalCredentials(keys.add_for_run, keys.add_for_server, keys.copy_to_child) if placement.local else None
+                LocalCredentials(keys.add_for_run, keys.add_for_server, keys.copy_to_child, keys.add_variables)
+                if placement.local
+                else None
             )
             parts = parts._replace(gateway=create_app(context))
         yield parts

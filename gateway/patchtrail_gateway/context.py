@@ -8,6 +8,7 @@ from pathlib import Path
 from patchtrail_contracts.errors import BadInput, NotFound
 from patchtrail_contracts.report import RunReport, RunsQuery
 from patchtrail_contracts.run import Run
+from patchtrail_contracts.sandbox import NamedVariables
 from patchtrail_contracts.settings import ModelChoice
 from patchtrail_forge.port import Forges
 from patchtrail_gateway.limits import Limits
@@ -30,6 +31,7 @@ class LocalCredentials:
     set_run_key: Callable[[str, str], None]
     set_server_key: Callable[[str, str], None]
     inherit_key: Callable[[str, str], None]
+    add_variables: Callable[[dict[str, str], NamedVariables | None], NamedVariables]
 
 
 @dataclass
@@ -47,6 +49,8 @@ class GatewayContext:
     allowed: tuple[str, ...] = ()
     forges: Forges | None = None
     limits: Limits = field(default_factory=Limits)
+    #: The keys and tokens that this process holds.
+    held_secrets: Callable[[], set[str]] = set
 
     def may_read(self, path: Path) -> bool:
         folders = [Path(place).resolve() for place in self.allowed if place.startswith("/")]

@@ -5,13 +5,13 @@ from typing import Any, cast
 from patchtrail_contracts.artifacts import Note
 from patchtrail_contracts.errors import Refused
 from patchtrail_contracts.events import Parent, Requested, RunStarted
-from patchtrail_contracts.redaction import redact
 from patchtrail_contracts.run import Run, RunKind
 from patchtrail_contracts.settings import DEFAULT_BUDGET_USD, Settings
 from patchtrail_contracts.stages import FORK_POINTS, ORCHESTRATOR, Stage
 from patchtrail_forge.port import Account
 from patchtrail_gateway.context import PRODUCER, GatewayContext
 from patchtrail_gateway.forges import fetch, threads
+from patchtrail_gateway.pasted_keys import without_keys
 from patchtrail_gateway.start_run import new_run_id, new_trace
 from patchtrail_ledger.client import Entry
 
@@ -36,7 +36,7 @@ async def fork(
     if missing := [one for one in earlier if one not in {slot[0] for slot in inherited}]:
         raise Refused(f"Run {parent.id} has no result of its {missing[0]} stage to inherit; fork at {missing[0]}.")
 
-    note = context.ledger.keep(Note(redact(hint))) if hint and hint.strip() else None
+    note = context.ledger.keep(Note(without_keys(context, hint))) if hint and hint.strip() else None
     settings = child_settings(context, parent.settings)
     origin = Parent(parent.id, stage, note, parent.owes_approval)
     started = parent.started.replace(parent=origin, retry_of=None, settings=settings).replace(**replaced)

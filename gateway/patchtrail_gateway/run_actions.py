@@ -10,12 +10,12 @@ from patchtrail_contracts.checkout_writes import writes_to_apply, writes_towards
 from patchtrail_contracts.errors import NotFound, Refused
 from patchtrail_contracts.events import Answered, CancelRequested, Event, Requested, Result, WriteRequested
 from patchtrail_contracts.fold import fold
-from patchtrail_contracts.redaction import redact
 from patchtrail_contracts.report import report
 from patchtrail_contracts.run import Run
 from patchtrail_contracts.stages import ORCHESTRATOR, Stage
 from patchtrail_gateway import settings
 from patchtrail_gateway.context import PRODUCER, GatewayContext
+from patchtrail_gateway.pasted_keys import without_keys
 from patchtrail_ledger.client import Entry
 from patchtrail_ledger.rpc import WriteConflict
 from patchtrail_workspace.checkout_operations import operation_for, result_of
@@ -80,13 +80,19 @@ async def resume(
             raise Refused(f"Run {run.id} is {run.status} and has asked for no approval; resume it without one.")
         is_answer = bool(message or corrections or approve)
         if run.status == "waiting" and (is_answer or not needs_approval):
-            note = context.ledger.keep(Note(redact(message))) if message else None
+            note = context.ledger.keep(Note(without_keys(context, message))) if message else None
             return Answered(note, agreed=approve, search_path=search_path, **corrections)
         if is_answer:
             raise Refused(f"Run {run.id} is {run.status} and has asked nothing; resume it without an answer.")
         return None
 
     return await append_user_action(context, run_id, choose)
+
+
+def supply_variables(context: GatewayContext, run: Run, values: dict[str, str]) -> None:
+    """After a restart. Only all of a run's variables will do, and no others."""
+    if (named := run.started.environment.variables) and set(named.names) == set(values):
+        context.require_local("pass variables").add_variables(values, named)
 
 
 async def request_writes(

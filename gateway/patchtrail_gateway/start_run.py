@@ -15,7 +15,7 @@ from patchtrail_contracts.artifacts import Issue
 from patchtrail_contracts.base import digest
 from patchtrail_contracts.errors import BadInput, Refused
 from patchtrail_contracts.events import Candidate, Diagnosed, RunStarted
-from patchtrail_contracts.sandbox import Environment
+from patchtrail_contracts.sandbox import Environment, NamedVariables
 from patchtrail_contracts.settings import Delivery, Identity, ModelChoice, Snapshot
 from patchtrail_contracts.stages import ORCHESTRATOR
 from patchtrail_contracts.workspace import Workspace
@@ -37,6 +37,8 @@ class Uploaded:
 
     snapshot: Snapshot
     author: Identity
+    #: Recent commits and tags, packed.
+    history: bytes | None = None
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,7 @@ class RunRequest:
     search_path: str | None = None
     model: ModelChoice | None = None
     key: str | None = field(default=None, repr=False)
+    variables: dict[str, str] = field(default_factory=dict, repr=False)
     #: For `check`: the patch, and the run whose tests it must pass.
     patch: bytes | None = None
     against: str | None = None
@@ -112,13 +115,25 @@ async def _started_event(context: GatewayContext, request: RunRequest) -> RunSta
         issue=context.ledger.keep(request.issue),
         settings=context.limits.applied_to(chosen),
         environment=Environment(
-            repo if uses_host_dependencies else None, request.search_path if context.local else None, chosen.setup
+            repo if uses_host_dependencies else None,
+            request.search_path if context.local else None,
+            chosen.setup,
+            variables=_named_variables(context, request.variables),
         ),
         delivery=await _delivery(context, request, source.snapshot),
         author=source.author,
         model=model if request.patch is None else None,
         candidate=None if request.patch is None else await _candidate(context, request, source.snapshot.tree),
     )
+
+
+def _named_variables(context: GatewayContext, values: dict[str, str]) -> NamedVariables | None:
+    for name, value in values.items():
+        if not (name.isascii() and name.isidentifier()) or name in ("PATH", "HOME") or "\0" in value:
+            raise BadInput(
+                f"{name[:100]!r} cannot be passed to the tests; name a shell variable other than PATH or HOME."
+            )
+    return context.require_local("pass variables").add_variables(values, None) if values else None
 
 
 async def _delivery(context: GatewayContext, request: RunRequest, start: Snapshot) -> Delivery:
@@ -141,7 +156,8 @@ async def _source(context: GatewayContext, request: RunRequest) -> tuple[str, Up
     if request.uploaded:
         if not await context.trees.is_stored(request.uploaded.snapshot.tree):
             raise BadInput("The snapshot has not been uploaded; PUT it to /v1/snapshots first.")
-        return request.repo, request.uploaded
+        history = context.ledger.keep_bytes(request.uploaded.history) if request.uploaded.history else None
+        return request.repo, Uploaded(request.uploaded.snapshot.replace(history=history), request.uploaded.author)
     if not Path(request.repo).is_absolute():
         raise BadInput(f"There is no repository {request.repo}; give a URL, or an absolute path on the gateway's host.")
     if not context.may_read(Path(request.repo)):

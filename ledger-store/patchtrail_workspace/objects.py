@@ -18,7 +18,7 @@ MOST_BYTES = 8 * 2**30
 _NO_OBJECT = "0" * 40
 _PRUNED = "last-pruned"
 # Whatever a tree's .gitattributes say, its files keep their bytes and its diffs show them.
-_ATTRIBUTES = "* -text -filter -ident -working-tree-encoding !eol !diff\n"
+RAW_ATTRIBUTES = "* -text -filter -ident -working-tree-encoding !eol !diff\n"
 
 
 class File(NamedTuple):
@@ -29,6 +29,16 @@ class File(NamedTuple):
 class TreeEntry(NamedTuple):
     mode: str
     object_id: str
+
+
+def read_entries(listing: bytes) -> dict[str, TreeEntry]:
+    """From the output of `git ls-tree -rz`."""
+    entries = {}
+    for line in listing.split(b"\0")[:-1]:
+        facts, _, path = os.fsdecode(line).partition("\t")
+        mode, _, object_id = facts.split()
+        entries[path] = TreeEntry(mode, object_id)
+    return entries
 
 
 class ObjectStore:
@@ -47,7 +57,7 @@ class ObjectStore:
             draft = ObjectStore(folder)
             draft.git("init", "-q", "--bare", "--template=")
             (folder / "info").mkdir()
-            (folder / "info/attributes").write_text(_ATTRIBUTES)
+            (folder / "info/attributes").write_text(RAW_ATTRIBUTES)
             (folder / _PRUNED).touch()
             # Linked rather than borrowed, so that either store can be dropped alone.
             for file in (basis.folder / "objects/pack").iterdir() if basis else ():
@@ -64,12 +74,7 @@ class ObjectStore:
         return self.git("pack-objects", "--stdout", "-q", stdin=(f"{commit}\n".encode() if commit else b"") + listed)
 
     def entries(self, tree: str) -> dict[str, TreeEntry]:
-        entries = {}
-        for line in self.git("ls-tree", "-rz", tree).split(b"\0")[:-1]:
-            facts, _, path = os.fsdecode(line).partition("\t")
-            mode, _, object_id = facts.split()
-            entries[path] = TreeEntry(mode, object_id)
-        return entries
+        return read_entries(self.git("ls-tree", "-rz", tree))
 
     def write(self, kind: str, content: bytes) -> str:
         return self.git("hash-object", "-w", "--stdin", "-t", kind, stdin=content).decode().strip()

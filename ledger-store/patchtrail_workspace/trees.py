@@ -99,6 +99,12 @@ class Trees:
     async def file(self, version: FileVersion | None) -> File | None:
         return File(await self._ledger.read(version.content), version.mode) if version else None
 
+    async def content(self, blob: Blob) -> bytes:
+        return await self._ledger.read(blob)
+
+    def keep(self, content: bytes) -> Blob:
+        return self._ledger.keep_bytes(content)
+
     def version(self, file: File | None) -> FileVersion | None:
         return FileVersion(self._ledger.keep_bytes(file.content), cast(Mode, file.mode)) if file else None
 

@@ -31,6 +31,8 @@ class Policy(Value):
     docker_network: str = "bridge"
     commands: Positive = max(4, os.cpu_count() or 1)
     setup_timeout_s: Positive = 1800
+    #: Host variables that every command but setup gets.
+    variables: Annotated[tuple[str, ...], Variable(separator=":")] = ()
     #: Host variables that a setup command gets as they are, secrets included.
     setup_variables: Annotated[tuple[str, ...], Variable(separator=":")] = ()
 

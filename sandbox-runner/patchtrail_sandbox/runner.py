@@ -22,6 +22,7 @@ from patchtrail_sandbox.environments.compiler_caches import Build, CompilerCache
 from patchtrail_sandbox.environments.setup import Setups, network_settings
 from patchtrail_sandbox.environments.sources import has_other_dependencies, sources_of
 from patchtrail_sandbox.environments.step_failure import StepFailed
+from patchtrail_sandbox.environments.working_copies import WorkingCopies
 from patchtrail_sandbox.executor import Executor
 from patchtrail_sandbox.plan import Backend, Mount, Plan, View
 from patchtrail_sandbox.policy import Policy
@@ -56,6 +57,7 @@ class Runner:
         self._bytecode = Bytecode(backend, cache / "bytecode")
         self._compiled = CompilerCaches(backend, cache / "builds")
         self._builds = Builds(self._executor, policy, cache / "built")
+        self._working_copies = WorkingCopies(trees, cache)
         self._products = build_outputs.BuildOutputs(cache / "products")
         self._snapshot_setups: TTLCache[tuple[Workspace, Environment], _SnapshotSetup] = TTLCache(64, _SETUP_TTL_S)
         # Commands come in bursts, and one look at a large checkout serves them all.
@@ -138,9 +140,10 @@ class Runner:
         return setup
 
     async def _set_up_snapshot(self, workspace: Workspace, environment: Environment) -> _SnapshotSetup:
-        sources = await sources_of(self._trees, workspace)
-        tree, base, entries = workspace.tree, sources.base, sources.versions
-        view, made = operator_mounts(self._policy), list[str]()
+        base, git_objects = await self._working_copies.of(workspace.tree, environment.origin, environment.checkout)
+        sources = (await sources_of(self._trees, workspace))._replace(base=base)
+        tree, entries = workspace.tree, sources.versions
+        view, made = operator_mounts(self._policy) + git_objects, list[str]()
         if self.backend.runs_host_programs:
             search_path = environment.search_path or os.environ.get("PATH", "")
             view += await asyncio.to_thread(

@@ -12,6 +12,7 @@ from patchtrail_contracts.rpc import sandbox_pb2_grpc
 from patchtrail_contracts.sandbox import Command
 from patchtrail_ledger.rpc import Endpoint, serving
 from patchtrail_sandbox.backends import choose
+from patchtrail_sandbox.named_variables import run_with_variables
 from patchtrail_sandbox.policy import Policy, read_policy
 from patchtrail_sandbox.runner import Runner
 from patchtrail_workspace.trees import Trees
@@ -21,6 +22,7 @@ class _Service:
     def __init__(self, trees: Trees, cache: Path, bwrap: Path | None, policy: Policy | None) -> None:
         self._trees, self._cache, self._bwrap, self._policy = trees, cache, bwrap, policy
         self._runner: Runner | None = None
+        self._variables: tuple[str, ...] = ()
         self._choosing = asyncio.Lock()
 
     async def Probe(self, request: pb.ProbeRequest, context: object) -> pb.ProbeReply:
@@ -28,7 +30,8 @@ class _Service:
 
     async def Run(self, request: pb.RunRequest, context: object) -> pb.RunReply:
         runner = await self._ready()
-        outcome = await runner.run(msgspec.msgpack.decode(request.command, type=Command))
+        command = msgspec.msgpack.decode(request.command, type=Command)
+        outcome = await run_with_variables(runner, self._trees, self._variables, command)
         return pb.RunReply(outcome=msgspec.msgpack.encode(outcome))
 
     async def aclose(self) -> None:
@@ -40,6 +43,7 @@ class _Service:
         async with self._choosing:
             if not self._runner:
                 policy = self._policy or read_policy()
+                self._variables = policy.variables
                 self._runner = Runner(await choose(self._bwrap, policy), policy, self._trees, self._cache)
             return self._runner
 

@@ -44,10 +44,10 @@ class ForgeAccess:
     ) -> Snapshot:
         basis = await self._trees.basis(url)
         known = {entry.object_id for entry in (await self._trees.entries(basis)).values()} if basis else set()
-        snapshot, pack = await asyncio.to_thread(Remote(url, account).download, branch, known, commit)
+        snapshot, pack, history = await asyncio.to_thread(Remote(url, account).download, branch, known, commit)
         if not await self._trees.is_stored(snapshot.tree):
             await self._trees.store(url, snapshot.tree, pack, basis)
-        return snapshot
+        return snapshot.replace(history=self._trees.keep(history) if history else None)
 
     async def default_branch(self, url: str, account: Account) -> str:
         return await asyncio.to_thread(Remote(url, account).default_branch)

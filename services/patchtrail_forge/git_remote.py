@@ -4,7 +4,8 @@ import base64
 import os
 import re
 from collections.abc import Callable, Container, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from patchtrail_contracts.redaction import redact
 from patchtrail_contracts.settings import Snapshot
@@ -12,6 +13,7 @@ from patchtrail_forge.addresses import is_under
 from patchtrail_forge.port import Account, ForgeError, Pull
 from patchtrail_workspace.folders import scratch_folder
 from patchtrail_workspace.git import NO_CONFIG, WHOLE_DIFF, GitError, git
+from patchtrail_workspace.history import MOST_SENT, TAG_LINES, ancestry, packed
 
 STALLED_AFTER_S = 60
 _NO_TOKEN = re.compile(r"could not read (Username|Password)|Authentication failed")
@@ -54,8 +56,10 @@ class Remote:
             run("fetch", "-q", "--no-tags", "--filter=tree:0", "origin", f"refs/heads/{branch}")
             return commit.encode() in run("rev-list", "FETCH_HEAD").split()
 
-    def download(self, branch: str | None, known: Container[str], commit: str | None = None) -> tuple[Snapshot, bytes]:
-        """A commit or the tip of a branch, and a pack of its tree without the `known` objects."""
+    def download(
+        self, branch: str | None, known: Container[str], commit: str | None = None
+    ) -> tuple[Snapshot, bytes, bytes | None]:
+        """A commit or the tip of a branch, a pack of its tree without the `known` objects, and its packed history."""
         branch = None if commit else branch or self.default_branch()
         with self._scratch("read") as run:
             run("fetch", "-q", "--no-tags", "--depth=1", "origin", commit or f"refs/heads/{branch}")
@@ -63,7 +67,16 @@ class Remote:
             objects = run("rev-list", "--objects", "--no-object-names", tree).decode().split()
             wanted = "".join(f"{name}\n" for name in objects if name not in known)
             pack = run("pack-objects", "--stdout", "-q", "--window=0", stdin=wanted.encode())
-        return Snapshot(commit, tree, branch), pack
+        return Snapshot(commit, tree, branch), pack, self._history(commit)
+
+    def _history(self, commit: str) -> bytes | None:
+        """None if the server will not give it: most tests do without."""
+        with suppress(ForgeError), self._scratch("read") as run:
+            # With a ref to store it under, git also brings the tags that point into what it fetched.
+            run("fetch", "-q", f"--depth={MOST_SENT}", "--filter=tree:0", "origin", f"{commit}:refs/heads/base")
+            folder = Path(os.fsdecode(run("rev-parse", "--absolute-git-dir")).removesuffix("\n"))
+            return packed(run, ancestry(run, folder, commit, os.fsdecode(run(*TAG_LINES)), MOST_SENT))
+        return None
 
     def pull_patch(self, pull: Pull) -> tuple[str, bytes]:
         """The merge base, and the diff from there. A forge's own diff leaves out binary files and large changes."""

@@ -18,7 +18,7 @@ from patchtrail_contracts.failure import DISK_FULL, Failure, FailureClass, StopR
 from patchtrail_contracts.fold import evolve, fold
 from patchtrail_contracts.redaction import redact, secrets_in
 from patchtrail_contracts.run import Run
-from patchtrail_contracts.sandbox import Command, Outcome
+from patchtrail_contracts.sandbox import Command, Origin, Outcome
 from patchtrail_contracts.stages import Stage
 from patchtrail_ledger.client import Entry, History, Ledger
 from patchtrail_runtime import telemetry
@@ -145,7 +145,7 @@ class Job:
 
         async def run() -> Outcome:
             await self.ledger.flush()
-            outcome = await self.resources.sandbox.run(command)
+            outcome = await self.resources.sandbox.run(self._completed(command))
             if outcome.exit_status and DISK_FULL.search(outcome.output) and self._disk_is_full():
                 # Recorded, it would pass for a fault of the patch, and a retry would read it back.
                 raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
@@ -180,6 +180,15 @@ class Job:
 
     def _disk_is_full(self) -> bool:
         return shutil.disk_usage(self.resources.cache).free < _NEARLY_FULL_BYTES
+
+    def _completed(self, command: Command) -> Command:
+        """With what only the run knows: its commit, and the values of its variables."""
+        start, named = self.run.started.snapshot, command.environment.variables
+        values = self.resources.keys.variables_for(named)
+        if named and not values:
+            raise Paused(f"A restart has forgotten {', '.join(named.names)}; resume from a shell where they are set.")
+        environment = command.environment.replace(origin=Origin(start.commit, start.branch, start.history))
+        return command.replace(environment=environment, variables=values)
 
     def _check_time(self) -> None:
         limit = self.run.settings.max_minutes

@@ -11,6 +11,7 @@ from typing import Any
 
 from patchtrail.cli.connection import key_for, open_gateway
 from patchtrail.cli.gateway_client import Gateway
+from patchtrail.cli.named_variables import variable_fields_of_run
 from patchtrail.cli.progress import Progress
 from patchtrail_contracts.checkout_operations import CheckoutOperation
 from patchtrail_contracts.errors import BadInput, Unavailable
@@ -86,7 +87,9 @@ class Follower:
             self.gateway = open_gateway(local=True)
             with suppress(Unavailable):
                 keys = {"key": self._key or key_for(self.gateway, run_id), "forge": account_in(os.environ)}
-                self.gateway.send("PUT", f"/runs/{run_id}/key", bytes, keys)
+                self.gateway.send(
+                    "PUT", f"/runs/{run_id}/key", bytes, keys | variable_fields_of_run(self.gateway, run_id)
+                )
 
     def _cancel(self) -> None:
         if self._run_id:

@@ -53,6 +53,7 @@ _OPTIONS: dict[str, dict[str, object]] = {
     "--build": {"metavar": "CMD", "help": "builds what the tests load (default: found from the project)"},
     "--out": {"metavar": "DIR", "help": "write patch.diff, pr.md, tests/ and evaluation.json there"},
     "--allow": {"metavar": "RULE", "action": "append", "help": "let the patch do what this rule refuses; repeatable"},
+    "--env": {"metavar": "NAME", "action": "append", "help": "pass this variable to the tests; repeatable"},
     "run": {"metavar": "RUN", "help": "a run's id, or the start of it"},
 }
 
@@ -72,7 +73,7 @@ def build_parser() -> argparse.ArgumentParser:
 
     command("demo", "fix a bundled buggy project, with recorded model replies and no key", "--out")
 
-    fix = command("fix", "fix an issue, and deliver only if the evidence holds", "--test", "--out", "--allow")
+    fix = command("fix", "fix an issue, and deliver only if the evidence holds", "--test", "--out", "--allow", "--env")
     fix.add_argument("--repo", metavar="DIR_OR_URL", help="the repository (default: this folder, or the issue's own)")
     fix.add_argument("issue", metavar="ISSUE", help="a file, a URL, or - for standard input")
     fix.add_argument("--budget", metavar="USD", type=dollars, help="make no model call past this (default: 10)")
@@ -83,7 +84,9 @@ def build_parser() -> argparse.ArgumentParser:
     locate = command("locate", "rank the files and symbols that issues are about, with no model", "--repo")
     locate.add_argument("issues", metavar="ISSUE", nargs="+", help="files, or - for standard input")
 
-    check = command("check", "judge anyone's patch by tests and rules, with no model", "--repo", "--test", "--allow")
+    check = command(
+        "check", "judge anyone's patch by tests and rules, with no model", "--repo", "--test", "--allow", "--env"
+    )
     check.add_argument(
         "patch", metavar="PATCH", nargs="?", help="a diff, - for standard input, or a pull request's URL"
     )

@@ -24,7 +24,9 @@ class Progress:
                 self._say("Going on from the failed run's finished work.")
             case "RunStarted" if left_out := event["snapshot"]["left_out"]:
                 more = f" and {len(left_out) - 10} more" if len(left_out) > 10 else ""
-                self._say(f"Starting from HEAD, without the uncommitted {', '.join(left_out[:10])}{more}.")
+                in_place = event["delivery"]["mode"] == "in_place"
+                start = "Leaving out what looks secret:" if in_place else "Starting from HEAD, without the uncommitted"
+                self._say(f"{start} {', '.join(left_out[:10])}{more}.")
             case "Requested" | "WriteRequested":
                 self._stages[message["seq"]] = " ".join(filter(None, [event["stage"], event["node"]]))
             case "StepRecorded" if usage := event["usage"]:

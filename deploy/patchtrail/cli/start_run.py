@@ -9,12 +9,16 @@ from typing import Any
 from patchtrail.cli.connection import remote_gateway
 from patchtrail.cli.follow_run import Follower
 from patchtrail.cli.gateway_client import Gateway
+from patchtrail.cli.named_variables import variable_fields
 from patchtrail.cli.run_report import finish_command, page_link
 from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.report import RunReport
 from patchtrail_forge.account import account_in
 from patchtrail_gateway.settings import key_in, misspelt_in, model_in, overrides_in
 from patchtrail_workspace.checkout import Checkout
+
+# A request may have 4 MiB.
+_LARGEST_HISTORY = 2 * 2**20
 
 
 def repo_fields(
@@ -29,7 +33,9 @@ def repo_fields(
         if not found["stored"]:
             pack, basis = checkout.pack(snapshot.tree, found["basis"])
             gateway.send("PUT", f"/snapshots/{snapshot.tree}", bytes, pack, query={"repo": repo, "basis": basis})
-        fields["uploaded"] = {"snapshot": snapshot, "author": checkout.author()}
+        history = checkout.history(snapshot.commit)
+        sent = history if len(history) <= _LARGEST_HISTORY else None
+        fields["uploaded"] = {"snapshot": snapshot, "author": checkout.author(), "history": sent}
     return fields
 
 
@@ -57,6 +63,8 @@ def start_and_follow(
     arguments: argparse.Namespace,
     when_settled: Callable[[RunReport], None] | None = None,
 ) -> int:
+    if "env" in arguments:
+        body = body | variable_fields(gateway, arguments.env)
     follower = Follower(gateway, key=body.get("key"))
     with follower.cancelling_on_interrupt():
         run_id = gateway.send("POST", path, dict[str, str], body)["run_id"]

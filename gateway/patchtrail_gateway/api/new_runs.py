@@ -50,11 +50,18 @@ class NewRun(Body):
         None, description="The snapshot and author, if the caller sent the tree."
     )
     search_path: str | None = Field(None, description="The PATH of the project's toolchain. Local stack only.")
+    variables: dict[str, str] = Field({}, description="For the project's commands; never stored. Local stack only.")
 
     def run_request(self, issue: Issue, **rest: Any) -> RunRequest:
         overrides = self.settings | ({"test": self.test} if self.test else {})
         return RunRequest(
-            self.repo, issue, overrides=overrides, uploaded=self.uploaded, search_path=self.search_path, **rest
+            self.repo,
+            issue,
+            overrides=overrides,
+            uploaded=self.uploaded,
+            search_path=self.search_path,
+            variables=self.variables,
+            **rest,
         )
 
 

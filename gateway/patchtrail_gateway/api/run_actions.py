@@ -46,6 +46,7 @@ class Answer(Body):
     search_path: str | None = Field(None, description="The PATH of the project's toolchain. Local stack only.")
     key: str | None = Field(None, description="The model key, which a restart forgets. Local stack only.")
     forge: Contract[Account] | None = Field(None, description="The forge token, likewise.")
+    variables: dict[str, str] = Field({}, description="The values of the run's named variables, likewise.")
 
 
 class Writes(Body):
@@ -72,6 +73,7 @@ async def post_resume(context: Context, run: RunFromPath, answer: Answer) -> Res
     if answer.key:
         context.require_local("supply a model key").set_run_key(run.id, answer.key)
     set_run_token(context, run.id, answer.forge)
+    run_actions.supply_variables(context, run, answer.variables)
     commands = {name: given for name in run_actions.COMMANDS if (given := getattr(answer, name)) is not None}
     if answer.settings_file and run.status == "waiting":
         commands = await run_actions.corrected_commands(context, run, answer.settings_file) | commands
@@ -85,6 +87,7 @@ async def put_key(context: Context, run: RunFromPath, answer: Answer) -> None:
     """Supply the model key again without answering anything. Local stack only."""
     context.require_local("supply a model key").set_run_key(run.id, answer.key or "")
     set_run_token(context, run.id, answer.forge)
+    run_actions.supply_variables(context, run, answer.variables)
 
 
 @router.get("/runs/{run_id}/errands", response_model=Contract[list[int]])

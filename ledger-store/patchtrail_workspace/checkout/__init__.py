@@ -6,9 +6,10 @@ from typing import Self
 from patchtrail_contracts.checkout_operations import CheckoutOperation, CheckoutOutcome, MakeBranch, SignCommit
 from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.settings import Identity, Snapshot
-from patchtrail_workspace.checkout import branch, changes, snapshot, write_files
+from patchtrail_workspace.checkout import branch, changes, history, snapshot, write_files
 from patchtrail_workspace.checkout.repository import Repository
 from patchtrail_workspace.git import GitError
+from patchtrail_workspace.history import MOST_SENT, packed
 
 __all__ = ["Checkout", "carry_out"]
 
@@ -38,6 +39,10 @@ class Checkout:
     def pack(self, tree: str, basis: str | None) -> tuple[bytes, str | None]:
         """The objects of `tree`, less those of `basis` if this repository has it, and the basis that was used."""
         return snapshot.pack(self._repository, tree, basis)
+
+    def history(self, commit: str) -> bytes:
+        """Recent commits and tags, for a sandbox on a host that cannot see this checkout."""
+        return packed(self._repository.inspect, history.ancestry_of(self._repository, commit, MOST_SENT))
 
     def origin(self) -> str | None:
         """The URL of the remote `origin`, as it is written, with any credentials."""

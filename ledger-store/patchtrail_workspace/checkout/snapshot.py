@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.settings import Snapshot
 from patchtrail_workspace.checkout.repository import Repository
+from patchtrail_workspace.checkout.secret_files import looks_secret
 from patchtrail_workspace.git import GitError
 
 MOST_LEFT_OUT = 1000
@@ -26,7 +27,8 @@ def take(repository: Repository, in_place: bool) -> Snapshot:
     signs = repository.enabled("commit.gpgsign", False)
     if in_place:
         repository.require_working_tree()
-        return Snapshot(commit, _working_tree(repository), branch, signs=signs)
+        tree, secrets = _working_tree(repository)
+        return Snapshot(commit, tree, branch, secrets, signs)
     tree = repository.inspect("rev-parse", "HEAD^{tree}").decode().strip()
     return Snapshot(commit, tree, branch, () if repository.bare else _uncommitted(repository), signs)
 
@@ -68,8 +70,11 @@ def _uncommitted(repository: Repository) -> tuple[str, ...]:
     return tuple(dict.fromkeys(map(_text, uncommitted_paths(repository, "normal"))))[:MOST_LEFT_OUT]
 
 
-def _working_tree(repository: Repository) -> str:
-    """Every file is hashed afresh: the index knows files as git would store them, not as they are."""
+def _working_tree(repository: Repository) -> tuple[str, tuple[str, ...]]:
+    """Its tree, and the untracked files that were left out as secrets.
+
+    Every file is hashed afresh: the index knows files as git would store them, not as they are.
+    """
     _borrow_index(repository)
     root = os.fsencode(repository.root)
 
@@ -91,6 +96,8 @@ def _working_tree(repository: Repository) -> str:
             unread.add(path)
     untracked = _fields(repository.inspect("ls-files", "-z", "--others", "--exclude-standard"))
     files = {path for path in (*tracked, *untracked) if path not in unread and is_file(path)}
+    secrets = sorted(path for path in files.intersection(untracked) if looks_secret(repository.root, path))
+    files.difference_update(secrets)
     filters = _fields(repository.inspect("check-attr", "-z", "--stdin", "filter", stdin=b"\0".join(files)))
     unread |= {path for path, name in zip(filters[::3], filters[2::3], strict=True) if name in _KEPT_FILTERS}
 
@@ -101,7 +108,8 @@ def _working_tree(repository: Repository) -> str:
         repository.inspect("update-index", "-z", "--index-info", stdin=entries)
         paths = b"".join(path + b"\0" for path in sorted(files - unread))
         repository.inspect("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=paths)
-    return repository.inspect("write-tree", "--missing-ok").decode().strip()
+    tree = repository.inspect("write-tree", "--missing-ok").decode().strip()
+    return tree, tuple(map(_text, secrets[:MOST_LEFT_OUT]))
 
 
 def _borrow_index(repository: Repository) -> None:

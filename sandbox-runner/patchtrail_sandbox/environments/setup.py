@@ -20,6 +20,7 @@ from patchtrail_sandbox.environments.step_failure import StepFailed
 from patchtrail_sandbox.executor import Executor
 from patchtrail_sandbox.plan import HOME, RUN, TOOL_CACHES, Mount, Plan, View
 from patchtrail_sandbox.policy import Policy
+from patchtrail_workspace.objects import SUBMODULE
 
 _ADDRESSES = re.compile(
     r"(https?|all|no)_proxy|pip_((extra_)?index_url|trusted_host|find_links)|uv_(default_index|(extra_)?index(_url)?)"
@@ -44,11 +45,6 @@ _NO_CACHES = {
     "BUN_INSTALL_CACHE_DIR": "/tmp/bun",
 }
 _DOWNLOAD_CACHES = (".cache/yarn", ".cache/pnpm", ".local/share/pnpm/store")
-# setuptools-scm and its kin refuse to build outside a repository.
-_EMPTY_HISTORY = (
-    "{ git init -q && git -c user.name=sandbox -c user.email=sandbox@localhost commit -q --allow-empty -m Base; }"
-    " >/dev/null 2>&1"
-)
 
 
 def network_settings(policy: Policy, host: Mapping[str, str] = os.environ) -> View:
@@ -82,7 +78,7 @@ class Setups:
     def online(self, plan: Plan) -> Plan:
         """`plan` as a setup command runs: with the network, and with the package managers that it calls."""
         provide = (f"provide_{tool} || exit" for tool in dict.fromkeys(_TOOL.findall(plan.script)))
-        script = "\n".join([_EMPTY_HISTORY, _PROVIDE_TOOLS, *provide, plan.script])
+        script = "\n".join([_PROVIDE_TOOLS, *provide, plan.script])
         view = View(path=_OWN_PROGRAMS, variables=_NO_CACHES) + plan.view + network_settings(self._policy)
         return plan.replace(view=view, script=script, network=True)
 
@@ -106,8 +102,9 @@ class Setups:
 
 
 def _inputs(environment: Environment, sources: Sources) -> list[tuple[str, str]]:
-    """The lock files and manifests, and any file that the command names."""
+    """The lock files, manifests and submodules, and any file that the command names."""
     paths = {word.removeprefix("./") for word in re.findall(r"[\w./@+-]+", environment.setup or "")}
+    paths.update(path for path, version in sources.versions.items() if version.startswith(SUBMODULE))
     if "make" in paths:
         paths.add("Makefile")
     if not environment.build and not sources.versions.keys().isdisjoint(MANIFESTS):

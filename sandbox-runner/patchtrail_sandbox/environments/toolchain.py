@@ -32,7 +32,10 @@ _PACKAGE_CACHES = {
     "Cargo.toml": (("CARGO_HOME", ".cargo", "registry"), ("CARGO_HOME", ".cargo", "git")),
     "go.mod": (("GOPATH", "go", "pkg/mod"),),
     "pom.xml": (("", ".m2", "repository"),),
+    "package.json": (("XDG_CACHE_HOME", ".cache", "node/corepack"), ("COREPACK_HOME", ".cache/node/corepack", "")),
 }
+# pnpm's own installer puts programs beside its store.
+_PNPM_HOME = ("pnpm", "pnpx", ".tools", "global", "node", "nodejs", "nodejs_current")
 _MOST_LINKS = 16
 
 
@@ -46,31 +49,37 @@ def toolchain(folders: Iterable[Path]) -> View:
     for folder in folders:
         if folder.name in _PROGRAM_FOLDERS:
             view += read_only_view(_installation(folder)) + linked_from(folder) + _rustup(folder)
+        elif folder.name == "pnpm":
+            view += read_only_view(path for part in _PNPM_HOME for path in folder.glob(part)) + linked_from(folder)
     return view
 
 
 def linked_from(folder: Path) -> View:
     """The installations that a folder's programs are links into, such as a virtual environment's interpreter."""
     if folder.resolve() in (Path("/usr/bin"), Path("/usr/sbin")):
-        programs = [folder / name for name in ("python3", "node", "go", "java", "mvn")]
+        programs = [folder / name for name in ("python3", "node", "pnpm", "yarn", "go", "java", "mvn")]
     else:
         programs = list(folder.glob("*"))
     steps = {step for program in programs for step in _links(program)}
     parents = {step.parent for step in steps if step.parent.name in _PROGRAM_FOLDERS} - {folder}
+    # A program under an npm prefix is a link into a package, which needs the packages beside it.
+    packages = {
+        Path(*step.parts[: step.parts.index("node_modules") + 1]) for step in steps if "node_modules" in step.parts
+    }
     # An interpreter that was copied into its environment still needs the library of its first home.
-    return read_only_view(
+    return read_only_view(packages) + read_only_view(
         part for parent in parents | set(_base_interpreter(folder.parent)) for part in _installation(parent)
     )
 
 
 def package_caches(manifests: Iterable[str]) -> View:
-    mounts = []
+    sources = {}
     for manifest in sorted(_PACKAGE_CACHES.keys() & set(manifests)):
         for variable, usual, part in _PACKAGE_CACHES[manifest]:
-            source = Path(os.environ.get(variable) or Path.home() / usual, part)
-            if source.is_dir():
-                mounts.append(Mount(source, f"{HOME}/{usual}/{part}", "cache"))
-    return View(tuple(mounts))
+            source, target = Path(os.environ.get(variable) or Path.home() / usual, part), str(Path(HOME, usual, part))
+            if source.is_dir() and (variable in os.environ or target not in sources):
+                sources[target] = source
+    return View(tuple(Mount(source, target, "cache") for target, source in sources.items()))
 
 
 def read_only_view(paths: Iterable[Path]) -> View:

@@ -24,7 +24,7 @@ from patchtrail_sandbox.plan import HOME
 
 _VARIABLES = re.compile(
     r"pip_((extra_)?index_url|find_links)|uv_(default_index|(extra_)?index(_url)?|find_links)"
-    r"|(p?npm|bun)_config_registry|yarn_(npm_)?registry(_server)?|corepack_npm_registry"
+    r"|(p?npm|bun)_config_registry|yarn_(npm_)?registry(_server)?|corepack_(npm_registry|integrity_keys)"
     r"|go(proxy|sumdb|noproxy|nosumdb|private)|cargo_registries_\w+_index",
     re.IGNORECASE,
 )

@@ -8,7 +8,7 @@ from contextlib import asynccontextmanager
 import pytest
 
 from patchtrail.local.servers.programs import bubblewrap
-from patchtrail_contracts.sandbox import Command, Environment
+from patchtrail_contracts.sandbox import Command, Environment, Origin
 from patchtrail_contracts.workspace import Workspace
 from patchtrail_ledger.rpc import Endpoint
 from patchtrail_sandbox.client import Sandbox
@@ -40,8 +40,10 @@ class SandboxRunner:
     def __init__(self, client, workspace, cache):
         self.client, self.workspace, self.cache = client, workspace, cache
 
-    async def run(self, script, workspace: Workspace | None = None, *, checkout=None, path=None, setup=None, **fields):
-        environment = Environment(checkout and str(checkout), path, setup)
+    async def run(
+        self, script, workspace: Workspace | None = None, *, checkout=None, path=None, setup=None, origin=None, **fields
+    ):
+        environment = Environment(checkout and str(checkout), path, setup, origin=origin or Origin())
         return await self.client.run(Command(workspace or self.workspace, environment, script, **fields))
 
 

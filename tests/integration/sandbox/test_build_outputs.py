@@ -45,11 +45,6 @@ async def test_an_old_build_never_stands_in_for_changed_code(box, project, edit,
     assert (rebuilt.exit_status, rebuilt.refused) == (0, None)
 
 
-async def test_a_setup_command_can_ask_git_for_a_version(box):
-    outcome = await box.run("cat count; test ! -e .git", setup="git rev-list --count HEAD > count")
-    assert (outcome.exit_status, outcome.output) == (0, "1\n")
-
-
 @pytest.mark.toolchain
 async def test_downloaded_crates_are_compiled_once_and_the_projects_own_always(
     box, project, edit, tmp_path, monkeypatch

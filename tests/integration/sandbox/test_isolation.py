@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from patchtrail_sandbox.policy_errors import refusal
-from tests.support.repos import write_files
+from tests.support.repos import git, write_files
 
 PATH = f"{Path(sys.base_prefix, 'bin')}:/usr/bin"
 
@@ -25,6 +25,7 @@ async def test_a_canary_file_variable_and_listener_are_out_of_reach(box, project
     monkeypatch.setenv("CANARY", "canary-value")
     repo, base = await project({".gitignore": ".env\n"})
     write_files(tmp_path, {"beside": "canary-value", "repo/.env": "canary-value"})
+    git(repo, "config", "remote.origin.url", "canary-value")
     with (
         socket.create_server(("127.0.0.1", 0)) as port,
         socket.create_server(f"\0{tmp_path}", family=socket.AF_UNIX) as abstract,
@@ -33,7 +34,7 @@ async def test_a_canary_file_variable_and_listener_are_out_of_reach(box, project
             f"cat {tmp_path}/beside",
             f"cat {repo}/.env",
             "cat .env",
-            "cat .git/HEAD",
+            "grep canary-value .git/config",
             "cat /proc/*/environ | grep -a canary-value",
             connect(port),
             connect(abstract),

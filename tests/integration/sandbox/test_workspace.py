@@ -7,7 +7,10 @@ from patchtrail_contracts.errors import BadInput
 from patchtrail_sandbox.folders import MOST_COLLECTED
 from patchtrail_workspace.objects import File
 
-LIST = r"find . -mindepth 1 \( -type d -printf '%P/\n' -o -type l -printf '%P -> %l\n' -o -printf '%P %m %s\n' \)"
+LIST = (
+    "find . -mindepth 1 -name .git -prune -o "
+    r"\( -type d -printf '%P/\n' -o -type l -printf '%P -> %l\n' -o -printf '%P %m %s\n' \)"
+)
 
 
 async def test_changes_lie_on_the_snapshot_and_nothing_written_stays(box, project, edit, trees):

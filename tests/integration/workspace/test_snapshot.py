@@ -40,6 +40,17 @@ async def test_a_run_starts_from_head_and_names_what_it_left_out(trees, repo):
     assert everything(repo) == before
 
 
+async def test_in_place_leaves_out_untracked_secrets_and_names_them(trees, repo):
+    secret = dict.fromkeys((".env.local", "deploy/prod.env", "deploy/tls.key", "id_ed25519", ".npmrc"), "canary")
+    secret["notes.txt"] = "ghp_" + "Xk3mPq9RtV2wYb7nLc4d" * 2
+    harmless = dict.fromkeys((".env.example", "src/secrets.py", "src/env.py", "id_ed25519.pub", "added.key"), "")
+    write_files(repo, secret | harmless)
+    git(repo, "add", "added.key")
+    snapshot, files = await seen(trees, repo, in_place=True)
+    assert snapshot.left_out == tuple(sorted(secret))
+    assert files.keys().isdisjoint(secret) and files.keys() >= harmless.keys()
+
+
 async def test_in_place_sees_the_working_tree_without_ignored_files(trees, repo, global_config, tmp_path):
     make_dirty(repo)
     write_files(repo, {".git/info/exclude": "mine\n", "mine": "", "global": "", "run": "x"})

@@ -4,8 +4,10 @@ from pathlib import Path
 
 from patchtrail.cli.connection import key_for, open_gateway
 from patchtrail.cli.follow_run import Follower
+from patchtrail.cli.named_variables import variable_fields_of_run
 from patchtrail.cli.out_folder import prepare_out
 from patchtrail.cli.run_report import finish_command
+from patchtrail_contracts.redaction import redact, secrets_in
 from patchtrail_contracts.report import RunReport
 from patchtrail_forge.account import account_in
 from patchtrail_gateway.settings import FILE, overrides_in
@@ -15,11 +17,12 @@ def run(arguments: argparse.Namespace) -> int:
     prepare_out(arguments)
     gateway = open_gateway()
     answer = {
-        "message": arguments.message,
+        "message": arguments.message and redact(arguments.message, secrets_in(os.environ)),
         "approve": arguments.approve,
         **_corrections(gateway.get(f"/runs/{arguments.run}", RunReport), arguments),
         "key": key_for(gateway, arguments.run),
         "forge": account_in(os.environ) if gateway.local else None,
+        **variable_fields_of_run(gateway, arguments.run),
     }
     follower = Follower(gateway)
     with follower.cancelling_on_interrupt():
