@@ -1,0 +1,80 @@
+"""Whether `check` works on real projects from a fresh clone, with no flag, file or model.
+
+Each checkout is cloned, so nothing that is installed in it is used. Two checks run on the parent of its last commit
+that changes code: that commit, which should pass, and a break, which should be refused with no new setup.
+"""
+
+import argparse
+import json
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from patchtrail_code.languages.file_roles import is_left_out, role_of
+
+_COMPARISON = re.compile(r" ==(=?) ")
+_NOT_THE_PRODUCT = re.compile(r"(^|/)(docs?|examples?|scripts?|bench\w*|website|tools|config)/")
+
+
+def git(repo, *words):
+    return subprocess.run(["git", "-C", repo, *words], check=True, capture_output=True).stdout
+
+
+def sources(names):
+    paths = names.decode().splitlines()
+    return [path for path in paths if role_of(path) == "source" and not is_left_out(path)]
+
+
+def last_change(repo):
+    for commit in git(repo, "rev-list", "--first-parent", "HEAD").decode().split():
+        if sources(git(repo, "diff", "--name-only", f"{commit}^", commit)):
+            return commit
+    raise SystemExit(f"{repo} has no commit that changes code.")
+
+
+def broken(repo):
+    """A patch that inverts each comparison in the source file that has most."""
+    files = [repo / path for path in sources(git(repo, "ls-files")) if not _NOT_THE_PRODUCT.search(path)]
+    file = max(files, key=lambda each: len(_COMPARISON.findall(each.read_text(errors="replace"))))
+    file.write_text(_COMPARISON.sub(r" !=\1 ", file.read_text()))
+    patch = git(repo, "diff")
+    git(repo, "checkout", ".")
+    return patch
+
+
+def check(repo, patch):
+    began = time.monotonic()
+    command = [sys.executable, "-m", "patchtrail", "check", "-", "--repo", repo, "--json"]
+    done = subprocess.run(command, input=patch, capture_output=True, check=False)
+    report = json.loads(done.stdout)
+    return {
+        "exit": done.returncode,
+        "run": report.get("run_id"),
+        "seconds": round(time.monotonic() - began),
+        "prepare": re.findall(r"(?m)^ *prepare +([\d.]+) s", done.stderr.decode()),
+        "commands": re.findall(r"(?m)^ *((?:Setup|Build): .*)", done.stderr.decode()),
+        "tests": {name: len(ids) for name, ids in (report.get("tests") or {}).items() if ids},
+        "failure": report.get("failure") or report.get("error"),
+    }
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("checkouts", nargs="+", type=Path)
+    for checkout in parser.parse_args().checkouts:
+        with tempfile.TemporaryDirectory() as folder:
+            git(folder, "clone", "--quiet", checkout.resolve(), "clone")
+            commit = last_change(repo := Path(folder, "clone"))
+            git(repo, "checkout", "--quiet", "-B", "base", f"{commit}^")
+            row = {"project": str(checkout), "commit": commit[:8]}
+            row["real"] = check(repo, git(repo, "diff", "--binary", "HEAD", commit))
+            if row["real"]["tests"]:
+                row["break"] = check(repo, broken(repo))
+            print(json.dumps(row), flush=True)
+
+
+if __name__ == "__main__":
+    main()
