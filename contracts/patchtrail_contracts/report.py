@@ -10,7 +10,7 @@ from patchtrail_contracts.run import Run, RunKind, Status, Verdict
 from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.verdict import CHECK_GATES, FIX_GATES, Gate, GateName, Remark, Rollback
 
-_GATES = {RunKind.FIX: FIX_GATES, RunKind.CHECK: CHECK_GATES}
+_GATES: dict[RunKind, tuple[GateName, ...]] = {RunKind.FIX: FIX_GATES, RunKind.CHECK: CHECK_GATES, RunKind.INIT: ()}
 
 
 class Task(Value):

@@ -40,6 +40,8 @@ class RunKind(StrEnum):
     FIX = "fix"
     #: Patchtrail judges a patch that someone else wrote.
     CHECK = "check"
+    #: Patchtrail finds out how a project is set up, built and tested.
+    INIT = "init"
 
 
 class FailedAttempt(Value):
@@ -112,6 +114,8 @@ class Run(Value):
 
     @property
     def kind(self) -> RunKind:
+        if self.started.only_prepares:
+            return RunKind.INIT
         return RunKind.CHECK if self.started.candidate else RunKind.FIX
 
     @property

@@ -54,6 +54,8 @@ class RunRequest:
     model: ModelChoice | None = None
     key: str | None = field(default=None, repr=False)
     variables: dict[str, str] = field(default_factory=dict, repr=False)
+    #: For `init`: find and try the project's commands, and do no more.
+    only_prepares: bool = False
     #: For `check`: the patch, and the run whose tests it must pass.
     patch: bytes | None = None
     against: str | None = None
@@ -101,7 +103,8 @@ async def _started_event(context: GatewayContext, request: RunRequest) -> RunSta
     if request.model:
         context.require_local("choose the model")
     model = request.model or context.model
-    if model is None and request.patch is None:
+    needs_model = request.patch is None and not request.only_prepares
+    if model is None and needs_model:
         raise BadInput("No model is set; start the gateway with PATCHTRAIL_MODEL, OPENAI_BASE_URL and OPENAI_API_KEY.")
     if context.sandbox:
         await context.sandbox.probe()
@@ -122,7 +125,8 @@ async def _started_event(context: GatewayContext, request: RunRequest) -> RunSta
         ),
         delivery=await _delivery(context, request, source.snapshot),
         author=source.author,
-        model=model if request.patch is None else None,
+        model=model if needs_model else None,
+        only_prepares=request.only_prepares,
         candidate=None if request.patch is None else await _candidate(context, request, source.snapshot.tree),
     )
 

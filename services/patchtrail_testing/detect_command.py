@@ -21,6 +21,7 @@ _MARKERS = (*_PYTHON_MARKERS, "AGENTS.md", "manage.py", "package.json", *_MANIFE
 _CODE = re.compile(r"(?m)`([^`\n]+)`|^\s*(?:\$ )?([^`\n]+)$")
 _BY_PACKAGE_MANAGER = re.compile(r"(?:npm|yarn|pnpm) (?:run )?test|npm t|bun run test")
 _LAUNCHER = re.compile(r"^(?:(?:uv|poetry|pdm|pipenv) run|npx) ")
+_FOR_EACH_PACKAGE = re.compile(r"\b(turbo|lerna|nx|workspaces)\b| -ws\b|\bpnpm\b.* (-r|--recursive|--filter|-F)\b")
 _SAMPLED_TESTS = 30
 
 
@@ -75,7 +76,14 @@ class Project:
                 # Maven builds its modules from the top.
                 if not (outer and outer.name == runner.name == "maven"):
                     suites[folder] = runner
+        if len(suites) > 1 and self._only_delegates(suites):
+            suites.pop(".", None)
         return suites
+
+    def _only_delegates(self, suites: Collection[str]) -> bool:
+        """Whether the root's script just calls those of its packages, whose tests would then run twice."""
+        is_nested = (any(each in suites for each in parents(test) if each != ".") for test in self.tests)
+        return bool(_FOR_EACH_PACKAGE.search(self._scripts(".").get("test", ""))) and all(is_nested)
 
     def _documented(self, folder: str) -> str | None:
         """A line of AGENTS.md that begins with a known runner and names no single test."""

@@ -43,6 +43,8 @@ class RunStarted(Event):
     order: str = ""
     #: The failed run whose events this one copies, up to `Retried`. `parent` stays as that run had it.
     retry_of: str | None = None
+    #: Whether the run only finds and tries the project's commands, for `init`.
+    only_prepares: bool = False
 
 
 class Retried(Event):

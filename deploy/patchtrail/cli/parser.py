@@ -73,6 +73,9 @@ def build_parser() -> argparse.ArgumentParser:
 
     command("demo", "fix a bundled buggy project, with recorded model replies and no key", "--out")
 
+    summary = "find and try the project's commands, and write them to patchtrail.toml"
+    command("init", summary, "--repo", "--test", "--setup", "--build")
+
     fix = command("fix", "fix an issue, and deliver only if the evidence holds", "--test", "--out", "--allow", "--env")
     fix.add_argument("--repo", metavar="DIR_OR_URL", help="the repository (default: this folder, or the issue's own)")
     fix.add_argument("issue", metavar="ISSUE", help="a file, a URL, or - for standard input")

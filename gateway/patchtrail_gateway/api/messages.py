@@ -12,7 +12,17 @@ from patchtrail_contracts.record import Record
 
 V = TypeVar("V", bound=Versioned)
 #: The first two are only bases; the others live in streams that are not runs.
-_NOT_OF_RUNS = ("Event", "Result", "Remembered", "Forgotten", "ThreadOpened", "RunLinked", "BaseTested", "TestsTimed")
+_NOT_OF_RUNS = (
+    "RecipeWorked",
+    "Event",
+    "Result",
+    "Remembered",
+    "Forgotten",
+    "ThreadOpened",
+    "RunLinked",
+    "BaseTested",
+    "TestsTimed",
+)
 
 
 def _descendants(kind: type[V]) -> list[type[V]]:

@@ -134,6 +134,13 @@ async def post_check(context: Context, new: NewCheck, idempotency_key: Idempoten
     return await _accepted(context, run_request, idempotency_key)
 
 
+@router.post("/inits", status_code=202, response_model=Contract[Started])
+async def post_init(context: Context, new: NewRun, idempotency_key: IdempotencyKey = None) -> Response:
+    """Start a run that only finds and tries a project's commands. Its `Prepared` event has them."""
+    run_request = new.run_request(make_issue("Find the project's commands", ""), mode="none", only_prepares=True)
+    return await _accepted(context, run_request, idempotency_key)
+
+
 @router.get("/snapshots/{tree}", response_model=Contract[SnapshotState])
 async def find_snapshot(context: Context, tree: Annotated[str, Path(pattern=TREE)], repo: str) -> Response:
     """Whether a git tree is stored, and if not, a stored tree whose objects an upload may leave out."""

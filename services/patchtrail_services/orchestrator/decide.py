@@ -101,9 +101,9 @@ def _fatal(run: Run) -> e.Stopped | None:
 def _recover(run: Run, stage: Stage, result: e.Result) -> Decision:
     """Nothing is retried before it is classified."""
     failure = result.failure or Failure(ORCHESTRATOR, "")
-    if run.kind is RunKind.CHECK:
+    if run.kind is not RunKind.FIX:
         # Nobody can mend someone else's patch: the gates say what held, and the run ends.
-        if (Stage.EVALUATE, None) not in run.results:
+        if Stage.EVALUATE in stages_of(run) and (Stage.EVALUATE, None) not in run.results:
             return _request(run, Stage.EVALUATE)
         return [advice.refused(e.Stopped("error", _with_class(failure, FailureClass.IMPLEMENTATION)))]
     classified = run.find(e.Classified)

@@ -65,7 +65,9 @@ CHECK = (
     Phase({Stage.EVALUATE: e.Evaluated}),
 )
 
-ROUTES = {RunKind.FIX: FIX, RunKind.CHECK: CHECK}
+INIT = (Phase({Stage.PREPARE: e.Prepared}),)
+
+ROUTES = {RunKind.FIX: FIX, RunKind.CHECK: CHECK, RunKind.INIT: INIT}
 
 OFF_ROUTE: dict[Stage, type[e.Result]] = {
     Stage.CLASSIFY: e.Classified,

@@ -16,6 +16,8 @@ def how_to_set(job: Job, setting: str) -> str:
     """Only a run that fixes an issue waits for an answer."""
     if job.run.kind is RunKind.FIX:
         return f"run `patchtrail resume {job.run.id} --{setting} CMD`"
+    if job.run.kind is RunKind.INIT:
+        return f"run `patchtrail init --{setting} CMD`"
     return f"set PATCHTRAIL_{setting.upper()}, or commit `{setting}` in patchtrail.toml"
 
 

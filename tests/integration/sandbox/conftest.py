@@ -41,9 +41,19 @@ class SandboxRunner:
         self.client, self.workspace, self.cache = client, workspace, cache
 
     async def run(
-        self, script, workspace: Workspace | None = None, *, checkout=None, path=None, setup=None, origin=None, **fields
+        self,
+        script,
+        workspace: Workspace | None = None,
+        *,
+        checkout=None,
+        path=None,
+        setup=None,
+        build=None,
+        on_change=None,
+        origin=None,
+        **fields,
     ):
-        environment = Environment(checkout and str(checkout), path, setup, origin=origin or Origin())
+        environment = Environment(checkout and str(checkout), path, setup, build, on_change, origin=origin or Origin())
         return await self.client.run(Command(workspace or self.workspace, environment, script, **fields))
 
 

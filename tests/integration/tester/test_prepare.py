@@ -30,6 +30,8 @@ def package(**scripts):
         (package(test='echo "Error: no test specified" && exit 1'), {}),
         ({"go.mod": "", "web/Cargo.toml": ""}, {".": "go test ./...", "web": "cd web && cargo test"}),
         ({"pom.xml": "", "core/pom.xml": ""}, {".": "mvn test"}),
+        (package(test="tsc && mocha") | {"pnpm-lock.yaml": ""}, {".": "pnpm test"}),
+        (package(test="turbo test") | {"a/package.json": '{"scripts": {"test": "jest"}}'}, {"a": "cd a && jest"}),
         ({"Makefile": "test: all\n"}, {".": "make test"}),
     ],
 )
@@ -60,6 +62,7 @@ DATABASE = suite(
         ),
         ({"tests/test_db.py": DATABASE}, {}, "start what the tests need"),
         (CALC, {"setup": "echo no compiler; exit 1"}, "no compiler"),
+        (CALC, {"build": "echo no linker; exit 1"}, "no linker.*--build CMD"),
     ],
 )
 async def test_tests_that_cannot_run_are_an_environment_failure_that_says_why(project, files, options, said):
