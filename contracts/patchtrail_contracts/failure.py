@@ -10,7 +10,7 @@ from patchtrail_contracts.base import Blob, Value
 from patchtrail_contracts.stages import Stage
 
 StopReason = Literal["completed", "error", "max_iterations", "aborted"]
-KEY_LOST = "The model key is never stored, and a restart lost it. Can you resume with OPENAI_API_KEY set?"
+KEY_LOST = "The model key is never stored, and a restart lost it."
 
 
 class FailureClass(StrEnum):

@@ -1,10 +1,11 @@
 """What a run was asked to do, and within which limits. Recorded once, when it starts."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, NamedTuple
 
 import msgspec
 
 from patchtrail_contracts.base import Blob, Value
+from patchtrail_contracts.providers import COMPATIBLE, VENDORS, split_name
 from patchtrail_contracts.rule_names import flag_name
 from patchtrail_contracts.variables import Variable
 
@@ -12,6 +13,7 @@ from patchtrail_contracts.variables import Variable
 Positive = Annotated[float, msgspec.Meta(gt=0, le=10**9)]
 Count = Annotated[int, msgspec.Meta(gt=0, le=10**15)]
 Dollars = Annotated[float, msgspec.Meta(ge=0, le=10**9)]
+Effort = Literal["none", "low", "medium", "high", "xhigh"]
 
 DEFAULT_BUDGET_USD = 10
 
@@ -22,6 +24,7 @@ class Price(Value):
     input: Dollars
     output: Dollars
     cached_input: Dollars | None = None
+    cache_write: Dollars | None = None
 
 
 class Settings(Value):
@@ -50,17 +53,53 @@ class Settings(Value):
         return flag_name(rule) in self.allow
 
 
-class ModelChoice(Value):
-    """Which model answers. The key is never recorded, only that there was one."""
+class ModelServer(Value):
+    url: str
+    #: The key is never recorded, only that there was one.
+    needs_key: bool = False
+    region: str | None = None
 
+
+class ModelEndpoint(NamedTuple):
+    #: Whose variables lead to the server, and whose API it is spoken to in.
+    provider: str
+    api: str
+    #: The provider's own name for the model.
+    name: str
+    server: ModelServer
+
+
+class ModelChoice(Value):
+    """Which models answer. A name may begin with its provider, as in `anthropic:NAME`."""
+
+    #: With `needs_key`, the main model's server, and that of any provider which `servers` lacks.
     base_url: str
     name: str
     by_service: dict[str, str] = {}
     prices: dict[str, Price] = {}
     needs_key: bool = False
+    #: By provider.
+    servers: dict[str, ModelServer] = {}
+    #: How much a model reasons, and how many tokens a reply may have. By default, what suits the model.
+    effort: Effort | None = None
+    output_limit: Count | None = None
+    #: The server is the demo's, which plays back recorded replies.
+    recorded: bool = False
+
+    @property
+    def names(self) -> list[str]:
+        return list(dict.fromkeys([self.name, *self.by_service.values()]))
 
     def name_for(self, service: str) -> str:
         return self.by_service.get(service, self.name)
+
+    def endpoint(self, name: str) -> ModelEndpoint:
+        provider, own_name = split_name(name)
+        server = self.servers.get(provider) or ModelServer(self.base_url, self.needs_key)
+        # At these addresses plain chat completions would get no tools, or no cache.
+        vendors = {VENDORS[vendor].url: vendor for vendor in ("openai", "openrouter")}
+        api = vendors.get(server.url, provider) if provider == COMPATIBLE else provider
+        return ModelEndpoint(provider, api, own_name, server)
 
 
 class Identity(Value):

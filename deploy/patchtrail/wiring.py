@@ -22,7 +22,7 @@ from patchtrail_forge.port import Account
 from patchtrail_gateway.api.app import create_app
 from patchtrail_gateway.api.server import serve_http
 from patchtrail_gateway.context import GatewayContext, LocalCredentials
-from patchtrail_gateway.settings import key_in, model_in
+from patchtrail_gateway.model_settings import keys_in, model_in
 from patchtrail_ledger.client import Ledger
 from patchtrail_ledger.rpc import Endpoint
 from patchtrail_ledger.server.service import serve_ledger
@@ -63,11 +63,10 @@ def consumers(
 def operator_model(placement: Placement, keys: Keyring) -> ModelChoice | None:
     """The model that this process's environment names. Only where model stages run does its key go on the keyring."""
     if set(placement.parts).isdisjoint(MODEL_SERVICES):
-        named = model_in({**os.environ, "OPENAI_API_KEY": "held by the model stages"})
-        return named and named.replace(needs_key=False)
-    model = model_in(os.environ)
-    if model and (key := key_in(os.environ)):
-        keys.add_for_server(model.base_url, key)
+        return model_in(os.environ, with_keys=False)
+    if model := model_in(os.environ):
+        for url, credential in keys_in(os.environ, model).items():
+            keys.add_for_server(url, credential)
     return model
 
 

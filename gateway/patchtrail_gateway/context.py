@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from patchtrail_contracts.errors import BadInput, NotFound
+from patchtrail_contracts.providers import Credential, ModelKeys
 from patchtrail_contracts.report import RunReport, RunsQuery
 from patchtrail_contracts.run import Run
 from patchtrail_contracts.sandbox import NamedVariables
@@ -28,10 +29,18 @@ class Forbidden(BadInput):
 class LocalCredentials:
     """Stores a caller's model keys. Only the local stack can, because its workers share the gateway's process."""
 
-    set_run_key: Callable[[str, str], None]
-    set_server_key: Callable[[str, str], None]
-    inherit_key: Callable[[str, str], None]
+    set_run_key: Callable[[str, str, Credential], None]
+    set_server_key: Callable[[str, Credential], None]
+    inherit_key: Callable[[str, str, str], None]
     add_variables: Callable[[dict[str, str], NamedVariables | None], NamedVariables]
+
+
+def by_server(model: ModelChoice | None, keys: ModelKeys | None) -> dict[str, Credential]:
+    """The keys that are for one of the model's servers."""
+    if not (model and keys):
+        return {}
+    given = {model.base_url: Credential(keys)} if isinstance(keys, str) else keys
+    return {url: given[url] for name in model.names if (url := model.endpoint(name).server.url) in given}
 
 
 @dataclass
@@ -60,6 +69,12 @@ class GatewayContext:
         if not self.local:
             raise Forbidden(f"Only the operator of a shared gateway may {what}; leave it out.")
         return self.local
+
+    def set_run_keys(self, run_id: str, model: ModelChoice | None, keys: ModelKeys | None) -> None:
+        if keys:
+            local = self.require_local("supply a model key")
+            for url, credential in by_server(model, keys).items():
+                local.set_run_key(run_id, url, credential)
 
     async def run(self, name: str) -> Run:
         """A run by its id, or by a start of it that only one run has."""

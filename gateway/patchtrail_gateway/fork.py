@@ -5,6 +5,7 @@ from typing import Any, cast
 from patchtrail_contracts.artifacts import Note
 from patchtrail_contracts.errors import Refused
 from patchtrail_contracts.events import Parent, Requested, RunStarted
+from patchtrail_contracts.providers import ModelKeys
 from patchtrail_contracts.run import Run, RunKind
 from patchtrail_contracts.settings import DEFAULT_BUDGET_USD, Settings
 from patchtrail_contracts.stages import FORK_POINTS, ORCHESTRATOR, Stage
@@ -22,7 +23,7 @@ async def fork(
     stage: Stage,
     *,
     hint: str | None = None,
-    key: str | None = None,
+    key: ModelKeys | None = None,
     idempotency_key: str | None = None,
     **replaced: Any,
 ) -> str:
@@ -59,20 +60,15 @@ async def start_child(
     parent: Run,
     run_id: str,
     entries: list[Entry],
-    key: str | None,
+    key: ModelKeys | None,
     forge: Account | None = None,
 ) -> None:
     """Hand on the parent's credentials, and append the child's first events unless it exists."""
     started = cast(RunStarted, entries[0].event)
-    if key:
-        context.require_local("supply a model key").set_run_key(run_id, key)
-    elif (
-        context.local
-        and started.model
-        and (before := parent.started.model)
-        and before.base_url == started.model.base_url
-    ):
-        context.local.inherit_key(parent.id, run_id)
+    if context.local and started.model:
+        for name in started.model.names:
+            context.local.inherit_key(parent.id, run_id, started.model.endpoint(name).server.url)
+    context.set_run_keys(run_id, started.model, key)
     if (target := started.delivery.target) and context.forges:
         fetch.account_for(context, target.project)  # Refuses what the operator does not allow, or no longer does.
         context.forges.inherit_token(parent.id, run_id, target.site)

@@ -5,6 +5,7 @@ from typing import Any
 
 from patchtrail_contracts.errors import BadInput, Refused
 from patchtrail_contracts.events import Retried, SentBack, StepRecorded, Stopped
+from patchtrail_contracts.providers import ModelKeys
 from patchtrail_contracts.run import Run, RunKind
 from patchtrail_contracts.settings import ModelChoice
 from patchtrail_contracts.stages import ORCHESTRATOR
@@ -25,7 +26,7 @@ async def retry(
     limits: Mapping[str, Any] = {},
     *,
     model: ModelChoice | None = None,
-    key: str | None = None,
+    key: ModelKeys | None = None,
     forge: Account | None = None,
 ) -> str:
     """The id of the child. A run has only one, so asking again goes on from the last that failed, or gives it."""

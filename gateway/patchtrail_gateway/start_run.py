@@ -15,6 +15,7 @@ from patchtrail_contracts.artifacts import Issue
 from patchtrail_contracts.base import digest
 from patchtrail_contracts.errors import BadInput, Refused
 from patchtrail_contracts.events import Candidate, Diagnosed, RunStarted
+from patchtrail_contracts.providers import ModelKeys
 from patchtrail_contracts.sandbox import Environment, NamedVariables
 from patchtrail_contracts.settings import Delivery, Identity, ModelChoice, Snapshot
 from patchtrail_contracts.stages import ORCHESTRATOR
@@ -52,7 +53,7 @@ class RunRequest:
     uploaded: Uploaded | None = None
     search_path: str | None = None
     model: ModelChoice | None = None
-    key: str | None = field(default=None, repr=False)
+    key: ModelKeys | None = field(default=None, repr=False)
     variables: dict[str, str] = field(default_factory=dict, repr=False)
     #: For `init`: find and try the project's commands, and do no more.
     only_prepares: bool = False
@@ -94,8 +95,7 @@ async def start(context: GatewayContext, request: RunRequest, idempotency_key: s
 
 
 def store_run_credentials(context: GatewayContext, run_id: str, request: RunRequest) -> None:
-    if request.key:
-        context.require_local("choose the model").set_run_key(run_id, request.key)
+    context.set_run_keys(run_id, request.model or context.model, request.key)
     fetch.set_run_token(context, run_id, request.forge)
 
 
@@ -106,6 +106,8 @@ async def _started_event(context: GatewayContext, request: RunRequest) -> RunSta
     needs_model = request.patch is None and not request.only_prepares
     if model is None and needs_model:
         raise BadInput("No model is set; start the gateway with PATCHTRAIL_MODEL, OPENAI_BASE_URL and OPENAI_API_KEY.")
+    if model is None and request.patch is None:
+        raise BadInput("No model is set; start the gateway with PATCHTRAIL_MODEL and its provider's key.")
     if context.sandbox:
         await context.sandbox.probe()
     repo, source = await _source(context, request)

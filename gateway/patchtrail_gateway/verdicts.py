@@ -4,6 +4,7 @@ from typing import Literal
 
 from patchtrail_contracts.errors import BadInput, Refused
 from patchtrail_contracts.events import Accepted, SentBack
+from patchtrail_contracts.providers import ModelKeys
 from patchtrail_contracts.run import Run
 from patchtrail_contracts.stages import Stage
 from patchtrail_gateway.context import GatewayContext
@@ -31,7 +32,7 @@ async def accept(context: GatewayContext, run_id: str) -> Run:
 
 
 async def send_back(
-    context: GatewayContext, run: Run, artifact: Deliverable, reason: str, key: str | None = None
+    context: GatewayContext, run: Run, artifact: Deliverable, reason: str, key: ModelKeys | None = None
 ) -> str:
     """The id of the child run. Saying the same again gives the same child."""
     if not (reason := reason.strip()):

@@ -2,8 +2,14 @@
 
 from typing import Any, ClassVar, NamedTuple
 
+import msgspec
+
 from patchtrail_contracts.base import Value, Versioned
 from patchtrail_contracts.events import Usage
+from patchtrail_contracts.providers import COMPATIBLE
+
+CHARACTERS_PER_TOKEN = 4
+NO_PICTURES = "The issue's pictures cannot be shown to you. Do not guess at what they hold."
 
 
 class ToolSchema(Value):
@@ -53,6 +59,7 @@ class Reply(Versioned, tag="reply"):
     usage: Usage
     #: The library's name for whoever wrote it. Reasoning is sent back only to the same one.
     provider: str | None = None
+    model: str | None = None
     #: The reply stopped at the output limit.
     cut: bool = False
     #: The server refused the request as too long for the model.
@@ -85,7 +92,7 @@ class Reply(Versioned, tag="reply"):
             details = {"extra_content": sent["extra_content"]} if "extra_content" in sent else None
             named = {"call_id": call["id"], "name": call["name"], "arguments": call["arguments"]}
             parts.append({"type": "tool_call", **named, "details": details})
-        return {"parts": parts, "usage": fields["usage"], "provider": "openai", "too_long": fields["too_long"]}
+        return {"parts": parts, "usage": fields["usage"], "provider": COMPATIBLE, "too_long": fields["too_long"]}
 
 
 class ToolResult(Value, tag="tool_result"):
@@ -112,3 +119,27 @@ class ModelRequest(NamedTuple):
     history: tuple[Message, ...] = ()
     #: They follow the first block of what the run knows, which is the issue.
     images: tuple[Image, ...] = ()
+
+    @property
+    def size(self) -> int:
+        """In characters, without the pictures."""
+        return size_of((self.prompt, self.tools, self.history))
+
+    def without_pictures(self) -> "ModelRequest":
+        return self._replace(images=(), prompt=self.prompt._replace(own=f"{NO_PICTURES}\n\n{self.prompt.own}"))
+
+
+def size_of(part: object) -> int:
+    """About how many characters a model reads or writes for a part of a request."""
+    match part:
+        case str():
+            return len(" ".join(part.split()))
+        case Text() | Reasoning() | ToolResult() | UserText():
+            return size_of(part.text)
+        case ToolCall():
+            return size_of((part.name, part.arguments))
+        case Reply():
+            return size_of(part.parts)
+        case tuple():
+            return sum(map(size_of, part))
+    return len(msgspec.json.encode(part))

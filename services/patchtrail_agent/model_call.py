@@ -1,90 +1,116 @@
 """One model call of a run: within its limits, recorded, and paid for once."""
 
 import asyncio
-import importlib
-from typing import NoReturn
+import secrets
+from contextlib import suppress
+from typing import Any, NoReturn
 
 import msgspec
 
-from patchtrail_agent import messages as typed
-from patchtrail_agent.providers.prices import priced
-from patchtrail_agent.providers.replies import CHARACTERS_PER_TOKEN, Message, Reply, read_reply
+from patchtrail_agent.local_models import was_prompt_cut, with_written_calls
+from patchtrail_agent.messages import CHARACTERS_PER_TOKEN, ModelRequest, Reply
+from patchtrail_agent.providers import port, recorded
+from patchtrail_agent.providers.call import Call, ModelError
 from patchtrail_contracts.artifacts import Prompt
-from patchtrail_contracts.base import Ref
-from patchtrail_contracts.events import Usage
+from patchtrail_contracts.base import Blob, Packed, Ref, pack, unpack
+from patchtrail_contracts.errors import Unavailable
+from patchtrail_contracts.events import CallProgressed, Event, PicturesRefused
 from patchtrail_contracts.failure import KEY_LOST, FailureClass, activity
+from patchtrail_contracts.providers import COMPATIBLE, PROVIDERS
 from patchtrail_contracts.settings import ModelChoice
+from patchtrail_ledger.client import Entry
 from patchtrail_runtime.job import Job, Paused, StageFailure
 
-# No tokenizer packs text this tightly, so a lower count means that the server dropped part of the prompt.
-MOST_CHARACTERS_PER_TOKEN = 7
-SMALLEST_CONTEXT = 1000
+#: How often a call that is under way says what it is doing.
+PROGRESS_S = 3.0
 
 
-def _chat_message(message: typed.Message) -> Message:
-    if isinstance(message, typed.UserText):
-        return {"role": "user", "content": message.text}
-    if isinstance(message, typed.ToolResult):
-        return {"role": "tool", "tool_call_id": message.call_id, "content": message.text}
-    calls = [
-        {"id": call.call_id, "function": {"name": call.name, "arguments": call.arguments}, **(call.details or {})}
-        for call in message.calls
-    ]
-    reasoning = {part.id: part.text for part in message.parts if isinstance(part, typed.Reasoning)}
-    sent = {"content": message.text, "tool_calls": calls, **reasoning}
-    return read_reply(msgspec.json.encode({"choices": [{"message": sent}]}), 0, 0).message
-
-
-async def call_model(job: Job, turn: int, request: typed.ModelRequest) -> typed.Reply:
-    prefix, known, own = request.prompt
-    messages = [{"role": "system", "content": prefix}, {"role": "user", "content": "\n\n".join([*known, own])}]
-    messages += map(_chat_message, request.history)
-    schemas = [{name: value for name, value in msgspec.to_builtins(tool).items() if value} for tool in request.tools]
-    reply = await _complete(job, turn, messages, [{"type": "function", "function": schema} for schema in schemas])
-    return msgspec.convert(typed.Reply.upcast(1, msgspec.to_builtins(reply)), typed.Reply)
-
-
-async def _complete(job: Job, turn: int, messages: list[Message], tools: list[Message]) -> Reply:
+async def call_model(job: Job, turn: int, request: ModelRequest) -> Reply:
     model = job.run.started.model
     if model is None:
-        raise StageFailure("The run has no model; set PATCHTRAIL_MODEL.", FailureClass.ENVIRONMENT, stop_reason="error")
+        _fail("The run has no model; set PATCHTRAIL_MODEL.")
     name = model.name_for(job.request.stage.service)
-    request: dict[str, object] = {"model": name, "messages": messages, "tools": tools}
-    size = _size(request)
 
-    async def ask() -> Reply:
-        _check_limits(job, size)
-        # Importing openai takes most of a second, which only a process that calls a model should pay.
-        await asyncio.to_thread(importlib.import_module, "patchtrail_agent.providers.chat_completions")
-        from patchtrail_agent.providers.chat_completions import PromptTooLong, complete
-
+    async def ask() -> Packed:
+        _check_limits(job, request.size)
+        call = _call(job, model, name, turn)
         try:
-            body = await complete(model.base_url, _key(job, model), request, _headers(job, turn))
-        except PromptTooLong:
-            return Reply({}, (), Usage(), too_long=True)
-        reply = read_reply(body, size, turn)
-        return reply.replace(usage=await asyncio.to_thread(priced, reply.usage, name, model.prices.get(name)))
+            reply = await (recorded.complete(call, request) if model.recorded else _watched(job, call, request))
+        except ModelError as error:
+            _fail(f"{error} It said: {error.said}" if error.said else str(error))
+        if reply.refused_pictures:
+            await _append(job, PicturesRefused(name), f"pictures-refused/{name}")
+        return pack(_from_own_server(request, reply, turn) if call.endpoint.api == COMPATIBLE else reply)
 
     def prompt() -> Ref[Prompt]:
-        kept = [job.ledger.keep_bytes(msgspec.json.encode(part)) for part in (tools, *messages)]
+        pictures = [Blob.of(image.content) for image in request.images]
+        blocks = [request.prompt.prefix, *request.prompt.known, *pictures, request.prompt.own]
+        kept = [job.ledger.keep_bytes(msgspec.json.encode(part)) for part in (request.tools, *blocks, *request.history)]
         return job.ledger.keep(Prompt(name, kept[0], tuple(kept[1:])))
 
-    reply = await job.step(f"model-{turn}", "model", ask, Reply, usage=lambda reply: reply.usage, prompt=prompt)
-    counted = reply.usage.input_tokens
-    # A server need not count the reasoning that it asks to have sent back.
-    surely_sent = _size([tools, *(message for message in messages if message["role"] != "assistant")])
-    if SMALLEST_CONTEXT < counted < surely_sent / MOST_CHARACTERS_PER_TOKEN and not reply.usage.cached_tokens:
-        raise StageFailure(
-            f"The model server cut the prompt: it read {counted} tokens of about {size // CHARACTERS_PER_TOKEN}. "
-            "Raise its context length.",
-            FailureClass.ENVIRONMENT,
-            stop_reason="error",
-        )
+    stored: Any = await job.step(
+        f"model-{turn}", "model", ask, object, usage=lambda one: _read(one).usage, prompt=prompt
+    )
+    return _read(stored)
+
+
+def _read(stored: Any) -> Reply:
+    """The first release stored a reply bare, with no type or version."""
+    if isinstance(stored, dict):
+        version, fields = (stored["version"], stored["data"]) if "version" in stored else (1, stored)
+        stored = Packed(Reply.__name__, version, msgspec.Raw(msgspec.json.encode(fields)))
+    reply = unpack(stored)
+    assert isinstance(reply, Reply)
     return reply
 
 
-def _size(part: object) -> int:
-    return len(" ".join(msgspec.json.encode(part).decode().split()))
+def _call(job: Job, model: ModelChoice, name: str, turn: int) -> Call:
+    endpoint = model.endpoint(name)
+    credential = job.resources.keys.key_for(job.run.id, endpoint.server.url)
+    if endpoint.server.needs_key and not credential:
+        raise Paused(f"{KEY_LOST} Can you resume with {' or '.join(PROVIDERS[endpoint.provider].key_variables)} set?")
+    # Not the run's id, so that a retry or a fork finds its parent's cache.
+    cache_key = f"patchtrail-{job.run.started.snapshot.tree[:12]}-{job.run.started.issue.artifact[:12]}"
+    price = model.prices.get(name)
+    return Call(endpoint, credential, cache_key, _headers(job, turn), model.effort, model.output_limit, price)
+
+
+async def _watched(job: Job, call: Call, request: ModelRequest) -> Reply:
+    """Tells the run's followers what the model is doing, unless it answers at once."""
+    latest = told = None
+
+    def note(progress: CallProgressed) -> None:
+        nonlocal latest
+        latest = progress
+
+    work = asyncio.create_task(port.complete(call._replace(on_progress=note), request))
+    try:
+        while not (await asyncio.wait([work], timeout=PROGRESS_S))[0]:
+            if latest is not None and latest is not told:
+                told = latest
+                with suppress(Unavailable):  # The reply is worth more than word of it.
+                    await _append(job, told, f"progress/{secrets.token_hex(8)}")
+        return work.result()
+    finally:
+        work.cancel()
+
+
+async def _append(job: Job, event: Event, key: str) -> None:
+    await job.append(Entry(event, key, cause=job.record.seq))
+
+
+def _from_own_server(request: ModelRequest, reply: Reply, turn: int) -> Reply:
+    if not reply.too_long and was_prompt_cut(request, reply):
+        _fail(
+            f"The model server cut the prompt: it read {reply.usage.input_tokens} tokens of about "
+            f"{request.size // CHARACTERS_PER_TOKEN}. Give it a context of 32768 tokens or more: start Ollama with "
+            "OLLAMA_CONTEXT_LENGTH=32768, or llama.cpp with --ctx-size 32768."
+        )
+    return with_written_calls(request, reply, turn)
+
+
+def _fail(reason: str) -> NoReturn:
+    raise StageFailure(reason, FailureClass.ENVIRONMENT, stop_reason="error")
 
 
 def _check_limits(job: Job, prompt_size: int) -> None:
@@ -99,13 +125,6 @@ def _check_limits(job: Job, prompt_size: int) -> None:
 
 def _spent(reason: str) -> NoReturn:
     raise StageFailure(reason, FailureClass.PERMISSION, stop_reason="max_iterations")
-
-
-def _key(job: Job, model: ModelChoice) -> str | None:
-    key = job.resources.keys.key_for(job.run.id, model.base_url)
-    if model.needs_key and not key:
-        raise Paused(KEY_LOST)
-    return key
 
 
 def _headers(job: Job, turn: int) -> dict[str, str]:

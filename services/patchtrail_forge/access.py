@@ -3,6 +3,7 @@
 import asyncio
 
 from patchtrail_contracts.errors import BadInput
+from patchtrail_contracts.providers import Credential
 from patchtrail_contracts.settings import Site, Snapshot
 from patchtrail_forge.git_remote import Remote
 from patchtrail_forge.port import Account, Forge, Pull
@@ -22,17 +23,17 @@ class ForgeAccess:
     def set_operator(self, account: Account) -> None:
         self.operator = account
         if account.token:
-            self._keys.add_for_server(f"forge {account.site.url}", account.token)
+            self._keys.add_for_server(f"forge {account.site.url}", Credential(account.token))
 
     def set_run_token(self, run_id: str, account: Account) -> None:
         if account.token:
-            self._keys.add_for_run(f"{run_id} {account.site.url}", account.token)
+            self._keys.add_for_run(run_id, f"forge {account.site.url}", Credential(account.token))
 
     def inherit_token(self, parent: str, child: str, site: Site) -> None:
-        self._keys.copy_to_child(f"{parent} {site.url}", f"{child} {site.url}")
+        self._keys.copy_to_child(parent, child, f"forge {site.url}")
 
     def account_for(self, run_id: str, site: Site) -> Account:
-        return Account(site, self._keys.key_for(f"{run_id} {site.url}", f"forge {site.url}"))
+        return Account(site, self._keys.key_for(run_id, f"forge {site.url}").key or None)
 
     def adapter(self, site: Site) -> type[Forge]:
         if site.kind not in ADAPTERS:

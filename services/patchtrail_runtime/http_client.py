@@ -19,8 +19,6 @@ class RequestFailed(Exception):
         cause = getattr(error, "reason", error)
         #: The cause in a few words, none of which came from the server.
         self.reason: str = getattr(cause, "strerror", None) or type(cause).__name__
-        #: Whether the server accepted the connection and then gave no proper answer.
-        self.connected = isinstance(error, TimeoutError | HTTPException)
 
 
 @contextmanager

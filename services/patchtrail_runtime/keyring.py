@@ -1,4 +1,4 @@
-"""Model keys and named variables. They live in memory only: the ledger records that a run needs one, never the key."""
+"""Keys, each bound to its one server, and named variables. They live in memory only: the ledger never holds one."""
 
 import hmac
 import os
@@ -6,30 +6,31 @@ import os
 import msgspec
 from cachetools import LRUCache
 
+from patchtrail_contracts.providers import Credential
 from patchtrail_contracts.sandbox import NamedVariables
 
 
 class Keyring:
     def __init__(self) -> None:
-        self._by_server: dict[str, str] = {}
-        self._by_run: LRUCache[str, str] = LRUCache(10_000)
+        self._by_server: dict[str, Credential] = {}
+        self._by_run: LRUCache[tuple[str, str], Credential] = LRUCache(10_000)
         self._variables: LRUCache[NamedVariables, dict[str, str]] = LRUCache(1000)
         self._salt = os.urandom(32)
 
-    def add_for_server(self, base_url: str, key: str) -> None:
+    def add_for_server(self, server: str, credential: Credential) -> None:
         """The operator's key, for any run that uses this server."""
-        self._by_server[base_url] = key
+        self._by_server[server] = credential
 
-    def add_for_run(self, run_id: str, key: str) -> None:
-        self._by_run[run_id] = key
+    def add_for_run(self, run_id: str, server: str, credential: Credential) -> None:
+        self._by_run[run_id, server] = credential
 
-    def copy_to_child(self, parent: str, child: str) -> None:
-        """A child run that uses its parent's model server may use its key."""
-        if key := self._by_run.get(parent):
-            self._by_run[child] = key
+    def copy_to_child(self, parent: str, child: str, server: str) -> None:
+        if credential := self._by_run.get((parent, server)):
+            self._by_run[child, server] = credential
 
-    def key_for(self, run_id: str, base_url: str) -> str | None:
-        return self._by_run.get(run_id) or self._by_server.get(base_url)
+    def key_for(self, run_id: str, server: str) -> Credential:
+        """An empty one if there is none."""
+        return self._by_run.get((run_id, server)) or self._by_server.get(server, Credential())
 
     def add_variables(self, values: dict[str, str], named: NamedVariables | None = None) -> NamedVariables:
         """Equal values get one handle, so that their runs share results. `named` is a handle from before a restart."""
@@ -42,4 +43,4 @@ class Keyring:
         return self._variables.get(named, {}) if named else {}
 
     def secrets(self) -> set[str]:
-        return {*self._by_server.values(), *self._by_run.values()}
+        return {secret for one in (*self._by_server.values(), *self._by_run.values()) for secret in one.secrets()}

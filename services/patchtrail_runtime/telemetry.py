@@ -110,12 +110,17 @@ class StageTelemetry:
                 failed(current, result.failure.kind or "unclassified")
 
 
+#: Where OpenTelemetry's name for a provider is not ours.
+_PROVIDER_NAMES = {"compatible": "openai", "google": "gcp.gemini", "azure": "azure.ai.openai", "bedrock": "aws.bedrock"}
+
+
 def step_span(run: Run, service: str, name: str, kind: str) -> AbstractContextManager[Span]:
     """Named and described by OpenTelemetry's GenAI conventions, where they apply."""
     attributes: Attributes = {"patchtrail.run": run.id, "patchtrail.step": name, "patchtrail.step.kind": kind}
     if kind == "model" and run.started.model:
-        model = run.started.model.name_for(service)
-        attributes |= {"gen_ai.operation.name": "chat", "gen_ai.provider.name": "openai", "gen_ai.request.model": model}
+        _, api, model, _ = run.started.model.endpoint(run.started.model.name_for(service))
+        attributes |= {"gen_ai.operation.name": "chat", "gen_ai.request.model": model}
+        attributes["gen_ai.provider.name"] = _PROVIDER_NAMES.get(api, api)
         return span(f"chat {model}", SpanKind.CLIENT, attributes | {"gen_ai.conversation.id": run.id})
     return span(kind, SpanKind.INTERNAL, attributes)
 
@@ -178,6 +183,7 @@ def _usage(usage: Usage) -> Attributes:
         "gen_ai.usage.input_tokens": usage.input_tokens,
         "gen_ai.usage.output_tokens": usage.output_tokens,
         "gen_ai.usage.cache_read.input_tokens": usage.cached_tokens,
+        "gen_ai.usage.cache_creation.input_tokens": usage.cache_write_tokens,
         "patchtrail.cost_usd": usage.cost_usd,
     }
 

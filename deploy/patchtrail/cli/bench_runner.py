@@ -90,7 +90,7 @@ class Runner:
         key = key_for(gateway, run_id)
         follower = Follower(gateway, key=key, quiet=True)
         report = follower.follow(run_id)
-        while key and report.task.question == KEY_LOST:
+        while key and (report.task.question or "").startswith(KEY_LOST):
             resumed = follower.gateway.send("POST", f"/runs/{run_id}/resume", RunReport, {"key": key})
             report = follower.follow(run_id, resumed.version)
         files = follower.gateway.get(f"/runs/{run_id}/files", dict[str, bytes])

@@ -2,12 +2,16 @@
 
 import os
 
+import msgspec
+
 from patchtrail.cli.gateway_client import Gateway
 from patchtrail.local.client import Connection, connect
 from patchtrail_contracts.base import Value
+from patchtrail_contracts.providers import ModelKeys
+from patchtrail_contracts.settings import ModelChoice
 from patchtrail_contracts.variables import read_variables
 from patchtrail_forge.account import account_in
-from patchtrail_gateway.settings import base_url_in, key_in, model_in
+from patchtrail_gateway.model_settings import keys_in, model_in
 
 
 class RemoteGateway(Value):
@@ -29,7 +33,8 @@ def open_gateway(*, local: bool = False) -> Gateway:
 def send_model_to_stack(connection: Connection) -> None:
     """Make this shell's model the one that the local stack's REST runs use."""
     if model := model_in(os.environ):
-        Gateway(*connection, local=True).send("PUT", "/model", bytes, {"model": model, "key": key_in(os.environ)})
+        body = {"model": model, "key": keys_in(os.environ, model)}
+        Gateway(*connection, local=True).send("PUT", "/model", bytes, body)
 
 
 def send_forge_to_stack(connection: Connection) -> None:
@@ -38,9 +43,7 @@ def send_forge_to_stack(connection: Connection) -> None:
         Gateway(*connection, local=True).send("PUT", "/forge", bytes, {"forge": account})
 
 
-def key_for(gateway: Gateway, run_id: str) -> str | None:
-    """This shell's model key, but only for a local run that uses this shell's model server."""
-    if not (gateway.local and (key := key_in(os.environ))):
-        return None
-    model = next(gateway.events(run_id, 0))["event"]["model"]
-    return key if model and model["base_url"] == base_url_in(os.environ) else None
+def key_for(gateway: Gateway, run_id: str) -> ModelKeys | None:
+    """This shell's model keys, but only for a local run, and only for the servers that both use."""
+    model = next(gateway.events(run_id, 0))["event"]["model"] if gateway.local else None
+    return keys_in(os.environ, msgspec.convert(model, ModelChoice)) if model else None

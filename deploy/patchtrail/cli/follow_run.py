@@ -15,6 +15,7 @@ from patchtrail.cli.named_variables import variable_fields_of_run
 from patchtrail.cli.progress import Progress
 from patchtrail_contracts.checkout_operations import CheckoutOperation
 from patchtrail_contracts.errors import BadInput, Unavailable
+from patchtrail_contracts.providers import ModelKeys
 from patchtrail_contracts.report import RunReport
 from patchtrail_forge.account import account_in
 
@@ -22,7 +23,7 @@ RECONNECT_S = 60
 
 
 class Follower:
-    def __init__(self, gateway: Gateway, *, key: str | None = None, quiet: bool = False) -> None:
+    def __init__(self, gateway: Gateway, *, key: ModelKeys | None = None, quiet: bool = False) -> None:
         self.gateway = gateway
         self._key = key
         self._progress = None if quiet else Progress()

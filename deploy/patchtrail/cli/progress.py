@@ -1,5 +1,6 @@
 """Live progress on standard error: a line per stage, with time, tokens and cost so far."""
 
+import shutil
 import sys
 import time
 from typing import Any
@@ -11,12 +12,15 @@ class Progress:
     def __init__(self) -> None:
         self._began = time.monotonic()
         self._stages: dict[int, str] = {}
+        #: What the model is doing, by the request that called it.
+        self._activities: dict[int, str] = {}
         self._tokens = 0
         self._cost: float | None = 0.0
 
     def show(self, message: dict[str, Any]) -> None:
         """Take one message of a run's event stream."""
         event = message["event"]
+        before = self._activities.pop(message["cause"], "")
         match message["type"]:
             case _ if message["key"].startswith("inherited/"):
                 pass
@@ -29,6 +33,14 @@ class Progress:
                 self._say(f"{start} {', '.join(left_out[:10])}{more}.")
             case "Requested" | "WriteRequested":
                 self._stages[message["seq"]] = " ".join(filter(None, [event["stage"], event["node"]]))
+            case "CallProgressed":
+                self._activities[message["cause"]] = activity = _activity(event)
+                # A log gets a line for each change, and a terminal redraws its last line.
+                is_new = not sys.stderr.isatty() and not before.startswith(event["activity"])
+                if is_new or event["activity"] == "retrying":
+                    self._say(f"{self._line(self._stages.get(message['cause'], 'model'))}  {activity}")
+            case "PicturesRefused":
+                self._say(f"{event['model']} takes no pictures, so it is not shown those of the issue.")
             case "StepRecorded" if usage := event["usage"]:
                 self._tokens += usage["input_tokens"] + usage["output_tokens"]
                 self._cost = None if self._cost is None or usage["unpriced_calls"] else self._cost + usage["cost_usd"]
@@ -43,7 +55,9 @@ class Progress:
                 note = failure["reason"] if failure else event["kind"] if message["type"] == "Classified" else ""
                 self._say(f"{self._line(stage)}  {note}".rstrip(), "red" if failure else None)
         if sys.stderr.isatty():
-            under_way = styled(self._line(", ".join(self._stages.values())[:16] + "…"), "dim", sys.stderr)
+            doing = next((self._activities[seq] for seq in self._stages if seq in self._activities), "")
+            line = self._line(", ".join(self._stages.values())[:16] + "…")
+            under_way = styled(f"{line}  {doing}"[: shutil.get_terminal_size().columns - 1], "dim", sys.stderr)
             print(f"\r\x1b[K{under_way if self._stages else ''}", end="", file=sys.stderr, flush=True)
 
     def _line(self, stage: str) -> str:
@@ -53,3 +67,10 @@ class Progress:
     def _say(self, text: str, style: str | None = None) -> None:
         text = styled(plain(text), style, sys.stderr) if style else plain(text)
         print(("\r\x1b[K" if sys.stderr.isatty() else "") + text, file=sys.stderr, flush=True)
+
+
+def _activity(event: dict[str, Any]) -> str:
+    if event["activity"] == "retrying":
+        cause = f"answered {event['status']}" if event["status"] else "failed"
+        return f"retrying in {event['pause_s']:.0f} s: the model server {cause}"
+    return f"{event['activity']}, {event['output_tokens']:,} tokens" if event["output_tokens"] else event["activity"]

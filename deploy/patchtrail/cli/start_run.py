@@ -14,7 +14,8 @@ from patchtrail.cli.run_report import finish_command, page_link
 from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.report import RunReport
 from patchtrail_forge.account import account_in
-from patchtrail_gateway.settings import key_in, misspelt_in, model_in, overrides_in
+from patchtrail_gateway.model_settings import keys_in, model_in, no_model
+from patchtrail_gateway.settings import misspelt_in, overrides_in
 from patchtrail_workspace.checkout import Checkout
 
 # A request may have 4 MiB.
@@ -52,8 +53,9 @@ def credentials(for_a_forge: bool) -> dict[str, Any]:
         return {}
     model = model_in(os.environ)
     if model is None:
-        raise BadInput("No model is set; set PATCHTRAIL_MODEL, with OPENAI_API_KEY or OPENAI_BASE_URL for its server.")
-    return {"model": model, "key": key_in(os.environ), "forge": account_in(os.environ) if for_a_forge else None}
+        raise BadInput(no_model(os.environ))
+    forge = account_in(os.environ) if for_a_forge else None
+    return {"model": model, "key": keys_in(os.environ, model), "forge": forge}
 
 
 def start_and_follow(

@@ -3,13 +3,14 @@
 A script maps a stage to its replies, one per turn; the last one repeats. Keys go from the specific to the general:
 `code/T1@2` (node and attempt), `code@2`, `code/T1`, `code`. A reply is `{"calls": [{"tool": NAME, ...arguments}]}`,
 with `content` and `message` (more fields of the message) if wanted; or `{"status", "body", "headers"}` for a raw
-answer; or a function from the request to a reply.
+answer; or a function from the request to a reply. Under `/recorded` it answers in Patchtrail's own form.
 """
 
 import json
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, NamedTuple, Self
 
@@ -22,6 +23,8 @@ class Request(NamedTuple):
     turn: int
     authorization: str
     body: dict[str, Any]
+    path: str
+    headers: Message
 
 
 Reply = Mapping[str, Any]
@@ -45,7 +48,7 @@ class ScriptedModel(ThreadingHTTPServer):
         self.shutdown()
         self.socket.close()
 
-    def answer(self, request: Request) -> Reply:
+    def reply_to(self, request: Request) -> Reply:
         self.requests.append(request)
         stage, node, attempt = request.stage, request.node, request.attempt
         keys = (f"{stage}/{node}@{attempt}", f"{stage}@{attempt}", f"{stage}/{node}", stage)
@@ -53,8 +56,25 @@ class ScriptedModel(ThreadingHTTPServer):
         if not replies:
             return {"status": 400, "body": f"the script has no reply for the {stage} stage"}
         reply = replies[min(request.turn, len(replies)) - 1]
-        reply = reply(request) if callable(reply) else reply
-        return reply if "status" in reply else {"status": 200, "body": json.dumps(_completion(request, reply))}
+        return reply(request) if callable(reply) else reply
+
+    def answer(self, request: Request) -> Reply:
+        """The status, body and headers."""
+        reply = self.reply_to(request)
+        if "status" in reply:
+            return reply
+        completion = _completion(request, reply)
+        return {
+            "status": 200,
+            "body": json.dumps(_own_form(completion) if request.path.endswith("/recorded") else completion),
+        }
+
+
+def _own_form(completion: dict[str, Any]) -> dict[str, Any]:
+    calls = completion["choices"][0]["message"]["tool_calls"]
+    parts = [{"type": "tool_call", "call_id": call["id"], **call["function"]} for call in calls]
+    sent, received = completion["usage"].values()
+    return {"parts": parts, "usage": {"model_calls": 1, "input_tokens": sent, "output_tokens": received}}
 
 
 def _completion(request: Request, reply: Reply) -> dict[str, Any]:
@@ -81,14 +101,17 @@ class _Handler(BaseHTTPRequestHandler):
         if len(sent := self.rfile.read(length)) < length:
             return  # A worker that is killed stops in mid-request.
         body = json.loads(sent)
-        request = Request(run, stage, node, int(attempt), int(turn), self.headers["Authorization"], body)
+        authorization = self.headers["Authorization"]
+        request = Request(run, stage, node, int(attempt), int(turn), authorization, body, self.path, self.headers)
         answer = self.server.answer(request)
         with suppress(ConnectionError):  # A cancelled run hangs up.
             self.send_response(answer["status"])
             for name, value in {"Content-Type": "application/json", **answer.get("headers", {})}.items():
                 self.send_header(name, value)
             self.end_headers()
-            self.wfile.write(answer.get("body", "").encode())
+            body = answer.get("body", "")
+            for piece in [body] if isinstance(body, str | bytes) else body:
+                self.wfile.write(piece.encode() if isinstance(piece, str) else piece)
 
     def log_message(self, format: str, *args: Any) -> None:
         """Progress is the run's to show."""

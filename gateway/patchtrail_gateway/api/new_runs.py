@@ -9,12 +9,13 @@ from pydantic import Field, WithJsonSchema
 from patchtrail_contracts.artifacts import Issue
 from patchtrail_contracts.base import Blob, Value
 from patchtrail_contracts.errors import BadInput
+from patchtrail_contracts.providers import ModelKeys
 from patchtrail_contracts.settings import ModelChoice, Settings
 from patchtrail_forge.addresses import REVISION
 from patchtrail_forge.port import Account
 from patchtrail_gateway.api.dependencies import BYTES, Body, Context
 from patchtrail_gateway.api.msgspec_bridge import Contract, as_json, schema_of
-from patchtrail_gateway.context import GatewayContext
+from patchtrail_gateway.context import GatewayContext, by_server
 from patchtrail_gateway.forges.fetch import fetch_issue, forges_of
 from patchtrail_gateway.issue_runs import start_once
 from patchtrail_gateway.issues import make_issue
@@ -67,7 +68,7 @@ class NewRun(Body):
 
 class Credentials(Body):
     model: Contract[ModelChoice] | None = Field(None, description="The model server and name. Local stack only.")
-    key: str | None = None
+    key: Contract[ModelKeys] | None = Field(None, description="Its key, or a credential for each server's address.")
 
 
 class NewIssue(NewRun, Credentials):
@@ -167,8 +168,8 @@ async def put_model(context: Context, given: Credentials) -> None:
     """Set the model of runs that name none. Local stack only."""
     credentials = context.require_local("choose the model")
     context.model = given.model
-    if context.model and given.key:
-        credentials.set_server_key(context.model.base_url, given.key)
+    for url, credential in by_server(given.model, given.key).items():
+        credentials.set_server_key(url, credential)
 
 
 @router.put("/forge", status_code=204)

@@ -12,6 +12,7 @@ from patchtrail_contracts.base import Value
 from patchtrail_contracts.checkout_operations import CheckoutOperation, CheckoutOutcome
 from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.events import FilesWritten, Published, Remembered, StageFailed
+from patchtrail_contracts.providers import ModelKeys
 from patchtrail_contracts.redaction import redact
 from patchtrail_contracts.report import RunReport
 from patchtrail_forge.port import Account
@@ -44,7 +45,9 @@ class Answer(Body):
         None, description="`patchtrail.toml` as it is now. Those of the three commands that have changed in it count."
     )
     search_path: str | None = Field(None, description="The PATH of the project's toolchain. Local stack only.")
-    key: str | None = Field(None, description="The model key, which a restart forgets. Local stack only.")
+    key: Contract[ModelKeys] | None = Field(
+        None, description="The model key, which a restart forgets. Local stack only."
+    )
     forge: Contract[Account] | None = Field(None, description="The forge token, likewise.")
     variables: dict[str, str] = Field({}, description="The values of the run's named variables, likewise.")
 
@@ -70,8 +73,7 @@ async def post_cancel(context: Context, run: RunFromPath) -> Response:
 @router.post("/runs/{run_id}/resume", status_code=202, response_model=Contract[RunReport])
 async def post_resume(context: Context, run: RunFromPath, answer: Answer) -> Response:
     """Answer a waiting run."""
-    if answer.key:
-        context.require_local("supply a model key").set_run_key(run.id, answer.key)
+    context.set_run_keys(run.id, run.started.model, answer.key)
     set_run_token(context, run.id, answer.forge)
     run_actions.supply_variables(context, run, answer.variables)
     commands = {name: given for name in run_actions.COMMANDS if (given := getattr(answer, name)) is not None}
@@ -85,7 +87,8 @@ async def post_resume(context: Context, run: RunFromPath, answer: Answer) -> Res
 @router.put("/runs/{run_id}/key", status_code=204)
 async def put_key(context: Context, run: RunFromPath, answer: Answer) -> None:
     """Supply the model key again without answering anything. Local stack only."""
-    context.require_local("supply a model key").set_run_key(run.id, answer.key or "")
+    context.require_local("supply a model key")
+    context.set_run_keys(run.id, run.started.model, answer.key)
     set_run_token(context, run.id, answer.forge)
     run_actions.supply_variables(context, run, answer.variables)
 

@@ -3,6 +3,7 @@
 from fastapi import APIRouter, Response
 from pydantic import Field
 
+from patchtrail_contracts.providers import ModelKeys
 from patchtrail_contracts.report import RunReport
 from patchtrail_gateway import verdicts
 from patchtrail_gateway.api.dependencies import Body, Context, RunFromPath
@@ -16,7 +17,9 @@ router = APIRouter()
 class Objection(Body):
     artifact: verdicts.Deliverable
     reason: str = Field(pattern=r"\S", max_length=20_000)
-    key: str | None = Field(None, description="The model key, if a restart has forgotten it. Local stack only.")
+    key: Contract[ModelKeys] | None = Field(
+        None, description="The model key, if a restart has forgotten it. Local stack only."
+    )
 
 
 @router.post("/runs/{run_id}/accept", response_model=Contract[RunReport])

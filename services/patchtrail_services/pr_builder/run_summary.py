@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from patchtrail_contracts import events as e
-from patchtrail_contracts.artifacts import Analysis, Diagnosis, Issue, Plan
+from patchtrail_contracts.artifacts import Analysis, Diagnosis, Issue, Plan, UnreadPicture
 from patchtrail_contracts.base import Artifact, Ref
 from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.test_results import TestReport
@@ -58,7 +58,7 @@ async def read_summary(job: Job) -> RunSummary:
     parent = run.started.parent
     redone = parent.stage if parent else None
     return RunSummary(
-        issue=await load(run.started.issue),
+        issue=_as_seen(await load(run.started.issue), job),
         analysis=await load(run.result(e.Analyzed).analysis),
         diagnosis=await load(run.result(e.Diagnosed).diagnosis),
         plan=plan,
@@ -73,3 +73,12 @@ async def read_summary(job: Job) -> RunSummary:
         words=await phrases_for(job.ledger, run),
         note=(await load(parent.hint)).text if parent and parent.hint and redone is Stage.DESCRIBE else "",
     )
+
+
+def _as_seen(issue: Issue, job: Job) -> Issue:
+    """The pictures count as unread if any stage's model refused them."""
+    models = [record.event.model for record in job.history if isinstance(record.event, e.PicturesRefused)]
+    if not models:
+        return issue
+    refused = (UnreadPicture(picture.name, f"{' and '.join(models)} cannot see pictures") for picture in issue.pictures)
+    return issue.replace(pictures=(), unread_pictures=(*refused, *issue.unread_pictures))

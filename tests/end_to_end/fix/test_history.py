@@ -151,7 +151,7 @@ def test_views_are_rebuilt_and_a_pruned_run_still_replays(project, elsewhere, tm
     def stored_prompts():
         assert elsewhere("export", report["run_id"], tmp_path / "run.bundle").status == 0
         kept = read_bundle((tmp_path / "run.bundle").read_bytes()).contents.values()
-        return {msgspec.json.encode(request.body["messages"][1]) for request in project.model.requests} & set(kept)
+        return msgspec.json.encode(project.model.requests[0].body["messages"][0]["content"]) in kept
 
     assert stored_prompts()
     before = [elsewhere(view, "--json").json for view in ("runs", "stats")]

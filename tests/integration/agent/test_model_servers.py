@@ -4,11 +4,12 @@ import json
 
 import pytest
 
-from patchtrail_agent.providers import chat_completions
+from patchtrail_agent.providers import port
 from patchtrail_contracts.stages import Stage
 from tests.support.scripts import call, reply, script
 
 [ANALYSIS] = script()["analyze"]
+HTML = {"status": 200, "body": "<html>"}
 READ = reply(call("read", at="portal/auth.py"))
 
 
@@ -49,7 +50,7 @@ BAD_REPLIES = {
     "not valid": CUT_OFF,
     "without calling a tool": {"content": "I have fixed it, and all tests pass."},
     "I cannot help with that.": {"message": {"refusal": "I cannot help with that."}},
-    "answered without": {"status": 200, "body": ""},
+    "(empty reply)": {"content": ""},
     "same call again": READ,
     "no tool named": reply(call("bash", command="ls")),
 }
@@ -66,8 +67,8 @@ async def test_bad_replies_get_a_bounded_repair_and_then_a_named_failure(demo_ru
 
 
 async def test_a_run_recovers_from_bad_replies_a_rate_limit_and_a_server_error(demo_run):
-    flaky = first(error(429, "slow down", **{"Retry-After": "0.2"}), error(503, "overloaded"), ANALYSIS)
-    await demo_run.passes(Stage.ANALYZE, script(analyze=[CUT_OFF, {"status": 200, "body": "<html>"}, flaky]))
+    flaky = first(error(429, "slow down", **{"Retry-After": "0.2"}), error(503, "overloaded"), HTML, ANALYSIS)
+    await demo_run.passes(Stage.ANALYZE, script(analyze=[CUT_OFF, flaky]))
 
 
 @pytest.mark.parametrize("header", [{"Retry-After": "0.01"}, {"retry-after-ms": "10"}])
@@ -76,7 +77,7 @@ async def test_a_rate_limit_is_waited_out_for_as_long_as_the_server_asks(demo_ru
 
 
 async def test_a_server_that_fails_for_ever_ends_the_run_and_rolls_back(demo_run, monkeypatch):
-    monkeypatch.setattr(chat_completions, "BACKOFF_S", (0.01,) * len(chat_completions.BACKOFF_S))
+    monkeypatch.setattr(port, "BACKOFF_S", (0.01,) * len(port.BACKOFF_S))
     done = await demo_run.fix(script(code=[error(500, "broken")]), delivery="in_place")
     assert (done.task.status, done.failure.kind) == ("failed", "environment")
     assert "500" in done.failure.reason
@@ -100,10 +101,15 @@ async def test_a_context_that_is_too_long_loses_old_tool_output(demo_run):
 
 async def test_a_server_that_cuts_the_prompt_is_named(demo_run):
     long_read = reply(*[call("read", at="portal/auth.py")] * 20)
-    done = await demo_run.fix(script(analyze=[long_read, ANALYSIS | {"usage": {"prompt_tokens": 2048}}]))
+    done = await demo_run.fix(
+        script(analyze=[long_read, ANALYSIS | {"usage": {"prompt_tokens": 2048, "completion_tokens": 9}}])
+    )
     assert "cut the prompt" in done.failure.reason
 
 
 async def test_reasoning_that_a_server_does_not_count_is_no_sign_of_a_cut(demo_run):
     thoughtful = READ | {"message": {"reasoning_content": "Let me think. " * 3000}}
-    await demo_run.passes(Stage.ANALYZE, script(analyze=[thoughtful, ANALYSIS | {"usage": {"prompt_tokens": 2048}}]))
+    await demo_run.passes(
+        Stage.ANALYZE,
+        script(analyze=[thoughtful, ANALYSIS | {"usage": {"prompt_tokens": 2048, "completion_tokens": 9}}]),
+    )

@@ -67,7 +67,7 @@ def test_a_complete_set_up_passes(capsys):
     ("variable", "value", "cure"),
     [
         ("PATCHTRAIL_MODEL", "", "set PATCHTRAIL_MODEL"),
-        ("PATCHTRAIL_MODEL", "smal", "no model `smal`; set PATCHTRAIL_MODEL .* such as `small`"),
+        ("PATCHTRAIL_MODEL", "smal", "no model `smal`.* PATCHTRAIL_MODEL; the nearest is `small`"),
         ("PATCHTRAIL_MODEL_CODER", "plain", "refuses tool calls.* PATCHTRAIL_MODEL_CODER"),
         ("PATCHTRAIL_MODEL", "dear", "no credit left"),
         ("OPENAI_API_KEY", "wrong-secret", "set OPENAI_API_KEY"),

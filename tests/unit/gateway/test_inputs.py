@@ -9,7 +9,8 @@ from patchtrail_contracts.artifacts import Issue
 from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.settings import Price, Settings
 from patchtrail_gateway.issues import make_issue, read_issue
-from patchtrail_gateway.settings import misspelt_in, model_in, overrides_in, settings_from
+from patchtrail_gateway.model_settings import model_in
+from patchtrail_gateway.settings import misspelt_in, overrides_in, settings_from
 from tests.support.paths import ROOT
 
 ISSUE = "# Café is wrong\n\nLine one\nLine two\n"

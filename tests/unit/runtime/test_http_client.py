@@ -49,9 +49,8 @@ def test_an_error_status_raises_unless_any_status_is_wanted():
 
 
 def test_a_silent_server_times_out():
-    with socket.create_server(("127.0.0.1", 0)) as silent, pytest.raises(RequestFailed) as failure:
+    with socket.create_server(("127.0.0.1", 0)) as silent, pytest.raises(RequestFailed, match="timed out"):
         get(f"http://127.0.0.1:{silent.getsockname()[1]}", timeout_s=0.05)
-    assert failure.value.connected
 
 
 def test_a_malformed_token_is_not_quoted():

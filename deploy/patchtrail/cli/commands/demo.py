@@ -9,7 +9,7 @@ from patchtrail.cli.out_folder import prepare_out
 from patchtrail.cli.start_run import start_and_follow
 from patchtrail.demo.scripted import ScriptedModel
 from patchtrail.home import home_folder
-from patchtrail_contracts.settings import ModelChoice, Price
+from patchtrail_contracts.settings import ModelChoice
 from patchtrail_gateway.issues import read_issue
 
 
@@ -23,7 +23,7 @@ def run(arguments: argparse.Namespace) -> int:
     repo = demo.create_repository(Path(tempfile.mkdtemp(prefix="portal-", dir=demos)))
     issue = read_issue(str(demo.ISSUE))
     with ScriptedModel(demo.recorded_replies()) as server:
-        model = ModelChoice(server.url, "recorded", prices={"recorded": Price(0, 0)})
+        model = ModelChoice(server.url, "recorded", recorded=True)
         # The project needs only a Python 3, and the one that runs this is certain to be there.
         search_path = f"{Path(sys.executable).resolve().parent}:/usr/bin:/bin"
         body = {"repo": str(repo), "title": issue.title, "body": issue.body, "model": model, "search_path": search_path}

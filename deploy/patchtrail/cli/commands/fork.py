@@ -6,7 +6,7 @@ from patchtrail.cli.out_folder import prepare_out
 from patchtrail.cli.start_run import start_and_follow
 from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.stages import FORK_POINTS
-from patchtrail_gateway.settings import key_in, model_in
+from patchtrail_gateway.model_settings import keys_in, model_in
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -19,5 +19,5 @@ def run(arguments: argparse.Namespace) -> int:
     body = {"at": stage, "hint": arguments.hint}
     variables = {**os.environ, **({"PATCHTRAIL_MODEL": arguments.model} if arguments.model else {})}
     if (gateway.local or arguments.model) and (model := model_in(variables)):
-        body |= {"model": model, "key": key_in(variables) if gateway.local else None}
+        body |= {"model": model, "key": keys_in(variables, model) if gateway.local else None}
     return start_and_follow(gateway, f"/runs/{arguments.run}/forks", body, arguments)

@@ -1,19 +1,27 @@
-"""`doctor`'s check of the model: the server, the key, each model's name, and tool calls."""
+"""`doctor`'s check of each model: its server, its key, its name, and tool calls. It asks as a run would."""
 
+import asyncio
 import difflib
 import os
 
 import msgspec
 
-from patchtrail.cli.doctor.server_probe import NoAnswer, ServerProbe
+from patchtrail.cli.doctor.server_probe import ServerProbe
+from patchtrail_agent.local_models import has_unread_call, with_written_calls
+from patchtrail_agent.messages import ModelRequest, StagePrompt, ToolSchema
+from patchtrail_agent.providers.call import TOOL_CALLS_CURE, Call, Fault, ModelError
+from patchtrail_agent.providers.port import complete_once
 from patchtrail_contracts.errors import BadInput
-from patchtrail_gateway.settings import key_in, model_in
+from patchtrail_contracts.providers import COMPATIBLE, Credential
+from patchtrail_contracts.settings import ModelChoice
+from patchtrail_gateway.model_settings import keys_in, model_in, no_model
 
-_TOOL = {"name": "ready", "description": "Say that you are ready.", "parameters": {"type": "object", "properties": {}}}
-_REQUEST = {
-    "messages": [{"role": "user", "content": "Call the tool `ready`."}],
-    "tools": [{"type": "function", "function": _TOOL}],
-}
+ANSWER_SECONDS = 30
+_REQUEST = ModelRequest(
+    StagePrompt("You check a connection.", (), "Call the tool `ready`."),
+    (ToolSchema("ready", "Say that you are ready.", {"type": "object", "properties": {}}),),
+)
+_HEADERS = {"X-Patchtrail-Stage": "doctor"}
 
 
 class _Model(msgspec.Struct):
@@ -27,47 +35,48 @@ class _Listing(msgspec.Struct):
 def model() -> str:
     choice = model_in(os.environ)
     if choice is None:
-        raise BadInput(
-            "No model is set, so `demo` works but `fix` does not; set PATCHTRAIL_MODEL, "
-            "with OPENAI_BASE_URL and OPENAI_API_KEY as your server needs them."
-        )
-    server = ServerProbe(choice.base_url, key_in(os.environ), "OPENAI_BASE_URL", "OPENAI_API_KEY")
-    listed = _list_models(server)
+        raise BadInput(f"{no_model(os.environ)} Until then `demo` works, but `fix` does not.")
     variables = {name: f"PATCHTRAIL_MODEL_{service.upper()}" for service, name in choice.by_service.items()}
     variables[choice.name] = "PATCHTRAIL_MODEL"
-    found = [f"{name} {_try_model(server, name, variable, listed)}" for name, variable in variables.items()]
-    return f"{'; '.join(found)} at {server}"
+
+    async def try_all() -> list[str]:
+        return await asyncio.gather(*(_try_model(choice, name, variable) for name, variable in variables.items()))
+
+    return "; ".join(asyncio.run(try_all()))
 
 
-def _list_models(server: ServerProbe) -> list[str]:
-    """Some servers list no models, and some answer to names that they do not list, so this only feeds a suggestion."""
+async def _try_model(choice: ModelChoice, name: str, variable: str) -> str:
+    endpoint = choice.endpoint(name)
+    credential = keys_in(os.environ, choice).get(endpoint.server.url, Credential())
+    call = Call(
+        endpoint, credential, "patchtrail-doctor", _HEADERS, choice.effort, choice.output_limit, choice.prices.get(name)
+    )
+    found = f"{name} at {endpoint.server.url}"
     try:
-        return [one.id for one in msgspec.json.decode(server.request("/models")[1], type=_Listing).data]
-    except msgspec.DecodeError:
-        return []
+        reply = with_written_calls(_REQUEST, await asyncio.wait_for(complete_once(call, _REQUEST), ANSWER_SECONDS), 1)
+    except TimeoutError:
+        return f"{found} gave no answer, perhaps because it is still loading"
+    except ModelError as error:
+        if error.fault is Fault.BUSY:
+            return f"{found} could not be tried (HTTP {error.status})"
+        cures = {Fault.NO_TOOLS: f" Or set {variable} to another model."}
+        if error.fault is Fault.NO_MODEL:
+            cures[error.fault] = f" Correct {variable}{_nearest(call)}."
+        raise BadInput(f"{error}{cures.get(error.fault, '')}") from None
+    if has_unread_call(reply):
+        raise BadInput(f"{found} writes its tool calls as text; {TOOL_CALLS_CURE}.")
+    found += " calls tools" if reply.calls else " answers, but did not call the tool that it was asked to"
+    price = variable.replace("MODEL", "PRICE")
+    return f"{found} (its price is unknown; set {price})" if reply.usage.unpriced_calls else found
 
 
-def _try_model(server: ServerProbe, name: str, variable: str, listed: list[str]) -> str:
+def _nearest(call: Call) -> str:
+    """Some servers list no models, and some answer to names that they do not list, so this is only a suggestion."""
+    if call.endpoint.api != COMPATIBLE:
+        return ""
+    server = ServerProbe(call.endpoint.server.url, call.credential.key, "OPENAI_BASE_URL", "OPENAI_API_KEY")
     try:
-        status, text = server.request("/chat/completions", {"model": name, **_REQUEST})
-    except NoAnswer:
-        return "gave no answer, perhaps because it is still loading,"
-    said, rejected = text.lower(), status in (400, 404, 422, 500)
-    if status == 200 and '"choices"' in text:
-        return "calls tools" if '"ready"' in text else "answers, but did not call the tool that it was asked to,"
-    if status == 402 or (status == 429 and "insufficient_quota" in said):
-        raise BadInput(f"The account at {server} has no credit left; add some, or set another OPENAI_API_KEY.")
-    if rejected and "tool" in said:
-        raise BadInput(
-            f"{name} at {server} refuses tool calls; switch them on in the server (vLLM: --enable-auto-tool-choice, "
-            f"llama.cpp: --jinja), or set {variable} to a model that has them."
-        )
-    if rejected and name not in listed and "model" in said:
-        nearest = difflib.get_close_matches(name, listed, n=1, cutoff=0)
-        cure = f", such as `{nearest[0]}`" if nearest else ""
-        raise BadInput(f"{server} has no model `{name}`; set {variable} to one that it has{cure}.")
-    if status in (200, 404, 405, 501):
-        raise BadInput(
-            f"{server} completes no chats (HTTP {status}); correct OPENAI_BASE_URL, which most often ends in /v1."
-        )
-    return f"could not be tried (HTTP {status})"
+        listed = [one.id for one in msgspec.json.decode(server.request("/models")[1], type=_Listing).data]
+    except (msgspec.DecodeError, BadInput):
+        return ""
+    return "".join(f"; the nearest is `{one}`" for one in difflib.get_close_matches(call.endpoint.name, listed, 1, 0))

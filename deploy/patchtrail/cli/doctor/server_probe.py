@@ -1,6 +1,5 @@
 """Sends `doctor`'s requests to a server. A response is never printed, since it may quote the secret."""
 
-import json
 from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import urlsplit
@@ -10,10 +9,6 @@ from patchtrail_runtime.http_client import RequestFailed, http_request
 
 ANSWER_SECONDS = 10
 _LONGEST_ANSWER = 8 * 2**20
-
-
-class NoAnswer(BadInput):
-    """The server took the connection, and gave no answer in time."""
 
 
 @dataclass(frozen=True)
@@ -26,13 +21,13 @@ class ServerProbe:
     def __str__(self) -> str:
         return urlsplit(self.base)._replace(query="", fragment="").geturl()
 
-    def request(self, path: str, body: object = None) -> tuple[int, str]:
+    def request(self, path: str) -> tuple[int, str]:
         """The status and the text. Raises BadInput if there is no answer, or access is refused."""
         self._check_variables()
-        status, text = self._send(path, body)
+        status, text = self._send(path)
         if status in (401, 403):
             raise BadInput(f"{self} refuses access (HTTP {status}); set {self.secret_variable} to one that it accepts.")
-        if status >= 500 and status != 501 and body is None:
+        if status >= 500 and status != 501:
             raise BadInput(f"{self} is failing (HTTP {status}); try again later, or correct {self.url_variable}.")
         return status, text
 
@@ -46,15 +41,13 @@ class ServerProbe:
         if self.secret and not (self.secret.isascii() and self.secret.isprintable()):
             raise BadInput(f"{self.secret_variable} holds a line break or another stray character; set it again.")
 
-    def _send(self, path: str, body: object) -> tuple[int, str]:
-        method, content = ("POST", json.dumps(body).encode()) if body else ("GET", None)
+    def _send(self, path: str) -> tuple[int, str]:
         url = self.base.rstrip("/") + path
         try:
-            with http_request(
-                method, url, content, token=self.secret, timeout_s=ANSWER_SECONDS, any_status=True
-            ) as response:
+            with http_request("GET", url, token=self.secret, timeout_s=ANSWER_SECONDS, any_status=True) as response:
                 return response.status, response.read(_LONGEST_ANSWER).decode(errors="replace")
         except RequestFailed as error:
             cure = "set SSL_CERT_FILE to its authority's certificate" if "CERTIFICATE" in error.reason else "start it"
-            kind = NoAnswer if error.connected else BadInput
-            raise kind(f"{self} does not answer ({error.reason}); {cure}, or correct {self.url_variable}.") from None
+            raise BadInput(
+                f"{self} does not answer ({error.reason}); {cure}, or correct {self.url_variable}."
+            ) from None
