@@ -105,8 +105,6 @@ async def _started_event(context: GatewayContext, request: RunRequest) -> RunSta
     model = request.model or context.model
     needs_model = request.patch is None and not request.only_prepares
     if model is None and needs_model:
-        raise BadInput("No model is set; start the gateway with PATCHTRAIL_MODEL, OPENAI_BASE_URL and OPENAI_API_KEY.")
-    if model is None and request.patch is None:
         raise BadInput("No model is set; start the gateway with PATCHTRAIL_MODEL and its provider's key.")
     if context.sandbox:
         await context.sandbox.probe()
