@@ -101,6 +101,12 @@ class Job:
                 self.only_replayed = False
                 _note_step(self._steps, record.event)
 
+    async def record_held_steps(self) -> None:
+        """Record what an earlier delivery of this request did while the ledger could not be written."""
+        for place, step in list(self.resources.unrecorded.items()):
+            if place == self._place(step.step):
+                await self._record(step)
+
     async def start_over(self) -> None:
         """Void the inherited steps, so that the handler can be run again from its beginning."""
         self.inherited_calls = 0
@@ -120,8 +126,6 @@ class Job:
 
         Names must be unique in a handler and the same on every delivery. If two workers race, the first append wins.
         """
-        if name not in self._steps and (held := self.resources.unrecorded.get(self._place(name))):
-            await self._record(held)
         if name not in self._steps:
             self.only_replayed = False
             self._check_time()

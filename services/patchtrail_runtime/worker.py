@@ -81,6 +81,7 @@ class Worker:
     async def _attempt(self, job: Job, attempts: int) -> Result:
         stage = job.request.stage
         try:
+            await job.record_held_steps()
             if attempts > MAX_ATTEMPTS:
                 reason = f"{MAX_ATTEMPTS} workers died on the {stage} request, so it was given up; their logs say why."
                 raise StageFailure(reason, FailureClass.REPEATED, stop_reason="error")

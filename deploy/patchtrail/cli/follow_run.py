@@ -6,10 +6,11 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 
 from patchtrail.cli.connection import key_for, open_gateway
+from patchtrail.cli.disk_watch import warning_of_a_full_disk
 from patchtrail.cli.gateway_client import Gateway
 from patchtrail.cli.named_variables import variable_fields_of_run
 from patchtrail.cli.progress import Progress
@@ -47,6 +48,10 @@ class Follower:
             signal.signal(signal.SIGINT, earlier)
 
     def follow(self, run_id: str, after: int = 0) -> RunReport:
+        with warning_of_a_full_disk() if self.gateway.local else nullcontext():
+            return self._follow(run_id, after)
+
+    def _follow(self, run_id: str, after: int) -> RunReport:
         self._run_id, self._seen = run_id, after
         if self._interrupted:
             self._cancel()

@@ -1,5 +1,6 @@
 """A retry goes on from where a failed run stopped, and pays for nothing twice."""
 
+import asyncio
 import errno
 import json
 import os
@@ -7,12 +8,14 @@ from pathlib import Path
 
 import pytest
 
+from patchtrail_agent import loop
 from patchtrail_contracts.errors import Unavailable
 from patchtrail_contracts.events import StepRecorded
 from patchtrail_ledger.client import Ledger
+from patchtrail_runtime.worker import WATCH_S
 from patchtrail_sandbox.client import Sandbox
 from tests.support.repos import git
-from tests.support.scripts import FIX, call, cause, patch, reply, script, with_replan, wrong_patch
+from tests.support.scripts import FIX, Pause, call, cause, node, patch, plan, reply, script, with_replan, wrong_patch
 
 REFUSED = {"status": 401, "body": "No such key."}
 LOOK = reply(call("read", at="portal/guard.py"))
@@ -69,6 +72,34 @@ async def test_spent_attempts_are_counted_anew_and_the_lesson_is_kept(site):
     done = await retried(site, failed)
     assert (done["stop_reason"], done["task"]["attempt"], calls(site)[0]) == ("completed", 2, ("plan", 1))
     assert "Wait for the refresh." in json.dumps(site.model.requests[0].body)
+
+
+async def test_a_call_that_is_under_way_when_the_budget_runs_out_is_kept(site):
+    slow = Pause(patch("LIFETIME = 15 * 60  # seconds", "portal/tokens.py", "LIFETIME = 15 * 60")[0])
+
+    def costly(_request):
+        slow.wait()
+        return LOOK | {"usage": {"prompt_tokens": 900, "completion_tokens": 500_000}}
+
+    nodes = plan(node("portal/auth.py"), node("portal/tokens.py"))
+    replies = script(plan=nodes) | {"code/T1": [costly], "code/T2": [slow]}
+    run_id = await site.start("/v1/issues", site.issue(replies, settings={"budget_usd": 1}))
+    async with site.stream("GET", f"/v1/runs/{run_id}/events") as stream:
+        async for line in stream.aiter_lines():
+            if "budget ran out" in line:
+                await asyncio.sleep(2 * WATCH_S)  # A worker would have dropped its call by now.
+                slow.released.set()
+    failed = await site.rested(run_id)
+    assert failed["usage"]["model_calls"] == len(site.model.requests)
+    assert (await retried(site, failed))["stop_reason"] == "completed"
+    assert calls(site) == [("code", 2), ("review", 1)]
+
+
+async def test_a_stage_that_used_up_its_calls_gets_as_many_again(site, monkeypatch):
+    monkeypatch.setattr(loop, "MAX_TURNS", 1)
+    failed = await site.fix(script(code=[LOOK]))
+    assert (await retried(site, failed))["stop_reason"] == "completed"
+    assert calls(site) == [("code", 2), ("review", 1)]
 
 
 async def test_a_conversation_that_was_a_dead_end_starts_over_and_never_comes_back(site):
