@@ -20,9 +20,8 @@ _PARSER = MarkdownIt("commonmark").enable("table").disable(["emphasis", "newline
 _PARSER.validateLink = lambda url: True  # type: ignore[method-assign]
 _QUOTE_AND_LIST_MARKS = re.compile(r"(?:[ \t]*(?:>|[-+*](?= |$)|\d{1,9}[.)](?= |$)))*[ \t]*")
 _FOOTNOTE = re.compile(r"\[\^([^\]\s]{1,100})\](:?)")
-# A forge drops these as unknown tags, but nobody who pastes a traceback or `List<String>` means to hide anything.
-_PYTHON_FRAME = re.compile(r"<(?:module|stdin|string|lambda|listcomp|dictcomp|genexpr|locals|anonymous|init)>")
-_TYPE_ARGUMENT = re.compile(r"<(?:[A-Z]|[A-Z][a-z]\w{0,30}|int|char|bool|float|double|string|number|[iuf]\d+)>")
+# A forge drops these as tags, but `List<String>`, `in <module>` and `/home/<name>` are typed to be read.
+_PLACEHOLDER = re.compile(r"<(?!br>|hr>|[Pp]>|li>)([A-Za-z][a-z0-9]{0,15}(?:[A-Z][a-z]{1,15})?)>")
 _VOID = ("area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "track", "wbr")
 _NEVER_SHOWN = ("script", "style", "template", "noscript", "noembed", "noframes", "iframe", "object", "title", "rp")
 _HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden|(?:font-size|opacity)\s*:\s*0(?![.\d])", re.I)
@@ -43,6 +42,7 @@ def _blocks(text: str) -> Iterator[str]:
     """The document as HTML: its raw HTML as it is, and the source of all else as text."""
     lines, tokens, done = text.split("\n"), _PARSER.parse(text), 0
     cited = {found[1] for found in _FOOTNOTE.finditer(text) if not found[2]}
+    closed = set(re.findall(r"</(\w+)", text.lower()))
     for number, token in enumerate(tokens):
         is_leaf = token.type in ("inline", "fence", "code_block", "html_block", "hr", "tr_open")
         if not (is_leaf and token.map) or token.map[0] < done:
@@ -60,7 +60,8 @@ def _blocks(text: str) -> Iterator[str]:
         elif token.type == "tr_open":
             # Cells beyond the header's are not among the tokens.
             row = takewhile(lambda it: it.type != "tr_close", (tokens[at] for at in range(number, len(tokens))))
-            yield f"<p>| {' | '.join(_inline(cell.children or ()) for cell in row if cell.type == 'inline')} |\n"
+            cells = [_inline(cell.children or (), closed) for cell in row if cell.type == "inline"]
+            yield f"<p>| {' | '.join(cells)} |\n"
         elif token.type == "fence":
             # Only the first word after the fence is used, to choose the colours.
             opening = lines[first].partition(token.markup)[0] + token.markup + "".join(token.info.split()[:1])[:30]
@@ -71,21 +72,22 @@ def _blocks(text: str) -> Iterator[str]:
             continue
         else:
             heading = tokens[number - 1].markup
-            words = _inline(token.children or ()).replace("\n", new_line)
+            words = _inline(token.children or (), closed).replace("\n", new_line)
             yield f"<p>{marks}{heading + ' ' if heading.startswith('#') else ''}{words}\n"
 
 
-def _inline(tokens: Sequence[Token]) -> str:
+def _inline(tokens: Sequence[Token], closed: set[str]) -> str:
+    """`closed` are the names of the elements that have an end tag somewhere, and so are meant as HTML."""
+    follows_a_tag = False
     parts: list[str] = []
     link, opened_at = Token("link_open", "a", 1), 0
     for token in tokens:
         match token.type:
             case "html_inline":
-                follows_a_name = bool(parts) and parts[-1][-1:].isalnum()
-                is_code = _PYTHON_FRAME.fullmatch(token.content) or (
-                    follows_a_name and _TYPE_ARGUMENT.fullmatch(token.content)
-                )
-                parts.append(escape(token.content) if is_code else _raw(token.content))
+                word = _PLACEHOLDER.fullmatch(token.content)
+                # A row of them could spell a hidden sentence.
+                is_placeholder = word and word[1].lower() not in closed and not follows_a_tag
+                parts.append(escape(token.content) if is_placeholder else _raw(token.content))
             case "code_inline":
                 padding = " " if token.content != token.content.strip("`") else ""
                 parts.append(f"<code>{escape(token.markup + padding + token.content + padding + token.markup)}</code>")
@@ -101,6 +103,7 @@ def _inline(tokens: Sequence[Token]) -> str:
                 parts.append("\\\n")
             case _:
                 parts.append(escape(token.content))
+        follows_a_tag = token.type == "html_inline" or (follows_a_tag and not token.content.strip())
     return "".join(parts)
 
 

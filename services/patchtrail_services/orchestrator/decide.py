@@ -82,11 +82,8 @@ def _fatal(run: Run) -> e.Stopped | None:
             case e.Result() if result.failure and stage in OFF_ROUTE:
                 stopped = e.Stopped("error", _with_class(result.failure, FailureClass.ENVIRONMENT))
             case e.FilesWritten() if result.conflicts:
-                paths = ", ".join(conflict.path for conflict in result.conflicts)
-                reason = (
-                    f"{paths} changed in the working tree during the run, and was left as it is. "
-                    "Start a new run to build on that change, or set it aside."
-                )
+                reason = " ".join(f"{each.path} was left as it is: {each.reason}." for each in result.conflicts[:10])
+                reason += " To build on a change of your own there, start a new run."
                 stopped = e.Stopped("error", Failure(stage.service, reason, FailureClass.ENVIRONMENT))
             case e.Planned(nodes=()) | e.TestsSelected(shards=()) if not result.failure:
                 return _broken(run, stage.service, f"The {stage} stage left nothing for the next one to do.")

@@ -17,6 +17,7 @@ SHOWN_AS_TYPED = [
     "> quoted `a[0]`\n> and more\n\n1. first\n2. second",
     "\\<!-- escaped --> and \\[x]",
     'Traceback:\n  File "a.py", line 1, in <module>\n    x = a[0] * __init__ * 2\nList<String> if a < b && c > d',
+    "Run it in /home/<name> with (?P<days>.*), and see the <label>.",
     "# Heading [1]\n\nSee [the docs](https://example.com/a#b) and https://example.com/c?d=1&e=2",
     "| a | b |\n| --- | --- |\n| 1 | 2 |",
     "A claim.[^1]\n\n[^1]: Its source, in words.",
@@ -68,6 +69,10 @@ def test_what_does_not_show_is_dropped(text):
 def test_the_text_around_and_inside_markup_stays():
     text = "a<!-- x -->b\n\n[//]: # (x)\n\n<details><summary>Log</summary>\n\n<pre>&lt;div&gt;</pre>\n</details>\n\nEnd"
     assert visible(text).split() == ["ab", "Log", "<div>", "End"]
+
+
+def test_a_row_of_tags_cannot_spell_a_sentence():
+    assert visible("a <delete> <the><tests> <b>c</b>").split() == ["a", "<delete>", "c"]
 
 
 def test_invisible_characters_are_dropped_however_they_are_written():
