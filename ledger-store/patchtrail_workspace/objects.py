@@ -8,13 +8,15 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from patchtrail_contracts.errors import BadInput
-from patchtrail_workspace.folders import IN_USE_S, age_s, building, scratch_folder
+from patchtrail_workspace.folders import age_s, building, scratch_folder
 from patchtrail_workspace.git import NO_CONFIG, GitError, git, git_lines
 
 SUBMODULE = "160000"
 #: What a snapshot from elsewhere may come to. A few kilobytes of pack can describe any number of files.
 MOST_PATHS = 1_000_000
 MOST_BYTES = 8 * 2**30
+#: How long the objects of an edit are kept after they were last written.
+EDITS_KEPT_S = 3600
 _NO_OBJECT = "0" * 40
 _PRUNED = "last-pruned"
 # Whatever a tree's .gitattributes say, its files keep their bytes and its diffs show them.
@@ -96,6 +98,9 @@ class ObjectStore:
             self.git("apply", "--cached", "--whitespace=nowarn", *options, stdin=patch, GIT_INDEX_FILE=index)
             return self.git("write-tree", GIT_INDEX_FILE=index).decode().strip()
 
+    def has_edit(self, tree: str) -> bool:
+        return (self.folder / "objects" / tree[:2] / tree[2:]).exists()
+
     def changed_files(self, old: str, new: str) -> dict[str, File | None]:
         fields = self.git("diff-tree", "-r", "-z", "--no-renames", old, new).split(b"\0")[:-1]
         entries: dict[str, TreeEntry | None] = {}
@@ -145,6 +150,6 @@ class ObjectStore:
 
     def _prune_edits(self) -> None:
         """Edits are the loose objects. Writing one again renews it, and any can be made anew from the ledger."""
-        if age_s(self.folder / _PRUNED) > IN_USE_S:
+        if age_s(self.folder / _PRUNED) > EDITS_KEPT_S:
             (self.folder / _PRUNED).touch()
-            self.git("prune", f"--expire={IN_USE_S}.seconds.ago")
+            self.git("prune", f"--expire={EDITS_KEPT_S}.seconds.ago")

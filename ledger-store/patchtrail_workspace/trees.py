@@ -18,8 +18,8 @@ from patchtrail_contracts.verdict import CommitSpec
 from patchtrail_contracts.workspace import SYMLINK, FileChange, FileVersion, Mode, Workspace
 from patchtrail_ledger.client import Ledger
 from patchtrail_workspace import patches
-from patchtrail_workspace.folders import IN_USE_S, use
-from patchtrail_workspace.objects import SUBMODULE, File, ObjectStore, TreeEntry
+from patchtrail_workspace.folders import use
+from patchtrail_workspace.objects import EDITS_KEPT_S, SUBMODULE, File, ObjectStore, TreeEntry
 from patchtrail_workspace.snapshot_folders import build_checkout
 
 PART_SIZE = 8 * 2**20
@@ -34,7 +34,7 @@ class Trees:
         self._stores = cache / "objects"
         self._entries = functools.lru_cache(8)(lambda tree: self._objects(tree).entries(tree))
         # Forgotten well before their objects can be pruned.
-        self._tree_ids: TTLCache[Workspace, str] = TTLCache(256, IN_USE_S / 2)
+        self._tree_ids: TTLCache[Workspace, str] = TTLCache(256, EDITS_KEPT_S / 2)
         self._building: WeakValueDictionary[Path, asyncio.Lock] = WeakValueDictionary()
 
     async def is_stored(self, tree: str) -> bool:
@@ -132,7 +132,8 @@ class Trees:
         objects = await self._fetch(workspace.tree)
         if not workspace.changes:
             return workspace.tree
-        if not (tree := self._tree_ids.get(workspace)):
+        # Another process may have dropped the store, and built it again without the edits.
+        if not ((tree := self._tree_ids.get(workspace)) and objects.has_edit(tree)):
             versions = {change.path: change.after for change in workspace.changes}
             contents = await self._ledger.read_all([version.content for version in versions.values() if version])
             files = {path: File(contents[it.content], it.mode) if it else None for path, it in versions.items()}
@@ -165,7 +166,6 @@ class Trees:
         async with self._building.setdefault(objects.folder, asyncio.Lock()):
             if not use(objects.folder):
                 await asyncio.to_thread(objects.build, *await self._missing(tree))
-                self._tree_ids.clear()
         return objects
 
     async def _missing(self, tree: str) -> tuple[list[bytes], ObjectStore | None]:

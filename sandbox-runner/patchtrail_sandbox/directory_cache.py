@@ -1,10 +1,11 @@
-"""A capped cache of folders, each built once and then only read."""
+"""A capped cache of folders, each built once and then only read. A key's family is its part before any dash."""
 
 import asyncio
 import hashlib
 import os
 import tempfile
 import time
+from collections import Counter
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -12,31 +13,38 @@ from pathlib import Path
 import msgspec
 
 from patchtrail_sandbox.folders import remove
+from patchtrail_sandbox.plan import View
+from patchtrail_workspace.folders import age_s, latest_used, move_if_idle, use
 
 KEPT = 8
-# A folder that was used this recently may still be under a sandbox.
-IN_USE_S = 3600
+# Beyond KEPT, a folder stays this long, unless as many later ones of its own family have taken its place.
+RECENT_S = 3600
 _ABANDONED_S = 24 * 3600
+_CACHES: set[Path] = set()
 
 
 def key_of(*parts: object) -> str:
     return hashlib.sha256(msgspec.msgpack.encode(parts)).hexdigest()[:32]
 
 
+def use_mounted(view: View) -> None:
+    """Use each cached folder that a view takes something from."""
+    sources = {mount.source for mount in view.mounts}
+    for folder in {folder for source in sources for folder in source.parents if folder.parent in _CACHES}:
+        use(folder)
+
+
 class DirectoryCache:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
+        _CACHES.add(folder)
 
     def get(self, key: str) -> Path | None:
-        try:
-            os.utime(self._folder / key)
-        except FileNotFoundError:
-            return None
-        return self._folder / key
+        return self._folder / key if use(self._folder / key) else None
 
     def recent(self, prefix: str = "") -> list[Path]:
         """The latest used first."""
-        return sorted(self._folder.glob(f"{prefix or '[!.]'}*"), key=os.path.getmtime, reverse=True)
+        return latest_used(self._folder, f"{prefix or '[!.]'}*")
 
     @asynccontextmanager
     async def building(self, key: str) -> AsyncIterator[Path]:
@@ -54,9 +62,12 @@ class DirectoryCache:
 
     def _trim(self) -> None:
         with suppress(OSError):  # Another runner is trimming too.
-            for old in self.recent()[KEPT:]:
-                if time.time() - old.stat().st_mtime > IN_USE_S:
-                    remove(old.rename(old.with_name(f".{old.name}")))
+            later = Counter[str]()
+            for place, old in enumerate(self.recent()):
+                later[family := old.name.partition("-")[0]] += 1
+                is_surplus = later[family] > KEPT or (place >= KEPT and age_s(old) > RECENT_S)
+                if is_surplus and move_if_idle(old, hidden := old.with_name(f".{old.name}")):
+                    remove(hidden)
             for draft in self._folder.glob(".*"):
                 if time.time() - draft.stat().st_mtime > _ABANDONED_S:
                     remove(draft)

@@ -5,7 +5,9 @@ from concurrent.futures import ThreadPoolExecutor
 from threading import Event
 
 from patchtrail_contracts.sandbox import Outcome
+from patchtrail_sandbox.directory_cache import use_mounted
 from patchtrail_sandbox.plan import Backend, Plan
+from patchtrail_workspace.folders import holding
 
 
 class Executor:
@@ -15,6 +17,11 @@ class Executor:
         self._threads = ThreadPoolExecutor(at_once, "sandbox")
 
     async def run(self, plan: Plan) -> Outcome:
+        with holding():
+            use_mounted(plan.view)
+            return await self._run(plan)
+
+    async def _run(self, plan: Plan) -> Outcome:
         cancelled = Event()
         work = self._threads.submit(self._backend.run, plan, cancelled)
         result = asyncio.wrap_future(work)

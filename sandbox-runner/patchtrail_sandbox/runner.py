@@ -15,6 +15,7 @@ from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.sandbox import SCRATCH, WORKSPACE, Command, Environment, Outcome
 from patchtrail_contracts.workspace import EXECUTABLE, SYMLINK, Workspace
 from patchtrail_sandbox.backends import operator_mounts
+from patchtrail_sandbox.directory_cache import use_mounted
 from patchtrail_sandbox.environments import build_outputs, host_mounts
 from patchtrail_sandbox.environments.build import Builds
 from patchtrail_sandbox.environments.bytecode import Bytecode, family_of
@@ -137,6 +138,7 @@ class Runner:
             if not (setup := self._snapshot_setups.get((workspace, environment))):
                 setup = await self._set_up_snapshot(workspace, environment)
                 self._snapshot_setups[workspace, environment] = setup
+        use_mounted(setup.view)
         return setup
 
     async def _set_up_snapshot(self, workspace: Workspace, environment: Environment) -> _SnapshotSetup:

@@ -15,6 +15,7 @@ from patchtrail_sandbox.backends import choose
 from patchtrail_sandbox.named_variables import run_with_variables
 from patchtrail_sandbox.policy import Policy, read_policy
 from patchtrail_sandbox.runner import Runner
+from patchtrail_workspace.folders import holding
 from patchtrail_workspace.trees import Trees
 
 
@@ -31,7 +32,8 @@ class _Service:
     async def Run(self, request: pb.RunRequest, context: object) -> pb.RunReply:
         runner = await self._ready()
         command = msgspec.msgpack.decode(request.command, type=Command)
-        outcome = await run_with_variables(runner, self._trees, self._variables, command)
+        with holding():
+            outcome = await run_with_variables(runner, self._trees, self._variables, command)
         return pb.RunReply(outcome=msgspec.msgpack.encode(outcome))
 
     async def aclose(self) -> None:

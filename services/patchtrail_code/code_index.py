@@ -1,5 +1,6 @@
 """The code index of one tree."""
 
+import gc
 import os
 import threading
 from collections import OrderedDict
@@ -54,8 +55,11 @@ class CodeIndex:
             with cls._lock:
                 cls._open[key] = index
                 cls._open.move_to_end(key)
-                if len(cls._open) > _KEPT_OPEN:
+                if is_full := len(cls._open) > _KEPT_OPEN:
                     cls._open.popitem(last=False)
+        if is_full:
+            # An index's caches refer to it, so only the collector frees its memory and its database's descriptors.
+            gc.collect()
         return index
 
     def search(

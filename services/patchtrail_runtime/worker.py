@@ -18,6 +18,7 @@ from patchtrail_contracts.stages import ORCHESTRATOR, Stage
 from patchtrail_ledger.client import Entry
 from patchtrail_runtime import telemetry
 from patchtrail_runtime.job import Handler, Job, Paused, Resources, StageFailure
+from patchtrail_workspace.folders import holding
 
 LEASE_S = 6.0
 RENEW_S = 2.0
@@ -85,7 +86,8 @@ class Worker:
             if attempts > MAX_ATTEMPTS:
                 reason = f"{MAX_ATTEMPTS} workers died on the {stage} request, so it was given up; their logs say why."
                 raise StageFailure(reason, FailureClass.REPEATED, stop_reason="error")
-            return await self._handle(job)
+            with holding():
+                return await self._handle(job)
         except StageFailure as error:
             failure = job.failure(str(error), error.kind, detail=error.detail)
             return StageFailed(error.stop_reason, retryable=error.retryable, failure=failure)

@@ -1,6 +1,8 @@
 """Waves of many runs of the demo's issue at once, while workers, the ledger-store and NATS are killed at random.
 
 python -m tests.benchmarks.soak [--runs 200] [--waves 4] [--seed 1] [--kill-every 8] [--limit 900]
+
+With `--in-turn RUNS`, runs follow each other with a commit between them, and disk, memory and descriptors are shown.
 """
 
 import argparse
@@ -19,6 +21,7 @@ from patchtrail.demo.scripted import ScriptedModel
 from patchtrail_contracts.events import Requested, Result, RunEnded
 from patchtrail_contracts.fold import fold
 from patchtrail_contracts.report import report
+from tests.benchmarks.soak_in_turn import run_in_turn
 from tests.support.cluster import Cluster, all_but
 from tests.support.repos import git
 
@@ -90,7 +93,11 @@ def main():
     parser.add_argument(
         "--limit", type=float, default=900, help="seconds after which a wave's open runs count as wrong"
     )
+    parser.add_argument("--in-turn", type=int, metavar="RUNS")
     arguments = parser.parse_args()
+    if arguments.in_turn:
+        run_in_turn(arguments.in_turn)
+        return
     with (
         tempfile.TemporaryDirectory() as folder,
         ScriptedModel(recorded_replies()) as model,

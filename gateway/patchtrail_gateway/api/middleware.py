@@ -12,6 +12,7 @@ from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from patchtrail_gateway.api.problems import problem
+from patchtrail_workspace.folders import holding
 
 MIB = 2**20
 #: All else needs the token, so a new route is private until it is named here. A webhook checks its own signature.
@@ -62,7 +63,8 @@ class AccessMiddleware:
         except HTTPException as refusal:
             await problem(refusal.status_code, refusal.detail, refusal.headers)(scope, receive, send_with_headers)
         else:
-            await self._app(scope, _limited(receive, limit), send_with_headers)
+            with holding():
+                await self._app(scope, _limited(receive, limit), send_with_headers)
 
     def _admit(self, scope: Scope, limit: int) -> None:
         headers = Headers(scope=scope)

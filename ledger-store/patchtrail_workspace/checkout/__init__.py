@@ -40,6 +40,10 @@ class Checkout:
         """The objects of `tree`, less those of `basis` if this repository has it, and the basis that was used."""
         return snapshot.pack(self._repository, tree, basis)
 
+    def untracked_secrets(self) -> list[str]:
+        """The files that neither a snapshot nor a patch of the working tree takes."""
+        return [path.decode(errors="backslashreplace") for path in snapshot.untracked_secrets(self._repository)]
+
     def history(self, commit: str) -> bytes:
         """Recent commits and tags, for a sandbox on a host that cannot see this checkout."""
         return packed(self._repository.inspect, history.ancestry_of(self._repository, commit, MOST_SENT))

@@ -26,13 +26,14 @@ def patch_since(repository: Repository, commit: str, uncommitted: bool) -> bytes
 
 
 def _tree_to_commit(repository: Repository, head: str) -> str:
-    """What `git add -A` and a commit would store, made without the user's index."""
+    """What `git add -A` and a commit would store, less untracked secrets, made without the user's index."""
     repository.require_working_tree()
     (repository.scratch_git_dir / "HEAD").write_text(f"{head}\n")
     # A name that ends in a slash is a repository inside this one.
     paths = [path for path in snapshot.uncommitted_paths(repository, "all") if not path.endswith(b"/")]
+    secrets = set(snapshot.untracked_secrets(repository))
     (repository.scratch_git_dir / "index").unlink(missing_ok=True)
     repository.inspect("read-tree", head)
     options = ("--add", "--remove", "--replace", "-z", "--stdin")
-    repository.inspect("update-index", *options, stdin=b"".join(path + b"\0" for path in sorted(set(paths))))
+    repository.inspect("update-index", *options, stdin=b"".join(path + b"\0" for path in sorted(set(paths) - secrets)))
     return repository.inspect("write-tree", "--missing-ok").decode().strip()

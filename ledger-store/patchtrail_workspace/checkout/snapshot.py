@@ -70,6 +70,20 @@ def _uncommitted(repository: Repository) -> tuple[str, ...]:
     return tuple(dict.fromkeys(map(_text, uncommitted_paths(repository, "normal"))))[:MOST_LEFT_OUT]
 
 
+def untracked_secrets(repository: Repository) -> list[bytes]:
+    repository.require_working_tree()
+    _borrow_index(repository)
+    return _secrets_among(repository, _untracked(repository))
+
+
+def _untracked(repository: Repository) -> list[bytes]:
+    return _fields(repository.inspect("ls-files", "-z", "--others", "--exclude-standard"))
+
+
+def _secrets_among(repository: Repository, paths: list[bytes]) -> list[bytes]:
+    return sorted(path for path in paths if looks_secret(repository.root, path))
+
+
 def _working_tree(repository: Repository) -> tuple[str, tuple[str, ...]]:
     """Its tree, and the untracked files that were left out as secrets.
 
@@ -94,9 +108,9 @@ def _working_tree(repository: Repository) -> tuple[str, tuple[str, ...]]:
         outside_sparse_checkout = flag == b"S" and not is_file(path)
         if mode == _SUBMODULE or outside_sparse_checkout:
             unread.add(path)
-    untracked = _fields(repository.inspect("ls-files", "-z", "--others", "--exclude-standard"))
+    untracked = _untracked(repository)
     files = {path for path in (*tracked, *untracked) if path not in unread and is_file(path)}
-    secrets = sorted(path for path in files.intersection(untracked) if looks_secret(repository.root, path))
+    secrets = _secrets_among(repository, untracked)
     files.difference_update(secrets)
     filters = _fields(repository.inspect("check-attr", "-z", "--stdin", "filter", stdin=b"\0".join(files)))
     unread |= {path for path, name in zip(filters[::3], filters[2::3], strict=True) if name in _KEPT_FILTERS}

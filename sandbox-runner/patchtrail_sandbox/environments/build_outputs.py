@@ -58,7 +58,7 @@ class BuildOutputs:
 
         if not (present := await asyncio.to_thread(stamps)):
             return View(), []
-        key = key_of(str(checkout), base.name, present)
+        key = f"{key_of(str(checkout))}-{key_of(str(base), present)}"
         while not (copies := self._cache.get(key)):
             async with self._cache.building(key) as draft:
                 await asyncio.to_thread(_copy_ignored, [path for path, *_ in present], checkout, base, draft / "files")

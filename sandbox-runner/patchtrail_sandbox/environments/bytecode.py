@@ -2,14 +2,18 @@
 
 import asyncio
 import logging
+import os
 import shlex
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from patchtrail_contracts.sandbox import WORKSPACE
+from patchtrail_sandbox import folders
 from patchtrail_sandbox.directory_cache import DirectoryCache, key_of
 from patchtrail_sandbox.executor import Executor
 from patchtrail_sandbox.plan import Backend, Mount, Plan, View
+from patchtrail_workspace.folders import holding, use
 
 #: A smaller project compiles faster than a sandbox starts.
 FEWEST_MODULES = 50
@@ -51,13 +55,28 @@ class Bytecode:
 
     async def _compile(self, key: str, environment: str, view: View) -> None:
         try:
-            async with self._cache.building(key) as draft:
-                (draft / "files").mkdir()
-                earlier = [Mount(folder / "files", _OLD) for folder in self._cache.recent(environment)[:1]]
-                view += View((Mount(draft / "files", _NEW, "write"), *earlier))
-                # Whatever came of it is kept, so a Python that cannot do this is asked only once.
-                await self._executor.run(Plan(view, _SCRIPT, _TIMEOUT_S))
+            with holding():
+                async with self._cache.building(key) as draft:
+                    (draft / "files").mkdir()
+                    latest = filter(use, self._cache.recent(environment)[:1])
+                    earlier = [Mount(folder / "files", _OLD) for folder in latest]
+                    view += View((Mount(draft / "files", _NEW, "write"), *earlier))
+                    # Whatever came of it is kept, so a Python that cannot do this is asked only once.
+                    await self._executor.run(Plan(view, _SCRIPT, _TIMEOUT_S))
+                    for mount in earlier:
+                        await asyncio.to_thread(_share_equal_files, draft / "files", mount.source)
         except Exception:
             logging.getLogger(__name__).warning("Byte-code for %s was not compiled", key, exc_info=True)
         else:
             del self._compiling[key]
+
+
+def _share_equal_files(new: Path, old: Path) -> None:
+    """The sandbox can only copy what has not changed. As links, those files take their room once."""
+    for entry in folders.walk(new):
+        path = os.path.relpath(entry.path, new)
+        with suppress(OSError):
+            is_plain = entry.is_file(follow_symlinks=False) and folders.is_direct(old, path) and (old / path).is_file()
+            if is_plain and Path(entry.path).read_bytes() == (old / path).read_bytes():
+                os.unlink(entry.path)
+                os.link(old / path, entry.path)

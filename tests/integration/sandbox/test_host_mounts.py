@@ -136,6 +136,8 @@ async def test_byte_code_is_kept_for_a_snapshot_and_is_never_stale_or_poisoned(s
             poison = "for file in app/__pycache__/*; do echo junk > $file; done"
             assert (await box.run(poison, workspace, path=PYTHON)).exit_status == 0
             assert (await box.run(show, workspace, path=PYTHON)).output.endswith(f".pyc'\n{state}\n")
+        links = [sorted(file.stat().st_nlink for file in box.cache.glob(f"bytecode/*/**/m{n}.*.pyc")) for n in (1, 2)]
+        assert links == [[1, 1], [2, 2]], "only the module that changed takes room twice"
         edited = await edit(base, {"app/m1.py": File(b"STATE = 'new'\n"), "gone/m.py": None})
         outcome = await box.run(f"test ! -e gone && test ! -e __pycache__ && {show}", edited, path=PYTHON)
         assert outcome.output.endswith("m1.py\nnew\n")

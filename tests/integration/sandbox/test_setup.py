@@ -10,7 +10,10 @@ import pytest
 
 from patchtrail.local.servers.programs import find_postgres
 from patchtrail_contracts.errors import BadInput
-from patchtrail_sandbox.directory_cache import IN_USE_S, KEPT, DirectoryCache
+from patchtrail_sandbox.directory_cache import KEPT, RECENT_S, DirectoryCache
+from patchtrail_sandbox.executor import Executor
+from patchtrail_sandbox.plan import Mount, Plan, View
+from patchtrail_workspace.folders import GRACE_S, holding, move_if_idle
 from patchtrail_workspace.objects import File
 
 PYTHON = f"{Path(sys.base_prefix, 'bin')}:/usr/bin"
@@ -101,9 +104,34 @@ async def test_the_cache_drops_the_longest_unused_but_nothing_in_use(tmp_path):
         async with shelf.building(f"k{number}"):
             pass
     assert len(shelf.recent()) == KEPT + 2
-    for number in range(KEPT + 2):
-        os.utime(tmp_path / f"k{number}", (0, time.time() - 2 * IN_USE_S + number))
-    shelf.get("k0")
-    async with shelf.building("new"):
+    with holding():
+        shelf.get("k1")
+        for number in range(KEPT + 2):
+            os.utime(tmp_path / f"k{number}", (0, time.time() - 2 * RECENT_S + number))
+        shelf.get("k0")
+        async with shelf.building("new"):
+            pass
+    assert {folder.name for folder in tmp_path.iterdir()} == {"new", "k0", "k1", *(f"k{n}" for n in range(4, KEPT + 2))}
+
+
+async def test_many_commits_of_one_project_neither_pile_up_nor_push_out_another(tmp_path):
+    shelf = DirectoryCache(tmp_path)
+    for number, key in enumerate(["other-0", *(f"busy-{commit}" for commit in range(2 * KEPT))]):
+        async with shelf.building(key):
+            pass
+        os.utime(tmp_path / key, (0, time.time() - GRACE_S - 100 + number))
+    assert set(os.listdir(tmp_path)) == {"other-0", *(f"busy-{commit}" for commit in range(KEPT, 2 * KEPT))}
+
+
+async def test_a_folder_stays_cached_while_a_command_has_it_mounted(tmp_path):
+    class Backend:
+        def run(self, plan, cancelled):
+            os.utime(folder, (0, 0))
+            return move_if_idle(folder, tmp_path / "dropped")
+
+    async with (shelf := DirectoryCache(tmp_path)).building("key"):
         pass
-    assert {folder.name for folder in tmp_path.iterdir()} == {"new", "k0", *(f"k{n}" for n in range(4, KEPT + 2))}
+    folder, executor = shelf.get("key"), Executor(Backend(), 1)
+    assert not await executor.run(Plan(View((Mount(folder / "files", "/files"),)), "", 1))
+    assert await executor.run(Plan(View(), "", 1))
+    await executor.aclose()

@@ -49,6 +49,10 @@ async def test_in_place_leaves_out_untracked_secrets_and_names_them(trees, repo)
     snapshot, files = await seen(trees, repo, in_place=True)
     assert snapshot.left_out == tuple(sorted(secret))
     assert files.keys().isdisjoint(secret) and files.keys() >= harmless.keys()
+    with Checkout(repo) as checkout:
+        patch = checkout.patch_since(snapshot.commit, uncommitted=True)
+        assert checkout.untracked_secrets() == sorted(secret)
+    assert b"added.key" in patch and not any(f"b/{name}\n".encode() in patch for name in secret)
 
 
 async def test_in_place_sees_the_working_tree_without_ignored_files(trees, repo, global_config, tmp_path):

@@ -1,5 +1,6 @@
 import shutil
 import sqlite3
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -73,6 +74,15 @@ def test_blob_ids_choose_the_files_and_share_the_cache_with_plain_folders(tmp_pa
     blobs = {path: git(repo, "rev-parse", f"HEAD:{path}").decode().strip() for path in list(MODULES)[:2]}
     assert paths(CodeIndex.open(repo, tmp_path / "cache", blobs)) == set(blobs)
     assert documents(tmp_path / "cache") == len(MODULES)
+
+
+def test_an_index_that_is_no_longer_kept_is_freed_at_once(tmp_path):
+    def opened(number):
+        write_files(tmp_path / str(number), {"a.py": "def work(): ..."})
+        return weakref.ref(CodeIndex.open(tmp_path / str(number), tmp_path / "cache").graph.corpus.store)
+
+    stores = [opened(number) for number in range(6)]
+    assert [bool(held()) for held in stores] == [False] * 2 + [True] * 4
 
 
 def test_the_cache_drops_the_least_recently_used_and_builds_it_again(tmp_path, monkeypatch):

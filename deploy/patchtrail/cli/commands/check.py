@@ -62,6 +62,8 @@ def _own_work(checkout: Checkout, base: str, uncommitted: bool) -> dict[str, Any
     if not uncommitted and (left_out := checkout.snapshot(in_place=False).left_out):
         names = ", ".join(left_out[:3]) + (" and others" if left_out[3:] else "")
         print(plain(f"Uncommitted changes are left out ({names}); --uncommitted takes them in."), file=sys.stderr)
+    if uncommitted and (secrets := checkout.untracked_secrets()):
+        print(plain(f"Leaving out what looks secret: {', '.join(secrets)}."), file=sys.stderr)
     if not patch:
         raise BadInput(f"Nothing has changed in {name}, so there is nothing to check.")
     if len(patch) > MAX_PATCH:
