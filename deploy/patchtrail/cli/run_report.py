@@ -67,7 +67,8 @@ def _facts(report: RunReport) -> list[tuple[str, str]]:
         facts.append(("rule", f"{flag_name(remark.source)}: {place}{remark.message}"))
     if report.allowed:
         facts.append(("allowed", ", ".join(report.allowed)))
-    if rollback and rollback.status != "not_required":
+    # A run that delivers nothing, such as a check, never touched the files.
+    if rollback and rollback.status != "not_required" and report.mode != "none":
         facts.append(("rollback", f"{rollback.status}: {', '.join(rollback.restored) or 'no file'} restored"))
         facts += [("conflict", f"{conflict.path}: {conflict.reason}") for conflict in rollback.conflicts]
     facts += [("note", issue) for issue in report.finalization.issues]

@@ -146,7 +146,9 @@ class _Reader:
         has_content = any(blob.strip("0") and not _EMPTY_BLOB.startswith(blob) for blob in blobs)
         if not (diff.old and diff.new) or (not diff.body and (has_content or not headers)):
             self._at = first
-            raise self._error("starts a diff that is cut short; make the patch again")
+            raise self._error(
+                "starts a diff that is cut short, or whose header has stray characters; make the patch again"
+            )
         return diff
 
     def _plain_diff(self) -> FileDiff:

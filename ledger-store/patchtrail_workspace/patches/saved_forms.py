@@ -10,6 +10,7 @@ from patchtrail_workspace.git import NO_CONFIG, GitError, git
 
 _COLOUR = re.compile(rb"\x1b\[[0-9;]*m")
 _COLOURED_HEADER = re.compile(rb"(?m)^\x1b\[[0-9;]*m(diff |--- )")
+_OWN_LINE_WITH_CR = re.compile(rb"(?m)^(diff --git .*|index \w+\.\..*|@@ [-+,\d ]+ @@)\r$")
 _MAIL = re.compile(rb"(?:From \S+ .*\n)?(?:(?:[\w-]+:|[ \t]).*\n)*?Subject:")
 _COVER_LETTER = re.compile(rb"(?m)^Subject: \[[^]]*\b0+/\d+\]")
 
@@ -24,8 +25,10 @@ def texts_in(patch: bytes) -> list[bytes]:
     patch = patch.removeprefix(codecs.BOM_UTF8)
     if _COLOURED_HEADER.search(patch):
         patch = _COLOUR.sub(b"", patch)
-    # A diff ends its own lines with LF, so if all end with CRLF, that is the editor's doing.
-    if patch.count(b"\n") == patch.count(b"\r\n"):
+    if b"\r" in patch and b"\n" not in patch:
+        raise BadInput("The patch's lines end with CR alone; save it with LF or CRLF.")
+    # A diff ends its own lines with LF, so a CR there is an editor's doing.
+    if _OWN_LINE_WITH_CR.search(patch) or patch.count(b"\n") == patch.count(b"\r\n"):
         patch = patch.replace(b"\r\n", b"\n")
     patch = patch if patch.endswith(b"\n") else patch + b"\n"
     return _texts_of_mails(patch) if _MAIL.match(patch) else [patch]

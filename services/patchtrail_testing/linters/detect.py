@@ -14,13 +14,14 @@ from patchtrail_testing.linters.tools import PYTHON, TOOLS, Check, known_check
 
 _MANIFESTS = ("package.json", "pyproject.toml")
 _NPM_PACKAGES = {"tsc": "typescript", "biome check": "@biomejs/biome"}
-#: Settings are often left behind when a project moves to another tool.
+#: Settings alone do not count beside these: they are left from an earlier tool, or a script already runs the tool.
 _SUCCESSORS = {
     "black": {"ruff format"},
     "isort": {"ruff check"},
     "flake8": {"ruff check"},
     "tsc": {"vue-tsc", "script typecheck", "script type-check"},
-    "biome check": {"biome ci", "biome lint"},
+    "biome check": {"biome ci", "biome lint", "script lint"},
+    "eslint": {"script lint"},
 }
 
 

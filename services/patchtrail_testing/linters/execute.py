@@ -36,6 +36,7 @@ async def execute(
     script = f'cd ./{shlex.quote(check.folder)} && NO_COLOR=1 PATH="{tools}:$PATH" {script} > {_LOG} 2>&1'
     wanted = [f"{WORKSPACE}/{glob.escape(path)}" for path in paths] if check.kind == "format" else []
     listed = {"arguments": b"".join(os.fsencode(f"./{argument}\0") for argument in arguments)}
+    environment = environment.without_build() if check.kind == "format" else environment
     timeout_s = job.run.settings.test_timeout_s
     outcome = await job.execute(step, Command(workspace, environment, script, timeout_s, listed, (_LOG, *wanted)))
     output = job.redact(outcome.files.get(_LOG, b"").decode(errors="replace")) + outcome.output

@@ -23,6 +23,12 @@ _ENTRIES = {
     "prettier": "prettier --ignore-unknown",
     "biome-check": "biome check --files-ignore-unknown=true --no-errors-on-unmatched",
 }
+#: Two hooks that most projects have and few install, as scripts for sed.
+_SED_SCRIPTS = {
+    "trailing-whitespace": r"-e 's/[ \t]*\(\r\?\)$/\1/'",
+    "end-of-file-fixer": r"-e :a -e '/^\n*$/{$d;N;ba' -e '}' -e '$a\'",
+}
+_ON_TEXT_FILES = 'tidy() {{ for file; do if grep -Iq . "$file"; then LC_ALL=C sed -i {} "$file"; fi; done; }}; tidy'
 _DEFAULT_ARGUMENTS = {"mypy": ["--ignore-missing-imports", "--scripts-are-modules"]}
 _DEFAULT_FILES = {"eslint": r"\.jsx?$", "mypy": r"\.pyi?$", "flake8": r"\.py$", "pylint": r"\.py$", "black": r"\.pyi?$"}
 _TYPES = {"python": r"\.py$", "pyi": r"\.pyi$", "jupyter": PYTHON, "javascript": r"\.[cm]?js$", "markdown": r"\.md$"}
@@ -75,6 +81,8 @@ def _checks(configuration: _Configuration) -> Iterator[Check]:
             check = known_check(command)
             if not check and (is_own or hook.language == "unsupported"):
                 check = Check(hook.id, f"./{command}" if hook.language.endswith("script") else command)
+            if not check and hook.id in _SED_SCRIPTS and not (hook.args or hook.entry):
+                check = Check(hook.id, _ON_TEXT_FILES.format(_SED_SCRIPTS[hook.id]), "format")
             if not check:
                 unknown.append(hook.id)
                 continue

@@ -2,6 +2,7 @@
 
 import fnmatch
 import re
+import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -19,7 +20,14 @@ _WRITING_SCRIPT = r"format|fmt|build"
 _PART = re.compile(r"""(?:[^&;"']|&(?!&)|"[^"]*"|'[^']*')+""")
 _RUNS_SCRIPT = re.compile(r"(?:npm run(?:-script)?|(?:pnpm|yarn|bun)(?: run)?|node --run)(?: -s| --silent)? (\S+)(.*)")
 _RUNS_MANY = ("run-s", "run-p", "npm-run-all", "npm-run-all2")
-_TASK_FILES = ("Makefile", "justfile", "tox.ini", "tox.toml", "scripts/lint*", "scripts/check*", ".github/workflows/*")
+_TASK_FILES = (
+    *("Makefile", "justfile", "tox.ini", "scripts/lint*", "scripts/check*"),
+    *(".github/workflows/*", ".gitlab-ci.yml", ".ci/*"),
+)
+#: The tables of pyproject.toml that hold commands, and the keys under which they do.
+_TASK_RUNNERS = ("tox", "hatch", "pdm", "poe", "taskipy")
+_TASK_KEYS = ("commands", "scripts", "tasks")
+_NOX_CALL = re.compile(r"""session\.run\(((?:\s*["'][^"']*["'],?)+)\s*(?:\*session\.posargs,?\s*)?\)""")
 _LINE_START = re.compile(r"^\s*(?:- +)?(?:run: +|commands *= *)?@?(?:\$\{PREFIX\}|\$\(PYTHON\) -m )?")
 _DEEPEST = 5
 
@@ -35,18 +43,40 @@ def in_package_scripts(folder: Path) -> Iterator[Check]:
 
 
 def in_task_files(folder: Path) -> Iterator[Check]:
+    for line in _task_lines(folder):
+        # Of tox's and Hatch's placeholders only the defaults are known.
+        line = re.sub(r"\{(?:pos)?args:?([^}]*)\}", r"\1", _LINE_START.sub("", line).partition(" #")[0])
+        commands = _parts(line)
+        # A tool's name alone, or with a version, is a dependency.
+        is_call = commands and re.search(r"\S +[-\w.]", commands[0])
+        if is_call and not re.search(r"\{\w+[:}]|\{\{|\|\|| [=~!]=|^[\w-]+ *:", line):
+            yield from _known(commands)
+
+
+def _task_lines(folder: Path) -> Iterator[str]:
     for file in (file for pattern in _TASK_FILES for file in sorted(folder.glob(pattern))):
         text = re.sub(r"\\\r?\n", " ", text_of(file))
-        # Of tox's and make's placeholders only the defaults are known.
-        text = re.sub(r"\{posargs:?([^}]*)\}", r"\1", text)
         for name, value in re.findall(r"""(?m)^(?:export )?(\w+) *[:?]?= *["']?([\w./ -]+)["']?$""", text):
             text = re.sub(rf"\$(\({name}\)|\{{{name}\}}|{name}\b)", value, text)
-        for line in text.splitlines():
-            commands = _parts(_LINE_START.sub("", line).partition(" #")[0])
-            # A tool's name alone, or with a version, is a dependency.
-            is_call = re.search(r"\S +[-\w.]", commands[0]) if commands else None
-            if is_call and not re.search(r"\{\w+[:}]|\{\{|\|\|| [=~!]=|^[\w-]+ *:", " ".join(commands)):
-                yield from _known(commands)
+        yield from text.splitlines()
+    for words in _NOX_CALL.findall(text_of(folder / "noxfile.py")):
+        yield shlex.join(re.findall(r"""["']([^"']*)["']""", words))
+    tables = parsed("pyproject.toml", text_of(folder / "pyproject.toml"))
+    yield from _tasks_in([parsed("tox.toml", text_of(folder / "tox.toml")), *map(tables.get, _TASK_RUNNERS)], "")
+
+
+def _tasks_in(value: object, task_key: str) -> Iterator[str]:
+    if isinstance(value, dict):
+        for key, item in value.items():
+            yield from _tasks_in(item, key if key in _TASK_KEYS else task_key)
+    elif isinstance(value, list):
+        for item in value:
+            if task_key == "commands" and isinstance(item, list):  # Tox gives a command as its words.
+                yield shlex.join(word for word in item if isinstance(word, str))
+            else:
+                yield from _tasks_in(item, task_key)
+    elif task_key and isinstance(value, str):
+        yield from value.splitlines()
 
 
 def _known(commands: list[str]) -> Iterator[Check]:

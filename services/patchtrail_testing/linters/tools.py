@@ -37,7 +37,7 @@ TOOLS = (
     Tool("black", "format", PYTHON, section="black", default="."),
     Tool("flake8", "lint", PYTHON, r"\.flake8", "flake8", "", "tops"),
     Tool("pylint", "lint", PYTHON, r"\.?pylintrc(\.toml)?", "pylint"),
-    Tool("mypy", "types", PYTHON, r"\.?mypy\.ini", "mypy", "", "packages"),
+    Tool("mypy", "types", PYTHON, r"\.?mypy\.ini", "mypy", "", "packages", "--no-pretty"),
     Tool("pyright", "types", PYTHON, r"pyrightconfig\.json", "pyright"),
     Tool("basedpyright", "types", PYTHON, section="basedpyright", default=""),
     Tool("ty check", "types", PYTHON, r"ty\.toml", "ty", ""),

@@ -10,7 +10,8 @@ from patchtrail_testing.lint import lint, lint_failure
 from patchtrail_workspace.objects import File
 from tests.support.handler_harness import HandlerHarness
 from tests.support.paths import SEARCH_PATH
-from tests.support.repos import make_repo
+from tests.support.repos import git, make_repo
+from tests.support.scripts import FIX, patch, script
 
 RUFF = "[tool.ruff.lint]\nselect = ['F']\n[tool.ruff.format]\n"
 UNTIDY = "import os\n\nold  = 1\nmiddle = 2\n"
@@ -67,3 +68,22 @@ async def test_fix_formats_what_it_wrote_and_leaves_old_lines_alone(resources, t
     contents = [await resources.ledger.read(change.after.content) for change in changes]
     assert contents == [f"{UNTIDY}new = 3\n".encode(), b'assert "a"\n']
     assert (await results(job, changes))[1] is None
+
+
+async def test_the_hooks_for_white_space_need_no_download(resources, tmp_path):
+    hooks = "repos: [{repo: published, hooks: [{id: trailing-whitespace}, {id: end-of-file-fixer}]}]"
+    files = {"a.md": "one \r\ntwo\t\r\n", "b.md": "one\n\ntwo\n\n\n", "c.md": "one", "d.bin": "\0 \n"}
+    job, changes = await edited(resources, tmp_path, {".pre-commit-config.yaml": hooks}, files)
+    found = places((await results(job, changes))[0])
+    assert found == {"trailing-whitespace": [("a.md", 1)], "end-of-file-fixer": [("b.md", 4), ("c.md", 1)]}
+    contents = [await resources.ledger.read(change.after.content) for change in await formatted(job, changes)]
+    assert contents == [b"one\r\ntwo\r\n", b"one\n\ntwo\n", b"one\n", b"\0 \n"]
+
+
+async def test_fix_delivers_formatted_code_after_the_coder_is_told_the_other_complaints(demo_run):
+    demo_run.commit({"ruff.toml": "lint.select = ['F']\n[format]\n"})
+    untidy = FIX.replace("(session)", "( session )")
+    done = await demo_run.fix(script(code_1=patch(f"{FIX}\n            unused = 1"), code=patch(untidy)))
+    assert (done.task.status, done.task.attempt) == ("completed", 2), done.failure
+    assert "F841" in demo_run.prompts("code")[-1]
+    assert FIX in git(demo_run.repo, "show", f"{done.branch}:portal/auth.py").decode()

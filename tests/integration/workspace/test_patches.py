@@ -94,6 +94,7 @@ def as_mail(patch):
 SAVED = {
     "crlf": lambda patch: patch.replace(b"\n", b"\r\n"),
     "lf": lambda patch: patch.replace(b"\r\n", b"\n"),
+    "crlf in part": lambda patch: patch.replace(b"\n", b"\r\n", 12),
     "bom": lambda patch: BOM_UTF8 + patch,
     "no final newline": lambda patch: patch[:-1],
     "powershell": lambda patch: "".join(f"{line}\r\n" for line in patch.decode().splitlines()).encode("utf-16"),

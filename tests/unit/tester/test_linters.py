@@ -40,14 +40,22 @@ PROJECTS = {
         {"pyproject.toml": "\ufeff[tool.black]\r\n[tool.ruff.format]\r\n"},
         ["ruff format --force-exclude", "ruff check . --no-fix"],
     ),
-    "ini files": ({"setup.cfg": "[flake8]\n[mypy]\nfiles = a\n"}, ["flake8", "mypy"]),
+    "ini files": ({"setup.cfg": "[flake8]\n[mypy]\nfiles = a\n"}, ["flake8", "mypy --no-pretty"]),
     "a makefile": (
         {"Makefile": "SRC = a b\nlint:\n\t@uv run black --check $(SRC)\n\tflake8 . --exit-zero\n\tpylint a || true\n"},
         ["black a b"],
     ),
     "tox": (
         {"tox.ini": "[testenv:t]\ndeps =\n  flake8\n  black >= 1\ncommands = python -m mypy {posargs:src}\n"},
-        ["mypy src"],
+        ["mypy src --no-pretty"],
+    ),
+    "tasks in Python and TOML": (
+        {
+            "noxfile.py": 'session.install("black", "x")\nsession.run(\n  "flake8", "a b", *session.posargs\n)\n',
+            "pyproject.toml": "[tool.tox.env.t]\ndeps = ['isort -x']\ncommands = [['pyright', 'a']]\n"
+            "[tool.hatch.envs.x.scripts]\nstyle = ['ruff format --check {args:.}']\n",
+        },
+        ["flake8 'a b'", "pyright a", "ruff format ."],
     ),
     "scripts within scripts": (
         package(scripts={"lint": "run-s lint:*", "lint:a": "eslint --fix src", "lint:b": 'prettier -c "**/*.{js,md}"'}),
