@@ -12,7 +12,7 @@ from patchtrail.cli.json_output import print_json
 from patchtrail.cli.out_folder import write_files
 from patchtrail.cli.terminal import plain, styled
 from patchtrail_contracts.report import RunReport, Spending
-from patchtrail_contracts.rule_names import flag_name
+from patchtrail_contracts.rule_names import allow_hint, flag_name
 
 EXIT_STATUSES = {"completed": 0, "failed": 1, "waiting": 3, "running": 3, "cancelled": 130}
 _MOST_COMPLAINTS = 20
@@ -64,7 +64,8 @@ def _facts(report: RunReport) -> list[tuple[str, str]]:
         facts.append(("lint", "\n".join(map(str, (result, *result.new[:_MOST_COMPLAINTS])))))
     for remark in (remark for remark in report.remarks if remark.blocking or remark.allowed):
         place = f"{remark.path}: " if remark.path else ""
-        facts.append(("rule", f"{flag_name(remark.source)}: {place}{remark.message}"))
+        hint = f" {allow_hint(remark.source)}" if remark.blocking and remark.source != "model" else ""
+        facts.append(("rule", f"{flag_name(remark.source)}: {place}{remark.message}{hint}"))
     if report.allowed:
         facts.append(("allowed", ", ".join(report.allowed)))
     # A run that delivers nothing, such as a check, never touched the files.

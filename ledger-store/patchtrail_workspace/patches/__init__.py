@@ -11,6 +11,7 @@ from patchtrail_workspace.patches.file_diffs import FileDiff, file_diffs
 from patchtrail_workspace.patches.placements import Paths, Placement, placements
 from patchtrail_workspace.patches.saved_forms import texts_in
 
+MOST_COMMITS = 1000
 #: A diff, and its paths before and after.
 _Placed = tuple[FileDiff, str, str]
 
@@ -97,7 +98,9 @@ def _require_sure_places(placed: Sequence[_Placed], entries: Mapping[str, TreeEn
 
 
 def _applied(objects: ObjectStore, tree: str, placed: Sequence[_Placed]) -> str:
-    for step in _steps(placed):
+    if len(steps := list(_steps(placed))) > MOST_COMMITS:
+        raise BadInput(f"The series has over {MOST_COMMITS:,} commits; give one diff, or use `--base REF`.")
+    for step in steps:
         try:
             tree = objects.patched_tree(tree, _text(step), *_options(step))
         except GitError:

@@ -18,6 +18,8 @@ _BINARY_DATA = re.compile(rb"(GIT binary patch|(literal|delta) \d+|[A-Za-z][!-~]
 _SIGNATURE = re.compile(rb"-- ?\r?\n")
 _QUOTED = rb'"(?:[^"\\]|\\.)*"'
 _NAME_AND_TIME = re.compile(rb"(%s|[^\t]*?)((?:\t| +(?=\d{4}-\d\d-\d\d \d\d:)).*)?" % _QUOTED, re.DOTALL)
+#: No more of a line is searched for names.
+_LONGEST_NAMES = 8192
 _EMPTY_BLOB = "e69de29bb2d1d6434b8b29ae775ad8c2e48c5391"
 #: Lines that tell of a change and do not hold it, each with what to do.
 _LEFT_OUT = {
@@ -183,7 +185,7 @@ class _Reader:
         return self._line().startswith(b"--- ") and self._line(1).startswith(b"+++ ")
 
     def _names(self) -> list[tuple[bytes, bytes]]:
-        found = (_NAME_AND_TIME.fullmatch(self._line(ahead)[4:].rstrip(b"\r\n")) for ahead in (0, 1))
+        found = (_NAME_AND_TIME.fullmatch(self._line(ahead)[4:_LONGEST_NAMES].rstrip(b"\r\n")) for ahead in (0, 1))
         return [(each[1], b"\t" + each[2].lstrip() if each[2] else b"") for each in found if each]
 
     def _line(self, ahead: int = 0) -> bytes:
@@ -191,7 +193,7 @@ class _Reader:
 
     def _refuse_if_left_out(self) -> None:
         for pattern, problem in _LEFT_OUT_PATTERNS:
-            if pattern.match(self._line()):
+            if pattern.match(self._line()[:_LONGEST_NAMES]):
                 raise self._error(problem)
 
     def _error(self, problem: str) -> BadInput:

@@ -7,6 +7,7 @@ from patchtrail_agent.editing import Edit, EditRefused, Policy, check_edits
 from patchtrail_contracts.base import Blob
 from patchtrail_contracts.events import Diagnosed, Drafted, PatchApplied, PatchesReverted, Planned
 from patchtrail_contracts.failure import FailureClass
+from patchtrail_contracts.rule_names import allow_hint
 from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.workspace import FileChange
 from patchtrail_runtime.job import Handler, Job, StageFailure
@@ -62,7 +63,8 @@ async def _check(job: Job, changes: Sequence[FileChange], policy: Policy) -> Non
                 raise EditRefused(f"{edit.path} is no longer the file that the edit was written against.")
         await asyncio.to_thread(check_edits, edits, await trees.modes(workspace), policy)
     except EditRefused as refusal:
-        raise StageFailure(str(refusal), FailureClass.IMPLEMENTATION) from None
+        reason = str(refusal) if policy.by_model else f"{refusal} {allow_hint('unsound-edit')}"
+        raise StageFailure(reason, FailureClass.IMPLEMENTATION) from None
 
 
 async def _diff(job: Job, changes: Sequence[FileChange]) -> Blob:
