@@ -3,6 +3,7 @@
 from typing import Literal
 
 from patchtrail_contracts.base import Artifact, Blob, Value
+from patchtrail_contracts.search_results import Call
 from patchtrail_contracts.test_results import TestRun
 from patchtrail_contracts.workspace import FileChange
 
@@ -43,6 +44,21 @@ class Note(Artifact):
     text: str
 
 
+class Span(Value):
+    """Lines `start` to `end` of a file, counted from 1."""
+
+    path: str
+    start: int
+    end: int
+
+
+class StageNote(Value):
+    """What one stage passes on: a fact that it found, a gap that it leaves, or a success criterion that is unmet."""
+
+    kind: Literal["fact", "gap", "unmet"]
+    text: str
+
+
 class Analysis(Artifact):
     """The facts of an issue that every later stage shares."""
 
@@ -56,6 +72,9 @@ class Analysis(Artifact):
     missing_information: tuple[str, ...] = ()
     #: The issue's language, as an ISO 639-1 code.
     language: str = "en"
+    notes: tuple[StageNote, ...] = ()
+    #: The code that the analyzer read.
+    read: tuple[Span, ...] = ()
 
 
 class Hint(Value):
@@ -71,14 +90,6 @@ class Hints(Artifact):
     entries: tuple[Hint, ...]
 
 
-class Span(Value):
-    """Lines `start` to `end` of a file, counted from 1."""
-
-    path: str
-    start: int
-    end: int
-
-
 class Hypothesis(Value):
     claim: str
     evidence: tuple[Span, ...]
@@ -89,10 +100,11 @@ class Hypothesis(Value):
 
 
 class SmallFix(Value):
-    """What a diagnoser expects of a fix that it judged small and of low risk."""
+    """What a diagnoser expects of a fix that it judged small and not of high risk."""
 
     title: str
     files: tuple[str, ...]
+    risk: Risk = "low"
 
 
 class Diagnosis(Artifact):
@@ -106,6 +118,14 @@ class Diagnosis(Artifact):
     #: For each success criterion, the test that checks it, or "" if none does.
     checked_by: tuple[str, ...] = ()
     small_fix: SmallFix | None = None
+    notes: tuple[StageNote, ...] = ()
+    #: The code that the diagnoser read, and the calls into the code that it cites.
+    read: tuple[Span, ...] = ()
+    callers: tuple[Call, ...] = ()
+    #: A throwaway fix that turned the reproduction green. It is never applied.
+    trial: tuple[FileChange, ...] = ()
+    #: Tests that a reviewer added, because an earlier patch failed them. They may pass on the base.
+    counterexamples: tuple[str, ...] = ()
 
 
 class TaskNode(Value):
@@ -116,12 +136,29 @@ class TaskNode(Value):
     success_criteria: tuple[str, ...]
     risk: Risk
     depends_on: tuple[str, ...] = ()
+    #: A command that must exit 0 before the node's draft is accepted.
+    check: str = ""
 
 
 class Plan(Artifact):
     #: The subject of the commit and the title of the pull request.
     title: str
     nodes: tuple[TaskNode, ...]
+    notes: tuple[StageNote, ...] = ()
+
+
+class Widening(Value):
+    """Files that a coder changed beyond those of its node, and why."""
+
+    paths: tuple[str, ...]
+    reason: str
+
+
+class CommandEdit(Value):
+    """Files that are as a command wrote them."""
+
+    paths: tuple[str, ...]
+    command: str
 
 
 class Draft(Artifact):
@@ -129,6 +166,9 @@ class Draft(Artifact):
 
     summary: str
     changes: tuple[FileChange, ...]
+    notes: tuple[StageNote, ...] = ()
+    widened: tuple[Widening, ...] = ()
+    by_commands: tuple[CommandEdit, ...] = ()
 
 
 class Prompt(Artifact):

@@ -3,10 +3,11 @@
 from typing import Literal
 
 from patchtrail_contracts.base import Blob, Value
-from patchtrail_contracts.workspace import Workspace
+from patchtrail_contracts.workspace import PLAIN, Workspace
 
 WORKSPACE = "/workspace"
 SCRATCH = "/patchtrail"
+TEMPORARY = "/tmp"
 
 Limit = Literal["time", "memory", "processes", "disk"]
 
@@ -61,6 +62,20 @@ class Environment(Value):
     origin: Origin = Origin()
 
 
+class FileContent(Value):
+    content: bytes
+    mode: str = PLAIN
+
+
+class Tracking(Value):
+    """Asks for what a command writes in WORKSPACE and TEMPORARY, so that the next command can go on from there."""
+
+    #: The files that TEMPORARY starts with, by relative name.
+    temporary: dict[str, FileContent] = {}
+    #: Matches the workspace paths to leave out, besides new files that git ignores. A folder's path ends in a slash.
+    ignored: str = "^$"
+
+
 class Command(Value):
     """A script for `sh`, run at the root of a fresh copy of the workspace. What it writes is discarded."""
 
@@ -76,6 +91,7 @@ class Command(Value):
     online: bool = False
     #: The values of the environment's named variables. These too are set only on the way to the sandbox.
     variables: dict[str, str] = {}
+    tracking: Tracking | None = None
 
 
 class Outcome(Value):
@@ -89,3 +105,9 @@ class Outcome(Value):
     limit: Limit | None = None
     #: What the sandbox's policy refused a failing command, such as "the network".
     refused: str | None = None
+    #: With `tracking`, the files that the command changed, by absolute path. None is one that it removed.
+    written: dict[str, FileContent | None] = {}
+    #: Changed files that were too large to bring back.
+    too_large: tuple[str, ...] = ()
+    #: The workspace's changes broke its setup or its build, whose output this is, so the script did not run.
+    not_run: bool = False

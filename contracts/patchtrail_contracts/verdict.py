@@ -2,7 +2,8 @@
 
 from typing import Literal
 
-from patchtrail_contracts.base import Artifact, Value
+from patchtrail_contracts.artifacts import Diagnosis, StageNote
+from patchtrail_contracts.base import Artifact, Ref, Value
 from patchtrail_contracts.settings import Identity
 from patchtrail_contracts.workspace import Conflict
 
@@ -32,6 +33,14 @@ class Review(Artifact):
     risks: tuple[str, ...] = ()
     #: For a refactor, the tests that run the changed code and pass before and after.
     reached_by: tuple[str, ...] = ()
+    #: What the stages passed on, without the gaps that the reviewer found closed.
+    notes: tuple[StageNote, ...] = ()
+    #: The places of the hypotheses whose check gives the same answer on the patch.
+    unconfirmed: tuple[int, ...] = ()
+    #: If that is true of all of them, the reviewer's own check, which exits 0 on the base and not on the patch.
+    cause_check: str = ""
+    #: The diagnosis with a test of the reviewer's added, which the patch fails.
+    extended: Ref[Diagnosis] | None = None
 
 
 class PullRequest(Artifact):

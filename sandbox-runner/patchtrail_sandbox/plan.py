@@ -1,11 +1,13 @@
 """One command as a backend gets it: all that it may see, and nothing about where that came from."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from threading import Event
 from typing import Literal, Protocol
 
 from patchtrail_contracts.base import Value
 from patchtrail_contracts.sandbox import SCRATCH, WORKSPACE, Outcome
+from patchtrail_workspace.objects import File
 
 HOME = "/home/sandbox"
 RUN = "/run"
@@ -52,6 +54,16 @@ class View(Value):
         return sorted((mount for mount in self.mounts if mount.access != "layer"), key=lambda mount: mount.target)
 
 
+class Tracked(Value):
+    """What is needed to tell a command's writes from the files that it was given."""
+
+    #: The layer that holds the snapshot.
+    snapshot: Path
+    #: The files that lie over the layers, by absolute path. None is one that was taken away.
+    given: Mapping[str, File | None]
+    ignored: str
+
+
 class Plan(Value):
     view: View
     script: str
@@ -62,6 +74,7 @@ class Plan(Value):
     collect: tuple[str, ...] = ()
     #: Whether it may download packages. The policy says how much of the network that takes.
     network: bool = False
+    tracked: Tracked | None = None
 
 
 class Backend(Protocol):

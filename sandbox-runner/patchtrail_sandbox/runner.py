@@ -12,7 +12,7 @@ from weakref import WeakValueDictionary
 from cachetools import TTLCache
 
 from patchtrail_contracts.errors import BadInput
-from patchtrail_contracts.sandbox import SCRATCH, WORKSPACE, Command, Environment, Outcome
+from patchtrail_contracts.sandbox import SCRATCH, TEMPORARY, WORKSPACE, Command, Environment, Outcome
 from patchtrail_contracts.workspace import EXECUTABLE, SYMLINK, Workspace
 from patchtrail_sandbox.backends import operator_mounts
 from patchtrail_sandbox.directory_cache import use_mounted
@@ -25,7 +25,7 @@ from patchtrail_sandbox.environments.sources import has_other_dependencies, sour
 from patchtrail_sandbox.environments.step_failure import StepFailed
 from patchtrail_sandbox.environments.working_copies import WorkingCopies
 from patchtrail_sandbox.executor import Executor
-from patchtrail_sandbox.plan import Backend, Mount, Plan, View
+from patchtrail_sandbox.plan import Backend, Mount, Plan, Tracked, View
 from patchtrail_sandbox.policy import Policy
 from patchtrail_workspace.objects import File
 from patchtrail_workspace.trees import Trees
@@ -127,10 +127,16 @@ class Runner:
             view += await self._compiled.layer(build, setup.view, command.script)
         files = {f"{SCRATCH}/{name}": File(content) for name, content in command.files.items()}
         files |= {f"{WORKSPACE}/{path}": file for path, file in changed.items() if file}
+        if tracking := command.tracking:
+            files |= {f"{TEMPORARY}/{name}": File(it.content, it.mode) for name, it in tracking.temporary.items()}
         archive = await asyncio.to_thread(_archive, files) if files else b""
         script = build_outputs.requiring_rebuild(command.script, outdated)
         gone = (*deleted, *outdated)
-        return Plan(view, script, command.timeout_s, gone, archive, command.collect, self._policy.network), outdated
+        plan = Plan(view, script, command.timeout_s, gone, archive, command.collect, self._policy.network)
+        if tracking:
+            given = dict.fromkeys(f"{WORKSPACE}/{path}" for path in gone) | files
+            plan = plan.replace(tracked=Tracked(setup.view.layers(WORKSPACE)[-1], given, tracking.ignored))
+        return plan, outdated
 
     async def _set_up(self, workspace: Workspace, environment: Environment) -> _SnapshotSetup:
         """`workspace` is a snapshot, or has changes to its dependencies."""
@@ -177,7 +183,8 @@ class Runner:
 
 
 def _check(command: Command) -> None:
-    for name in (*command.files, *command.workspace.paths):
+    temporary = command.tracking.temporary if command.tracking else {}
+    for name in (*command.files, *temporary, *command.workspace.paths):
         if {"", ".", ".."} & set(name.split("/")) or "\0" in name:
             raise BadInput(f"{name!r} cannot be a file in the sandbox; give a plain relative path.")
     for pattern in command.collect:

@@ -71,9 +71,15 @@ async def reproduce(
     if problem:
         return Reproduction(run, problem=problem)
     must_pass = [test for case in new for test in [each for each in wanted if ids.covers(case.id, each)] or [case.id]]
+    if unrelated := [old for old in red_anyway if any(old != test and ids.covers(test, old) for test in must_pass)]:
+        return Reproduction(run, problem=_TAKES_IN_OTHERS.format(tests=listed(unrelated)))
     return Reproduction(run, tuple(dict.fromkeys(must_pass)))
 
 
+_TAKES_IN_OTHERS = (
+    "Your test file cannot be loaded until the fix exists, so all its tests would have to turn green, and {tests} "
+    "already failed without your change. Put your tests in a new file, or give the full id of each."
+)
 _OVER_LIMIT = (
     "The tests were stopped at the {limit} limit, so they show nothing. "
     "If the bug is a hang, give the test a short time-out of its own, so that it fails."

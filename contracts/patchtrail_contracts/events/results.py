@@ -144,6 +144,8 @@ class Classified(Result):
     lesson: Ref[Note]
     #: An unclear failure widens the search first.
     sure: bool = True
+    #: Short hashes of the tests or the node that failed, by which a repeat is known.
+    subjects: tuple[str, ...] = ()
 
 
 class RunEnded(Result):

@@ -13,6 +13,7 @@ from patchtrail_sandbox.folders import collect, size
 from patchtrail_sandbox.plan import HOME, RUN, Plan
 from patchtrail_sandbox.policy import Policy
 from patchtrail_sandbox.policy_errors import refusal
+from patchtrail_sandbox.written_files import with_written_files
 
 START = f"{RUN}/patchtrail.sh"
 HOSTNAME = "sandbox"
@@ -108,4 +109,5 @@ class Watch:
         limit = self.limit or next(events, None)
         refused = refusal(output, "" if self._plan.network else counters) if status and not limit else None
         files = collect(roots, self._plan.collect)
-        return Outcome(status or (KILLED if limit else 0), output, seconds, files, limit, refused)
+        outcome = Outcome(status or (KILLED if limit else 0), output, seconds, files, limit, refused)
+        return with_written_files(outcome, self._plan, roots)

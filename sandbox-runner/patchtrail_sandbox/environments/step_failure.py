@@ -20,4 +20,4 @@ class StepFailed(Exception):
     def of_a_patch(self) -> Outcome:
         """The outcome of each command on a workspace whose own changes are to blame."""
         output = f"{self._outcome.output}\n{self} on the changed files, so nothing else was run.\n"
-        return self._outcome.replace(exit_status=1, output=output)
+        return self._outcome.replace(exit_status=1, output=output, not_run=True)

@@ -6,27 +6,33 @@ analysis, code, diagnosis), and what only this stage is told comes last.
 
 import functools
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from importlib.resources import files
 
 from patchtrail_agent.context import relevant_code
+from patchtrail_agent.context.guides import guides_for, root_guides
+from patchtrail_agent.context.relevant_code import NAMED_BUDGET, READ_BUDGET, Handout
 from patchtrail_agent.context.workspace_reader import Reader, shortened
 from patchtrail_agent.editing import display
 from patchtrail_agent.messages import StagePrompt
-from patchtrail_code import is_test_path
-from patchtrail_contracts.artifacts import Analysis
+from patchtrail_contracts.artifacts import Analysis, Diagnosis, StageNote
 from patchtrail_contracts.events import Analyzed, Diagnosed, PatchApplied, Prepared, Recalled, Searched, Understood
 from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.workspace import Workspace
 from patchtrail_runtime.job import Job
+from patchtrail_testing import describe_run, ids
 
 LONGEST_ISSUE = 30_000
 LONGEST_DIFF = 60_000
-MOST_CITED_LINES = 160
 MOST_SUITES = 10
-MOST_RED = 8
+MOST_RED = 40
+MOST_TOP_NAMES = 60
+COMMAND_TIMEOUT_S = 120
 # A file's first header stays where no later one names it, as when only its mode changes.
 _REDUNDANT_HEADERS = re.compile(r"^(diff --git .*\nindex .*\n--- .*\n|index .*\n)", re.MULTILINE)
+_BINARY = re.compile(r"^GIT binary patch\n(?:(?!diff --git ).*\n)*", re.MULTILINE)
+_EXCERPT = re.compile(r"^--- (.+):\d+-\d+ of \d+", re.MULTILINE)
+_NOTE_LABELS = {"fact": "Fact", "gap": "Known gap", "unmet": "Unmet criterion"}
 
 
 @functools.cache
@@ -39,32 +45,64 @@ def section(title: str, *parts: str) -> str:
     return f"# {title}\n{body}" if body else ""
 
 
-async def build_prompt(job: Job, *own: str, to_edit: Sequence[str] = ()) -> StagePrompt:
-    """All that the run knows so far, then the stage's `own` sections and its instruction.
+def note_rows(notes: Iterable[StageNote]) -> list[str]:
+    return [f"{_NOTE_LABELS[note.kind]}: {note.text}" for note in notes]
 
-    Of each file `to_edit` that the rest does not show, the start is added.
-    """
-    reader = Reader(job.trees, job.run.workspace.base)
-    issue = await job.ledger.load(job.run.started.issue)
-    openings: list[str] = []
-    sections = [f"<issue>\n{shortened(issue.text, LONGEST_ISSUE)}\n</issue>"]
-    if analyzed := job.run.find(Analyzed):
-        sections.append(_analysis(await job.ledger.load(analyzed.analysis)))
-    if job.run.find(Understood):
-        code, shown = await _code(job, reader)
-        sections += [await _hints(job), code]
-        if job.run.find(Diagnosed):
-            sections.append(await _diagnosis(job, reader, shown))
-        openings = [await relevant_code.opening(reader, path) for path in to_edit if not shown.get(path)]
-    service = f"patchtrail_services.{job.request.stage.service}"
-    tail = [*openings, await _earlier_attempts(job), *own, section("Your stage", read_prompt(service))]
-    return StagePrompt(await _prefix(job, reader), tuple(filter(None, sections)), "\n\n".join(filter(None, tail)))
+
+def longest_timeout_s(job: Job) -> float:
+    return max(COMMAND_TIMEOUT_S, job.run.settings.test_timeout_s)
+
+
+async def build_prompt(job: Job, *own: str, to_edit: Sequence[str] = ()) -> StagePrompt:
+    """All that the run knows so far, then the files `to_edit`, the stage's `own` sections and its instruction."""
+    run, reader = job.run, Reader(job.trees, job.run.workspace.base)
+    handout = Handout(reader)
+    issue = await job.ledger.load(run.started.issue)
+    known = [f"<issue>\n{shortened(issue.text, LONGEST_ISSUE)}\n</issue>"]
+    tail: list[str] = []
+
+    async def new_guides(paths: Iterable[str] = ()) -> str:
+        """Those that govern the code shown so far, and `paths`."""
+        told = "\n".join([*known, *tail])
+        guides = await guides_for(reader, [*_EXCERPT.findall(told), *paths])
+        return "\n".join(guide for guide in guides if guide not in told)
+
+    if analyzed := run.find(Analyzed):
+        analysis = await job.ledger.load(analyzed.analysis)
+        known.append(_analysis(analysis))
+    if analyzed and (understood := run.find(Understood)):
+        understanding = await job.ledger.load(understood.understanding)
+        code = [*await handout.named(understanding), *await handout.lines(analysis.read, READ_BUDGET)]
+        known += [await _hints(job), section("Code that the analysis names, as the base has it", *code)]
+        known.append(await new_guides())
+        if diagnosed := run.find(Diagnosed):
+            diagnosis = await job.ledger.load(diagnosed.diagnosis)
+            known.append(await _diagnosis(job, handout, diagnosis))
+            known.append(await new_guides(change.path for change in diagnosis.changes))
+            if job.request.stage in (Stage.PLAN, Stage.CODE):
+                tail += await _groundwork(job, handout, diagnosis)
+        else:
+            # Search's guesses serve only to find the cause, so no later stage gets them.
+            findings = await job.ledger.load(run.result(Searched).findings)
+            tail.append(section("Leads from search, which may be wrong", *await handout.leads(findings, understanding)))
+    to_change = await handout.files_to_edit(to_edit, Reader(job.trees, run.workspace))
+    tail += [section("Your files, without the lines shown above", *to_change), await _earlier_attempts(job), *own]
+    tail.append(await new_guides([*to_edit, *run.workspace.paths]))
+    tail.append(section("Your stage", read_prompt(f"patchtrail_services.{job.request.stage.service}")))
+    return StagePrompt(await _prefix(job, reader), tuple(filter(None, known)), "\n\n".join(filter(None, tail)))
 
 
 async def diff_text(job: Job, old: Workspace, new: Workspace, context: int = 3) -> str:
-    return shortened(
-        _REDUNDANT_HEADERS.sub("", display(await job.trees.diff(old, new, context))).rstrip("\n"), LONGEST_DIFF
-    )
+    """Where a diff is too long, the longest files' parts are cut first, so that a lock file hides no code."""
+    diff = _BINARY.sub("(binary file)\n", display(await job.trees.diff(old, new, context)))
+    parts = [_REDUNDANT_HEADERS.sub("", part) for part in re.split(r"(?m)^(?=diff --git )", diff)]
+    room, longest = LONGEST_DIFF, LONGEST_DIFF
+    for done, length in enumerate(sorted(map(len, parts))):
+        longest = max(room // (len(parts) - done), 200)
+        if length > longest:
+            break
+        room -= length
+    return "".join(shortened(part, longest) for part in parts).rstrip("\n")
 
 
 def frozen_tests(job: Job) -> Workspace:
@@ -73,36 +111,27 @@ def frozen_tests(job: Job) -> Workspace:
     return job.run.workspace.base.edited(frozen.changes if frozen else ())
 
 
-async def failed_attempt(job: Job) -> str:
-    """The patch that was last rolled back, and how it failed. The diagnoser must never be shown this."""
-    if not job.run.failed_attempts:
-        return ""
-    standing = {patch.seq for patch in job.run.patches}
-    # A later patch is that of a node that runs beside this one.
-    earlier = [record for record in job.history if record.seq < job.record.seq and record.seq not in standing]
-    gone = [record.event for record in earlier if isinstance(record.event, PatchApplied)]
-    gone = [patch for patch in gone if not all(is_test_path(change.path) for change in patch.changes)]
-    diff = display(await job.ledger.read(gone[-1].diff)) if gone else ""
-    detail = job.run.failed_attempts[-1].failure.detail
-    met = display(await job.ledger.read(detail)) if detail else ""
-    return section("The last attempt, now rolled back", shortened(diff, 4000), shortened(met, 3000))
-
-
 async def _prefix(job: Job, reader: Reader) -> str:
     setup = await job.ledger.load(job.run.result(Prepared).setup)
-    folders = [name for name in await reader.listing("") if name.endswith("/") and not name.startswith(".")]
+    names = sorted((name for name in await reader.listing("") if name[0] != "."), key=lambda name: name[-1] != "/")
     suites = list(setup.nested.items())[:MOST_SUITES]
-    facts = [f"Folders: {' '.join(folders[:30])}" if folders else "", f"Tests run with: {setup.command}"]
-    facts += [f"Tests in {place} run with: {suite.command}" for place, suite in suites]
+    facts = [
+        f"At the root: {' '.join(names[:MOST_TOP_NAMES])}{' …' * (len(names) > MOST_TOP_NAMES)}",
+        f"Tests run with: {setup.command}",
+        *(f"Tests in {place} run with: {suite.command}" for place, suite in suites),
+        setup.naming,
+        f"A command is stopped after {COMMAND_TIMEOUT_S} s, or after its timeout_s, "
+        f"which may be up to {longest_timeout_s(job):g}.",
+    ]
     rules = read_prompt("patchtrail_agent.context", "rules.md")
-    return f"{rules}\n\n{section('Project', *facts, await relevant_code.guide(reader))}"
+    return f"{rules}\n\n{section('Project', *facts, *await root_guides(reader))}"
 
 
 def _analysis(analysis: Analysis) -> str:
     criteria = [f"{number}. {text}" for number, text in enumerate(analysis.success_criteria, 1)]
     constraints = [f"Constraint: {text}" for text in analysis.constraints]
     unknown = [f"Not known: {text}" for text in analysis.missing_information]
-    return section(f"Success criteria ({analysis.kind})", *criteria, *constraints, *unknown)
+    return section(f"Success criteria ({analysis.kind})", *criteria, *constraints, *unknown, *note_rows(analysis.notes))
 
 
 async def _hints(job: Job) -> str:
@@ -111,34 +140,36 @@ async def _hints(job: Job) -> str:
     return section("Hints from earlier runs (not evidence; the code may have changed)", *rows)
 
 
-async def _code(job: Job, reader: Reader) -> tuple[str, relevant_code.Shown]:
-    findings = await job.ledger.load(job.run.result(Searched).findings)
-    understanding = await job.ledger.load(job.run.result(Understood).understanding)
-    shown = await relevant_code.likely_code(reader, findings, understanding)
-    pieces = [await reader.excerpt(path, numbers) for path, numbers in shown.items()]
-    guide = await relevant_code.nearest_guide(reader, findings.files[0].path) if findings.files else ""
-    pieces += [await relevant_code.members(reader, symbol, shown) for symbol in understanding.named]
-    other_findings = relevant_code.other_findings(findings, understanding, shown)
-    return section("Code found by search, before any edit", *pieces, other_findings, guide), shown
-
-
-async def _diagnosis(job: Job, reader: Reader, shown: relevant_code.Shown) -> str:
-    """Adds the code that it cites to `shown`."""
-    diagnosis = await job.ledger.load(job.run.result(Diagnosed).diagnosis)
-    rows, cited = [], relevant_code.Shown(set)
-    for hypothesis in diagnosis.hypotheses:
-        rows.append(f"{'Confirmed' if hypothesis.confirmed else 'Refuted'}: {hypothesis.claim}")
-        for span in hypothesis.evidence if hypothesis.confirmed else ():
-            unseen = [number for number in range(span.start, span.end + 1) if number not in shown[span.path]]
-            cited[span.path].update(unseen[:MOST_CITED_LINES])
-    for path, numbers in cited.items():
-        rows.append(await reader.excerpt(path, numbers))
-        shown[path] |= numbers
+async def _diagnosis(job: Job, handout: Handout, diagnosis: Diagnosis) -> str:
+    rows = [f"{'Confirmed' if each.confirmed else 'Not confirmed'}: {each.claim}" for each in diagnosis.hypotheses]
+    rows += note_rows(diagnosis.notes)
     rows += [f"No test checks criterion {number}." for number, test in enumerate(diagnosis.checked_by, 1) if not test]
+    cited = [span for hypothesis in diagnosis.hypotheses if hypothesis.confirmed for span in hypothesis.evidence]
+    rows += [*await handout.lines(cited, NAMED_BUDGET), relevant_code.callers(diagnosis.callers)]
     tests = await diff_text(job, job.run.workspace.base, frozen_tests(job), context=1) if diagnosis.changes else ""
-    red = ", ".join(test.rpartition("::")[2] for test in diagnosis.must_pass[:MOST_RED])
-    frozen = section("Frozen tests", tests, red and f"Red on the base: {red}")
-    return "\n\n".join([section("Diagnosis", *rows), frozen]).strip()
+    frozen = [tests, _listed("These must turn green", diagnosis.must_pass)]
+    frozen.append(_listed("A reviewer added these, because an earlier patch failed them", diagnosis.counterexamples))
+    if red := diagnosis.red:
+        failing = [case.id for case in red.cases if any(ids.overlap(case.id, test) for test in diagnosis.must_pass)]
+        frozen.append(f"On the base: {await describe_run(job, red, failing)}")
+    return "\n\n".join([section("Diagnosis", *rows), section("Frozen tests", *frozen)]).strip()
+
+
+def _listed(label: str, tests: Sequence[str]) -> str:
+    more = [f"- and {len(tests) - MOST_RED} more"] if len(tests) > MOST_RED else []
+    return "\n".join([f"{label}:", *(f"- {test}" for test in tests[:MOST_RED]), *more]) if tests else ""
+
+
+async def _groundwork(job: Job, handout: Handout, diagnosis: Diagnosis) -> list[str]:
+    """What the diagnoser looked at and tried, for those who make the fix."""
+    base = job.run.workspace.base
+    trial = await diff_text(job, base, base.edited(diagnosis.trial)) if diagnosis.trial else ""
+    return [
+        section("More code that the diagnoser read", *await handout.lines(reversed(diagnosis.read), READ_BUDGET)),
+        section(
+            "The diagnoser's trial fix: it passes the frozen tests, but is only a sketch, and is NOT applied", trial
+        ),
+    ]
 
 
 async def _earlier_attempts(job: Job) -> str:

@@ -1,112 +1,146 @@
 """Chooses the code that model stages are handed, so that they need not spend calls asking for it."""
 
-import posixpath
+import asyncio
+import re
 from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 
-from patchtrail_agent.context.workspace_reader import NoSuchPlace, Reader, shortened
+from patchtrail_agent.context.workspace_reader import NoSuchPlace, Reader
+from patchtrail_code import signatures
 from patchtrail_code.languages.facts import bare, owner_of
+from patchtrail_code.languages.file_roles import is_prose
 from patchtrail_contracts.artifacts import Span
 from patchtrail_contracts.search_results import Call, Findings, Symbol, Understanding
 
 #: These count characters. Search is often wrong, so more of its code would cost more than the calls that it saves.
-NAMED_BUDGET = 6000
-FOUND_BUDGET = 2500
+NAMED_BUDGET = 24_000
+FOUND_BUDGET = 5000
+READ_BUDGET = 12_000
+TO_EDIT_BUDGET = 16_000
+LONGEST_CLASS = 3000
 MOST_SYMBOLS = 5
-MOST_OTHER_SYMBOLS = 3
-MOST_MEMBERS = 30
-OPENING = 15
-#: The first definition is shown even if it is over the budget, up to this many lines.
-LONGEST_SYMBOL = 190
-#: A file this short is shown whole.
+MOST_MEMBERS = 80
+MOST_CALLERS = 12
+#: These count lines. A file this short is shown whole.
 SHORT_FILE = 45
-GUIDES = ("AGENTS.md", "CLAUDE.md")
-LONGEST_GUIDE = 4000
-
-#: The numbers of the lines that a prompt already holds, by file.
-Shown = defaultdict[str, set[int]]
-
-
-async def likely_code(reader: Reader, findings: Findings, understanding: Understanding) -> Shown:
-    """The definitions that fit the budgets: those that the analysis names, then the best-ranked."""
-    unawaited = [symbol for call in understanding.not_awaited for symbol in (call.caller, call.callee)]
-    named = [*unawaited, *understanding.named]
-    shown, spent = Shown(set), 0
-    for symbol in dict.fromkeys([*named, *understanding.edit_points, *findings.symbols[:MOST_SYMBOLS]]):
-        lines = await reader.lines(symbol.path)
-        span = Span(symbol.path, 1, len(lines)) if len(lines) <= SHORT_FILE else _span(symbol)
-        numbers = await reader.lines_to_show(span, LONGEST_SYMBOL) - shown.get(symbol.path, set())
-        size = sum(len(lines[number - 1]) + 1 for number in numbers)
-        budget = NAMED_BUDGET if symbol in named else FOUND_BUDGET
-        is_long_class = symbol.kind == "class" and size > FOUND_BUDGET
-        if not is_long_class and (not shown or spent + size <= budget):
-            shown[symbol.path] |= numbers
-            spent += size
-    return shown
+LONGEST_SYMBOL = 300
+LONGEST_OPENING = 60
+PROSE_OPENING = 40
+_OVERLOAD = re.compile(r"\s*@(\w+\.)?overload\b")
 
 
-async def members(reader: Reader, symbol: Symbol, shown: Shown) -> str:
-    """What a class holds, if it was too long to show."""
-    if symbol.kind != "class" or not _is_unseen(symbol, shown):
-        return ""
-    inner = [bare(each.name) for each in await reader.outline(symbol.path) if owner_of(each.name) == symbol.name]
-    names = list(dict.fromkeys(inner))[:MOST_MEMBERS]
-    return f"{symbol.path}::{symbol.name} has: {' '.join(names)}" if names else ""
+class Handout:
+    """Gives pieces of the code as text, each line only once in a prompt."""
+
+    def __init__(self, reader: Reader) -> None:
+        self._reader = reader
+        self._shown: defaultdict[str, set[int]] = defaultdict(set)
+
+    async def named(self, understanding: Understanding) -> list[str]:
+        """The definitions that the analysis names. One that does not fit is listed instead."""
+        unawaited = [symbol for call in understanding.not_awaited for symbol in (call.caller, call.callee)]
+        pieces = await self.lines(await self._definitions([*unawaited, *understanding.named]), NAMED_BUDGET)
+        return pieces + [await self._summary(symbol) for symbol in understanding.named if not self._has_all(symbol)]
+
+    async def leads(self, findings: Findings, understanding: Understanding) -> list[str]:
+        """What search and the call graph suggest beyond that."""
+        ranked = [*understanding.edit_points, *findings.symbols[:MOST_SYMBOLS]]
+        budget = FOUND_BUDGET // 2 if self._shown else FOUND_BUDGET
+        pieces = await self.lines(await self._definitions(ranked), budget)
+        unseen = [symbol for symbol in dict.fromkeys(ranked) if not self._has_any(symbol)]
+        mentioned = {*self._shown, *(symbol.path for symbol in unseen)}
+        others = [f"{symbol.path}::{await self._signature(symbol)}" for symbol in unseen]
+        others += [file.path for file in findings.files[:4] if file.path not in mentioned]
+        chains = [chain for chain in understanding.call_chains if chain and self._has_any(chain[-1].callee)]
+        unawaited = [f"{it.callee.name} at {it.caller.path}:{it.line}" for it in understanding.not_awaited[:5]]
+        rows = {
+            "Also ranked": "; ".join(others),
+            "Call chains": "; ".join(
+                " > ".join([it[0].caller.name, *(c.callee.name for c in it)]) for it in chains[:2]
+            ),
+            "Called without await": "; ".join(unawaited),
+            "Search is unsure": " ".join(findings.uncertain),
+        }
+        into_shown = [call for call in understanding.affected_callers if self._has_any(call.callee)]
+        return [*pieces, callers(into_shown), *(f"{label}: {text}" for label, text in rows.items() if text)]
+
+    async def lines(self, spans: Iterable[Span], budget: int) -> list[str]:
+        """The spans that fit, tried in order."""
+        chosen: defaultdict[str, set[int]] = defaultdict(set)
+        for span in spans:
+            lines = await self._reader.lines(span.path)
+            numbers = await self._reader.lines_to_show(span, LONGEST_SYMBOL) - self._shown.get(span.path, set())
+            if numbers and (size := sum(len(lines[number - 1]) + 1 for number in numbers)) <= budget:
+                budget -= size
+                chosen[span.path] |= numbers
+                self._shown[span.path] |= numbers
+        return [await self._reader.excerpt(path, numbers) for path, numbers in chosen.items()]
+
+    async def files_to_edit(self, paths: Sequence[str], reader: Reader) -> list[str]:
+        """Each file as `reader` has it: whole while there is room, and else its opening and its outline."""
+        pieces, room = [], TO_EDIT_BUDGET
+        for path in paths:
+            try:
+                lines = await reader.lines(path)
+            except NoSuchPlace:
+                continue
+            is_unedited = path in await self._reader.paths() and lines == await self._reader.lines(path)
+            shown = self._shown.get(path, set()) if is_unedited else set()
+            unseen = [number for number in range(1, len(lines) + 1) if number not in shown]
+            fits = not is_prose(path) and sum(len(lines[number - 1]) + 1 for number in unseen) <= room // 2
+            if room > 0:
+                pieces.append(await reader.excerpt(path, unseen) if fits else await _opening(reader, path, shown))
+                room -= len(pieces[-1])
+        return pieces
+
+    async def _definitions(self, symbols: Iterable[Symbol]) -> list[Span]:
+        """A long class is left out, and so is an overload's stub."""
+        spans = []
+        for symbol in dict.fromkeys(symbols):
+            lines = await self._reader.lines(symbol.path)
+            if len(lines) <= SHORT_FILE:
+                spans.append(Span(symbol.path, 1, len(lines)))
+                continue
+            for each in [it for it in await self._reader.outline(symbol.path) if it.name == symbol.name] or [symbol]:
+                text = lines[each.start - 1 : each.end]
+                is_stub = each.kind != "class" and any(map(_OVERLOAD.match, text[:3]))
+                if not (is_stub or (each.kind == "class" and sum(map(len, text)) > LONGEST_CLASS)):
+                    spans.append(Span(each.path, each.start, each.end))
+        return spans
+
+    async def _summary(self, symbol: Symbol) -> str:
+        place = f"{symbol.path}::{symbol.name}"
+        inner = [each for each in await self._reader.outline(symbol.path) if owner_of(each.name) == symbol.name]
+        if symbol.kind == "class" and inner:
+            return f"{place} is a long class. It has: {_outline(inner, bare)}"
+        return f"{place} ({symbol.start}-{symbol.end}) is too long to show in full here; read it if you need it."
+
+    async def _signature(self, symbol: Symbol) -> str:
+        parameters = await asyncio.to_thread(signatures, symbol.path, await self._reader.content(symbol.path))
+        return symbol.name + " ".join(parameters.get(symbol.name, "").split())[:200]
+
+    def _has_any(self, symbol: Symbol) -> bool:
+        return not self._shown.get(symbol.path, set()).isdisjoint(range(symbol.start, symbol.end + 1))
+
+    def _has_all(self, symbol: Symbol) -> bool:
+        return symbol.end in self._shown.get(symbol.path, ())
 
 
-async def opening(reader: Reader, path: str) -> str:
-    """Enough of a file to add an import or a changelog's entry."""
-    try:
-        return await reader.excerpt(path, await reader.lines_to_show(Span(path, 1, OPENING), OPENING))
-    except NoSuchPlace:
-        return ""
+def callers(calls: Sequence[Call]) -> str:
+    rows = [f"{it.caller.name} ({it.caller.path}:{it.line}) calls {it.callee.name}" for it in dict.fromkeys(calls)]
+    more = f"; and {len(rows) - MOST_CALLERS} more" if len(rows) > MOST_CALLERS else ""
+    return f"Callers: {'; '.join(rows[:MOST_CALLERS])}{more}" if rows else ""
 
 
-def other_findings(findings: Findings, understanding: Understanding, shown: Shown) -> str:
-    """What search and understanding found beyond the code that is shown."""
-    others: dict[str, list[str]] = defaultdict(list)
-    symbols = dict.fromkeys([*understanding.named, *findings.symbols])
-    for symbol in [s for s in symbols if _is_unseen(s, shown)][:MOST_OTHER_SYMBOLS]:
-        others[symbol.path].append(symbol.name)
-    named = [f"{path} ({', '.join(names)})" for path, names in others.items()]
-    files = [file.path for file in findings.files[:4] if file.path not in shown and file.path not in others]
-    into_shown = [c for c in understanding.call_chains if c and c[-1].callee.start in shown.get(c[-1].callee.path, ())]
-    rows = {
-        "Also ranked": ", ".join(named + files),
-        "Call chain": next(map(_chain, into_shown), ""),
-        "Called without await": "; ".join(
-            f"{call.callee.name} at {call.caller.path}:{call.line}" for call in understanding.not_awaited[:5]
-        ),
-    }
-    return "\n".join(f"{label}: {text}" for label, text in rows.items() if text)
+async def _opening(reader: Reader, path: str, shown: set[int]) -> str:
+    """Enough of a file to add an import or a changelog's entry, and to find the rest."""
+    symbols = await reader.outline(path)
+    bodies = [symbol.start - 1 for symbol in symbols if symbol.kind != "constant"]
+    last = min([PROSE_OPENING if is_prose(path) else LONGEST_OPENING, *bodies])
+    head = await reader.excerpt(path, await reader.lines_to_show(Span(path, 1, last), last) - shown)
+    return "\n".join(filter(None, [head, f"{path} defines: {_outline(symbols, str)}" if symbols else ""]))
 
 
-async def guide(reader: Reader, folder: str = "") -> str:
-    """A folder's instructions for agents, if it has any."""
-    for name in GUIDES:
-        path = posixpath.join(folder, name)
-        try:
-            lines = await reader.lines(await reader.followed(path))
-        except NoSuchPlace:
-            continue
-        return f"--- {path}\n" + shortened("\n".join(lines), LONGEST_GUIDE)
-    return ""
-
-
-async def nearest_guide(reader: Reader, path: str) -> str:
-    """The instructions closest to a file, unless those are the root's, which the prefix holds."""
-    while path := posixpath.dirname(path):
-        if found := await guide(reader, path):
-            return found
-    return ""
-
-
-def _is_unseen(symbol: Symbol, shown: Shown) -> bool:
-    return shown.get(symbol.path, set()).isdisjoint(range(symbol.start, symbol.end + 1))
-
-
-def _span(symbol: Symbol) -> Span:
-    return Span(symbol.path, symbol.start, symbol.end)
-
-
-def _chain(calls: tuple[Call, ...]) -> str:
-    return " > ".join([calls[0].caller.name, *(call.callee.name for call in calls)])
+def _outline(symbols: Sequence[Symbol], spell: Callable[[str], str]) -> str:
+    more = f", and {len(symbols) - MOST_MEMBERS} more" if len(symbols) > MOST_MEMBERS else ""
+    return ", ".join(f"{spell(symbol.name)}:{symbol.start}" for symbol in symbols[:MOST_MEMBERS]) + more

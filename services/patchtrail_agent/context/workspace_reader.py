@@ -70,17 +70,7 @@ class Reader:
         if name := parts["name"]:
             found = named(await self.outline(path), path, name)
             return Span(path, found[0].start, found[-1].end if found[-1].name == found[0].name else found[0].end)
-        start = max(1, int(parts["start"] or 1))
-        end = min(length, int(parts["end"] or parts["start"] or length))
-        if start > end:
-            raise NoSuchPlace(f"{path} has {length} lines")
-        return Span(path, start, end)
-
-    async def show(self, span: Span) -> str:
-        """Lines carry no numbers, so that any piece can be copied into an edit."""
-        lines = await self.lines(span.path)
-        shown = [_clipped(line) for line in lines[span.start - 1 : span.end]]
-        return "\n".join([f"--- {span.path}:{span.start}-{min(span.end, len(lines))} of {len(lines)}", *shown])
+        return span_of(place, length)
 
     async def lines_to_show(self, span: Span, most: int) -> set[int]:
         """The numbers of a span's first `most` lines, not counting the bodies of long docstrings."""
@@ -96,7 +86,7 @@ class Reader:
             if run := [number for _, number in group if lines[number - 1].strip()]:
                 around = [s.name for s in symbols if s.start < run[0] <= s.end][-1:]
                 place = f"{run[0]}-{run[-1]}" if pieces else f"{path}:{run[0]}-{run[-1]} of {len(lines)}"
-                pieces += [", in ".join([f"--- {place}", *around]), *map(_clipped, lines[run[0] - 1 : run[-1]])]
+                pieces += [", in ".join([f"--- {place}", *around]), *map(clipped, lines[run[0] - 1 : run[-1]])]
         return "\n".join(pieces)
 
     async def paths(self) -> Collection[str]:
@@ -106,6 +96,18 @@ class Reader:
         prefix = "" if folder in ("", ".", "/") else posixpath.normpath(folder) + "/"
         inside = (path[len(prefix) :] for path in await self.paths() if path.startswith(prefix))
         return sorted({"".join(path.partition("/")[:2]) for path in inside})
+
+
+def span_of(place: str, length: int) -> Span:
+    """`place` is `path`, `path:10-40` or `path:10`, in a file of `length` lines."""
+    parts = _PLACE.fullmatch(place.strip())
+    assert parts, "every string matches"
+    path = posixpath.normpath(parts["path"])
+    start = max(1, int(parts["start"] or 1))
+    end = min(length, int(parts["end"] or parts["start"] or length))
+    if start > end:
+        raise NoSuchPlace(f"{path} has {length} lines")
+    return Span(path, start, end)
 
 
 def named(symbols: list[Symbol], path: str, name: str) -> list[Symbol]:
@@ -151,5 +153,5 @@ def _docstring_bodies(lines: list[str], numbers: range) -> set[int]:
     return bodies
 
 
-def _clipped(line: str) -> str:
+def clipped(line: str) -> str:
     return line if len(line) <= LONGEST_LINE else line[:LONGEST_LINE] + "[…]"

@@ -1,5 +1,6 @@
 """The rules for an edit's paths and content. They do no I/O, so a draft and the patcher always agree."""
 
+import json
 import re
 from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass
@@ -39,7 +40,7 @@ class Policy:
     protected: Sequence[str] = ()
     #: Why a path is not this stage's to touch, or None.
     allowed: Callable[[str], str | None] = lambda _: None
-    #: A person's patch may hold binary files and any words; a model's may not.
+    #: A person's patch may hold any words; a model's may hold no placeholder.
     by_model: bool = True
 
 
@@ -49,7 +50,7 @@ def check_edits(edits: Sequence[Edit], modes: Mapping[str, str], policy: Policy)
     for edit in edits:
         check_path(edit.path, modes, policy)
         for file in filter(None, (edit.before, edit.after)):
-            check_kind(edit.path, file, policy)
+            check_kind(edit.path, file)
         if edit.after and edit.after.mode != SYMLINK:
             # A new file may be a renamed one, and is not to blame for what that already held.
             origins = [edit.before] if edit.before else list(removed.values())
@@ -74,11 +75,9 @@ def check_path(path: str, modes: Mapping[str, str], policy: Policy) -> None:
         raise EditRefused(reason if path in reason else f"{path} may not be changed here: {reason}")
 
 
-def check_kind(path: str, file: File, policy: Policy) -> None:
+def check_kind(path: str, file: File) -> None:
     if file.content.startswith(_LFS_POINTER):
         raise EditRefused(f"{path} is a Git LFS pointer; its content is not in the repository.")
-    if policy.by_model and b"\0" in file.content:
-        raise EditRefused(f"{path} is a binary file, or would become one; only text can be edited.")
 
 
 def _folders(path: str) -> list[str]:
@@ -111,6 +110,16 @@ def _check_placeholders(path: str, file: File, origins: Sequence[File]) -> None:
 
 
 def _check_syntax(path: str, file: File, origins: Sequence[File]) -> None:
-    error = syntax_error(path, file.content)
-    if error and not any(syntax_error(path, origin.content) for origin in origins):
+    error = _syntax_error(path, file.content)
+    if error and not any(_syntax_error(path, origin.content) for origin in origins):
         raise EditRefused(f"The edit would break the syntax of {path} ({error}). Each edit must leave it whole.")
+
+
+def _syntax_error(path: str, content: bytes) -> str | None:
+    if not path.endswith(".ipynb"):
+        return syntax_error(path, content)
+    try:
+        json.loads(content)
+    except (ValueError, RecursionError) as error:
+        return f"a notebook is JSON: {error}"
+    return None

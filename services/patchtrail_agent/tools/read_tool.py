@@ -6,15 +6,17 @@ import re
 import shlex
 from collections.abc import Sequence
 
-from patchtrail_agent.context.workspace_reader import NoSuchPlace, Reader
+from patchtrail_agent.context.workspace_reader import NoSuchPlace, Reader, clipped, span_of
 from patchtrail_code.snapshot_index import code_index
 from patchtrail_contracts.artifacts import Span
 from patchtrail_runtime.job import Job
 
-MOST_LINES = 300
-MOST_MATCHES = 40
+MOST_LINES = 400
+LONGEST_PAGE = 24_000
+MOST_MATCHES = 80
 MOST_NAMESAKES = 5
 _MATCH = re.compile(r"(?P<path>.+?):(?P<number>\d+):\s*(?P<text>.*)")
+_HEADING = re.compile(r"--- (?P<path>.+):(?P<start>\d+)-(?P<end>\d+) of \d+")
 
 
 async def at(job: Job, reader: Reader, place: str) -> str:
@@ -30,6 +32,17 @@ async def at(job: Job, reader: Reader, place: str) -> str:
         outline = [f"{symbol.name}:{symbol.start}-{symbol.end}" for symbol in found]
         return f"{span.path} has {span.end} lines; read a part.\n{_listed(outline, MOST_LINES)}"
     return await _shown(reader, span)
+
+
+def page(place: str, lines: list[str]) -> str:
+    """Part of a file that is not in the workspace."""
+    return _page(span_of(place, len(lines)), lines)
+
+
+def span_shown(output: str) -> Span | None:
+    """The lines that an answer of `at` holds."""
+    heading = _HEADING.match(output)
+    return Span(heading["path"], int(heading["start"]), int(heading["end"])) if heading else None
 
 
 async def locate(job: Job, reader: Reader, place: str, near: Sequence[str]) -> Span:
@@ -51,7 +64,7 @@ def grep_script(pattern: str, place: str) -> str:
     where = posixpath.normpath(place.partition(":")[0] or ".")
     folder, files = posixpath.split(where) if "*" in where else (where, "*")
     words = ["grep", "-rnHIE", f"--include={files}", "--exclude-dir=.venv", "--exclude-dir=node_modules"]
-    words += ["--exclude-dir=__pycache__", "-e", _posix(pattern), "--"]
+    words += ["--exclude-dir=__pycache__", "--exclude-dir=.git", "-e", _posix(pattern), "--"]
     return shlex.join(words + ([] if folder in ("", ".", "/") else [folder])) + " | cut -c1-220 | head -n 400"
 
 
@@ -82,7 +95,18 @@ async def _about(job: Job, reader: Reader, name: str) -> str:
 
 
 async def _shown(reader: Reader, span: Span) -> str:
-    return await reader.show(span.replace(end=min(span.end, span.start + MOST_LINES - 1)))
+    return _page(span, await reader.lines(span.path))
+
+
+def _page(span: Span, lines: list[str]) -> str:
+    rows, room = list[str](), LONGEST_PAGE
+    for line in lines[span.start - 1 : min(span.end, span.start + MOST_LINES - 1)]:
+        rows.append(clipped(line))
+        if (room := room - len(rows[-1])) < 0:
+            break
+    end = span.start + len(rows) - 1
+    more = [f"[It goes on at {span.path}:{end + 1}-{span.end}]"] if end < span.end else []
+    return "\n".join([f"--- {span.path}:{span.start}-{end} of {len(lines)}", *rows, *more])
 
 
 def _posix(pattern: str) -> str:

@@ -1,134 +1,124 @@
-"""Every tool that a model may call. All stages send all of them, so that the prompt's prefix never changes.
+"""Every tool that a model may call. Docstrings and descriptions here are part of the prompt.
 
-Every call pays for these schemas, so the tools are few, and one `submit` holds the fields of all stages.
+All stages send all tools in one order, because tools come first in every provider's cache.
 """
 
-from collections.abc import Iterable
 from typing import Annotated, Any, Literal
 
 import msgspec
 
 from patchtrail_agent.messages import ToolSchema
-from patchtrail_contracts.artifacts import IssueKind, Risk
+from patchtrail_agent.tools import submissions
+from patchtrail_agent.tools.submissions import Text, Texts, doc
 from patchtrail_contracts.base import Value
 
-Text = Annotated[str, msgspec.Meta(min_length=1)]
 Schema = dict[str, Any]
+Side = Annotated[
+    Literal["patch", "base", "both"],
+    doc("patch, the default, has all edits so far. base is the original code, with only the test files changed."),
+]
 
 
 class Read(Value):
-    """at: path, path:10-40, path::Class.method, a folder, or a name (adds its callers). grep: a regex to find there."""
+    """Shows code, lists a folder, or finds a pattern. Lines carry no numbers, so they can be copied into an edit."""
 
-    at: Text
-    grep: str = ""
+    at: Annotated[Text, doc("path, path:10-40, path::Class.method, a folder, or a bare name, which adds its callers.")]
+    grep: Annotated[str, doc("A regular expression to find in that file or folder.")] = ""
 
 
 class Run(Value):
-    """Shell on your edited copy; no network, writes discarded. No command: the frozen tests."""
+    """Runs a bash command at the repository's root."""
 
-    command: str = ""
+    command: Text
+    on: Side = "patch"
+    discard: Annotated[bool, doc("Drop what it writes in the repository, as for an experiment.")] = False
+    timeout_s: float = 0
+
+
+class Test(Value):
+    """Runs tests with the project's command, and shows why each failure fails."""
+
+    targets: Annotated[Texts, doc("Files or ids. By default, every test file that this run has changed.")] = ()
+    on: Side = "patch"
 
 
 class Edit(Value):
-    """Put text in place of `search` (unique), or `after` a named definition, or else in a new file. Default path: the last."""  # noqa: E501
+    """Replaces `search` with `text`, or adds `text` after a definition. With neither, `text` is a new file."""
 
     text: str
-    path: str = ""
-    search: str = ""
-    after: str = ""
+    path: Annotated[str, doc("If it is omitted, the file that you last edited is used.")] = ""
+    search: Annotated[str, doc("Exact text that occurs once in the file. Keep it short.")] = ""
+    after: Annotated[str, doc("The name of a definition, or the title of a test.")] = ""
 
 
 class Move(Value):
-    """Empty `to` deletes."""
+    """Renames a file, or deletes it if `to` is empty."""
 
     path: Text
     to: str
 
 
+class Widen(Value):
+    """Lets you change more files, and takes in those of them that a command wrote and that were held back."""
+
+    files: Annotated[Texts, doc("Paths, folders or globs.")]
+    reason: Annotated[Text, doc("Why the change needs them. The reviewer reads this.")]
+
+
+class Relock(Value):
+    """Updates lock files with the project's package manager, which `run` cannot do. Edit the manifest first."""
+
+    packages: Annotated[Texts, doc("Packages to move to the newest version that the manifest allows.")] = ()
+
+
 class GiveUp(Value):
-    """If the stage cannot be done honestly."""
+    """Ends a stage that cannot be done honestly."""
 
     reason: Text
-    ask_person: bool = False
+    ask_person: Annotated[bool, doc("Only a person can help, and `reason` is your question to them.")] = False
 
 
-class SubmitAnalysis(Value):
-    kind: IssueKind
-    trigger: str
-    scope: tuple[str, ...]
-    criteria: tuple[str, ...]
-    risk: Risk
-    symptom: str = ""
-    constraints: tuple[str, ...] = ()
-    unknowns: tuple[str, ...] = ()
-    language: str = "en"
+TOOLS: dict[str, type[Value]] = {
+    "read": Read,
+    "run": Run,
+    "test": Test,
+    "edit": Edit,
+    "move": Move,
+    "widen": Widen,
+    "relock": Relock,
+    "give_up": GiveUp,
+}
+SUBMISSIONS: dict[type[Value], str] = {
+    submissions.SubmitAnalysis: "submit_analysis",
+    submissions.SubmitDiagnosis: "submit_diagnosis",
+    submissions.SubmitPlan: "submit_plan",
+    submissions.SubmitPatch: "submit_patch",
+    submissions.SubmitReview: "submit_review",
+    submissions.SubmitCause: "submit_cause",
+}
 
 
-class SubmittedHypothesis(Value):
-    claim: Text
-    evidence: tuple[str, ...]
-    check: Text
-
-
-class SubmitDiagnosis(Value):
-    hypotheses: tuple[SubmittedHypothesis, ...]
-    tests: tuple[str, ...] = ()
-    title: str = ""
-    files: tuple[str, ...] = ()
-    risk: Risk | None = None
-
-
-class Node(Value):
-    change: Text
-    files: tuple[str, ...]
-    done_when: Text
-    risk: Risk
-    after: tuple[int, ...] = ()
-
-
-class SubmitPlan(Value):
-    title: Text
-    nodes: tuple[Node, ...]
-
-
-class SubmitPatch(Value):
-    summary: Text
-
-
-class SubmitReview(Value):
-    verdict: Literal["approve", "redo_patch", "redo_tests", "redo_diagnosis"]
-    reason: str = ""
-    risks: tuple[str, ...] = ()
-
-
-class SubmitCause(Value):
-    verdict: Literal["implementation", "root_cause", "test_selection", "environment", "permission", "unclear"]
-    reason: Text
-
-
-SUBMIT = "submit"
-TOOLS: dict[str, type[Value]] = {"read": Read, "run": Run, "edit": Edit, "move": Move, "give_up": GiveUp}
-_SUBMISSIONS = (SubmitAnalysis, SubmitDiagnosis, SubmitPlan, SubmitPatch, SubmitReview, SubmitCause)
-
-
-def parameters(tool: type[Value], constraints: Iterable[str] = ("enum", "required")) -> Schema:
-    """Without references, which some servers refuse, and without what only costs tokens."""
+def parameters(tool: type[Value]) -> Schema:
+    """Without references or unions, which some servers refuse."""
     (root,), definitions = msgspec.json.schema_components([tool], ref_template="{name}")
 
-    def plain(schema: Schema) -> Schema:
-        schema = definitions[schema["$ref"]] if "$ref" in schema else schema.get("anyOf", [schema])[0]
-        kept = {"type": schema.get("type", "string")} | {key: schema[key] for key in constraints if schema.get(key)}
+    def plain(field: Schema) -> Schema:
+        schema = definitions[field["$ref"]] if "$ref" in field else field.get("anyOf", [field])[0]
+        kept = {"type": schema.get("type", "string")} | {
+            key: schema[key] for key in ("enum", "required") if schema.get(key)
+        }
+        if "description" in field:
+            kept["description"] = field["description"]
         if "items" in schema:
             kept["items"] = plain(schema["items"])
         if "properties" in schema:
-            kept["properties"] = {name: plain(field) for name, field in schema["properties"].items()}
+            kept["properties"] = {name: plain(each) for name, each in schema["properties"].items()}
         return kept
 
     return plain(root)
 
 
-_FIELDS = {name: field for tool in _SUBMISSIONS for name, field in parameters(tool, ())["properties"].items()}
 SCHEMAS = [
-    *(ToolSchema(name, tool.__doc__, parameters(tool)) for name, tool in TOOLS.items()),
-    ToolSchema(SUBMIT, None, {"type": "object", "properties": _FIELDS}),
+    ToolSchema(name, tool.__doc__, parameters(tool))
+    for name, tool in [*TOOLS.items(), *((name, tool) for tool, name in SUBMISSIONS.items())]
 ]

@@ -48,9 +48,12 @@ def is_left_out(path: str) -> bool:
 def is_written_by_hand(content: bytes) -> bool:
     """False for binary, minified and generated content."""
     is_minified = len(content) > 5000 and len(content) > 1000 * content.count(b"\n")
-    is_marked = b"enerated" in content[:600].lower() and _GENERATED_MARK.search(content[:600])
     is_compiled = content.rstrip().rpartition(b"\n")[2].startswith(b"//# sourceMappingURL=")
-    return not (b"\0" in content[:8000] or is_minified or is_marked or is_compiled)
+    return not (b"\0" in content[:8000] or is_minified or is_marked_as_generated(content) or is_compiled)
+
+
+def is_marked_as_generated(content: bytes) -> bool:
+    return b"enerated" in content[:600].lower() and bool(_GENERATED_MARK.search(content[:600]))
 
 
 def is_runnable_test(path: str) -> bool:

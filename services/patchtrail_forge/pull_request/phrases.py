@@ -46,6 +46,8 @@ class Phrases(NamedTuple):
     unproven: str = "No new test notices if these hunks are undone: {hunks}"
     unread_picture: str = "The issue's picture {name} was not read: {reason}."
     note: str = "Note from the reviewer"
+    gap: str = "Known gap: {text}"
+    facts: str = "Found along the way"
     reached_by: str = "These tests run the changed code, and pass before and after: {tests}"
     not_tried: str = "There was no time to undo {count:hunk} and see whether a new test notices."
     # Why each gate passed.
@@ -111,6 +113,8 @@ PHRASES_BY_LANGUAGE = {
         flaky="结果不稳定，未计入：{tests}",
         risks="风险",
         note="评审者的说明",
+        gap="已知不足：{text}",
+        facts="过程中的发现",
         unproven="撤销以下改动后，没有新测试会失败：{hunks}",
         unread_picture="Issue 中的图片 {name} 未被读取：{reason}。",
         reached_by="以下测试会执行被修改的代码，且修改前后都通过：{tests}",

@@ -2,7 +2,7 @@
 
 from patchtrail_agent.context.prompt import build_prompt
 from patchtrail_agent.loop import Goal, run_model_loop
-from patchtrail_agent.tools.schemas import SubmitAnalysis
+from patchtrail_agent.tools.submissions import SubmitAnalysis
 from patchtrail_agent.tools.toolbox import Rejected, Toolbox
 from patchtrail_contracts.artifacts import Analysis
 from patchtrail_contracts.events import Analyzed
@@ -12,6 +12,7 @@ from patchtrail_runtime.job import Handler, Job
 
 async def analyze(job: Job) -> Analyzed:
     issue = await job.ledger.load(job.run.started.issue)
+    toolbox = Toolbox(job)
     needed_proof = any(isinstance(r.event, Analyzed) and r.event.needs_proof for r in job.history)
 
     async def accept(submitted: SubmitAnalysis, _: str) -> Analyzed:
@@ -27,6 +28,8 @@ async def analyze(job: Job) -> Analyzed:
             constraints=submitted.constraints,
             missing_information=submitted.unknowns,
             language=submitted.language,
+            notes=submitted.notes,
+            read=tuple(toolbox.read),
         )
         analyzed = Analyzed(job.ledger.keep(analysis), submitted.kind, analysis.risk_level)
         # Otherwise a failed attempt could shed its red test by calling the issue a refactor.
@@ -34,7 +37,7 @@ async def analyze(job: Job) -> Analyzed:
             raise Rejected("this issue changes behaviour, so its kind is bug or feature")
         return analyzed
 
-    return await run_model_loop(job, await build_prompt(job), Toolbox(job), Goal(SubmitAnalysis, accept))
+    return await run_model_loop(job, await build_prompt(job), toolbox, Goal(SubmitAnalysis, accept))
 
 
 HANDLERS: dict[Stage, Handler] = {Stage.ANALYZE: analyze}

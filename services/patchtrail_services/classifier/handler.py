@@ -1,23 +1,27 @@
 """The classifier gives a failure one of six classes. Rules decide what they can, and a model the rest."""
 
+from collections.abc import Sequence
 from itertools import takewhile
 
 from patchtrail_agent.context.prompt import build_prompt, diff_text, frozen_tests, section
 from patchtrail_agent.context.workspace_reader import shortened
 from patchtrail_agent.editing import display
 from patchtrail_agent.loop import Goal, run_model_loop
-from patchtrail_agent.tools.schemas import SubmitCause
+from patchtrail_agent.tools.submissions import SubmitCause
 from patchtrail_agent.tools.toolbox import Toolbox
 from patchtrail_contracts.artifacts import Note
-from patchtrail_contracts.events import Classified, Remembered
+from patchtrail_contracts.base import digest
+from patchtrail_contracts.events import Classified, Planned, Remembered, Requested, Result, TestsCompared
 from patchtrail_contracts.failure import Failure, FailureClass
+from patchtrail_contracts.record import Record
 from patchtrail_contracts.run import FailedAttempt
 from patchtrail_contracts.stages import Stage
 from patchtrail_ledger import memory
 from patchtrail_runtime.job import Handler, Job
 
-#: The same failure this many times in a row goes to a person.
+#: The same test or node failing this many times in a row goes to a person.
 REPEATS = 3
+MOST_SUBJECTS = 200
 _FOR_A_PERSON = (FailureClass.ENVIRONMENT, FailureClass.PERMISSION)
 _BY_REDO = {
     Stage.ANALYZE: FailureClass.ROOT_CAUSE,
@@ -32,20 +36,39 @@ async def classify(job: Job) -> Classified:
     if not failed or not (failure := failed[1].event.failure):
         raise LookupError("there is no failure to classify")
     detail = display(await job.ledger.read(failure.detail)) if failure.detail else ""
-    kind = by_rule(failed[0], failure, job.run.failed_attempts)
+    subjects = await _subjects(job, failed[1])
+    kind = by_rule(failed[0], failure, job.run.failed_attempts, subjects)
     if kind is None:
-        return await _by_model(job, failure, detail)
+        return (await _by_model(job, failure, detail)).replace(subjects=subjects)
     if kind is FailureClass.REPEATED:
         await _remember_pattern(job, failure)
     # A reviewer's words are the lesson; a log is not, and may quote the patch.
-    return Classified(
-        kind, job.ledger.keep(Note(shortened(detail, 1500) if failure.redo and detail else failure.reason))
-    )
+    lesson = Note(shortened(detail, 3000) if failure.redo and detail else failure.reason)
+    return Classified(kind, job.ledger.keep(lesson), subjects=subjects)
 
 
-def by_rule(stage: Stage, failure: Failure, before: tuple[FailedAttempt, ...]) -> FailureClass | None:
+async def _subjects(job: Job, failed: Record[Result]) -> tuple[str, ...]:
+    """What failed, where that is known: tests, or a node, which its files identify from one plan to the next."""
+    names: Sequence[str] = ()
+    request = job.history[failed.cause - 1].event if failed.cause else None
+    if isinstance(failed.event, TestsCompared):
+        report = await job.ledger.load(failed.event.report)
+        names = sorted({*report.still_red, *report.broken})
+    elif isinstance(request, Requested) and request.stage in (Stage.CODE, Stage.PATCH):
+        nodes = (await job.ledger.load(job.run.result(Planned).plan)).nodes
+        names = [" ".join(sorted(node.files)) for node in nodes if node.id == request.node]
+    return tuple(digest(name.encode())[:12] for name in names[:MOST_SUBJECTS])
+
+
+def by_rule(
+    stage: Stage, failure: Failure, before: tuple[FailedAttempt, ...], subjects: Sequence[str] = ()
+) -> FailureClass | None:
+    shared = set(subjects)
+
     def same(attempt: FailedAttempt) -> bool:
-        alike = (attempt.stage, attempt.failure.reason) == (stage, failure.reason)
+        """Whether one subject has failed in every attempt since. Only where there is none do the words decide."""
+        shared.intersection_update(attempt.classified.subjects)
+        alike = bool(shared) if subjects else (attempt.stage, attempt.failure.reason) == (stage, failure.reason)
         return alike and attempt.classified.kind is not FailureClass.REPEATED
 
     if failure.kind in _FOR_A_PERSON:

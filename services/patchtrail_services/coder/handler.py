@@ -1,13 +1,18 @@
-"""A coder makes one plan node's edits, in a context of its own and on that node's files alone."""
+"""A coder makes one plan node's edits, in a context of its own."""
 
 from typing import Any
 
-from patchtrail_agent.context.prompt import build_prompt, diff_text, failed_attempt, frozen_tests, section
+import msgspec
+
+from patchtrail_agent.context.last_attempt import last_attempt, last_patch
+from patchtrail_agent.context.prompt import build_prompt, diff_text, frozen_tests, note_rows, section
+from patchtrail_agent.editing.scope import Scope, goes_with_any_change
+from patchtrail_agent.editing.scope_limits import standing_drafts
 from patchtrail_agent.loop import Goal, run_model_loop
-from patchtrail_agent.tools.schemas import SubmitPatch
+from patchtrail_agent.tools.submissions import SubmitPatch
 from patchtrail_agent.tools.toolbox import Rejected, Toolbox
-from patchtrail_contracts.artifacts import Draft, TaskNode
-from patchtrail_contracts.events import Drafted, Planned
+from patchtrail_contracts.artifacts import Draft, Plan, TaskNode
+from patchtrail_contracts.events import Drafted, PatchApplied, Planned
 from patchtrail_contracts.stages import Stage
 from patchtrail_runtime.job import Handler, Job, StageFailure
 from patchtrail_services.coder.previous_patch import draft_that_still_holds
@@ -16,48 +21,76 @@ from patchtrail_services.coder.previous_patch import draft_that_still_holds
 async def code(job: Job) -> Drafted:
     plan = await job.ledger.load(job.run.result(Planned).plan)
     [node] = [node for node in plan.nodes if node.id == job.request.node]
-    if earlier := await draft_that_still_holds(job, _toolbox(job, node)):
+    if earlier := await draft_that_still_holds(job, Toolbox(job, _scope(job, plan, node))):
         return Drafted(earlier)
-    toolbox = _toolbox(job, node)
+    toolbox = Toolbox(job, _scope(job, plan, node))
     submitted: dict[str, Any] = {}
 
-    async def accept(patch: SubmitPatch, _: str) -> Draft:
+    async def accept(patch: SubmitPatch, step: str) -> Draft:
         if not toolbox.drafts.changes:
             raise Rejected("you have changed nothing")
-        return Draft(patch.summary, toolbox.drafts.changes)
+        if node.check:
+            outcome = await toolbox.shell.check(f"{step}/check", node.check, toolbox.drafts.workspace)
+            if outcome.exit_status:
+                advice = f". If the check itself is wrong, give_up and say so.\n{toolbox.shell.describe(outcome)}"
+                raise Rejected(f"the node's check `{node.check}` does not pass", advice)
+        return await _draft(toolbox, patch)
 
-    others = [f"- {other.output}" for other in plan.nodes if other is not node]
-    files = f"In {', '.join(node.files)}" + (" (the default path)" if len(node.files) == 1 else "")
-    prompt = await build_prompt(
-        job,
-        await failed_attempt(job),
-        section("Other nodes, not yours (skip the frozen tests if they need that work)", *others),
-        section("Already applied", await diff_text(job, frozen_tests(job), job.run.workspace) if others else ""),
-        section("Your change", node.output, files, f"Done when: {node.success_criteria[0]}" if others else ""),
-        to_edit=node.files,
-    )
+    prompt = await build_prompt(job, *await _sections(job, plan, node, toolbox), to_edit=node.files)
     try:
-        return Drafted(
-            job.ledger.keep(await run_model_loop(job, prompt, toolbox, Goal(SubmitPatch, accept, submitted)))
-        )
+        draft = await run_model_loop(job, prompt, toolbox, Goal(SubmitPatch, accept, submitted))
     except StageFailure as given_up:
-        summary = submitted.get("summary")
-        if given_up.stop_reason or not (toolbox.drafts.changes and summary):
+        if given_up.stop_reason or not toolbox.drafts.changes:
             raise
+        try:
+            draft = await _draft(toolbox, msgspec.convert(submitted, SubmitPatch))
+        except msgspec.ValidationError:
+            raise given_up from None
         # The coder thought this patch finished, and the tests may be at fault.
-        draft = job.ledger.keep(Draft(str(summary), toolbox.drafts.changes))
-        return Drafted(draft, failure=job.failure(str(given_up), given_up.kind, detail=given_up.detail))
+        failure = job.failure(str(given_up), given_up.kind, detail=given_up.detail)
+        return Drafted(job.ledger.keep(draft), failure=failure)
+    return Drafted(job.ledger.keep(draft))
 
 
-def _toolbox(job: Job, node: TaskNode) -> Toolbox:
-    frozen = frozen_tests(job).paths
+async def _draft(toolbox: Toolbox, patch: SubmitPatch) -> Draft:
+    changes = toolbox.drafts.changes
+    widened = toolbox.scope.widened(change.path for change in changes)
+    return Draft(patch.summary, changes, patch.notes, widened, await toolbox.command_edits.record())
 
-    def may_touch(path: str) -> str | None:
+
+async def _sections(job: Job, plan: Plan, node: TaskNode, toolbox: Toolbox) -> list[str]:
+    failed = await last_attempt(job)
+    if (patch := await last_patch(job)).changes:
+        saved = toolbox.shell.save("last-attempt.diff", await job.trees.diff(patch.base, patch))
+        failed += f"\nIf most of that patch is right, `git apply {saved}` brings it back."
+    others = [f"- {other.output} ({', '.join(other.files)})" for other in plan.nodes if other is not node]
+    notes = [*plan.notes, *(note for draft in (await standing_drafts(job)).values() for note in draft.notes)]
+    files = f"Files: {', '.join(node.files)}" + (" (the default path of an edit)" if len(node.files) == 1 else "")
+    return [
+        failed,
+        section("Other nodes, not yours (the frozen tests may need their work too)", *others),
+        section("Already applied", await diff_text(job, frozen_tests(job), job.run.workspace) if others else ""),
+        section("Notes from the planner and other coders", *note_rows(notes)),
+        section(
+            "Your change",
+            node.output,
+            files,
+            f"Done when: {node.success_criteria[0]}" if others or node.output != plan.title else "",
+            f"This must exit 0, and is run when you submit: {node.check}" if node.check else "",
+        ),
+    ]
+
+
+def _scope(job: Job, plan: Plan, node: TaskNode) -> Scope:
+    frozen, applied = frozen_tests(job).paths, job.run.records(PatchApplied, Stage.PATCH)
+    taken = {path for other in plan.nodes if other.id not in applied for path in other.files}
+
+    def closed(path: str) -> str | None:
         if path in frozen:
-            return "it holds frozen tests"
-        return None if path in node.files else f"your node may change only {', '.join(node.files)}; else give_up"
+            return "it holds frozen tests; put more tests in another file"
+        return "it is another node's, which is not done yet" if path in taken and path not in node.files else None
 
-    return Toolbox(job, may_touch, node.files[0] if len(node.files) == 1 else "")
+    return Scope(closed, node.files, goes_with_any_change)
 
 
 HANDLERS: dict[Stage, Handler] = {Stage.CODE: code}

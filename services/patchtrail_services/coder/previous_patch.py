@@ -1,11 +1,11 @@
 """When only the tests were at fault, the earlier patch is tried on the mended ones before a model writes another."""
 
 from patchtrail_agent.editing import EditRefused
-from patchtrail_agent.tools.schemas import Run
-from patchtrail_agent.tools.toolbox import Rejected, Toolbox
+from patchtrail_agent.tools.test_tool import required_tests, tested
+from patchtrail_agent.tools.toolbox import Toolbox
 from patchtrail_contracts.artifacts import Draft
 from patchtrail_contracts.base import Ref
-from patchtrail_contracts.events import Diagnosed, Drafted, Planned
+from patchtrail_contracts.events import Drafted, Planned
 from patchtrail_contracts.stages import Stage
 from patchtrail_runtime.job import Job
 
@@ -18,14 +18,15 @@ async def draft_that_still_holds(job: Job, toolbox: Toolbox) -> Ref[Draft] | Non
     plans = [(record.seq, record.event) for record in earlier if isinstance(record.event, Planned)][-2:]
     drafts = [each.event.draft for each in earlier if isinstance(each.event, Drafted) and each.seq > plans[0][0]]
     is_whole = drafts and all(len(plan.nodes) == 1 for _, plan in plans)
-    if not is_whole or not (await job.ledger.load(job.run.result(Diagnosed).diagnosis)).must_pass:
+    if not (is_whole and (required := await required_tests(job))):
         return None
-    changes = (await job.ledger.load(drafts[-1])).changes
+    draft = await job.ledger.load(drafts[-1])
+    for widening in draft.widened:
+        toolbox.scope.widen(widening.paths, widening.reason)
     try:
-        await toolbox.drafts.adopt(changes)
-        if toolbox.drafts.changes != changes:
-            return None  # A file is no longer what the patch was made for.
-        await toolbox.use(Run(), "earlier-draft")
-    except (EditRefused, Rejected):
+        await toolbox.drafts.adopt(draft.changes)
+    except EditRefused:
         return None
-    return drafts[-1]
+    if toolbox.drafts.changes != draft.changes:
+        return None  # A file is no longer what the patch was made for.
+    return drafts[-1] if (await tested(job, "earlier-draft", toolbox.drafts.workspace, required)).is_green else None

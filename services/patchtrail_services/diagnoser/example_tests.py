@@ -7,24 +7,28 @@ from collections.abc import Sequence
 from pathlib import PurePosixPath
 
 from patchtrail_agent.context.workspace_reader import Reader
+from patchtrail_agent.tools.named_tests import TEST_NAME
 from patchtrail_code.index.terms import parts
 from patchtrail_code.languages import PATTERNS
 from patchtrail_code.languages.file_roles import is_runnable_test
 from patchtrail_contracts.artifacts import Span
 from patchtrail_contracts.search_results import Symbol
-from patchtrail_services.diagnoser.criteria import TEST_NAME
+from patchtrail_testing import ids
 
 MOST_FILES = 5
-MOST_NAMED = 2
+MOST_NAMED = 4
 LONGEST_HEAD = 40
-LONGEST_EXAMPLE = 18
+LONGEST_EXAMPLE = 40
+_FILE = re.compile(r"(?<![\w/.-])\w[\w/.-]*\.\w+")
 _PREAMBLE = re.compile(rf"(\s*({PATTERNS.block_comment}|({PATTERNS.line_comment})[^\n]*))*\s*", re.DOTALL)
 
 
 async def example_tests(reader: Reader, ranked: Sequence[str], issue: str, scope: Sequence[str]) -> str:
     """The most related test with its file's imports, and the names of the next best."""
     paths = await reader.paths()
-    in_scope = [path for path in scope if path in paths and is_runnable_test(path)]
+    mentioned = [ids.ending(word, paths) for word in dict.fromkeys(_FILE.findall(issue)) if is_runnable_test(word)]
+    in_issue = [path for path in mentioned if path]
+    in_scope = in_issue + [path for path in map(ids.file_of, scope) if path in paths and is_runnable_test(path)]
     in_scope += [path for path in ranked if PurePosixPath(path).stem in scope]
     files = list(dict.fromkeys([*in_scope, *ranked]))[:MOST_FILES]
     if not files:
@@ -35,7 +39,8 @@ async def example_tests(reader: Reader, ranked: Sequence[str], issue: str, scope
     tests = await _by_relevance(reader, files, names, parts(keys) | parts(issue.partition("\n")[0]))
     # Where the analysis names tests, or their class or file, those come first.
     tests.sort(key=lambda test: (test.path not in in_scope, set(test.name.split(".")).isdisjoint(scope)))
-    best = next(iter(tests), None)
+    # A file that the issue names is shown even if none of its tests looks related.
+    best = next((test for test in tests if not in_issue or test.path in in_issue), None)
     path = best.path if best else files[0]
     others = [test for test in tests if test is not best][:MOST_NAMED]
     named = [f"{test.path if test.path != path else ''}::{test.name}".removeprefix("::") for test in others]

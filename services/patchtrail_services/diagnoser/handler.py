@@ -2,61 +2,100 @@
 
 import asyncio
 import posixpath
-import re
 from itertools import zip_longest
 
 from patchtrail_agent.context.prompt import build_prompt, section
-from patchtrail_agent.context.workspace_reader import NoSuchPlace, Reader
+from patchtrail_agent.context.workspace_reader import Reader
+from patchtrail_agent.editing.scope import Scope, is_test_file
 from patchtrail_agent.loop import KEPT, Goal, run_model_loop
-from patchtrail_agent.tools import read_tool
-from patchtrail_agent.tools.schemas import SubmitDiagnosis
-from patchtrail_agent.tools.toolbox import Rejected, Toolbox, describe_outcome
-from patchtrail_code import is_test_path
-from patchtrail_contracts.artifacts import Diagnosis, Hypothesis, SmallFix
+from patchtrail_agent.tools.named_tests import find_tests, tests_that_ran
+from patchtrail_agent.tools.submissions import SubmitDiagnosis
+from patchtrail_agent.tools.toolbox import Rejected, Toolbox
+from patchtrail_contracts.artifacts import Diagnosis, SmallFix
 from patchtrail_contracts.events import Analyzed, Diagnosed, Prepared, Searched, Understood
 from patchtrail_contracts.stages import Stage
+from patchtrail_contracts.workspace import FileChange, Workspace
 from patchtrail_runtime.job import Handler, Job
-from patchtrail_services.diagnoser.criteria import find_tests, tests_that_ran
 from patchtrail_services.diagnoser.example_tests import example_tests
-from patchtrail_services.diagnoser.previous_diagnosis import previous_answer
+from patchtrail_services.diagnoser.hypotheses import callers_of_cited, checked_on_base, tied_to_the_tests
+from patchtrail_services.diagnoser.previous_diagnosis import previous_answer, with_counterexample
 from patchtrail_services.diagnoser.unexpected_errors import UnexpectedErrors
-from patchtrail_testing import describe_run, is_test_config, reproduce
-
-MOST_HYPOTHESES = 6
-_CANNOT_FAIL = re.compile(r"(^|;|\|\|)\s*(true|:|exit 0|echo\b[^|;&'\"]*)\s*$")
+from patchtrail_testing import describe_run, is_test_config, reproduce, run_tests
+from patchtrail_testing.ids import overlap
+from patchtrail_testing.results import passed, red, statuses
 
 
 async def diagnose(job: Job) -> Diagnosed:
+    if extended := await with_counterexample(job):
+        return extended
     analysis = await job.ledger.load(job.run.result(Analyzed).analysis)
     setup = await job.ledger.load(job.run.result(Prepared).setup)
-    toolbox = Toolbox(job, _only_tests)
+    toolbox = Toolbox(job, Scope(_closed))
     earlier = await previous_answer(job, toolbox.drafts)
     blamed = toolbox.drafts.changes
-    crashes = UnexpectedErrors(job)
+    crashes, trials = UnexpectedErrors(job), _Trials(job)
 
     async def accept(submitted: SubmitDiagnosis, step: str) -> Diagnosis:
         nonlocal blamed
-        if blamed and blamed == toolbox.drafts.changes:
+        drafted = toolbox.drafts.workspace
+        tests = drafted.only(filter(is_test_file, drafted.paths))
+        if blamed and blamed == tests.changes:
             blamed = ()
             raise Rejected("these are the tests that were found wanting; mend them, or submit again to stand by them")
         outcomes = await asyncio.gather(
-            _checked(job, toolbox, submitted, step),
-            _reproduced(job, toolbox, submitted.tests, len(analysis.success_criteria), step),
+            checked_on_base(job, toolbox.shell, submitted, step),
+            _reproduced(job, tests, submitted.tests, len(analysis.success_criteria), step),
             return_exceptions=True,
         )
         hypotheses, diagnosis = outcomes
-        if isinstance(hypotheses, tuple) and isinstance(diagnosis, Diagnosis):
+        if not (isinstance(hypotheses, tuple) and isinstance(diagnosis, Diagnosis)):
+            errors = [outcome for outcome in outcomes if isinstance(outcome, BaseException)]
+            # Both problems are reported at once, which saves a call.
+            refusal = Rejected("\n".join(map(str, errors)), f"\n{setup.naming}{KEPT}")
+            raise next((error for error in errors if not isinstance(error, Rejected)), refusal)
+        diagnosis = diagnosis.replace(hypotheses=hypotheses, trial=await trials.that_works(step, drafted, diagnosis))
+        if not diagnosis.trial:
             await crashes.question(diagnosis, hypotheses)
-            return diagnosis.replace(hypotheses=hypotheses, small_fix=await _small_fix(submitted, toolbox))
-        errors = [outcome for outcome in outcomes if isinstance(outcome, BaseException)]
-        # Both problems are reported at once, which saves a call.
-        refusal = Rejected("\n".join(map(str, errors)), f"\n{setup.naming}{KEPT}")
-        raise next((error for error in errors if not isinstance(error, Rejected)), refusal)
+        hypotheses = await tied_to_the_tests(job, toolbox.shell, diagnosis, step)
+        return diagnosis.replace(
+            hypotheses=hypotheses,
+            small_fix=await _small_fix(job, submitted, tests),
+            notes=submitted.notes,
+            read=tuple(toolbox.read),
+            callers=await callers_of_cited(job, hypotheses),
+        )
 
     tests = earlier.prompt_section or await _example(job, toolbox.reader, analysis.scope)
-    prompt = await build_prompt(job, tests, "" if setup.selects else setup.naming)
+    prompt = await build_prompt(job, tests)
     diagnosis = await run_model_loop(job, prompt, toolbox, Goal(SubmitDiagnosis, accept, earlier.fields))
     return Diagnosed(job.ledger.keep(diagnosis), earlier.fields.get("risk") or "low")
+
+
+class _Trials:
+    def __init__(self, job: Job) -> None:
+        self._job = job
+        self._failed: set[Workspace] = set()
+
+    async def that_works(self, step: str, drafted: Workspace, diagnosis: Diagnosis) -> tuple[FileChange, ...]:
+        """The edits outside tests, if they turn the reproduction green. If not, the model is shown why, once."""
+        job = self._job
+        trial = tuple(change for change in drafted.changes if change not in diagnosis.changes)
+        if not (trial and diagnosis.must_pass) or drafted in self._failed:
+            return ()
+        setup = await job.ledger.load(job.run.result(Prepared).setup)
+        run = await run_tests(job, f"{step}/trial", setup, drafted, diagnosis.targets)
+        results, red_anyway = statuses(run), red(statuses(diagnosis.red))
+        failing = {
+            it for it in red(results) if it not in red_anyway or any(overlap(it, one) for one in diagnosis.must_pass)
+        }
+        if passed(results) and not (failing or run.limit):
+            return trial
+        self._failed.add(drafted)
+        raise Rejected(
+            "your tests do not pass on your trial fix",
+            ". Mend whichever is wrong. If the tests are right and the trial is only partial, submit again as it is.\n"
+            + await describe_run(job, run, failing or None),
+        )
 
 
 async def _example(job: Job, reader: Reader, scope: tuple[str, ...]) -> str:
@@ -70,62 +109,38 @@ async def _example(job: Job, reader: Reader, scope: tuple[str, ...]) -> str:
     return section("Existing tests", await example_tests(reader, ranked, issue.text, scope))
 
 
-async def _small_fix(submitted: SubmitDiagnosis, toolbox: Toolbox) -> SmallFix | None:
-    frozen = {change.path for change in toolbox.drafts.changes}
-    files = tuple(path for path in dict.fromkeys(map(posixpath.normpath, submitted.files)) if path not in frozen)
-    paths = await toolbox.reader.paths()
-    is_usable = submitted.title.strip() and files and all(path in paths for path in files)
-    return SmallFix(submitted.title, files) if is_usable and submitted.risk == "low" else None
+async def _small_fix(job: Job, submitted: SubmitDiagnosis, tests: Workspace) -> SmallFix | None:
+    files = tuple(path for path in dict.fromkeys(map(posixpath.normpath, submitted.files)) if path not in tests.paths)
+    paths = await job.trees.modes(tests)
+    # A file that is not there, but has a namesake, is more likely a wrong path than a new file.
+    names = set(map(posixpath.basename, paths))
+    is_usable = (
+        submitted.title.strip() and files and all(it in paths or posixpath.basename(it) not in names for it in files)
+    )
+    return (
+        SmallFix(submitted.title, files, submitted.risk) if is_usable and submitted.risk in ("low", "medium") else None
+    )
 
 
-def _only_tests(path: str) -> str | None:
-    if is_test_config(path):
-        return "it configures the tests, and is always judged as the base has it"
-    return None if is_test_path(path) else "this stage may change only test files"
+def _closed(path: str) -> str | None:
+    return "it configures the tests, and is always judged as the base has it" if is_test_config(path) else None
 
 
-async def _checked(job: Job, toolbox: Toolbox, submitted: SubmitDiagnosis, step: str) -> tuple[Hypothesis, ...]:
-    guesses = submitted.hypotheses
-    if not 0 < len(guesses) <= MOST_HYPOTHESES:
-        raise Rejected(f"give from 1 to {MOST_HYPOTHESES} hypotheses")
-    base = job.run.workspace.base
-    reader = Reader(job.trees, base)
-    findings = await job.ledger.load(job.run.result(Searched).findings)
-    near = [*submitted.files, *(file.path for file in findings.files[:1])]
-    hypotheses, reports = [], []
-    for number, guess in enumerate(guesses, 1):
-        if not guess.evidence or _CANNOT_FAIL.search(guess.check):
-            raise Rejected(f"hypothesis {number} needs evidence in the code, and a check that can fail")
-        try:
-            evidence = tuple([await read_tool.locate(job, reader, place, near) for place in guess.evidence])
-        except NoSuchPlace as error:
-            raise Rejected(f"the evidence of hypothesis {number} is not in the base: {error}") from None
-        outcome = await toolbox.run(f"{step}/check-{number}", guess.check, base)
-        reports.append(describe_outcome(outcome))
-        output = job.ledger.keep_bytes(reports[-1].encode())
-        hypotheses.append(Hypothesis(guess.claim, evidence, guess.check, outcome.exit_status == 0, output))
-    if not any(hypothesis.confirmed for hypothesis in hypotheses):
-        raise Rejected("no check exited 0 on the base, so no hypothesis is confirmed:\n" + "\n".join(reports))
-    return tuple(hypotheses)
-
-
-async def _reproduced(job: Job, toolbox: Toolbox, names: tuple[str, ...], criteria: int, step: str) -> Diagnosis:
-    changes = toolbox.drafts.changes
-    if not (job.run.result(Analyzed).needs_proof or changes or any(names)):
+async def _reproduced(job: Job, tests: Workspace, names: tuple[str, ...], criteria: int, step: str) -> Diagnosis:
+    if not (job.run.result(Analyzed).needs_proof or tests.changes or any(names)):
         return Diagnosis(())
-    base = Reader(job.trees, job.run.workspace.base)
-    named = await find_tests(names, [change.path for change in changes], base, toolbox.reader)
+    named = await find_tests(names, list(tests.paths), Reader(job.trees, tests.base), Reader(job.trees, tests))
     if not named.targets:
         raise Rejected("name tests that are red on the base; if there can be none, give_up with ask_person")
     if criteria > 1 and len(names) != 1 and len(names) < criteria:
         raise Rejected(f'name a test for each of the {criteria} criteria, or "" where none can check it')
     setup = await job.ledger.load(job.run.result(Prepared).setup)
-    found = await reproduce(job, f"{step}/reproduce", setup, toolbox.drafts.workspace, named.targets)
+    found = await reproduce(job, f"{step}/reproduce", setup, tests, named.targets)
     if found.problem:
         raise Rejected(f"{found.problem}\n{await describe_run(job, found.run)}")
     checks = named.tests * criteria if len(names) == 1 else named.tests or found.must_pass
     return Diagnosis(
-        (), changes, named.targets, found.run, found.must_pass, tests_that_ran(checks[:criteria], found.run)
+        (), tests.changes, named.targets, found.run, found.must_pass, tests_that_ran(checks[:criteria], found.run)
     )
 
 

@@ -1,4 +1,4 @@
-"""Restores the previous diagnosis when its tests were found wrong, so that the model only has to correct them."""
+"""Restores the previous diagnosis when its tests were found wrong, so that they only have to be corrected."""
 
 from typing import Any, NamedTuple
 
@@ -6,8 +6,8 @@ import msgspec
 
 from patchtrail_agent.context.prompt import diff_text, section
 from patchtrail_agent.editing import Drafts
-from patchtrail_agent.tools.schemas import SubmitDiagnosis, SubmittedHypothesis
-from patchtrail_contracts.events import Diagnosed
+from patchtrail_agent.tools.submissions import SubmitDiagnosis, SubmittedHypothesis
+from patchtrail_contracts.events import Diagnosed, Result, Reviewed
 from patchtrail_contracts.stages import Stage
 from patchtrail_runtime.job import Job
 
@@ -16,6 +16,18 @@ class PreviousAnswer(NamedTuple):
     #: What the model is told of its earlier answer, and that answer's fields.
     prompt_section: str
     fields: dict[str, Any]
+
+
+async def with_counterexample(job: Job) -> Diagnosed | None:
+    """The last diagnosis with the reviewer's test added, if that test is what ended the last attempt."""
+    attempt = job.run.failed_attempts[-1] if job.run.failed_attempts else None
+    if not (attempt and attempt.stage is Stage.REVIEW and attempt.blames_tests):
+        return None
+    events = [record.event for record in job.history]
+    failed = [event for event in events if isinstance(event, Result) and event.failure][-1]
+    if not (isinstance(failed, Reviewed) and (extended := (await job.ledger.load(failed.review)).extended)):
+        return None
+    return [event for event in events if isinstance(event, Diagnosed)][-1].replace(diagnosis=extended)
 
 
 async def previous_answer(job: Job, drafts: Drafts) -> PreviousAnswer:
@@ -34,9 +46,9 @@ async def previous_answer(job: Job, drafts: Drafts) -> PreviousAnswer:
         )
         for each in diagnosis.hypotheses
     )
-    answer = SubmitDiagnosis(guesses, diagnosis.checked_by)
+    answer = SubmitDiagnosis(guesses, diagnosis.checked_by, notes=diagnosis.notes)
     if fix := diagnosis.small_fix:
-        answer = answer.replace(title=fix.title, files=fix.files, risk="low")
+        answer = answer.replace(title=fix.title, files=fix.files, risk=fix.risk)
     prompt_section = section(
         "Your earlier answer, which stands: mend these tests, and submit only the fields that change",
         *(f"Claim: {each.claim}" for each in diagnosis.hypotheses if each.confirmed),

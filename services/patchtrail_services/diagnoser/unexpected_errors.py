@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from patchtrail_agent.tools.toolbox import Rejected
+from patchtrail_agent.tools.rejected import Rejected
 from patchtrail_contracts.artifacts import Diagnosis, Hypothesis
 from patchtrail_contracts.events import Analyzed
 from patchtrail_runtime.job import Job

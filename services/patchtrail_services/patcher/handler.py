@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Sequence
 
 from patchtrail_agent.editing import Edit, EditRefused, Policy, check_edits
+from patchtrail_agent.editing.scope import is_accounted_for
 from patchtrail_contracts.base import Blob
 from patchtrail_contracts.events import Diagnosed, Drafted, PatchApplied, PatchesReverted, Planned
 from patchtrail_contracts.failure import FailureClass
@@ -34,7 +35,11 @@ async def patch(job: Job) -> PatchApplied:
     def allowed(path: str) -> str | None:
         if path in frozen:
             return f"{path} holds the frozen reproduction, which a patch may not change."
-        return None if path in node.files else f"{path} is not among the files of the plan's step {node.id}."
+        return (
+            None
+            if is_accounted_for(path, node, draft)
+            else f"{path} is not among the files of the plan's step {node.id}."
+        )
 
     return await _apply(job, draft.changes, Policy(run.settings.protected, allowed))
 

@@ -2,9 +2,11 @@
 
 import posixpath
 
-from patchtrail_agent.context.prompt import build_prompt, failed_attempt
+from patchtrail_agent.context.last_attempt import last_attempt
+from patchtrail_agent.context.prompt import build_prompt
+from patchtrail_agent.editing.scope import goes_with_any_change
 from patchtrail_agent.loop import Goal, run_model_loop
-from patchtrail_agent.tools.schemas import Node, SubmitPlan
+from patchtrail_agent.tools.submissions import Node, SubmitPlan
 from patchtrail_agent.tools.toolbox import Rejected, Toolbox
 from patchtrail_contracts.artifacts import Plan, TaskNode
 from patchtrail_contracts.events import Analyzed, Diagnosed, Planned
@@ -27,20 +29,22 @@ async def plan(job: Job) -> Planned:
         title = " ".join(job.redact(submitted.title).split())
         if not title:
             raise Rejected("give a title")
-        return Planned(job.ledger.keep(Plan(title, nodes)), order)
+        return Planned(job.ledger.keep(Plan(title, nodes, submitted.notes)), order)
 
     if small := await _one_node(job):
         return await accept(small)
     return await run_model_loop(
-        job, await build_prompt(job, await failed_attempt(job)), Toolbox(job), Goal(SubmitPlan, accept)
+        job, await build_prompt(job, await last_attempt(job)), Toolbox(job), Goal(SubmitPlan, accept)
     )
 
 
 async def _one_node(job: Job) -> SubmitPlan | None:
-    """Only where analysis and diagnosis both see low risk, and nothing since gives cause to think again."""
+    """Only where analysis and diagnosis see no high risk, and nothing since gives cause to think again."""
     analysis = await job.ledger.load(job.run.result(Analyzed).analysis)
     fix = (await job.ledger.load(job.run.result(Diagnosed).diagnosis)).small_fix
-    if not fix or len(fix.files) > MOST_SMALL_FIX_FILES or analysis.risk_level != "low":
+    if not fix or analysis.risk_level == "high":
+        return None
+    if sum(not goes_with_any_change(path) for path in fix.files) > MOST_SMALL_FIX_FILES:
         return None
     # A child's history lacks the plans that its parent went on to make.
     if job.run.guidance or job.run.started.parent:
@@ -49,9 +53,9 @@ async def _one_node(job: Job) -> SubmitPlan | None:
     for record in job.history:
         if isinstance(record.event, Planned):
             earlier = [(node.files, node.risk) for node in (await job.ledger.load(record.event.plan)).nodes]
-            if record.seq > diagnosed or earlier != [(fix.files, "low")]:
+            if record.seq > diagnosed or earlier != [(fix.files, fix.risk)]:
                 return None
-    return SubmitPlan(fix.title, (Node(fix.title, fix.files, " ".join(analysis.success_criteria), "low"),))
+    return SubmitPlan(fix.title, (Node(fix.title, fix.files, " ".join(analysis.success_criteria), fix.risk),))
 
 
 def _task_node(number: int, node: Node) -> TaskNode:
@@ -64,6 +68,7 @@ def _task_node(number: int, node: Node) -> TaskNode:
         success_criteria=(node.done_when,),
         risk=node.risk,
         depends_on=after,
+        check=node.check,
     )
 
 

@@ -11,7 +11,7 @@ from patchtrail_forge.pull_request.pictures import unread_pictures
 from patchtrail_services.pr_builder.run_summary import RunSummary
 from patchtrail_testing.ids import short_name
 
-Topic = Literal["expectations", "cause", "change", "proof", "risks", "note", "issue"]
+Topic = Literal["expectations", "cause", "change", "proof", "risks", "facts", "note", "issue"]
 
 MOST_LISTED = 10
 _PLAIN_URL = re.compile(r"https?://[\w.:/%~-]+")
@@ -33,6 +33,7 @@ def sections_of(run: RunSummary) -> list[Section]:
         Section("change", words.change, _change(run, words)),
         Section("proof", words.proof, _proof(run, words)),
         Section("risks", words.risks, _risks(run, words)),
+        Section("facts", words.facts, _bullets(prose(it.text) for it in run.review.notes if it.kind == "fact")),
         Section(
             "note", words.note, _paragraphs(*(f"> {prose(line)}" for line in run.note.splitlines() if line.strip()))
         ),
@@ -51,8 +52,8 @@ def _cause(run: RunSummary) -> str:
         f"{prose(hypothesis.claim)} ({_some([f'{span.path}:{span.start}' for span in hypothesis.evidence])})"
         if hypothesis.evidence
         else prose(hypothesis.claim)
-        for hypothesis in run.diagnosis.hypotheses
-        if hypothesis.confirmed
+        for place, hypothesis in enumerate(run.diagnosis.hypotheses)
+        if hypothesis.confirmed and place not in run.review.unconfirmed
     ]
     return _paragraphs(prose(run.analysis.phenomenon), *claims)
 
@@ -100,6 +101,7 @@ def _risks(run: RunSummary, words: Phrases) -> str:
     ]
     return _bullets(
         [
+            *(words.gap.format(text=prose(note.text)) for note in run.review.notes if note.kind != "fact"),
             *map(prose, run.review.risks[:MOST_LISTED]),
             *remarks[:MOST_LISTED],
             words.more.format(count=len(remarks) - MOST_LISTED) if len(remarks) > MOST_LISTED else "",

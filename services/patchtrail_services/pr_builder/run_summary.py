@@ -53,6 +53,9 @@ async def read_summary(job: Job) -> RunSummary:
     run = job.run
     plan, drafts = await load(run.result(e.Planned).plan), run.records(e.Drafted)
     diagnosed = [record.event for record in job.history if isinstance(record.event, e.Diagnosed)]
+    # A reviewer's counter-example adds to a reproduction, and rewrites nothing.
+    reviews = [await job.ledger.load(it.event.review) for it in job.history if isinstance(it.event, e.Reviewed)]
+    diagnosed = [event for event in diagnosed if not any(event.diagnosis == review.extended for review in reviews)]
     reproductions = {(await job.ledger.load(event.diagnosis)).changes for event in diagnosed if not event.failure}
     report = await load(run.result(e.TestsCompared).report)
     parent = run.started.parent

@@ -1,36 +1,104 @@
-"""Asks a model to review the patch. It sees the record and the diff, and nothing that the coder said."""
+"""Asks a model to review the patch. It sees the record, the diff and what was admitted, but no coder's summary."""
 
-from patchtrail_agent.context.prompt import build_prompt, diff_text, frozen_tests, section
+from typing import NamedTuple
+
+from patchtrail_agent.context.prompt import build_prompt, diff_text, frozen_tests, note_rows, section
+from patchtrail_agent.context.workspace_reader import shortened
+from patchtrail_agent.editing.scope_limits import standing_drafts
 from patchtrail_agent.loop import Goal, run_model_loop
-from patchtrail_agent.tools.schemas import SubmitReview
+from patchtrail_agent.tools.submissions import SubmitReview
 from patchtrail_agent.tools.toolbox import Rejected, Toolbox
-from patchtrail_contracts.events import TestsCompared
+from patchtrail_contracts.artifacts import Draft, StageNote
+from patchtrail_contracts.events import Analyzed, Diagnosed, Planned, TestsCompared
 from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.verdict import Remark, Review
 from patchtrail_runtime.job import Job
+from patchtrail_services.reviewer.cause_checks import CauseChecks
+from patchtrail_services.reviewer.counterexample import extended_diagnosis, scope_of_review
 from patchtrail_testing.ids import files_of
+from patchtrail_testing.summary import listed
 
 REDO = {"redo_patch": Stage.CODE, "redo_tests": Stage.FREEZE, "redo_diagnosis": Stage.DIAGNOSE}
 
 
+class Gap(NamedTuple):
+    note: StageNote
+    #: No edit came after it, so an unmet criterion is still unmet.
+    is_final: bool
+
+
 async def ask_model(job: Job, remarks: tuple[Remark, ...]) -> tuple[Review, Stage | None]:
     """The review, with the rules' remarks, and the stage to redo if the model does not approve."""
+    toolbox = Toolbox(job, scope_of_review(job))
+    causes = CauseChecks(job, toolbox.shell)
+    drafts = list((await standing_drafts(job)).values())
+    remarks += tuple(
+        Remark(
+            "scope", "widened", f"Changed beyond the plan: {listed(each.paths, 5)}. {job.redact(each.reason)}", False
+        )
+        for draft in drafts
+        for each in draft.widened
+    )
+    notes = await _notes(job, drafts)
+    gaps = [Gap(note, bool(drafts) and note in drafts[-1].notes) for note in notes if note.kind != "fact"]
+
+    async def accept(submitted: SubmitReview, step: str) -> tuple[Review, Stage | None]:
+        still_open = [
+            gap.note
+            for number, gap in enumerate(gaps, 1)
+            if number not in submitted.closed or (gap.is_final and gap.note.kind == "unmet")
+        ]
+        facts = [note for note in notes if note.kind == "fact"]
+        review = Review(remarks, True, submitted.reason, submitted.risks, notes=(*still_open, *facts))
+        if not (redo := REDO.get(submitted.verdict)):
+            unmet = [f"criterion {number}" for number in submitted.unmet]
+            if unmet := unmet + [note.text for note in still_open if note.kind == "unmet"]:
+                raise Rejected(
+                    f"a patch with an unmet success criterion cannot be approved ({'; '.join(unmet)})",
+                    ". Ask for redo_patch, or for redo_diagnosis if the criterion is wrong.",
+                )
+            check = await causes.require_cause(submitted.check, step)
+            return review.replace(unconfirmed=causes.unconfirmed, cause_check=check), None
+        if not submitted.reason.strip():
+            raise Rejected("give the reason for the redo")
+        objection = Remark("scope" if redo is Stage.CODE else "tests_description", "model", submitted.reason, True)
+        review = review.replace(remarks=(*remarks, objection), approved=False)
+        if redo is Stage.CODE and toolbox.drafts.changes:
+            return review.replace(extended=job.ledger.keep(await extended_diagnosis(job, toolbox, step))), Stage.FREEZE
+        return review, redo
+
     tests = await job.ledger.load(job.run.result(TestsCompared).report)
     ran = f"{len(tests.ran)} ran, in {len(files_of(tests.ran))} files"
+    commands = [edit for draft in drafts for edit in draft.by_commands]
     prompt = await build_prompt(
         job,
-        section("The patch", await diff_text(job, frozen_tests(job), job.run.workspace, context=2)),
+        await _plan(job),
+        section("The patch", await diff_text(job, frozen_tests(job), job.run.workspace, context=5)),
+        section("Written by commands", *(f"- {listed(it.paths, 5)}: {shortened(it.command, 300)}" for it in commands)),
         section("Tests", f"{ran}: {len(tests.fixed)} turned green, {len(tests.broken)} broke."),
+        await causes.run(),
+        section(
+            "Facts from the coders", *note_rows([it for draft in drafts for it in draft.notes if it.kind == "fact"])
+        ),
+        section(
+            "Known gaps, which go in the pull request unless you find them closed",
+            *(f"{number}. {row}" for number, row in enumerate(note_rows([gap.note for gap in gaps]), 1)),
+        ),
         section("Remarks to weigh", *(f"- {remark.path or ''} {remark.message}" for remark in remarks)),
     )
-    verdict = await run_model_loop(job, prompt, Toolbox(job), Goal(SubmitReview, _explained))
-    redo = REDO.get(verdict.verdict)
-    if redo:
-        remarks += (Remark("scope" if redo is Stage.CODE else "tests_description", "model", verdict.reason, True),)
-    return Review(remarks, redo is None, verdict.reason, verdict.risks), redo
+    return await run_model_loop(job, prompt, toolbox, Goal(SubmitReview, accept))
 
 
-async def _explained(submitted: SubmitReview, _: str) -> SubmitReview:
-    if submitted.verdict in REDO and not submitted.reason.strip():
-        raise Rejected("give the reason for the redo")
-    return submitted
+async def _notes(job: Job, drafts: list[Draft]) -> list[StageNote]:
+    """Those of every stage that stands, in the route's order."""
+    run, load = job.run, job.ledger.load
+    notes = [*(await load(run.result(Analyzed).analysis)).notes, *(await load(run.result(Diagnosed).diagnosis)).notes]
+    notes += (await load(run.result(Planned).plan)).notes
+    return list(dict.fromkeys([*notes, *(note for draft in drafts for note in draft.notes)]))
+
+
+async def _plan(job: Job) -> str:
+    plan = await job.ledger.load(job.run.result(Planned).plan)
+    # A plan that was made by rule only repeats the success criteria.
+    nodes = [node for node in plan.nodes if node.output != plan.title]
+    return section("The plan", *(f"- {node.output} Done when: {' '.join(node.success_criteria)}" for node in nodes))

@@ -12,7 +12,8 @@ from patchtrail_contracts.search_results import Findings, Symbol, Understanding
 from patchtrail_contracts.stages import Stage
 from patchtrail_runtime.job import Handler, Job
 
-MOST_NAMED = 8
+MOST_NAMED = 12
+MOST_NAMESAKES = 3
 _NAME = re.compile(r"((?P<path>[^:]+\.\w+)::)?(?P<name>[\w$]+((\.|::)[\w$]+)*)(\(\))?")
 
 
@@ -31,7 +32,7 @@ async def understand(job: Job) -> Understood:
 
 
 def _named(index: CodeIndex, scope: Sequence[str], findings: Findings) -> tuple[Symbol, ...]:
-    """For each name its only definition, or the one that the first method's class has, or the best-ranked."""
+    """For each name its only definition, or the one that the first method's class has, or the best-ranked few."""
     rank = {file.path: place for place, file in enumerate(findings.files)}
     named: list[Symbol] = []
     for term in filter(None, map(_NAME.fullmatch, scope[:MOST_NAMED])):
@@ -41,8 +42,9 @@ def _named(index: CodeIndex, scope: Sequence[str], findings: Findings) -> tuple[
             by_class = {(symbol.path, owner_of(symbol.name)): symbol for symbol in found}
             ancestry = index.graph.ancestry(named[0]) if named else []
             ranked = sorted((symbol for symbol in found if symbol.path in rank), key=lambda symbol: rank[symbol.path])
-            found = [by_class[each] for each in ancestry if each in by_class] or ranked
-        named += found[:1]
+            inherited = [by_class[each] for each in ancestry if each in by_class]
+            found = inherited[:1] or ranked or (found if len(found) <= MOST_NAMESAKES else [])
+        named += found[:MOST_NAMESAKES]
     return tuple(dict.fromkeys(named))
 
 

@@ -101,7 +101,7 @@ def _adding(pages):
     guess = {
         "claim": "PAGES lacks them.",
         "evidence": ["portal/app.py::load_page"],
-        "check": "grep PAGES portal/app.py",
+        "check": f"! grep /{pages[0]} portal/app.py",
     }
     facts = {"symptom": "Pages are missing.", "trigger": "Asking for one.", "scope": ["PAGES"], "risk": "low"}
     entries = "".join(f'"/{page}": "{page.title()}", ' for page in pages)

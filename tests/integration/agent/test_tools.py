@@ -125,11 +125,9 @@ async def test_after_a_failed_edit_only_the_edit_is_sent_again(demo_run):
     assert "Said just once." in (await demo_run.pull_request_body())
 
 
-async def test_a_submit_that_lacks_a_field_is_told_what_its_stage_takes(demo_run):
-    await demo_run.passes(
-        Stage.REVIEW, script(review=[reply(call("submit")), reply(call("submit", verdict="approve"))])
-    )
-    assert "redo_diagnosis" in demo_run.model.requests[-1].body["messages"][-1]["content"]
+async def test_another_stages_result_is_refused_with_the_name_of_the_right_one(demo_run):
+    await demo_run.passes(Stage.ANALYZE, script(analyze=[*script()["review"], *script()["analyze"]]))
+    assert "submit_analysis" in demo_run.tool_results("analyze")[0]
 
 
 async def test_evidence_may_be_a_bare_name_unless_that_is_unclear(demo_run):
@@ -168,7 +166,7 @@ async def test_the_models_tools_see_its_drafts(demo_run):
         call("read", at="Auth.restore_session"),
         call("run", command="echo junk > junk.txt; grep -c await portal/auth.py"),
         call("read", at="portal"),
-        call("run"),
+        call("test"),
     )
     done = await demo_run.fix(script(code=[looking, reply(call("submit", summary="Awaited."))]))
     _, read, grep, name, run, folder, test = demo_run.tool_results("code")
@@ -178,6 +176,6 @@ async def test_the_models_tools_see_its_drafts(demo_run):
     assert re.search("route_guard.*Auth.restore_session", name.removeprefix(read))
     assert re.findall(r"\d+", run) == ["0", "3"]
     assert "tokens.py" in folder.split()
-    assert test.startswith("1 passed")
+    assert test.startswith("4 passed")
     changed = git(demo_run.repo, "diff", "--name-only", "main", done.branch).decode().split()
     assert changed == ["portal/auth.py", "tests/test_pages.py"]

@@ -5,9 +5,9 @@ import re
 import pytest
 
 from patchtrail_agent.context.workspace_reader import Reader
+from patchtrail_agent.tools.named_tests import find_tests
 from patchtrail_contracts.events import TestsCompared
 from patchtrail_contracts.stages import Stage
-from patchtrail_services.diagnoser.criteria import find_tests
 from patchtrail_testing.labels import FROZEN_ON_BASE
 from patchtrail_workspace.objects import File
 from tests.support.repos import make_repo, store_head
@@ -78,7 +78,8 @@ async def test_a_fixture_that_is_named_like_a_test_is_not_run_as_one(trees, tmp_
 
 async def test_a_test_that_is_red_from_an_unforeseen_crash_is_shown_to_its_writer_once(demo_run):
     edit, submit = script()["diagnose"][0]["calls"]
-    crashing = edit | {"text": edit["text"].replace("self.now += LIFETIME", "self.now += {}['ends']")}
+    visit = "await load_page(self.auth, '/dashboard', self.cookie)"
+    crashing = edit | {"text": edit["text"].replace("self.now += LIFETIME", f"{visit}; self.now += {{}}['ends']")}
     mend = call("edit", search="{}['ends']", text="LIFETIME")
     await demo_run.passes(Stage.DIAGNOSE, script(diagnose=[reply(crashing, submit), reply(mend, call("submit"))]))
     assert len(demo_run.requests("diagnose")) == 2

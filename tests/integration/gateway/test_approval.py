@@ -29,7 +29,7 @@ async def test_an_earlier_stages_high_risk_waits_whatever_the_plan_says(site, re
 
 
 async def test_no_answer_approves_even_if_the_next_plan_calls_itself_safe(site):
-    run = await site.fix(small_fix("medium", plan=RISKY_PLAN))
+    run = await site.fix(small_fix(diagnosed={"risk": None}, plan=RISKY_PLAN))
     assert await answered(site, run, key="supplied-again-0123456789") == run
     site.model.script["plan"] = plan(node("portal/auth.py"))
     for message in ("is this ok", "yes", "approve"):

@@ -1,4 +1,4 @@
-"""A small fix of low risk is planned by rule, and anything else by a model."""
+"""A small fix that is not of high risk is planned by rule, and anything else by a model."""
 
 import pytest
 
@@ -22,7 +22,11 @@ FOUR = ("app", "auth", "guard", "tokens")
 
 async def test_a_small_fix_gets_its_plan_with_no_model_call(demo_run):
     done = await demo_run.fix(
-        small_fix(code=[reply(call("edit", search=BUG, text=FIX), call("submit", summary="Awaited."))])
+        small_fix(
+            "medium",
+            {"risk": "medium"},
+            code=[reply(call("edit", search=BUG, text=FIX), call("submit", summary="Awaited."))],
+        )
     )
     assert done.task.status == "completed"
     assert demo_run.run.find(Planned)
@@ -41,7 +45,6 @@ async def test_that_plan_binds_the_coder_to_its_files(demo_run):
     ("analysed", "diagnosed"),
     [
         ("high", {}),
-        ("low", {"risk": "medium"}),
         ("low", {"risk": None}),
         ("low", {"files": ["auth.py"]}),
         ("low", {"files": [f"portal/{name}.py" for name in FOUR]}),

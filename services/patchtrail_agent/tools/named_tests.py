@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from patchtrail_agent.context.workspace_reader import NoSuchPlace, Reader
-from patchtrail_agent.tools.toolbox import Rejected
+from patchtrail_agent.tools.rejected import Rejected
 from patchtrail_code.languages import language_of
 from patchtrail_code.languages.file_roles import is_runnable_test
 from patchtrail_contracts.test_results import TestRun

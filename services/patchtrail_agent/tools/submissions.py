@@ -1,0 +1,93 @@
+"""The result of each stage, as a model submits it. Docstrings and descriptions here are part of the prompt."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from patchtrail_contracts.artifacts import IssueKind, Risk, StageNote
+from patchtrail_contracts.base import Value
+
+
+def doc(description: str) -> Meta:
+    return Meta(description=description)
+
+
+Text = Annotated[str, Meta(min_length=1)]
+Texts = tuple[str, ...]
+Notes = tuple[StageNote, ...]
+
+
+class SubmitAnalysis(Value):
+    """Ends the analyze stage."""
+
+    kind: Annotated[IssueKind, doc("docs and refactor are only for work that changes no behaviour.")]
+    trigger: Annotated[str, doc("The input or situation that brings the problem on.")]
+    scope: Annotated[Texts, doc("Code that the work likely needs, best first: name, Class.method or path::name.")]
+    criteria: Annotated[Texts, doc("What must be true when the issue is resolved, one observable behaviour each.")]
+    risk: Risk
+    symptom: Annotated[str, doc("What goes wrong or is missing, if the title does not say it.")] = ""
+    constraints: Annotated[Texts, doc("What must stay as it is.")] = ()
+    unknowns: Annotated[Texts, doc("What the issue leaves open.")] = ()
+    language: Annotated[str, doc("The issue's language as an ISO 639-1 code, if it is not English.")] = "en"
+    notes: Notes = ()
+
+
+class SubmittedHypothesis(Value):
+    claim: Annotated[Text, doc("The cause, as a maintainer will read it in the pull request.")]
+    evidence: Annotated[Texts, doc("Where it is in the base: Class.method, path::name or path:10-20.")]
+    check: Annotated[Text, doc("A command that exits 0 on the base, and no longer once the cause is removed.")]
+
+
+class SubmitDiagnosis(Value):
+    """Ends the diagnose stage. It runs your checks and tests, and is refused if they prove nothing."""
+
+    hypotheses: Annotated[tuple[SubmittedHypothesis, ...], doc("Usually one.")]
+    tests: Annotated[Texts, doc('The name or id of a test for each criterion ("" if none can), or one for all.')] = ()
+    title: Annotated[str, doc("The commit's subject. With files and risk, it saves a small fix the plan stage.")] = ""
+    files: Annotated[Texts, doc("The files that the fix will change, without your tests.")] = ()
+    risk: Risk | None = None
+    notes: Notes = ()
+
+
+class Node(Value):
+    change: Annotated[Text, doc("What to do, for a coder who has not seen your reasoning.")]
+    files: Texts
+    done_when: Annotated[Text, doc("What the reviewer should find true of this node.")]
+    risk: Risk
+    after: Annotated[tuple[int, ...], doc("The nodes that it needs, counted from 1.")] = ()
+    check: Annotated[str, doc("A command that must exit 0 when this node is done.")] = ""
+
+
+class SubmitPlan(Value):
+    """Ends the plan stage."""
+
+    title: Annotated[Text, doc("The commit's subject, in the project's style.")]
+    nodes: tuple[Node, ...]
+    notes: Notes = ()
+
+
+class SubmitPatch(Value):
+    """Ends the code stage, and hands in all your edits."""
+
+    summary: Annotated[Text, doc("What changed and why, in a few sentences for the pull request.")]
+    notes: Notes = ()
+
+
+class SubmitReview(Value):
+    """Ends the review stage."""
+
+    verdict: Literal["approve", "redo_patch", "redo_tests", "redo_diagnosis"]
+    reason: Annotated[
+        str, doc("For a redo, what is wrong and what must change. Otherwise, your answer to remarks.")
+    ] = ""
+    risks: Annotated[Texts, doc("What could surprise the maintainer. They go in the pull request.")] = ()
+    unmet: Annotated[tuple[int, ...], doc("The numbers of the success criteria that the patch does not meet.")] = ()
+    closed: Annotated[tuple[int, ...], doc("The numbers of the known gaps that no longer hold.")] = ()
+    check: Annotated[str, doc("Only when you are asked for a check of the cause.")] = ""
+
+
+class SubmitCause(Value):
+    """Ends the classify stage."""
+
+    verdict: Literal["implementation", "root_cause", "test_selection", "environment", "permission", "unclear"]
+    reason: Annotated[Text, doc("What the next attempt must do differently. Do not quote the patch.")]

@@ -1,0 +1,42 @@
+"""Makes functions fail when they are entered, to find out which tests run them."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from tree_sitter import Node
+
+from patchtrail_code.languages import NODES
+from patchtrail_code.languages.language import Language
+
+_FUNCTION = re.compile("function|method|constructor|func_literal")
+
+
+def body_of(node: Node) -> Node | None:
+    """None unless the node is a function whose body is a block."""
+    body = node.child_by_field_name("body") if _FUNCTION.search(node.type) else None
+    return body if body and body.type in NODES.blocks else None
+
+
+def bodies_on(node: Node, lines: range) -> Iterator[Node]:
+    """The bodies of the functions that have any of these lines, which count from 1."""
+    pending = [node]
+    while pending:
+        node = pending.pop()
+        if node.start_point[0] + 1 < lines.stop and node.end_point[0] + 1 >= lines.start:
+            pending += node.named_children
+            if body := body_of(node):
+                yield body
+
+
+def with_tripwires(language: Language, content: bytes, bodies: Iterable[Node]) -> bytes:
+    failure = language.failing_statement
+    for body in sorted(bodies, key=lambda body: -body.start_byte):
+        if not body.child_count or body.children[0].type != "{":
+            place = body.start_byte
+            indent = content[content.rfind(b"\n", 0, place) + 1 : place]
+            statement = failure + (b"\n" + indent if indent.isspace() else b"; ")
+        else:
+            first = next((each for each in body.children if each.type in NODES.first_statements), None)
+            place, statement = first.end_byte if first else body.start_byte + 1, failure
+        content = content[:place] + statement + content[place:]
+    return content
