@@ -10,6 +10,7 @@ from patchtrail_contracts.sandbox import Environment
 from patchtrail_contracts.settings import Delivery, ModelChoice, Settings
 from patchtrail_contracts.stages import ORCHESTRATOR, SERVICES
 from patchtrail_gateway.issues import read_issue
+from patchtrail_gateway.model_settings import keys_in, model_in
 from tests.support.demo_project import DemoProject
 from tests.support.handler_harness import HandlerHarness
 from tests.support.paths import SEARCH_PATH
@@ -41,17 +42,23 @@ class DirectRun(DemoProject):
     async def pull_request_body(self):
         return (await self.ledger.load(self.run.result(Described).pull_request)).body
 
-    async def _drive(self, script, should_stop, delivery="branch", **settings):
+    async def _drive(self, script, should_stop, delivery="branch", variables=None, issue=None, **settings):
+        """`script` may also be a vendor's stand-in. `variables` then add to those that point at it."""
         services = consumers(SERVICES, self.resources)
-        with ScriptedModel(script) as self.model:
+        with script if isinstance(script, ScriptedModel) else ScriptedModel(script) as self.model:
+            model = ModelChoice(self.model.url, "scripted")
+            if variables := getattr(self.model, "variables", {}) | (variables or {}):
+                model = model_in(variables)
             harness = await HandlerHarness(self.resources).start(
                 self.repo,
-                issue=read_issue(str(demo.ISSUE)),
+                issue=issue or read_issue(str(demo.ISSUE)),
                 settings=Settings(**settings),
                 environment=Environment(str(self.repo), SEARCH_PATH),
                 delivery=Delivery(delivery),
-                model=ModelChoice(self.model.url, "scripted"),
+                model=model,
             )
+            for url, credential in keys_in(variables, model).items():
+                self.resources.keys.add_for_run(harness.id, url, credential)
             self.run = await harness.run()
             while not should_stop():
                 await services[ORCHESTRATOR].handle(Pointer(harness.id, self.run.version))

@@ -49,21 +49,9 @@ def _openai_client(endpoint: ModelEndpoint, credential: Credential, path: str = 
 
 
 def _compatible(endpoint: ModelEndpoint, credential: Credential) -> Model:
-    from pydantic_ai.models.openai import OpenAIChatModel
-    from pydantic_ai.profiles.openai import OpenAIModelProfile
-    from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
+    from patchtrail_agent.providers.compatible import CompatibleModel
 
-    # What is right for most servers, and harmless for the rest.
-    profile = OpenAIModelProfile(
-        json_schema_transformer=None,
-        openai_supports_strict_tool_definition=False,
-        openai_supports_prompt_cache_breakpoints=False,
-        openai_chat_supports_max_completion_tokens=False,
-        openai_chat_streaming_repeats_usage_totals=True,
-        openai_chat_completion_tokens_omit_reasoning=True,
-    )
-    provider = OpenAICompatibleProvider(COMPATIBLE, openai_client=_openai_client(endpoint, credential), profile=profile)
-    return OpenAIChatModel(endpoint.name, provider=provider)
+    return CompatibleModel(endpoint.name, _openai_client(endpoint, credential))
 
 
 def _openai(endpoint: ModelEndpoint, credential: Credential) -> Model:

@@ -10,6 +10,7 @@ from pydantic_ai import exceptions as errors
 
 from patchtrail_agent.messages import ModelRequest
 from patchtrail_agent.providers.call import TIMEOUT_S, TOOL_CALLS_CURE, Call, Fault, ModelError
+from patchtrail_agent.providers.transport import Redirected
 from patchtrail_contracts.providers import PROVIDERS
 
 _AFTER_RESTART = "a local stack takes that up after `patchtrail down`"
@@ -23,7 +24,7 @@ _NO_TOOLS = re.compile(r"support (tool|function)|tool.*(requires?|not supported)
 def explained(call: Call, request: ModelRequest) -> Iterator[None]:
     try:
         yield
-    except (errors.ModelAPIError, errors.UnexpectedModelBehavior, errors.UserError) as error:
+    except Exception as error:  # A malformed answer can fail anywhere in an SDK.
         said = " ".join(str(getattr(error, "body", None) or error).split())
         status = getattr(error, "status_code", None)
         fault, problem = _diagnosis(error, status, said, call, request)
@@ -36,6 +37,8 @@ def _diagnosis(error: Exception, status: int | None, said: str, call: Call, requ
     provider, name = PROVIDERS[call.endpoint.provider], call.endpoint.name
     key = " or ".join(provider.key_variables)
     code = f" (HTTP {status})" if status else ""
+    if any(isinstance(cause, Redirected) for cause in _causes(error)):
+        return Fault.FINAL, f"redirects elsewhere, where the key is not sent; correct {provider.url_variable}"
     match error:
         case errors.ModelQuotaExceededError():
             return Fault.FINAL, f"says that the account has no credit left; add some, or set another {key}"
@@ -56,7 +59,7 @@ def _diagnosis(error: Exception, status: int | None, said: str, call: Call, requ
         return Fault.NO_MODEL, f"has no model `{name}`; name one that it has" + (
             f", such as {nearest}" if nearest else ""
         )
-    if status in (404, 405) or (type(error) is errors.ModelAPIError and "redirect" in said.lower()):
+    if status in (404, 405):
         usual = ", which most often ends in /v1" if provider.url.endswith("/v1") else ""
         return Fault.FINAL, f"does not serve this API there{code}; correct {provider.url_variable}{usual}"
     if isinstance(error, errors.UserError) or (status and status < 500 and status not in (408, 409)) or status == 501:
@@ -65,9 +68,7 @@ def _diagnosis(error: Exception, status: int | None, said: str, call: Call, requ
 
 
 def _connection(error: errors.ModelConnectionError, url_variable: str) -> tuple[Fault, str]:
-    causes: list[BaseException] = [error]
-    while (cause := causes[-1].__cause__ or causes[-1].__context__) and cause not in causes:
-        causes.append(cause)
+    causes = _causes(error)
     if any(isinstance(cause, ssl.SSLCertVerificationError) for cause in causes):
         cure = f"set SSL_CERT_FILE to its authority's certificate; {_AFTER_RESTART}"
         return Fault.FINAL, f"has a certificate that is not trusted; {cure}"
@@ -77,3 +78,10 @@ def _connection(error: errors.ModelConnectionError, url_variable: str) -> tuple[
     reason = os.strerror(root.errno or 0) if isinstance(root, ConnectionError) else str(root) or type(root).__name__
     cure = f"start it, correct {url_variable}, or check HTTPS_PROXY ({_AFTER_RESTART})"
     return Fault.BROKEN, f"does not answer ({reason}); {cure}"
+
+
+def _causes(error: BaseException) -> list[BaseException]:
+    causes = [error]
+    while (cause := causes[-1].__cause__ or causes[-1].__context__) and cause not in causes:
+        causes.append(cause)
+    return causes

@@ -8,11 +8,17 @@ import msgspec
 from patchtrail_agent.providers.call import CONNECT_S, LOOPBACK, TIMEOUT_S
 
 
+class Redirected(httpx2.TransportError):
+    """Following it would carry a key that is not in `Authorization` to another server."""
+
+
 class _Client(httpx2.AsyncClient):
     async def send(self, request: httpx2.Request, **options: Any) -> httpx2.Response:
-        # A redirect would carry a key that is not in `Authorization` to another server.
         options["follow_redirects"] = False
         response = await super().send(request, **options)
+        if response.has_redirect_location:
+            await response.aclose()
+            raise Redirected(f"HTTP {response.status_code}")
         if response.status_code != 200 or "event-stream" in response.headers.get("content-type", ""):
             return response
         try:
