@@ -16,7 +16,7 @@ from patchtrail_testing.recipes.javascript import JavaScript
 from patchtrail_testing.runners import RUNNERS, AnyCommand, Runner, recognise
 
 _PYTHON_MARKERS = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini")
-_MANIFESTS = dict(runner.manifest for runner in RUNNERS if runner.manifest)
+_MANIFESTS = {file: command for runner in RUNNERS for file, command in runner.manifests.items()}
 _MARKERS = (*_PYTHON_MARKERS, "AGENTS.md", "manage.py", "package.json", *_MANIFESTS)
 _CODE = re.compile(r"(?m)`([^`\n]+)`|^\s*(?:\$ )?([^`\n]+)$")
 _BY_PACKAGE_MANAGER = re.compile(r"(?:npm|yarn|pnpm) (?:run )?test|npm t|bun run test")
@@ -73,8 +73,8 @@ class Project:
             if command := self._documented(folder) or self._conventional(folder):
                 runner = self.runner(command, folder)
                 outer = next((suites[each] for each in parents(folder) if each in suites), None)
-                # Maven builds its modules from the top.
-                if not (outer and outer.name == runner.name == "maven"):
+                # Maven and Gradle build their modules from the top.
+                if not (outer and outer.name == runner.name in ("maven", "gradle")):
                     suites[folder] = runner
         if len(suites) > 1 and self._only_delegates(suites):
             suites.pop(".", None)
@@ -109,7 +109,8 @@ class Project:
             manager = JavaScript(self.files, JavaScript.root_of(self.files, folder) or folder).manager
             return "bun run test" if manager == "bun" else f"{manager} test"
         for marker, command in _MANIFESTS.items():
-            if self._has(folder, marker):
+            # An app's `android/` folder has a Gradle build, and often no tests.
+            if self._has(folder, marker) and (tests or folder == "." or "gradle" not in marker):
                 return command
         if folder != "." or not (tests or self._has(folder, "Makefile")):
             return None

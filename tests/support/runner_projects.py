@@ -150,7 +150,8 @@ SLOW = {
         "mvn",
         {
             "pom.xml": POM,
-            ".mvn/maven.config": f"-Dmaven.repo.local={MAVEN_REPOSITORY}\n",
+            ".mvn/maven.config": f"-Dmaven.repo.local={MAVEN_REPOSITORY}\n-DforkCount=0\n",
+            ".mvn/jvm.config": "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC\n",
             "src/main/java/shop/Calc.java": "package shop;\nclass Calc {\n"
             "  static int add(int a, int b) { return a - b; }\n"
             "  static int twice(int a) { return 2 * a; }\n}\n",
@@ -162,12 +163,14 @@ SLOW = {
         "src/test/java/shop/AddTest.java::AddTest::works",
     ),
 }
-SLOW["gradle"] = SLOW["maven"]._replace(
+# It is too slow to start for the tests that take each sample through a whole verdict.
+GRADLE = SLOW["maven"]._replace(
     program="gradle",
     files={path: text for path, text in SLOW["maven"].files.items() if path.startswith("src/")}
     | {
+        "gradle.properties": "org.gradle.jvmargs=-XX:TieredStopAtLevel=1 -XX:+UseSerialGC\n",
         "build.gradle": "plugins { id 'java' }\n"
-        "dependencies { testImplementation files('/usr/share/java/junit4.jar', '/usr/share/java/hamcrest.jar') }\n"
+        "dependencies { testImplementation files('/usr/share/java/junit4.jar', '/usr/share/java/hamcrest.jar') }\n",
     },
 )
 

@@ -22,7 +22,7 @@ _INTEGRATION_TEST = re.compile(r"(?:^|/)tests/([^/]+?)(?:/main)?\.rs$")
 
 class Cargo(Runner):
     name = "cargo"
-    manifest = ("Cargo.toml", "cargo test")
+    manifests = {"Cargo.toml": "cargo test"}
     configuration = r"nextest\.toml"
     spellings = (("cargo", "test"),)
     valued = ("-p", "--package", "-F", "--features", "-j", "--jobs", "--profile", "--target", "--test-threads")

@@ -29,7 +29,7 @@ class _Event(msgspec.Struct, rename="pascal"):
 
 class GoTest(Runner):
     name = "go"
-    manifest = ("go.mod", "go test ./...")
+    manifests = {"go.mod": "go test ./..."}
     spellings = (("go", "test"),)
     valued = ("-tags", "-timeout", "-count", "-p", "-parallel", "-mod", "-coverprofile", "-covermode", "-ldflags")
     suffixes = ("_test.go",)

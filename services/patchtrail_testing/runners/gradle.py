@@ -17,7 +17,9 @@ GRADLE_HOME = 'export GRADLE_USER_HOME="${GRADLE_USER_HOME:-$HOME/.gradle}"'
 
 class Gradle(Runner):
     name = "gradle"
-    manifest = ("build.gradle", "gradle test")
+    manifests = {"gradlew": "./gradlew test"} | {
+        f"{name}.gradle{suffix}": "gradle test" for name in ("settings", "build") for suffix in ("", ".kts")
+    }
     spellings = (("gradle",), ("gradlew",))
     suffixes = (".java",)
     example = "src/test/java/shop/CartTest.java::CartTest::sumsTheTotal"

@@ -20,9 +20,11 @@ REPORTS = f"{SCRATCH}/reports"
 _SHIMMED = "node python python3 pytest coverage make go cargo bun"
 
 #: Lines of script that put the hooks in place. A program that is absent gets no shim, as scripts look for programs.
+#: uv must not install, and a task runner must not replay tests from its cache.
 INSTALL = f"""chmod +x {SCRATCH}/bin/*
 for name in {_SHIMMED}; do command -v $name >/dev/null && ln -s shim {SCRATCH}/bin/$name; done
 export PATH="{SCRATCH}/bin:$PATH" PYTHONPATH="{SCRATCH}/python${{PYTHONPATH:+:$PYTHONPATH}}"
+export UV_NO_SYNC=1 TURBO_FORCE=1 NX_SKIP_NX_CACHE=true
 export NODE_OPTIONS="--require {SCRATCH}/node/preload.cjs $NODE_OPTIONS\""""
 
 T = TypeVar("T")

@@ -27,8 +27,8 @@ class Runner(ABC):
     #: Its options whose value may be the next word. Any other bare word names a test.
     valued: ClassVar[Collection[str]] = ()
     suffixes: ClassVar[tuple[str, ...]] = ("",)
-    #: A file that shows a folder to be this runner's, and the command that then runs its tests.
-    manifest: ClassVar[tuple[str, str] | None] = None
+    #: The files that show a folder to be this runner's, each with the command that then runs its tests.
+    manifests: ClassVar[dict[str, str]] = {}
     #: Matches the names of the files that do nothing but configure it. They are judged as the base has them.
     configuration: ClassVar[str] = ""
     example: ClassVar[str] = ""

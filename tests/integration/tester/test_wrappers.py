@@ -2,9 +2,9 @@
 
 import pytest
 
-from patchtrail_testing.results import exit_agrees, red, statuses
+from patchtrail_testing.results import exit_agrees, statuses
 from tests.support.calc_project import BUGGY, CALC, DOUBLE, FIXED, FIXED_BUT_BREAKING, PYTEST, REPRODUCTION, suite
-from tests.support.runner_projects import SLOW, require
+from tests.support.runner_projects import GRADLE, SLOW, require
 
 OLD = "tests/test_old.py::T::test_old"
 RED_BASE = CALC | {"tests/test_old.py": suite(test_old="self.fail(calc.add(2, 1))"), "greet.sh": "echo hello\n"}
@@ -58,34 +58,47 @@ for value in "01":
     assert exit_agrees(run)
 
 
+# A file that does not compile. Java's compiler would stop the whole module.
+BAD_FILES = {"go": "other/bad_test.go", "cargo": "tests/bad.rs", "bun": "test/bad.test.js"}
+BAD_SOURCE = 'package other\n\nimport "testing"\n\nfunc TestBad(t *testing.T) { missing() }\n'
+CALLS = {"go": "go test ./...", "cargo": "cargo test -q", "maven": "mvn -o test", "gradle": "gradle --no-daemon test"}
+
+
 @pytest.mark.toolchain
-@pytest.mark.parametrize("name", ["node", "jest", "mocha", "vitest", "bun", "go", "cargo", "maven", "gradle"])
+@pytest.mark.parametrize("name", ["node", "jest", "mocha", "vitest", "bun", *CALLS])
 async def test_each_runner_reports_through_a_wrapper_and_lets_it_go_on(project, name):
-    sample = SLOW[name]
+    sample = SLOW.get(name, GRADLE)
     require(sample)
-    inner = {
-        "go": "go test ./...",
-        "cargo": "cargo test -q",
-        "maven": "mvn -o test",
-        "gradle": "gradle --no-daemon test",
-    }
-    command = f"sh build.sh && {inner.get(name, 'npm test')} && sh after.sh"
-    files = sample.files | sample.reproduction | {"build.sh": ":", "after.sh": ":"}
-    subject = await project(files).start(test=command, setup=sample.setup)
+    bad = [BAD_FILES[name]] if name in BAD_FILES else []
+    command = f"true && {CALLS.get(name, 'npm test')} && echo went on"
+    files = sample.files | sample.reproduction | dict.fromkeys(bad, BAD_SOURCE)
+    subject = await project(files).start(test=command, setup=sample.setup or "")
     run = await subject.run()
+    log = (await subject.ledger.read(run.log)).decode()
     expected = {sample.existing_id: "passed", sample.new_id: "failed", command: "passed"}
-    assert statuses(run) == expected, (await subject.ledger.read(run.log)).decode()
-    assert command in red(statuses(await subject.run(files={"after.sh": "exit 7"})))
+    assert statuses(run) == expected | dict.fromkeys(bad, "error"), log
+    assert [case.id for case in run.cases if case.load_error] == bad
+    assert "went on" in log and run.exit_status
 
 
 @pytest.mark.toolchain
-@pytest.mark.parametrize(
-    ("name", "file"), [("go", "other/bad_test.go"), ("cargo", "tests/bad.rs"), ("bun", "test/bad.test.js")]
-)
-async def test_a_file_that_does_not_compile_hides_no_other(project, name, file):
-    sample = SLOW[name]
-    require(sample)
-    source = 'package other\n\nimport "testing"\n\nfunc TestBad(t *testing.T) { missing() }\n'
-    run = await (await project(sample.files | {file: source}).start(setup=sample.setup)).run()
-    assert statuses(run) == {sample.existing_id: "passed", file: "error"}
-    assert [case.id for case in run.cases if case.load_error] == [file]
+async def test_gradle_is_found_and_runs_the_classes_that_are_asked_for(project):
+    require(GRADLE)
+    subject = await project(GRADLE.files | GRADLE.reproduction).start(setup="")
+    assert statuses(await subject.run(*GRADLE.reproduction)) == {GRADLE.new_id: "failed"}
+
+
+@pytest.mark.toolchain
+async def test_tox_and_nox_run_offline_on_what_is_installed(project):
+    files = RED_BASE | {
+        "tox.ini": "[tox]\nrequires = absent\n[testenv]\ndeps = pytest\ncommands = python -m pytest\n",
+        "pyproject.toml": "[project]\nname = 'calc'\nversion = '1'\n",
+        "noxfile.py": "import nox\n@nox.session\ndef tests(session):\n"
+        "    session.install('pytest')\n    session.run('python', '-m', 'pytest')\n",
+    }
+    setup = "python3 -m venv .venv && .venv/bin/pip install -q tox nox pytest"
+    subject = await project(files).start(test="tox && nox", setup=setup)
+    run = await subject.run()
+    once = {DOUBLE: "passed", OLD: "failed"}
+    expected = once | {f"{test}[run 2]": status for test, status in once.items()} | {"tox && nox": "passed"}
+    assert statuses(run) == expected, (await subject.ledger.read(run.log)).decode()

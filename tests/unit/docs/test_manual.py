@@ -21,7 +21,7 @@ from tests.support.paths import ROOT
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 VARIABLE = re.compile(r"PATCHTRAIL_[A-Z_]*[A-Z]\b(?!\*)")
 #: Patchtrail sets these itself, for its reporters inside the sandbox.
-INTERNAL = {"PATCHTRAIL_REPORT", "PATCHTRAIL_LONGEST_TEST_S"}
+INTERNAL = {"PATCHTRAIL_REPORTING", "PATCHTRAIL_LONGEST_TEST_S"}
 
 
 def text_of(*files):

@@ -12,11 +12,24 @@ function program() {
   }
 }
 
+// A package manager puts the project's programs, or a `node` of its own, before our shims.
+function keepShimsFirst() {
+  const shims = require("path").join(__dirname, "..", "bin");
+  const { prototype } = require("child_process").ChildProcess;
+  const spawn = prototype.spawn;
+  prototype.spawn = function (options) {
+    const first = (pair) => `PATH=${[shims, ...pair.slice(5).split(":").filter((each) => each !== shims)].join(":")}`;
+    if (isOutermost()) options.envPairs = options.envPairs?.map((pair) => (pair.startsWith("PATH=") ? first(pair) : pair));
+    return spawn.call(this, options);
+  };
+}
+
 if (process.env.PATCHTRAIL_NODE_TEST && process.env.NODE_TEST_CONTEXT && program()) {
   // Node's own runner finds the files, and starts a process for each.
   delete process.env.PATCHTRAIL_NODE_TEST;
   if (!require("./report.cjs").isWanted(process.argv[1])) process.exit(0);
 } else if (isOutermost() && require("worker_threads").isMainThread) {
+  keepShimsFirst();
   if (/\/vitest\/(vitest\.mjs|dist\/cli\.m?js)$/.test(program())) require("./vitest.cjs").hook();
   // A part of the suite cannot reach the coverage that is asked of the whole.
   if (/\/bin\/(c8|nyc)\.js$/.test(program()) && !["report", "check-coverage"].includes(process.argv[2])) {

@@ -1,4 +1,4 @@
-"""Loaded by every Python that a test command starts. It hooks pytest and unittest if they are ever imported."""
+"""Loaded by every Python that a test command starts. It hooks each tool below if that is ever imported."""
 
 import contextlib
 import importlib
@@ -27,8 +27,7 @@ def hook_pytest(config: Any) -> None:
 
 
 def hook_unittest(_: Any) -> None:
-    if is_outermost():
-        importlib.import_module("patchtrail_unittest")
+    importlib.import_module("patchtrail_unittest")
 
 
 def hook_subprocess(subprocess: Any) -> None:
@@ -44,7 +43,18 @@ def hook_subprocess(subprocess: Any) -> None:
     subprocess.Popen.__init__ = start_with_hooks
 
 
-HOOKS = {"_pytest.config": hook_pytest, "unittest": hook_unittest, "subprocess": hook_subprocess}
+def in_tox_module(name: str) -> Any:
+    return lambda module: getattr(importlib.import_module("patchtrail_tox"), name)(module)
+
+
+HOOKS = {
+    "_pytest.config": hook_pytest,
+    "unittest": hook_unittest,
+    "subprocess": hook_subprocess,
+    "tox.tox_env.runner": in_tox_module("hook_tox"),
+    "tox.provision": in_tox_module("hook_tox_provisioning"),
+    "nox": in_tox_module("hook_nox"),
+}
 
 
 class AfterImport:
@@ -58,7 +68,7 @@ class AfterImport:
 
             def execute_and_hook(module: Any) -> None:
                 execute(module)
-                if module.__name__ == name:
+                if module.__name__ == name and is_outermost():
                     hook(module)
 
             spec.loader.exec_module = execute_and_hook
