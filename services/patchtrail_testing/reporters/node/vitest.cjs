@@ -27,7 +27,7 @@ function hook() {
   const kept = own.filter((word, place) => !isReplaced(word, place));
   if (["watch", "dev"].includes(kept[0])) kept[0] = "run";
   const reporters = ["--reporter=default", `--reporter=${reporterModule()}`];
-  const options = ["--run", "--passWithNoTests", "--coverage.enabled=false", ...reporters];
+  const options = ["--run", "--passWithNoTests", "--no-coverage.enabled", ...reporters];
   process.argv.splice(2, Infinity, ...kept, ...options, ...given.slice(end));
 }
 
