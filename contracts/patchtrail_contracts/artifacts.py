@@ -9,7 +9,7 @@ from patchtrail_contracts.workspace import FileChange
 
 IssueKind = Literal["bug", "feature", "docs", "refactor"]
 Risk = Literal["low", "medium", "high"]
-MemoryKind = Literal["test_command", "module_path", "past_fix", "failure_pattern", "preference"]
+MemoryKind = Literal["test_command", "commands", "module_path", "past_fix", "failure_pattern", "preference"]
 
 
 class Picture(Value):

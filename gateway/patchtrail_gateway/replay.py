@@ -51,7 +51,8 @@ async def replay(context: GatewayContext, history: History, rerun: Rerun | None 
 async def rerun_of_bundle(ledger: Ledger, run: Run, given: Environment, *, allow_setup: bool) -> Rerun:
     """How a bundle's tests run again. Its setup command would have the network, so the caller must allow it."""
     prepared = run.find(Prepared)
-    setup = ((await ledger.load(prepared.setup)).environment if prepared else run.environment).setup
+    used = (await ledger.load(prepared.setup)).environment if prepared else run.environment
+    setup = used.setup
     if setup and not (allow_setup or given.checkout):
         raise Refused(
             "The bundle has a setup command, which would run its code with the network; take dependencies from "
@@ -59,7 +60,9 @@ async def rerun_of_bundle(ledger: Ledger, run: Run, given: Environment, *, allow
         )
     # Under its own name, it would add to what is remembered about a repository of this ledger.
     # An empty setup command keeps one from being detected.
-    return Rerun(f"bundle {run.id}", given.replace(setup=run.environment.setup if allow_setup else ""))
+    # A build that came with a setup may need what that installs.
+    build = used.build if allow_setup or not setup else None
+    return Rerun(f"bundle {run.id}", given.replace(setup=setup if allow_setup else "", build=build))
 
 
 def rerun_of_stored_run(run: Run, given: Environment) -> Rerun:

@@ -1,11 +1,11 @@
 """The loop: call the model, run its tools, and stop at a result that the stage accepts."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from patchtrail_agent.context.workspace_reader import shortened
 from patchtrail_agent.conversation import Conversation
-from patchtrail_agent.messages import StagePrompt
+from patchtrail_agent.messages import StagePrompt, ToolSchema
 from patchtrail_agent.tools.arguments import read_arguments
 from patchtrail_agent.tools.schemas import SCHEMAS, SUBMISSIONS, GiveUp
 from patchtrail_agent.tools.toolbox import Rejected, Toolbox
@@ -32,10 +32,11 @@ class Goal(NamedTuple, Generic[Submission, Accepted]):
     accept: Callable[[Submission, str], Awaitable[Accepted]]
     #: If given, submitted fields gather here, so that a retry need not repeat them.
     kept: dict[str, Any] | None = None
+    tools: Sequence[ToolSchema] = tuple(SCHEMAS)
 
 
 async def run_model_loop(job: Job, prompt: StagePrompt, toolbox: Toolbox, goal: Goal[Submission, Accepted]) -> Accepted:
-    conversation = Conversation(job, prompt, SCHEMAS)
+    conversation = Conversation(job, prompt, goal.tools)
     toolbox.briefing = "\n".join([*prompt.known, prompt.own])
     wasted = rejections = 0
     earlier: list[tuple[str, str]] = []

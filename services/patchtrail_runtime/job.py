@@ -61,12 +61,14 @@ class StageFailure(Exception):
         detail: str = "",
         stop_reason: StopReason | None = None,
         retryable: bool = True,
+        redo: Stage | None = None,
     ) -> None:
         super().__init__(reason)
         self.kind = kind
         self.detail = detail
         self.stop_reason = stop_reason
         self.retryable = retryable
+        self.redo = redo
 
 
 class Paused(Exception):

@@ -89,7 +89,7 @@ class Worker:
             with holding():
                 return await self._handle(job)
         except StageFailure as error:
-            failure = job.failure(str(error), error.kind, detail=error.detail)
+            failure = job.failure(str(error), error.kind, detail=error.detail, redo=error.redo)
             return StageFailed(error.stop_reason, retryable=error.retryable, failure=failure)
         except Paused as error:
             return StageFailed(paused=True, failure=job.failure(str(error), FailureClass.ENVIRONMENT))

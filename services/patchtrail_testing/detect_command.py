@@ -1,5 +1,6 @@
 """Detects a project's test commands from its files."""
 
+import asyncio
 import json
 import posixpath
 import re
@@ -10,6 +11,7 @@ from pathlib import Path
 
 from patchtrail_code import is_test_path
 from patchtrail_code.languages.file_roles import is_left_out
+from patchtrail_runtime.job import Job
 from patchtrail_testing.ids import parents
 from patchtrail_testing.project_files import ProjectFiles
 from patchtrail_testing.recipes.javascript import JavaScript
@@ -22,6 +24,9 @@ _CODE = re.compile(r"(?m)`([^`\n]+)`|^\s*(?:\$ )?([^`\n]+)$")
 _BY_PACKAGE_MANAGER = re.compile(r"(?:npm|yarn|pnpm) (?:run )?test|npm t|bun run test")
 _LAUNCHER = re.compile(r"^(?:(?:uv|poetry|pdm|pipenv) run|npx) ")
 _FOR_EACH_PACKAGE = re.compile(r"\b(turbo|lerna|nx|workspaces)\b| -ws\b|\bpnpm\b.* (-r|--recursive|--filter|-F)\b")
+# These have dependencies of their own, often a released copy of the project.
+_SIDE_PROJECT = re.compile(r"(^|/)(examples?|samples?|templates?|demos?|playgrounds?|benchmarks?|bench|docs|website)/")
+_TEST_SCRIPTS = ("test", "test:unit", "test:ci")
 _SAMPLED_TESTS = 30
 
 
@@ -68,6 +73,8 @@ class Project:
         """A runner for the root and for each sub-project that has tests, by folder."""
         markers = [path for path in self._paths if posixpath.basename(path) in _MARKERS]
         folders = {posixpath.dirname(path) for path in markers if not (is_left_out(path) or is_test_path(path))}
+        if any(not _SIDE_PROJECT.search(test) for test in self.tests):
+            folders = {folder for folder in folders if not _SIDE_PROJECT.search(f"{folder}/")}
         suites: dict[str, Runner] = {}
         for folder in [".", *sorted(folders - {""})]:
             if command := self._documented(folder) or self._conventional(folder):
@@ -105,13 +112,12 @@ class Project:
             return 'PYTHONPATH="$PWD" python3 tests/runtests.py --parallel 1'
         if python_tests and is_python:
             return self._python(folder, python_tests)
-        if "no test specified" not in self._scripts(folder).get("test", "no test specified"):
-            manager = JavaScript(self.files, JavaScript.root_of(self.files, folder) or folder).manager
-            return "bun run test" if manager == "bun" else f"{manager} test"
+        if command := self._javascript(folder):
+            return command
         for marker, command in _MANIFESTS.items():
             # An app's `android/` folder has a Gradle build, and often no tests.
             if self._has(folder, marker) and (tests or folder == "." or "gradle" not in marker):
-                return command
+                return command.replace("gradle ", "./gradlew ") if self._has(folder, "gradlew") else command
         if folder != "." or not (tests or self._has(folder, "Makefile")):
             return None
         if python_tests:
@@ -119,6 +125,16 @@ class Project:
         if any("node:test" in self._read(".", test) for test in tests[:_SAMPLED_TESTS]):
             return "node --test"
         return "make test" if re.search(r"(?m)^test *:", self._read(folder, "Makefile")) else None
+
+    def _javascript(self, folder: str) -> str | None:
+        if not self._has(folder, "package.json"):
+            return None
+        manager = JavaScript(self.files, JavaScript.root_of(self.files, folder) or folder).manager
+        scripts = self._scripts(folder)
+        for name in _TEST_SCRIPTS:
+            if "no test specified" not in scripts.get(name, "no test specified"):
+                return f"{manager} test" if name == "test" and manager != "bun" else f"{manager} run {name}"
+        return "bun test" if manager == "bun" and folder == "." and self.tests else None
 
     def _python(self, folder: str, tests: list[str]) -> str:
         sources = [self._read(".", test) for test in tests[:_SAMPLED_TESTS]]
@@ -156,3 +172,11 @@ class Project:
 
     def _read(self, folder: str, name: str) -> str:
         return (self._root / folder / name).read_text(errors="replace") if self._has(folder, name) else ""
+
+
+async def project_of(job: Job) -> Project:
+    """The run's base."""
+    tree = job.run.workspace.tree
+    folder, entries = await job.trees.folder(tree), await job.trees.entries(tree)
+    files = {path for path, entry in entries.items() if entry.mode.startswith("100")}
+    return await asyncio.to_thread(Project, folder, files)

@@ -146,6 +146,8 @@ class Classified(Result):
     sure: bool = True
     #: Short hashes of the tests or the node that failed, by which a repeat is known.
     subjects: tuple[str, ...] = ()
+    #: Whether the cause has been removed, so that the stage can simply run again.
+    mended: bool = False
 
 
 class RunEnded(Result):

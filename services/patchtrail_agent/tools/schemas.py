@@ -95,6 +95,7 @@ SUBMISSIONS: dict[type[Value], str] = {
     submissions.SubmitPatch: "submit_patch",
     submissions.SubmitReview: "submit_review",
     submissions.SubmitCause: "submit_cause",
+    submissions.SubmitCommands: "submit_commands",
 }
 
 
@@ -118,7 +119,10 @@ def parameters(tool: type[Value]) -> Schema:
     return plain(root)
 
 
-SCHEMAS = [
+_ALL = [
     ToolSchema(name, tool.__doc__, parameters(tool))
     for name, tool in [*TOOLS.items(), *((name, tool) for tool, name in SUBMISSIONS.items())]
 ]
+SCHEMAS = [schema for schema in _ALL if schema.name != "submit_commands"]
+#: Working out a project's commands is rare and has a prompt of its own, so no other call pays for its tool.
+SETUP_SCHEMAS = [schema for schema in _ALL if schema.name in ("read", "run", "give_up", "submit_commands")]

@@ -91,3 +91,11 @@ class SubmitCause(Value):
 
     verdict: Literal["implementation", "root_cause", "test_selection", "environment", "permission", "unclear"]
     reason: Annotated[Text, doc("What the next attempt must do differently. Do not quote the patch.")]
+
+
+class SubmitCommands(Value):
+    """Tries these commands on a fresh clone, and ends your work if the tests start."""
+
+    setup: str = ""
+    build: str = ""
+    test: str = ""

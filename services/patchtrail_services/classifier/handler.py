@@ -18,6 +18,7 @@ from patchtrail_contracts.run import FailedAttempt
 from patchtrail_contracts.stages import Stage
 from patchtrail_ledger import memory
 from patchtrail_runtime.job import Handler, Job
+from patchtrail_services.classifier.work_out_commands import work_out_commands
 
 #: The same test or node failing this many times in a row goes to a person.
 REPEATS = 3
@@ -36,6 +37,11 @@ async def classify(job: Job) -> Classified:
     if not failed or not (failure := failed[1].event.failure):
         raise LookupError("there is no failure to classify")
     detail = display(await job.ledger.read(failure.detail)) if failure.detail else ""
+    # Once in a run: after that, a person has been asked and is in charge of the commands.
+    is_first = all(attempt.stage is not Stage.PREPARE for attempt in job.run.failed_attempts)
+    if failure.redo is Stage.PREPARE and is_first and await work_out_commands(job, failure, detail):
+        lesson = Note("Other commands have been found since, and the tests now run.")
+        return Classified(FailureClass.ENVIRONMENT, job.ledger.keep(lesson), mended=True)
     subjects = await _subjects(job, failed[1])
     kind = by_rule(failed[0], failure, job.run.failed_attempts, subjects)
     if kind is None:

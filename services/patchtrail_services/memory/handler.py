@@ -22,7 +22,9 @@ def relevant(known: list[Hint], issue: str) -> tuple[Hint, ...]:
     """Every preference, and the entries that have the most words in common with the issue."""
     words = _words(issue)
     overlap = {
-        hint: len(words & _words(hint.text)) for hint in known if hint.kind not in ("preference", "test_command")
+        hint: len(words & _words(hint.text))
+        for hint in known
+        if hint.kind not in ("preference", "test_command", "commands")
     }
     related = sorted((hint for hint in overlap if overlap[hint] >= SHARED_WORDS), key=lambda hint: -overlap[hint])
     return (*(hint for hint in known if hint.kind == "preference"), *related[:MOST_HINTS])

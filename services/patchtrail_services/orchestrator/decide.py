@@ -106,6 +106,12 @@ def _recover(run: Run, stage: Stage, result: e.Result) -> Decision:
     classified = run.find(e.Classified)
     if not classified:
         return _request(run, Stage.CLASSIFY)
+    if (
+        classified.mended
+        and stage is Stage.PREPARE
+        and sum(each.classified.mended for each in run.failed_attempts) == 1
+    ):
+        return [e.Reopened((stage,), new_attempt=False)]
     failure = failure.replace(kind=classified.kind)
     recovery = RECOVERY_POLICY[classified.kind] if classified.sure else UNCLEAR
     if recovery.ask_first:

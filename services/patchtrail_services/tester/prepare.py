@@ -1,33 +1,38 @@
 """PREPARE: settle how the project is set up, built and tested, and find out whether that can work."""
 
 import asyncio
+from contextlib import suppress
 from functools import partial
 
 from patchtrail_contracts.events import Prepared
 from patchtrail_contracts.failure import FailureClass
+from patchtrail_contracts.stages import Stage
 from patchtrail_ledger import memory
 from patchtrail_runtime.job import Job, StageFailure
-from patchtrail_services.tester.environments import EnvironmentSearch
-from patchtrail_services.tester.trial import tried
-from patchtrail_testing.detect_command import Project
+from patchtrail_testing.detect_command import Project, project_of
 from patchtrail_testing.ids import EVERYTHING
+from patchtrail_testing.preparation import worked_out
+from patchtrail_testing.preparation.environments import EnvironmentSearch
+from patchtrail_testing.preparation.trial import tried
 from patchtrail_testing.recipes import projects_of
 from patchtrail_testing.runners import Runner
 
 
 async def prepare(job: Job) -> Prepared:
-    base = job.run.workspace.base
-    folder, entries = await job.trees.folder(base.tree), await job.trees.entries(base.tree)
-    files = {path for path, entry in entries.items() if entry.mode.startswith("100")}
-    project = await asyncio.to_thread(Project, folder, files)
-    suites = await _runners(job, project)
+    project = await project_of(job)
+    if commands := await worked_out.recall(job):
+        # Detection failed here once. It gets its turn again when these commands no longer work.
+        with suppress(StageFailure):
+            trial = partial(tried, job, project, await _runners(job, project, job.run.settings.test or commands.test))
+            setup = await EnvironmentSearch(job, (), trial, "remembered").attempt(commands.recipe(job))
+            return Prepared(job.ledger.keep(setup))
+    suites = await _runners(job, project, job.run.settings.test)
     projects = await asyncio.to_thread(projects_of, project.files, suites.values())
     setup = await EnvironmentSearch(job, projects, partial(tried, job, project, suites)).find()
     return Prepared(job.ledger.keep(setup))
 
 
-async def _runners(job: Job, project: Project) -> dict[str, Runner]:
-    command = job.run.settings.test
+async def _runners(job: Job, project: Project, command: str | None) -> dict[str, Runner]:
     if not command and (found := await asyncio.to_thread(project.suites)):
         return found
 
@@ -38,5 +43,5 @@ async def _runners(job: Job, project: Project) -> dict[str, Runner]:
     command = command or await job.step("remembered-command", "effect", recall, str | None)  # type: ignore[arg-type]
     if not command:
         reason = "No test command was found; give one with --test, or as `test` in patchtrail.toml."
-        raise StageFailure(reason, FailureClass.ENVIRONMENT)
+        raise StageFailure(reason, FailureClass.ENVIRONMENT, redo=Stage.PREPARE)
     return {EVERYTHING: await asyncio.to_thread(project.runner, command)}

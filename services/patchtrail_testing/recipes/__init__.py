@@ -1,6 +1,6 @@
 """Detects how a project is set up and built. A new ecosystem is a class here and a line in ECOSYSTEMS."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 from patchtrail_contracts.sandbox import Recipe
 from patchtrail_testing.project_files import ProjectFiles
@@ -31,9 +31,9 @@ def projects_of(files: ProjectFiles, suites: Iterable[Runner]) -> list[Ecosystem
 
 
 def recipe_of(projects: Sequence[Ecosystem], *, strict: bool = True) -> Recipe:
-    setups = {project: project.setup(strict) for project in projects}
-    return Recipe(_in_turn(setups), _in_turn({project: project.build(strict) for project in projects}))
-
-
-def _in_turn(commands: Mapping[Ecosystem, str | None]) -> str | None:
-    return " && ".join(project.in_folder(command) for project, command in commands.items() if command) or None
+    setups = [project.in_folder(project.setup(strict)) for project in projects]
+    if not strict:
+        # One project that cannot be installed should not keep the others from being tested.
+        setups[1:] = [f"{{ {setup} || true; }}" for setup in setups[1:]]
+    builds = [project.in_folder(build) for project in projects if (build := project.build(strict))]
+    return Recipe(" && ".join(setups) or None, " && ".join(builds) or None)

@@ -32,6 +32,10 @@ _COMPILES = re.compile(
 _PIP = ".venv/bin/python -m pip"
 #: Where the build puts a project that is not compiled in place.
 _BUILT = ".venv-built"
+_ASK_BACKEND = (
+    'import build; print(*build.ProjectBuilder(".").get_requires_for_build("editable"), '
+    'sep="\\n", file=open("/tmp/asked", "w"))'
+)
 
 
 class Python(Ecosystem):
@@ -143,12 +147,17 @@ class Python(Ecosystem):
         return steps
 
     def _making_room_for_build(self) -> list[str]:
-        """What the setup compiled into `.venv` would be imported in place of what each build makes."""
+        """A backend may ask for more tools. And what the setup compiled would hide what each build makes."""
         if not self._is_compiled or self._compiles_in_place or not self.declared.name:
             return []
-        line = f"import site; site.addsitedir({posixpath.normpath(f'{WORKSPACE}/{self.folder}/{_BUILT}')!r})"
+        line = f"import site; site.addsitedir({json.dumps(joined(f'{WORKSPACE}/{self.folder}', _BUILT))})"
         site = '"$(echo .venv/lib/*/site-packages)/built.pth"'
-        return [words(f"{_PIP} uninstall -y", [self.declared.name]), words("echo", [line], f"> {site}")]
+        return [
+            words(".venv/bin/python -c", [_ASK_BACKEND]),
+            f"{_PIP} install -r /tmp/asked build",
+            words(f"{_PIP} uninstall -y", [self.declared.name]),
+            words("echo", [line], f"> {site}"),
+        ]
 
     def _siblings(self) -> list[str]:
         """The other projects of a monorepo that this one depends on, which must not come from an index."""
@@ -202,7 +211,9 @@ class Python(Ecosystem):
         if not self._is_compiled:
             return []
         declared = list(strings(table(self.declared.pyproject, "build-system").get("requires")))
-        return ["pip", *(declared or ["setuptools"]), *(["wheel"] if self._compiles_in_place else [])]
+        return list(
+            dict.fromkeys(["pip", *(declared or ["setuptools"]), "wheel" if self._compiles_in_place else "build"])
+        )
 
 
 def _names(chosen: Iterable[RequirementSet], kind: str) -> list[str]:

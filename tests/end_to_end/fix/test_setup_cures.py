@@ -1,7 +1,9 @@
 import tomllib
 
+from patchtrail import demo
 from tests.support.paths import SEARCH_PATH
-from tests.support.scripts import script
+from tests.support.repos import git, write_files
+from tests.support.scripts import call, reply, script
 
 
 def test_init_adds_only_commands_that_worked_and_keeps_the_files_own_bytes(project):
@@ -35,3 +37,25 @@ def test_resume_takes_a_corrected_setup_and_path(project, tmp_path):
     tool.chmod(0o755)
     resumed = project.cli("resume", run, model=project.model, env={"PATH": f"{tool.parent}:{SEARCH_PATH}"})
     assert resumed.status == 0, resumed.stderr
+
+
+def test_where_detection_fails_a_model_works_out_commands_that_are_then_remembered(project):
+    write_files(project.repo, {"go.mod": "module a\nrequire not a module line\n", "tools/go.sh": "touch ~/installed"})
+    git(project.repo, "add", ".")
+    git(project.repo, "commit", "-m", "Add a tool")
+    replies = [
+        call("run", command="cat tools/go.sh"),
+        call("submit_commands", setup="exit 4"),
+        call("submit_commands", setup="sh tools/go.sh", test="python3 -m unittest tests.test_pages"),
+        call("submit_commands", setup="sh tools/go.sh", test="python3 -m unittest"),
+    ]
+    done = project.fix(script(classify=list(map(reply, replies))))
+    assert done.status == 0, done.stderr
+    asked = [request for request in project.model.requests if request.stage == "classify"]
+    results = [message["content"] for message in asked[-1].body["messages"] if message["role"] == "tool"]
+    assert ["touch ~/installed" in results[0], "exited with 4" in results[1], "names tests" in results[2]] == [True] * 3
+    assert demo.ISSUE.read_text().splitlines()[0].strip("# ") not in str(asked[-1].body)
+
+    again = project.cli("init", "--repo", project.repo, "--json")
+    assert again.json["commands"] == {"test": "python3 -m unittest", "setup": "sh tools/go.sh"}
+    assert "go mod" not in again.stderr

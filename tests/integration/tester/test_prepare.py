@@ -32,6 +32,9 @@ def package(**scripts):
         ({"pom.xml": "", "core/pom.xml": ""}, {".": "mvn test"}),
         (package(test="tsc && mocha") | {"pnpm-lock.yaml": ""}, {".": "pnpm test"}),
         (package(test="turbo test") | {"a/package.json": '{"scripts": {"test": "jest"}}'}, {"a": "cd a && jest"}),
+        (package(**{"test:unit": "tsc && mocha"}), {".": "npm run test:unit"}),
+        (CALC | {"examples/a/package.json": '{"scripts": {"test": "jest"}}'}, {".": "python3 -m unittest"}),
+        ({"settings.gradle.kts": "", "gradlew": "", "core/build.gradle.kts": ""}, {".": "./gradlew test"}),
         ({"Makefile": "test: all\n"}, {".": "make test"}),
     ],
 )

@@ -11,11 +11,11 @@ from patchtrail_contracts.failure import FailureClass
 from patchtrail_contracts.sandbox import Command, Environment
 from patchtrail_contracts.test_results import TestRun, TestSetup
 from patchtrail_runtime.job import Job, StageFailure
-from patchtrail_services.tester.unusable import NotInstalled, how_to_set
 from patchtrail_testing import run_tests
 from patchtrail_testing.detect_command import Project
 from patchtrail_testing.execute import suite_of
 from patchtrail_testing.ids import EVERYTHING, has_module
+from patchtrail_testing.preparation.unusable import NotInstalled, how_to_set
 from patchtrail_testing.results import RED, passed, shortened, statuses
 from patchtrail_testing.runners import Runner
 

@@ -10,10 +10,11 @@ from patchtrail_contracts.base import digest
 from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.events import RecipeWorked, WorkBegun
 from patchtrail_contracts.sandbox import Command, Environment, Outcome, Recipe
+from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.test_results import TestSetup
 from patchtrail_ledger.client import Entry
 from patchtrail_runtime.job import Job, StageFailure
-from patchtrail_services.tester.unusable import NotInstalled, step_failure
+from patchtrail_testing.preparation.unusable import CommandFailed, NotInstalled, step_failure
 from patchtrail_testing.recipes import Ecosystem, recipe_of
 
 #: Tries the tests in an environment. Its first argument ends the names of its steps.
@@ -22,8 +23,10 @@ _PROBE_S = 300
 
 
 class EnvironmentSearch:
-    def __init__(self, job: Job, projects: Sequence[Ecosystem], trial: Trial) -> None:
+    def __init__(self, job: Job, projects: Sequence[Ecosystem], trial: Trial, name: str = "") -> None:
+        """A handler that searches more than once gives each search a `name`."""
         self._job, self._projects, self._trial = job, projects, trial
+        self._name = f"-{name}" if name else ""
         self._given = job.run.environment
         self._tries = 0
         self._said: set[str] = set()
@@ -51,7 +54,11 @@ class EnvironmentSearch:
         await self._say(f"Installing the dependencies, because {lack}.")
         try:
             return await self._first_that_works(fresh)
-        except StageFailure:
+        except StageFailure as failure:
+            # Better commands may exist, unless a person set this one or has a host to allow.
+            is_refused = "PATCHTRAIL_SANDBOX_" in failure.detail
+            if isinstance(failure, NotInstalled | CommandFailed) and not (self._given.build or is_refused):
+                failure.redo = Stage.PREPARE
             if is_partly_installed:
                 await self._say("No setup works, so trying the packages that are installed.")
                 with suppress(StageFailure):
@@ -61,7 +68,7 @@ class EnvironmentSearch:
     async def attempt(self, recipe: Recipe, on_change: Recipe | None = None) -> TestSetup:
         """Set up, build and try the tests, each as a step of its own."""
         self._tries += 1
-        suffix = f"-{self._tries}" if self._tries > 1 else ""
+        suffix = self._name + (f"-{self._tries}" if self._tries > 1 else "")
         environment = self._given.following(recipe).replace(on_change=on_change)
         for step, script, its in (
             ("setup", recipe.setup, environment.without_build()),
@@ -141,4 +148,6 @@ class EnvironmentSearch:
         if text not in self._said:
             self._said.add(text)
             seq = self._job.record.seq
-            await self._job.append(Entry(WorkBegun(self._job.redact(text)), f"{seq}/said/{len(self._said)}", cause=seq))
+            await self._job.append(
+                Entry(WorkBegun(self._job.redact(text)), f"{seq}/said{self._name}/{len(self._said)}", cause=seq)
+            )

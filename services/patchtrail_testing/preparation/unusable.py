@@ -12,6 +12,10 @@ class NotInstalled(StageFailure):
     """Tests cannot run for want of something that a setup or a build may supply."""
 
 
+class CommandFailed(StageFailure):
+    """A setup or a build did not succeed."""
+
+
 def how_to_set(job: Job, setting: str) -> str:
     """Only a run that fixes an issue waits for an answer."""
     if job.run.kind is RunKind.FIX:
@@ -27,4 +31,4 @@ def step_failure(job: Job, step: str, script: str, complaint: str) -> StageFailu
     tail = " ".join(log.split())
     tail = tail if len(tail) <= _LOG_TAIL else f"…{tail[-_LOG_TAIL:]}"
     reason = f"{ending} (`{shortened(script, 80)}`): {tail} To give another, {how_to_set(job, step)}."
-    return StageFailure(reason, FailureClass.ENVIRONMENT, detail=f"$ {script}\n{log}")
+    return CommandFailed(reason, FailureClass.ENVIRONMENT, detail=f"$ {script}\n{log}")

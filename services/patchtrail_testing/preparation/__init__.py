@@ -1,0 +1,1 @@
+"""Finds, tries and remembers the environment that a project's tests run in."""
