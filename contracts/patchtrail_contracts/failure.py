@@ -65,3 +65,5 @@ class Failure(Value):
     detail: Blob | None = None
     #: The stage whose artifact a reviewer wants redone.
     redo: Stage | None = None
+    #: The rule that a person allows by approving.
+    rule: str | None = None

@@ -21,11 +21,13 @@ from patchtrail_contracts.events import (
     RunEnded,
     RunStarted,
     SentBack,
+    ShardTested,
     StageFailed,
     StatusChanged,
     StatusPosted,
     StepRecorded,
     Stopped,
+    TestsSelected,
     WriteRequested,
 )
 from patchtrail_contracts.failure import Failure
@@ -76,6 +78,7 @@ def evolve(run: Run, record: Record[Event]) -> Run:
             }
             approved = frozenset() if Stage.PLAN in dropped else run.approved
             attempt = run.attempt + event.new_attempt
+            run = run.replace(has_new_command=run.has_new_command and Stage.PREPARE not in dropped)
             return run.replace(
                 results=results, open=_writes(run), asked=None, answer=None, approved=approved, attempt=attempt
             )
@@ -87,6 +90,9 @@ def evolve(run: Run, record: Record[Event]) -> Run:
             commands = {"test": event.test or None, "setup": event.setup, "build": event.build}
             settings = run.settings.replace(**{name: given for name, given in commands.items() if given is not None})
             run = run.replace(guidance=guidance, settings=settings, search_path=event.search_path or run.search_path)
+            run = run.replace(has_new_command=run.has_new_command or bool(event.test))
+            if run.asked and (rule := run.asked.failure.rule) and event.agreed:
+                run = run.replace(settings=run.settings.replace(allow=(*run.settings.allow, rule)))
             if run.asked and run.asked.approval and event.agreed:
                 return run.replace(asked=None, approved=run.approved.union(run.asked.approval), owes_approval=False)
             return run.replace(answer=event)
@@ -153,6 +159,12 @@ def _answered(run: Run, request: Requested, record: Record[Result]) -> Run:
         case PatchesReverted():
             patches = tuple(patch for patch in run.patches if patch.seq not in event.patches)
             run = run.replace(workspace=run.workspace.edited(event.changes), patches=patches)
+        case ShardTested(refuses=True) if selected := run.find(TestsSelected):
+            # The first shard is short and holds the new tests, which say whether a person should decide.
+            kept = {
+                seq: it for seq, it in run.open.items() if it.stage is not Stage.TEST or it.node in selected.shards[:1]
+            }
+            run = run.replace(open=kept)
         case FilesWritten() if isinstance(request, WriteRequested):
             run = _confirmed(run, request, event)
         case Classified() if failed := run.failed:

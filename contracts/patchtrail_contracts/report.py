@@ -43,7 +43,13 @@ class TestLists(Value):
     broken: tuple[str, ...] = ()
     failing_on_base: tuple[str, ...] = ()
     flaky: tuple[str, ...] = ()
+    still_red: tuple[str, ...] = ()
+    changed_expectations: tuple[str, ...] = ()
+    #: Test files that cannot load in the sandbox, and those that are `too_slow` for the suite's budget.
+    not_run: tuple[str, ...] = ()
     too_slow: tuple[str, ...] = ()
+    #: Whether a refusal stopped the tests that were still to run.
+    ended_early: bool = False
 
 
 class RunReport(Value):

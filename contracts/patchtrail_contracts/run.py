@@ -3,12 +3,13 @@
 from enum import StrEnum
 from typing import Literal, TypeVar, cast
 
-from patchtrail_contracts.artifacts import Note
+from patchtrail_contracts.artifacts import Diagnosis, Note
 from patchtrail_contracts.base import Ref, Value
 from patchtrail_contracts.events import (
     Answered,
     Asked,
     Classified,
+    Diagnosed,
     FilesWritten,
     PatchApplied,
     Requested,
@@ -16,6 +17,7 @@ from patchtrail_contracts.events import (
     RunEnded,
     RunStarted,
     Stopped,
+    TestsSelected,
     Usage,
     WriteRequested,
 )
@@ -83,6 +85,8 @@ class Run(Value):
     earlier_usage: Usage = Usage()
     asked: Asked | None = None
     answer: Answered | None = None
+    #: Whether a person gave a test command that has yet to be prepared.
+    has_new_command: bool = False
     questions: int = 0
     approved: frozenset[str] = frozenset()
     #: Whether the run asked for an approval and has had none. A new plan cannot shed that by calling its risk lower.
@@ -167,6 +171,14 @@ class Run(Value):
         if restore and isinstance(restore.event, FilesWritten):
             return Rollback.of(restore.event.written, restore.event.conflicts)
         return Rollback()
+
+    @property
+    def frozen_diagnosis(self) -> Ref[Diagnosis] | None:
+        """The diagnosis whose reproduction the patch must turn green, as it was last proven."""
+        if self.started.candidate:
+            return self.started.candidate.against
+        selected = self.find(TestsSelected)
+        return (selected and selected.diagnosis) or self.result(Diagnosed).diagnosis
 
     def is_for_client(self, request: Requested) -> bool:
         """Whether the CLI, and no worker, carries out a request, because only it can reach the checkout."""

@@ -40,7 +40,7 @@ class Settings(Value):
     max_iterations: Count = 4
     max_minutes: Positive = 120
     test_timeout_s: Positive = 600
-    selection_budget_s: Positive = 120
+    suite_budget_s: Positive = 3600
     max_changed_lines: Count = 800
     rollback_on_failure: bool = True
     protected: tuple[str, ...] = ()

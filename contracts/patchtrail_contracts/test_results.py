@@ -3,6 +3,7 @@
 from typing import Literal
 
 from patchtrail_contracts.base import Artifact, Blob, Value
+from patchtrail_contracts.failure import Failure
 from patchtrail_contracts.lint_results import LintResult
 from patchtrail_contracts.sandbox import Environment, Limit
 
@@ -50,28 +51,70 @@ class TestRun(Value):
     aborted: bool = False
     #: For the run of a lint, format or type check on the patch.
     lint: LintResult | None = None
-    #: Of the probes that were reached, if the code had any.
-    marks: tuple[str, ...] = ()
 
 
 class Selection(Artifact):
-    """The tests that a patch can affect, split into shards that any tester may take."""
+    """The whole suite, split into shards that any tester may take."""
 
+    #: The test files of each shard.
     shards: dict[str, tuple[str, ...]]
-    #: Why each target was chosen.
+    #: The test files that the change seems to reach, likeliest first, each with the reason.
     reasons: dict[str, str] = {}
-    #: How many test files were left out.
+    #: The shard that runs all that no other names. None in the first release, which selected a part of the suite.
+    remainder: str | None = None
+    #: How long each test file should take, and whether that was measured or is a guess.
+    seconds: dict[str, float] = {}
+    is_timed: bool = False
+    #: For a long suite that must run unsharded, the files that get a chance to refuse the patch before it.
+    tried_first: tuple[str, ...] = ()
+    #: Test files that may import one that the patch changes.
+    importers: tuple[str, ...] = ()
+    #: How long the other shards wait for the first one.
+    head_start_s: float = 0
+    #: Only the first release wrote these three.
     left_out: int = 0
-    #: The linter on the patch and, if that failed, on the base.
     lint: dict[str, TestRun] = {}
-    #: Test files that the change may reach, and that do not fit in the time budget on the base.
     too_slow: tuple[str, ...] = ()
+
+
+class Findings(Value):
+    """What one shard's runs show. A set that TestReport also has means the same here."""
+
+    fixed: frozenset[str] = frozenset()
+    broken: frozenset[str] = frozenset()
+    still_red: frozenset[str] = frozenset()
+    failing_on_base: frozenset[str] = frozenset()
+    flaky: frozenset[str] = frozenset()
+    changed_expectations: frozenset[str] = frozenset()
+    allowed: frozenset[str] = frozenset()
+    too_slow: frozenset[str] = frozenset()
+    #: Regressions that the patch's own form of the suite no longer has.
+    removed: frozenset[str] = frozenset()
+    #: Regressions that may come from sharding, and so are left to the unsharded suite.
+    unexplained: frozenset[str] = frozenset()
+    #: A refusal that no single test is to blame for.
+    failure: Failure | None = None
+
+    def __or__(self, other: "Findings") -> "Findings":
+        sets = {
+            name: getattr(self, name) | getattr(other, name) for name in self.__struct_fields__ if name != "failure"
+        }
+        return self.replace(**sets, failure=self.failure or other.failure)
+
+    @property
+    def refuses(self) -> bool:
+        return bool(self.broken or self.still_red or self.failure)
+
+    @property
+    def excused(self) -> frozenset[str]:
+        return self.flaky | self.changed_expectations | self.allowed
 
 
 class ShardRuns(Artifact):
     """One shard's runs, by a short label such as `base` or `patched`."""
 
     runs: dict[str, TestRun]
+    findings: Findings | None = None
 
 
 class Hunk(Value):
@@ -94,10 +137,19 @@ class TestReport(Artifact):
     changed_expectations: tuple[str, ...] = ()
     #: Hunks that can be undone without any new test noticing.
     unproven_hunks: tuple[Hunk, ...] = ()
+    #: Only the first release, which selected a part of the suite, left any out.
     test_files_left_out: int = 0
-    #: Test files that the change may reach, and that ran in part or not at all, for lack of time.
+    #: Test files that the suite's time budget did not last for.
     too_slow: tuple[str, ...] = ()
     #: Hunks that the time budget left untried.
     hunks_not_tried: int = 0
     #: Every run behind this report, by a label that is safe as a file name.
     runs: dict[str, TestRun] = {}
+    #: Test files that load on neither side, and those that are too slow.
+    not_run: tuple[str, ...] = ()
+    #: Tests of the base that the patch deletes or skips, as a person allowed.
+    allowed: tuple[str, ...] = ()
+    #: Whether a refusal stopped the tests that were still to run.
+    ended_early: bool = False
+    #: Whether the shards' results were set aside for those of the unsharded suite, which have the plain labels.
+    redone_unsharded: bool = False

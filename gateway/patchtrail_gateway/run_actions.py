@@ -76,7 +76,8 @@ async def resume(
 
     def choose(run: Run) -> Event | None:
         needs_approval = report(run).task.needs_approval
-        if approve and not needs_approval:
+        may_allow = run.status == "waiting" and run.asked and run.asked.failure.rule
+        if approve and not (needs_approval or may_allow):
             raise Refused(f"Run {run.id} is {run.status} and has asked for no approval; resume it without one.")
         is_answer = bool(message or corrections or approve)
         if run.status == "waiting" and (is_answer or not needs_approval):

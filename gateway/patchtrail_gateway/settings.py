@@ -14,6 +14,8 @@ from patchtrail_contracts.variables import read_set_variables
 
 FILE = "patchtrail.toml"
 _NAMES = Settings.__struct_fields__
+#: Settings of an earlier release that no longer have an effect.
+_RETIRED = ("selection_budget_s",)
 
 
 def settings_from(file: bytes | None, overrides: Mapping[str, Any]) -> Settings:
@@ -49,6 +51,7 @@ def _cure(name: str, value: object) -> str:
 
 
 def _checked(values: Mapping[str, Any], source: str) -> dict[str, Any]:
+    values = {name: value for name, value in values.items() if name not in _RETIRED}
     for name, value in values.items():
         if name not in _NAMES:
             raise BadInput(f"There is no setting `{name}` (in {source}); {_cure(name, value)}.")

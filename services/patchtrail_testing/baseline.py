@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from patchtrail_contracts.base import digest
+from patchtrail_contracts.base import Value, digest
 from patchtrail_contracts.events import BaseTested
 from patchtrail_contracts.test_results import ShardRuns, TestRun, TestSetup
 from patchtrail_ledger.client import Entry
@@ -63,16 +63,35 @@ class Baseline:
         job = self._job
         run = await run_tests(job, name, self._setup, job.run.workspace.base, files)
         self._fresh.append(run)
-        await remember(job, name, self._setup, files, run)
+        if passed(statuses(run)):
+            await _keep(job, name, self._setup, _stream(job, self._setup), files, run)
 
 
-async def remember(job: Job, name: str, setup: TestSetup, files: Sequence[str], run: TestRun) -> None:
-    """Keep a run on the base, if it finished, a test passed and its exit status agrees."""
-    if setup.fingerprint and not run.limit and exit_agrees(run) and passed(statuses(run)):
+async def recall_part(job: Job, name: str, setup: TestSetup, part: Value) -> TestRun | None:
+    """The latest run on the base of exactly this part of the suite."""
+
+    async def look_up() -> TestRun | None:
+        events = [record.event for record in await job.ledger.history(_stream(job, setup, part))]
+        kept = next((event.runs for event in reversed(events) if isinstance(event, BaseTested)), None)
+        return (await job.ledger.load(kept)).runs["base"] if kept else None
+
+    if not setup.fingerprint:
+        return None
+    return await job.step(f"{name}-kept", "effect", look_up, TestRun | None)  # type: ignore[arg-type]
+
+
+async def remember_part(job: Job, name: str, setup: TestSetup, part: Value, run: TestRun) -> None:
+    if not run.aborted:
+        await _keep(job, name, setup, _stream(job, setup, part), (), run)
+
+
+async def _keep(job: Job, name: str, setup: TestSetup, stream: str, files: Sequence[str], run: TestRun) -> None:
+    """Only a run that finished, and whose exit status agrees with its tests, is kept."""
+    if setup.fingerprint and not run.limit and exit_agrees(run):
         event = BaseTested(tuple(files), job.ledger.keep(ShardRuns({"base": run})))
         entry = Entry(event, f"{job.run.id}/{job.record.seq}/{name}")
-        await job.ledger.append(_stream(job, setup), [entry], producer=job.request.stage.service)
+        await job.ledger.append(stream, [entry], producer=job.request.stage.service)
 
 
-def _stream(job: Job, setup: TestSetup) -> str:
-    return f"base-results/{digest(msgspec.json.encode((job.run.workspace.tree, setup)))}"
+def _stream(job: Job, setup: TestSetup, *part: Value) -> str:
+    return f"base-results/{digest(msgspec.json.encode((job.run.workspace.tree, setup, *part)))}"

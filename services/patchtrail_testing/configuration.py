@@ -9,6 +9,21 @@ from patchtrail_testing.runners import RUNNERS
 
 _RUNNER_FILES = "|".join(runner.configuration for runner in RUNNERS if runner.configuration)
 _CONFIG = re.compile(rf"(?:^|/)(?:{_RUNNER_FILES})$|{FILES.test_configuration}")
+_EXPECTATION = re.compile(
+    r"(^|/)(__\w*(snapshots|fixtures)__|tap-snapshots|goldens?|test[-_]?(data|fixtures)|cassettes)/"
+    r"|\.(snap|snapshot|ambr|golden|approved|verified|expected)(\.\w+)?$"
+)
+_MAYBE_EXPECTATION = re.compile(r"(^|/)(test|specs?|fixtures?|snapshots?|expected)/|(^|[/_-])(golden|expected)[._-]")
+
+
+def is_expectation(path: str) -> bool:
+    """True for a snapshot, a golden file or a fixture, wherever it lies."""
+    return bool(_EXPECTATION.search(path)) and not (language_of(path) and "__/" not in path and ".snap" not in path)
+
+
+def may_be_expectation(path: str) -> bool:
+    """True for data in a place where tests keep theirs, but a product may too."""
+    return bool(_MAYBE_EXPECTATION.search(path)) and not (language_of(path) or manifest_of(path))
 
 
 def is_test_config(path: str) -> bool:

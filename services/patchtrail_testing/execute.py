@@ -8,19 +8,16 @@ from collections.abc import Collection, Mapping, Sequence
 from msgspec.structs import replace
 
 from patchtrail_code.languages.file_roles import is_runnable_test
-from patchtrail_contracts.sandbox import SCRATCH, Command, Outcome
+from patchtrail_contracts.sandbox import Command, Outcome
 from patchtrail_contracts.test_results import TestCase, TestRun, TestSetup
 from patchtrail_contracts.workspace import Workspace
 from patchtrail_runtime.job import Job
 from patchtrail_testing import ids
-from patchtrail_testing.cpu_limits import CpuLimits
 from patchtrail_testing.results import distinct, merged, shortened
 from patchtrail_testing.runners import Runner, runner_for
 from patchtrail_testing.runners.hooks import REPORTS, Request
 
 LONGEST_MESSAGE = 6000
-#: A probe leaves an empty file whose path is this and then its mark.
-MARKS = f"{SCRATCH}/mark-"
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
@@ -51,7 +48,6 @@ async def run_tests(
     stop_at_first_failure: bool = False,
     variables: Mapping[str, str] | None = None,
     timeout_s: float | None = None,
-    cpu_limits: CpuLimits | None = None,
 ) -> TestRun:
     """Run test files, folders or ids in a fresh sandbox; no targets is every suite. `name` is the step's.
 
@@ -72,20 +68,20 @@ async def run_tests(
         request = await asyncio.to_thread(_request, setup, folder, wanted, without, paths)
         if request.only == ():
             return None
+        if suite.selects and not chosen and (unfound := await asyncio.to_thread(runner.must_be_named, paths)):
+            left_out = set(request.without)
+            chosen = [file for file in unfound if file not in left_out and file in (request.only or (file,))]
         if not runner.filters:
             if request.only and suite.selects and not chosen and all(map(runner.accepts, request.only)):
                 chosen = list(request.only)
             request = Request()
-        launch = runner.launch(chosen, replace(request, stop=stop_at_first_failure))
-        script, files = cpu_limits.applied(runner, launch) if cpu_limits else launch
-        command = Command(workspace, suite.environment, exports + script, limit, files, (f"{REPORTS}/*", f"{MARKS}*"))
+        script, files = runner.launch(chosen, replace(request, stop=stop_at_first_failure))
+        command = Command(workspace, suite.environment, exports + script, limit, files, (f"{REPORTS}/*",))
         outcome = await job.execute(f"{name}:{folder}" if setup.nested else name, command)
-        marks = tuple(path.removeprefix(MARKS) for path in outcome.files if path.startswith(MARKS))
-        outcome = cpu_limits.noted(outcome) if cpu_limits else outcome
         cases, aborted = await asyncio.to_thread(_cases, job, runner, outcome, request.only or its_targets, paths)
         shown = " ".join([suite.command, *runner.labels(chosen)])
         status = runner.exit_status(outcome, cases)
-        return run_of(job, shown, outcome, cases).replace(exit_status=status, aborted=aborted, marks=marks)
+        return run_of(job, shown, outcome, cases).replace(exit_status=status, aborted=aborted)
 
     runs = await asyncio.gather(*(run(*each) for each in by_suite.items()))
     result = await merged(job.ledger, [each for each in runs if each])

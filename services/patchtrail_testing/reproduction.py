@@ -16,6 +16,7 @@ from patchtrail_testing.baseline import Baseline
 from patchtrail_testing.execute import run_tests, suite_of
 from patchtrail_testing.failure_causes import Fault, fault_in
 from patchtrail_testing.lint import lint, new_lint_errors
+from patchtrail_testing.loading import missing_import
 from patchtrail_testing.results import RED, exit_agrees, red, shortened, statuses
 from patchtrail_testing.runners import runner_for
 from patchtrail_testing.runners.complaints import is_complaint
@@ -113,7 +114,19 @@ async def _wrong_reason(job: Job, run: TestRun, failing: list[TestCase], paths: 
                 f"{case.id} fails because `{fault.name}` does not exist, and the issue does not ask for it: "
                 f"{fault.line}\nCorrect the name or the import, or test the behaviour through what exists."
             )
+        if (missing := missing_import(case)) and not _may_be_new(job, missing["name"], paths):
+            return (
+                f"{case.id} cannot load in the sandbox ({missing[0]}), so none of its tests ran. "
+                "Test through what can be imported; if the failing import is the issue, make it inside the test."
+            )
     return None
+
+
+def _may_be_new(job: Job, module: str, paths: Collection[str]) -> bool:
+    """Whether a missing module is one for the patch to write, and not a package that the sandbox lacks."""
+    analyzed = job.run.find(Analyzed)
+    is_inside = module.startswith((".", "/")) or ("." in module and ids.has_module(module.partition(".")[0], paths))
+    return is_inside or bool(analyzed and analyzed.kind == "feature")
 
 
 async def _is_requested(job: Job, fault: Fault, paths: Collection[str]) -> bool:

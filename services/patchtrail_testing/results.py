@@ -63,7 +63,6 @@ async def merged(ledger: Ledger, runs: Sequence[TestRun]) -> TestRun:
         limit=next((run.limit for run in runs if run.limit), None),
         refused=next((run.refused for run in runs if run.refused), None),
         aborted=bool(runs) and all(run.aborted for run in runs),
-        marks=tuple(mark for run in runs for mark in run.marks),
     )
 
 

@@ -39,12 +39,10 @@ class RecipeWorked(Event):
 class TestsTimed(Event):
     #: By test file.
     seconds: dict[str, float]
-    #: Files that were stopped on the base, each with the seconds that it was allowed.
-    overran: dict[str, float] = {}
-    #: The tests of such a file that there was time for.
-    parts: dict[str, tuple[str, ...]] = {}
-    #: The git object id that such a file had. Nothing is known of any other version of it.
-    versions: dict[str, str] = {}
+    #: What each run of the test command takes besides.
+    startup_s: float = 0
+    #: Whether a test was seen to fail in a shard and pass in the whole suite.
+    needs_order: bool = False
 
 
 # The runs of one issue or pull request on a forge.

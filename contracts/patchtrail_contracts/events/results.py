@@ -103,10 +103,14 @@ class FilesWritten(Result):
 class TestsSelected(Result):
     selection: Ref[Selection]
     shards: tuple[str, ...]
+    #: The diagnosis with its reproduction proven again, if the test command has changed since.
+    diagnosis: Ref[Diagnosis] | None = None
 
 
 class ShardTested(Result):
     runs: Ref[ShardRuns]
+    #: The shard has confirmed a break, so the other shards need not finish.
+    refuses: bool = False
 
 
 class TestsCompared(Result):

@@ -51,6 +51,8 @@ class Progress:
             case "Reopened" | "Stopped" | "Asked":
                 self._stages.clear()
             case _ if stage := self._stages.pop(message["cause"], None):
+                if event.get("refuses"):  # The other shards are dropped.
+                    self._stages.clear()
                 failure = event.get("failure")
                 note = failure["reason"] if failure else event["kind"] if message["type"] == "Classified" else ""
                 self._say(f"{self._line(stage)}  {note}".rstrip(), "red" if failure else None)

@@ -11,12 +11,13 @@ from patchtrail.cli.gateway_client import Gateway
 from patchtrail.cli.json_output import print_json
 from patchtrail.cli.out_folder import write_files
 from patchtrail.cli.terminal import plain, styled
-from patchtrail_contracts.report import RunReport, Spending
+from patchtrail_contracts.report import RunReport, Spending, TestLists
 from patchtrail_contracts.rule_names import allow_hint, flag_name
 
 EXIT_STATUSES = {"completed": 0, "failed": 1, "waiting": 3, "running": 3, "cancelled": 130}
 _MOST_COMPLAINTS = 20
 _COLOURS = {"completed": "green", "failed": "red"}
+_MOST_NAMED = 10
 
 
 def page_link(gateway: Gateway, run_id: str, stream: TextIO) -> str:
@@ -58,8 +59,8 @@ def _facts(report: RunReport) -> list[tuple[str, str]]:
         facts += [
             (name, f"{'pass' if gate.passed else 'FAIL'}  {gate.evidence}") for name, gate in report.gates.items()
         ]
-    if report.tests and report.tests.too_slow:
-        facts.append(("too slow", f"not run, or only in part: {', '.join(report.tests.too_slow)}"))
+    if report.tests:
+        facts += _test_facts(report.tests)
     for result in report.lint:
         facts.append(("lint", "\n".join(map(str, (result, *result.new[:_MOST_COMPLAINTS])))))
     for remark in (remark for remark in report.remarks if remark.blocking or remark.allowed):
@@ -83,3 +84,20 @@ def _facts(report: RunReport) -> list[tuple[str, str]]:
 def _spending(usage: Spending) -> str:
     cost = "price unknown" if usage.cost_usd is None else f"${usage.cost_usd:.2f}"
     return f"{usage.model_calls} calls, {usage.input_tokens + usage.output_tokens:,} tokens, {cost}"
+
+
+def _test_facts(tests: TestLists) -> list[tuple[str, str]]:
+    """What the verdict does not vouch for. `--json` has the whole lists."""
+    groups = (
+        ("changed", "now expect something else", tests.changed_expectations),
+        ("old red", "fail on the base too", tests.failing_on_base),
+        ("flaky", "sometimes fail on the base too", tests.flaky),
+        ("not run", "cannot load in the sandbox", sorted(set(tests.not_run) - set(tests.too_slow))),
+        ("not run", "did not fit in the time budget", tests.too_slow),
+    )
+    facts = [
+        (label, "\n".join([f"{len(ids)} that {why}:", *ids[:_MOST_NAMED], *["…"] * (len(ids) > _MOST_NAMED)]))
+        for label, why, ids in groups
+        if ids
+    ]
+    return facts + [("stopped", "at the first refusal, so not every test may have run")] * tests.ended_early

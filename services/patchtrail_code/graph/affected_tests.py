@@ -6,7 +6,7 @@ spreads up the call graph, fading at each step, and a test scores by how rare th
 
 import heapq
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from math import log
 
@@ -14,7 +14,9 @@ from patchtrail_code.graph.call_graph import Graph, module_name
 from patchtrail_code.index import terms
 from patchtrail_code.index.bm25 import path_scores, score_scale, word_scores
 from patchtrail_code.index.corpus import Corpus, rarity
+from patchtrail_code.languages import FILES, manifest_of
 from patchtrail_code.languages.facts import bare, owner_of
+from patchtrail_code.languages.file_roles import is_prose
 from patchtrail_contracts.search_results import Symbol
 
 MAX_TESTS = 200
@@ -139,6 +141,29 @@ def tests_for(graph: Graph, changed: Changes, *, quick: bool = False) -> list[tu
 
     ranked = sorted(reasons, key=lambda test: (-total(test), test))[:MAX_TESTS]
     return [(test, max(reasons[test], key=reasons[test].__getitem__)) for test in ranked]
+
+
+def reached_tests(graph: Graph, changed: Changes, tests: Iterable[str]) -> set[str]:
+    """Those of `tests` that import a changed file at any depth, or that name it. In doubt, a test is reached."""
+    corpus, paths = graph.corpus, {path for path in changed if not is_prose(path)}
+    if any(manifest_of(path) or path.endswith(FILES.fixtures) for path in paths):
+        return set(tests)
+    # A script or a data file is not imported, so whatever names it stands for it.
+    naming = {path: corpus.mentioning(module_name(path)).keys() for path in paths}
+    reached = paths.union(*(naming[path] for path in paths if path not in corpus.sources))
+
+    def reaches(test: str) -> bool:
+        seen, waiting = {test}, [test]
+        while waiting and reached.isdisjoint(seen):
+            path = waiting.pop()
+            imported = graph.imported_files(path) if path in corpus.sources or path in corpus.tests else frozenset()
+            # Importing a module runs the packages around it, and its re-exports.
+            around = {f"{path.rpartition('/')[0]}/{marker}" for marker in FILES.package_markers} & corpus.sources
+            waiting += (imported | around) - seen
+            seen |= imported | around
+        return not reached.isdisjoint(seen) or any(test in holders for holders in naming.values())
+
+    return set(filter(reaches, tests))
 
 
 def tests_naming(graph: Graph, symbol: Symbol) -> Iterator[tuple[str, float, str]]:

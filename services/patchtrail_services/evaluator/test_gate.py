@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from patchtrail_code.languages.file_roles import role_of
+from patchtrail_code.languages.file_roles import is_prose
 from patchtrail_contracts import events as e
 from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.test_results import ShardRuns, TestReport
 from patchtrail_forge.pull_request.phrases import Count
 from patchtrail_services.evaluator.evidence import Evidence, counted, require
 from patchtrail_testing.ids import covers
-from patchtrail_testing.labels import BASE, BEFORE, FROZEN, PATCHED
+from patchtrail_testing.labels import BASE, FROZEN, ON_THE_PATCH, PATCHED
 from patchtrail_testing.results import Statuses, exit_agrees, passed, red, statuses
 
 
@@ -18,38 +18,48 @@ async def test(evidence: Evidence) -> str:
     tested = evidence.each(Stage.TEST, e.ShardTested)
     compared = evidence.one(Stage.COMPARE, e.TestsCompared)
     evidence.require_current(Stage.TEST)
-    require(set(tested) == set(selected.shards), "A shard of the selected tests was not run.")
     report = await evidence.load(compared.report)
     shards = [await evidence.load(shard.runs) for shard in tested.values()]
+    if report.redone_unsharded:
+        shards = [ShardRuns(report.runs)]
     require(not report.broken, f"The patch breaks {Count(len(report.broken)):test}.")
     require(not report.still_red, f"The patch leaves {Count(len(report.still_red)):required test} red.")
+    require(not (compared.failure and report.ended_early), "The tester refused the patch.")
+    require(set(tested) == set(selected.shards), "A shard of the suite was not run.")
     _require_sound_runs(shards, report)
     await _require_proof(evidence, shards, report)
     require(not compared.failure, "The tester refused the patch.")
     sentence = evidence.words.test_gate if report.fixed else evidence.words.test_gate_unproven
-    return counted(sentence, ran=len(report.ran), fixed=len(report.fixed))
+    said = [counted(sentence, ran=len(report.ran), fixed=len(report.fixed))]
+    for caveat, tests in (
+        (evidence.words.test_gate_red, report.failing_on_base),
+        (evidence.words.test_gate_not_run, report.not_run),
+    ):
+        said += [counted(caveat, count=len(tests))] if tests else []
+    return " ".join(said)
 
 
 def _require_sound_runs(shards: Sequence[ShardRuns], report: TestReport) -> None:
-    for run in (shard.runs[label] for shard in shards for label in BEFORE if label in shard.runs):
+    for run in (shard.runs[label] for shard in shards for label in ON_THE_PATCH if label in shard.runs):
         require(not run.limit, f"A run on the patch went over the {run.limit} limit.")
         require(exit_agrees(run), "A run's exit status is not what its tests reported.")
+    excused = {*report.flaky, *report.changed_expectations, *report.allowed}
     turned_red = passed(_results(shards, BASE)) & red(_results(shards, PATCHED))
-    require(turned_red <= {*report.flaky, *report.changed_expectations}, "A test turned red, and the report omits it.")
+    require(turned_red <= excused, "A test turned red, and the report omits it.")
+    unnamed = red(_results(shards, PATCHED)) - excused - {*report.failing_on_base, *report.not_run, *report.fixed}
+    require(not unnamed, "A test is red on the patch, and the report omits it.")
 
 
 async def _require_proof(evidence: Evidence, shards: Sequence[ShardRuns], report: TestReport) -> None:
-    green = {test for label in BEFORE for test in passed(_results(shards, label))}
+    green = {test for label in ON_THE_PATCH for test in passed(_results(shards, label))}
     is_shown = all(fixed in green or any(covers(fixed, test) for test in green) for fixed in report.fixed)
     require(is_shown, "A test is reported as fixed, and no run shows it passing.")
-    if candidate := evidence.run.started.candidate:
-        changes_code = any(role_of(path) == "source" for path in evidence.run.workspace.paths)
-        require(green or not changes_code, "No test passed on the patch.")
-        diagnosis = candidate.against
-    else:
+    require(green or all(map(is_prose, evidence.run.workspace.paths)), "No test passed on the patch.")
+    if not evidence.run.started.candidate:
         needs_proof = evidence.one(Stage.ANALYZE, e.Analyzed).needs_proof
         require(report.fixed or not needs_proof, "No test is red on the base and green on the patch.")
-        diagnosis = evidence.one(Stage.DIAGNOSE, e.Diagnosed).diagnosis
+        evidence.one(Stage.DIAGNOSE, e.Diagnosed)
+    diagnosis = evidence.run.frozen_diagnosis
     frozen = passed(_results(shards, FROZEN))
     for target in (await evidence.load(diagnosis)).must_pass if diagnosis else ():
         require(any(covers(target, test) for test in frozen), "The frozen reproduction did not pass on the patch.")

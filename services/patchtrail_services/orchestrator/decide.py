@@ -32,6 +32,8 @@ def decide(run: Run) -> Decision:
         return [] if fatal.stop_reason == "max_iterations" and _is_open(run, Stage.CODE) else [fatal]
     if run.asked:
         return [_resume(run, run.asked, run.answer)] if run.answer else []
+    if run.has_new_command:
+        return [e.Reopened((Stage.PREPARE, *_reopen(run, Stage.SELECT).stages), new_attempt=False)]
     if run.failed:
         return _recover(run, run.failed[0], run.failed[1].event)
     if run.stale_patches:

@@ -25,7 +25,10 @@ def per_plan_node(run: Run) -> Nodes:
 
 
 def per_shard(run: Run) -> Nodes:
-    return dict.fromkeys(run.result(e.TestsSelected).shards, ())
+    """Once a shard has confirmed a break, only the first one is still waited for."""
+    shards, tested = run.result(e.TestsSelected).shards, run.records(e.ShardTested)
+    is_refused = any(record.event.refuses for record in tested.values())
+    return dict.fromkeys(shards[:1] if is_refused else shards, ())
 
 
 class Phase(NamedTuple):

@@ -69,6 +69,7 @@ def _proof(run: RunSummary, words: Phrases) -> str:
     # The frozen reproduction comes first.
     proving = sorted(report.fixed, key=lambda test: test not in run.diagnosis.must_pass)
     rows = [proof_row(test, words) for test in proving[:MOST_LISTED]]
+    not_loaded = sorted(set(report.not_run) - set(report.too_slow))
     facts = (
         *(
             (words.checked_by if test else words.unchecked).format(
@@ -79,8 +80,10 @@ def _proof(run: RunSummary, words: Phrases) -> str:
         words.ran.format(ran=len(report.ran), broken=len(report.broken)),
         words.reached_by.format(tests=_some(run.review.reached_by)) if run.review.reached_by else "",
         words.command.format(command=code(run.test_command)),
-        words.left_out.format(count=report.test_files_left_out) if report.test_files_left_out else "",
-        words.too_slow.format(tests=_some(report.too_slow)) if report.too_slow else "",
+        words.not_loaded.format(tests=_some(not_loaded)) if not_loaded else "",
+        words.too_slow.format(count=Count(len(report.too_slow)), tests=_some(report.too_slow))
+        if report.too_slow
+        else "",
         words.already_red.format(tests=_some(report.failing_on_base)) if report.failing_on_base else "",
         words.flaky.format(tests=_some(report.flaky)) if report.flaky else "",
         words.rewritten if run.reproduction_was_rewritten else "",

@@ -1,6 +1,5 @@
 """A base that moved during the run is tested again, before the pull request says anything about it."""
 
-from patchtrail_code.languages.file_roles import is_runnable_test
 from patchtrail_contracts.events import Described, Prepared, TestsCompared
 from patchtrail_contracts.failure import FailureClass
 from patchtrail_contracts.settings import Snapshot
@@ -14,7 +13,7 @@ from patchtrail_workspace.git import GitError
 
 
 async def retest_on_moved_base(job: Job, moved: Snapshot) -> str:
-    """Run the run's tests, and those that the move changed, on the patch as it would merge. Gives the PR's note."""
+    """Run the suite on the patch as it would merge. Gives the PR's note."""
     run, base = job.run, Workspace(moved.tree)
 
     def refusal(what: str) -> StageFailure:
@@ -27,19 +26,23 @@ async def retest_on_moved_base(job: Job, moved: Snapshot) -> str:
         raise refusal("the patch no longer applies") from None
     setup = await job.ledger.load(run.result(Prepared).setup)
     report = await job.ledger.load(run.result(TestsCompared).report)
-    old, new = await job.trees.entries(run.workspace.tree), await job.trees.entries(moved.tree)
-    changed = [path for path, entry in new.items() if old.get(path) != entry and is_runnable_test(path)]
-    files = sorted({*ids.files_of(report.ran), *changed})
-
-    # No targets would be the whole suite.
-    outcome = await run_tests(job, f"merged/{moved.commit}", setup, merged, files) if files else None
+    limit = max(run.settings.test_timeout_s, run.settings.suite_budget_s)
+    outcome = await run_tests(
+        job, f"merged-suite/{moved.commit}", setup, merged, without=report.too_slow, timeout_s=limit
+    )
     after = statuses(outcome)
     had_green = set(report.ran) - set(report.failing_on_base)
-    if outcome and (outcome.limit or not exit_agrees(outcome) or (had_green and not passed(after))):
+    if outcome.limit or not exit_agrees(outcome) or (had_green and not passed(after)):
         raise refusal("the tests do not run to their end there")
     failing = red(after) - set(report.flaky)
     if failing:
-        failing -= red(statuses(await run_tests(job, f"moved/{moved.commit}", setup, base, files)))
+        failing -= red(
+            statuses(
+                await run_tests(
+                    job, f"moved-suite/{moved.commit}", setup, base, without=report.too_slow, timeout_s=limit
+                )
+            )
+        )
     # A file that the base could not load is fixed as a whole, and now reports as its tests.
     green = {each for test in passed(after) for each in (test, *ids.parents(test))}
     if blamed := sorted(failing | (set(report.fixed) - green)):

@@ -8,9 +8,12 @@ from patchtrail_runtime.job import Job
 from patchtrail_services.reviewer.change import Change
 from patchtrail_services.reviewer.inject_failures import UNLOADABLE, with_injected_failures
 from patchtrail_testing import run_tests
-from patchtrail_testing.labels import BEFORE
+from patchtrail_testing.labels import ON_THE_PATCH, SHARD
 from patchtrail_testing.results import RED, passed, status_of, statuses
 from patchtrail_workspace.objects import File
+
+#: Of a larger suite, only the likeliest files run.
+_MOST_FILES = 20
 
 
 async def tests_that_reach(job: Job, change: Change) -> tuple[str, ...] | None:
@@ -19,16 +22,18 @@ async def tests_that_reach(job: Job, change: Change) -> tuple[str, ...] | None:
     if not files:
         return None
     report, workspace = change.report, job.run.workspace
-    runs = [run for label, run in report.runs.items() if label.partition("-shard-")[0] in BEFORE]
+    runs = [run for label, run in report.runs.items() if label.partition(SHARD)[0] in ON_THE_PATCH]
     green = passed(statuses(*runs)) - {*report.fixed, *report.flaky}
     if not green:
         return ()
     setup = await job.ledger.load(job.run.result(Prepared).setup)
     selection = await job.ledger.load(job.run.result(TestsSelected).selection)
-    targets = {target for shard in selection.shards.values() for target in shard}
+    targets = (
+        set(list(selection.reasons)[:_MOST_FILES]) if len(selection.seconds) > _MOST_FILES else set(selection.seconds)
+    )
     targets |= {file.path for file in change.files if file.change.after and is_runnable_test(file.path)}
     failing = workspace.edited(await job.trees.changes(workspace, files))
-    outcome = await run_tests(job, "tripwires", setup, failing, sorted(targets))
+    outcome = await run_tests(job, "tripwires", setup, failing, only=targets or None)
     # A run that was cut off before any test reported lists them all as errors, which shows nothing.
     results = statuses(None if outcome.aborted and outcome.limit else outcome)
     return tuple(sorted(test for test in green if status_of(test, results) in RED))

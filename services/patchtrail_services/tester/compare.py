@@ -1,101 +1,201 @@
-"""COMPARE: the verdict on a patch, from the runs of all its shards."""
+"""COMPARE: the verdict on a patch, from its shards' findings. Where they leave a doubt, the unsharded suite decides."""
 
 import asyncio
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from functools import reduce
+from operator import or_
 
-from patchtrail_code.languages.file_roles import role_of
-from patchtrail_contracts.events import Analyzed, ShardTested, TestsCompared, TestsSelected, TestsTimed
-from patchtrail_contracts.test_results import TestReport, TestRun
+from patchtrail_code.graph.affected_tests import reached_tests
+from patchtrail_code.snapshot_index import code_index
+from patchtrail_contracts.events import ShardTested, TestsCompared, TestsSelected, TestsTimed
+from patchtrail_contracts.test_results import Findings, Selection, ShardRuns, TestReport, TestRun
 from patchtrail_runtime.job import Job
-from patchtrail_services.tester.durations import record_durations, seconds_by_file
-from patchtrail_services.tester.evidence_gaps import evidence_failure
-from patchtrail_services.tester.hunks import ProvingTests, unproven_hunks
+from patchtrail_services.tester import sharding
+from patchtrail_services.tester.durations import measured, record_durations
+from patchtrail_services.tester.evidence_gaps import no_passing_test, red_tests, unloadable_tests
+from patchtrail_services.tester.hunks import ProvingTests, changed_lines, unproven_hunks
+from patchtrail_services.tester.patch_hints import may_depend_on_hashes
+from patchtrail_services.tester.repeats import under_other_seeds
+from patchtrail_services.tester.run_log import WHOLE, RunLog
+from patchtrail_services.tester.select import LINT
+from patchtrail_services.tester.shard import examine_unsharded
 from patchtrail_services.tester.test_workspaces import ComparedWorkspaces, workspaces_of
-from patchtrail_services.tester.verdict import Runs, Verdict, changed_expectations, judge
-from patchtrail_testing import ids, run_tests
-from patchtrail_testing.labels import BASE, FROZEN, FROZEN_ON_BASE, OWN, PATCHED
-from patchtrail_testing.lint import lint_failure
-from patchtrail_testing.results import passed, statuses
+from patchtrail_services.tester.verdict import fixed_by_new_tests, was_red
+from patchtrail_testing import ids
+from patchtrail_testing.labels import FROZEN, FROZEN_ON_BASE, ON_THE_PATCH, OWN, OWN_ON_BASE, PATCHED, SHARD
+from patchtrail_testing.lint import lint, lint_failure
+from patchtrail_testing.results import Statuses, passed, red, statuses
+from patchtrail_testing.runners import runner_for
+
+#: How many other hash seeds are tried, and the seconds that they may take in all: as a rule, and on a hint.
+_SEEDS, _SEEDS_S = 2, 2.0
+_SEEDS_ON_A_HINT, _SEEDS_ON_A_HINT_S = 12, 30.0
+#: In a long suite they may take this part of its time instead.
+_SEEDS_SHARE = 0.03
 
 
 async def compare(job: Job) -> TestsCompared:
     selected, compared = job.run.result(TestsSelected), await workspaces_of(job)
     selection, tested = await job.ledger.load(selected.selection), job.run.records(ShardTested)
-    shards = {name: dict((await job.ledger.load(tested[name].event.runs)).runs) for name in selected.shards}
-    first = shards[selected.shards[0]]
+    shards = {name: await job.ledger.load(tested[name].event.runs) for name in selected.shards if name in tested}
+    if selection.remainder is None:
+        shards = {LINT: await _linted(job, compared)}
+    linted = shards.pop(LINT, ShardRuns({}))
+    lint_failed = linted.findings and linted.findings.failure
+    found = _joined(shards.values())
+    ended_early = found.refuses or len(tested) < len(selected.shards)
+
+    logs = _labelled(shards, plain=next((name for name, it in shards.items() if _joined([it]).refuses), "1"))
+    timed = measured([it.runs[PATCHED] for it in shards.values() if PATCHED in it.runs], selection.seconds)
+    log = RunLog(job, compared.setup, "unsharded-", job.run.settings.test_timeout_s + 2 * _total(timed))
+    doubted = found.unexplained
+    is_unsharded = len(selection.shards) == 1 and selection.remainder is not None
+    redone = not (ended_early or is_unsharded) and await _needs_unsharded_run(log, selection, found, timed)
+    if redone:
+        whole = await examine_unsharded(log, selection)
+        logs, in_shards, found = _labelled(shards, plain=None), found, _joined([whole])
+        shards = {"1": whole}
+        if not found.refuses:
+            only_in_shards = (in_shards.unexplained | in_shards.failing_on_base) - found.failing_on_base - found.flaky
+            is_ordered = bool(only_in_shards & passed(statuses(whole.runs[PATCHED])))
+            timed = measured([whole.runs[PATCHED]], selection.seconds).replace(needs_order=is_ordered)
+    elif found.too_slow:
+        found |= Findings(broken=found.unexplained - {ids.EVERYTHING})  # There is no time to clear them.
+    if not (found.refuses or ended_early):
+        await record_durations(job, timed.replace(seconds=_without(timed.seconds, found.too_slow)))
+
+    firsts = [(label, it.runs[label]) for it in shards.values() for label in ON_THE_PATCH if label in it.runs]
+    results = statuses(*(run for _, run in firsts))
+    green = {test for _, run in firsts for test in passed(statuses(run))} - found.failing_on_base
+    if green and not (found.refuses or lint_failed):
+        found |= await _other_seeds(log, selection, timed, green - found.flaky, doubted)
+    logs = log.runs | logs
     if compared.diagnosis and compared.diagnosis.red:
-        first[FROZEN_ON_BASE] = compared.diagnosis.red
-    taken = seconds_by_file([runs[PATCHED] for runs in shards.values() if PATCHED in runs])
-    await record_durations(job, TestsTimed({file: taken[file] for file in taken if file not in selection.too_slow}))
+        logs[FROZEN_ON_BASE] = compared.diagnosis.red
 
-    must_pass = compared.diagnosis.must_pass if compared.diagnosis else ()
-    verdict = await asyncio.to_thread(judge, shards.values(), must_pass)
-    new_forms = await _excuse_changed_expectations(job, compared, verdict)
-    failure = await evidence_failure(job, shards.values(), verdict, needs_a_test=_needs_a_test(job, compared))
-    failure = failure or await lint_failure(job, selection.lint)
+    first = next(iter(shards.values())).runs
+    existing = statuses(*(run for label, run in firsts if label == PATCHED))
+    fixed = set(found.fixed)
+    for before, after in ((logs.get(FROZEN_ON_BASE), first.get(FROZEN)), (first.get(OWN_ON_BASE), first.get(OWN))):
+        fixed |= fixed_by_new_tests(statuses(before), statuses(after), passed(existing))
+    fixed -= found.still_red | found.flaky | found.broken
+    cannot_load = {case.id for _, run in firsts for case in run.cases if case.load_error} & found.failing_on_base
 
-    proof = None if failure else _proof(compared, shards.values(), verdict)
+    # A wrapper's own steps count as a test only where nothing inside it reports.
+    commands = {runner_for(suite).id for suite in (compared.setup, *compared.setup.nested.values())}
+    wrappers = set() if results.keys() <= commands else commands
+    failure = found.failure or await red_tests(job, found, logs, fixed) or lint_failed
+    failure = failure or await unloadable_tests(job, await _reached(job, cannot_load), logs)
+    failure = failure or await no_passing_test(job, [run for _, run in firsts], (green - wrappers) | fixed)
+    proof = None if failure else _proof(compared, first, existing, fixed)
     changes = compared.existing.after.changes
     unproven, not_tried = await unproven_hunks(job, compared.setup, changes, proof) if proof else ((), 0)
-    logs = {
-        label if runs is first else f"{label}-shard-{name}": run
-        for name, runs in shards.items()
-        for label, run in runs.items()
-    }
     report = TestReport(
-        ran=tuple(sorted(verdict.ran)),
-        fixed=tuple(sorted(verdict.fixed)),
-        broken=tuple(sorted(verdict.broken)),
-        failing_on_base=tuple(sorted(verdict.failing_on_base)),
-        flaky=tuple(sorted(verdict.flaky)),
-        still_red=tuple(sorted(verdict.still_red)),
-        changed_expectations=tuple(sorted(verdict.changed_expectations)),
+        ran=_sorted((green | passed(results) | red(results)) - cannot_load),
+        fixed=_sorted(fixed),
+        broken=_sorted(found.broken),
+        failing_on_base=_sorted(found.failing_on_base - cannot_load - fixed - found.still_red - found.flaky),
+        flaky=_sorted(found.flaky - found.broken),
+        still_red=_sorted(found.still_red),
+        changed_expectations=_sorted(found.changed_expectations),
         unproven_hunks=unproven,
         hunks_not_tried=not_tried,
-        test_files_left_out=selection.left_out,
-        too_slow=selection.too_slow,
-        runs=logs | new_forms | selection.lint,
+        too_slow=_sorted(found.too_slow),
+        not_run=_sorted(cannot_load | found.too_slow),
+        allowed=_sorted(found.allowed),
+        ended_early=ended_early,
+        redone_unsharded=redone,
+        runs=logs | linted.runs,
     )
     return TestsCompared(job.ledger.keep(report), failure=failure)
 
 
-def _needs_a_test(job: Job, compared: ComparedWorkspaces) -> bool:
-    """A bug or a feature does. Of someone else's patch only the files are known, so any change to code does."""
-    if analyzed := job.run.find(Analyzed):
-        return analyzed.needs_proof
-    return any(role_of(path) == "source" for path in compared.existing.after.paths)
+async def _needs_unsharded_run(log: RunLog, selection: Selection, found: Findings, timed: TestsTimed) -> bool:
+    """A test that is red on both sides of a shard may only lack its neighbours, and so hide a break."""
+    if found.too_slow:
+        return False
+    if selection.remainder is None or found.unexplained or _total(timed) < sharding.SHORT_SUITE_S:
+        return True
+
+    def are_old(results: Statuses) -> bool:
+        return all(was_red(test, results) for test in found.failing_on_base)
+
+    if not found.failing_on_base:
+        return False
+    base = await log.on_base("base-unsharded", WHOLE, are_old)
+    return not are_old(statuses(base))
 
 
-async def _excuse_changed_expectations(job: Job, compared: ComparedWorkspaces, verdict: Verdict) -> dict[str, TestRun]:
-    """Run the new form of each broken test on both sides, and move those that it accounts for."""
-    runs: dict[str, TestRun] = {}
-    for label, pair in (("frozen", compared.frozen), ("own", compared.own)):
-        if not (pair and verdict.broken) or verdict.still_red:
-            continue
-        files, present = ids.files_of(verdict.broken), await job.trees.modes(pair.after)
-        targets = [file for file in files if file in present] if compared.setup.selects else [ids.EVERYTHING]
-        has_helper = any(path not in ids.files_of(verdict.ran) for path in pair.paths)
-        if not targets or not (has_helper or set(files) & set(pair.paths)):
-            continue
-        names = (f"{label}-new-form-base", f"{label}-new-form-patched")
-        before, after = await asyncio.gather(
-            run_tests(job, names[0], compared.setup, pair.before, targets),
-            run_tests(job, names[1], compared.setup, pair.after, targets),
-        )
-        if changed := changed_expectations(verdict.broken, statuses(before), statuses(after)):
-            runs |= {names[0]: before, names[1]: after}
-            verdict.changed_expectations |= changed
-            verdict.broken -= changed
-    return runs
+async def _other_seeds(
+    log: RunLog, selection: Selection, timed: TestsTimed, green: Collection[str], doubted: Collection[str]
+) -> Findings:
+    """Repeats the tests that reach the change, as far as that is cheap. `doubted` ones have failed in a shard."""
+    job, total = log.job, _total(timed)
+    is_hinted = bool(doubted) or await may_depend_on_hashes(job)
+    if not (is_hinted or any(path.endswith(".py") for path in job.run.workspace.paths)):
+        return Findings()
+    count, budget_s = (_SEEDS_ON_A_HINT, _SEEDS_ON_A_HINT_S) if is_hinted else (_SEEDS, _SEEDS_S)
+    if total > sharding.SHORT_SUITE_S:
+        budget_s = max(budget_s * is_hinted, total * _SEEDS_SHARE)
+    if total * count <= budget_s:
+        return await under_other_seeds(log, WHOLE, green, count)
+    with_tests = set(ids.files_of(green))
+    ranked = [*ids.files_of(doubted), *job.run.workspace.paths, *selection.reasons]
+    seconds = {file: timed.seconds.get(file, 0) for file in ranked if file in with_tests}
+    for tries in (count, count // 3) if is_hinted else (count,):
+        files = sharding.likeliest(list(seconds), seconds, budget_s / tries - timed.startup_s)
+        if files and (scope := log.files(files)) != WHOLE:
+            return await under_other_seeds(log, scope, green, tries)
+    return Findings()
 
 
-def _proof(compared: ComparedWorkspaces, shards: Collection[Runs], verdict: Verdict) -> ProvingTests | None:
+async def _reached(job: Job, cannot_load: Collection[str]) -> list[str]:
+    if not cannot_load:
+        return []
+    index, changed = await code_index(job), await changed_lines(job, job.run.workspace)
+    inside = {each: [file for file in index.test_files if ids.covers(each, file)] for each in ids.files_of(cannot_load)}
+    files = {file for each, its in inside.items() for file in its or [each]}
+    reached = await asyncio.to_thread(reached_tests, index.graph, changed, files)
+    return [each for each, its in inside.items() if not reached.isdisjoint(its or [each])]
+
+
+async def _linted(job: Job, compared: ComparedWorkspaces) -> ShardRuns:
+    runs = await lint(job, "lint", compared.setup.environment, job.run.workspace)
+    return ShardRuns(runs, Findings(failure=await lint_failure(job, runs)))
+
+
+def _proof(
+    compared: ComparedWorkspaces, runs: Mapping[str, TestRun], existing: Statuses, fixed: set[str]
+) -> ProvingTests | None:
     """The new tests that prove the patch: the frozen ones, or in `check` its own."""
-    base = statuses(*(runs.get(BASE) for runs in shards))
     label, pair = (FROZEN, compared.frozen) if compared.frozen else (OWN, compared.own)
-    run = next((runs[label] for runs in shards if label in runs), None)
-    if not (pair and run):
+    if not (pair and (run := runs.get(label))):
         return None
-    tests = {test for test in passed(statuses(run)) if test in verdict.fixed or test not in base}
+    tests = {test for test in passed(statuses(run)) if test in fixed or test not in existing}
     targets = sorted({ids.without_parameters(test) for test in tests}) if compared.setup.selects else [ids.EVERYTHING]
-    return ProvingTests(pair.after, targets, tests, run.seconds) if tests & verdict.fixed else None
+    return ProvingTests(pair.after, targets, tests, run.seconds) if tests & fixed else None
+
+
+def _labelled(shards: Mapping[str, ShardRuns], plain: str | None) -> dict[str, TestRun]:
+    """Every shard's runs. Those of one shard keep their plain labels, by which the page finds them."""
+    return {
+        label if name == plain or (plain and label in (FROZEN, OWN, OWN_ON_BASE)) else f"{label}{SHARD}{name}": run
+        for name, shard in shards.items()
+        for label, run in shard.runs.items()
+    }
+
+
+def _joined(shards: Collection[ShardRuns]) -> Findings:
+    return reduce(or_, (shard.findings for shard in shards if shard.findings), Findings())
+
+
+def _total(timed: TestsTimed) -> float:
+    return timed.startup_s + sum(timed.seconds.values())
+
+
+def _without(seconds: Mapping[str, float], files: Collection[str]) -> dict[str, float]:
+    return {file: took for file, took in seconds.items() if file not in files}
+
+
+def _sorted(tests: Collection[str]) -> tuple[str, ...]:
+    return tuple(sorted(tests))

@@ -1,8 +1,8 @@
-"""How long each test file of a repository took, and shards of equal length."""
+"""What earlier verdicts learned about a suite: how long its files take, and whether their order matters."""
 
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from datetime import timedelta
 
 from patchtrail_contracts.base import digest
@@ -12,13 +12,10 @@ from patchtrail_ledger.client import Entry
 from patchtrail_runtime.job import Job
 from patchtrail_testing.ids import file_of
 
-#: The guess for a file that has never been timed.
-UNKNOWN_S = 1.0
-#: Less work than this is not worth a runner's start-up.
-SHARD_S = 8.0
-MOST_SHARDS = 32
-#: After this a file that overran gets another try: the code that it tests may have become quicker.
-SLOW_FOR = timedelta(days=7)
+#: The most that is put down to a runner's start when a single run cannot show it.
+_USUAL_STARTUP_S = 1.0
+#: After this, shards get another try: the tests may have been made independent.
+_ORDER_MATTERS_FOR = timedelta(days=7)
 
 
 def _stream(job: Job) -> str:
@@ -27,42 +24,42 @@ def _stream(job: Job) -> str:
 
 async def past_durations(job: Job) -> TestsTimed:
     """Merges the recorded durations into one event."""
-    known = TestsTimed({})
+    seconds: dict[str, float] = {}
+    startup_s, needs_order = 0.0, False
     for record in await job.ledger.history(_stream(job)):
-        if isinstance(record.event, TestsTimed):
-            known.seconds.update(record.event.seconds)
-            if job.record.at - record.at < SLOW_FOR:
-                known.overran.update(record.event.overran)
-                known.parts.update(record.event.parts)
-                known.versions.update(record.event.versions)
-    return known
+        if isinstance(timed := record.event, TestsTimed):
+            seconds |= timed.seconds
+            startup_s = timed.startup_s or startup_s
+            needs_order |= timed.needs_order and job.record.at - record.at < _ORDER_MATTERS_FOR
+    return TestsTimed(seconds, startup_s, needs_order)
 
 
-def seconds_by_file(runs: Sequence[TestRun]) -> dict[str, float]:
-    taken: dict[str, float] = defaultdict(float)
-    for case in (case for run in runs if not (run.aborted or run.limit) for case in run.cases):
-        taken[file_of(case.id)] += case.seconds
-    return dict(taken)
+def measured(runs: Sequence[TestRun], files: Iterable[str]) -> TestsTimed:
+    """Shares out each run's time among its files. Those of `files` that no run reports take none.
+
+    The tests' own times leave out imports, and add up to too much where a runner works in parallel.
+    """
+    runs = [run for run in runs if run.cases and not (run.aborted or run.limit)]
+    overheads = [max(0, run.seconds - sum(case.seconds for case in run.cases)) for run in runs]
+    startup_s = min(overheads) if len(runs) > 1 else min([*overheads, _USUAL_STARTUP_S])
+    seconds = dict.fromkeys(files, 0.0)
+    for run, overhead in zip(runs, overheads, strict=True):
+        own: dict[str, float] = defaultdict(float)
+        for case in run.cases:
+            own[file_of(case.id)] += case.seconds
+        scale = min(1, run.seconds / (sum(own.values()) or 1))
+        seconds |= {file: took * scale + (overhead - startup_s) / len(own) for file, took in own.items()}
+    return TestsTimed(seconds, startup_s)
 
 
 async def record_durations(job: Job, timed: TestsTimed) -> None:
     """Only new or changed durations are recorded, so the stream stays short however many runs there are."""
-    known = (await past_durations(job)).seconds
+    known = await past_durations(job)
     changed = {
         file: round(took, 3)
         for file, took in timed.seconds.items()
-        if file not in known or not math.isclose(took, known[file], rel_tol=0.5, abs_tol=0.5)
+        if file not in known.seconds or not math.isclose(took, known.seconds[file], rel_tol=0.25, abs_tol=0.25)
     }
-    if changed or timed.overran:
+    if changed or timed.needs_order > known.needs_order:
         entry = Entry(timed.replace(seconds=changed), f"{job.run.id}/{job.record.seq}")
         await job.ledger.append(_stream(job), [entry], producer=job.request.stage.service)
-
-
-def split(files: Sequence[str], seconds: Mapping[str, float]) -> list[list[str]]:
-    """At least one shard. The longest file goes first, each to the shard that has least."""
-    cost = {file: seconds.get(file, UNKNOWN_S) for file in files}
-    count = max(1, min(MOST_SHARDS, len(cost), int(sum(cost.values()) / SHARD_S)))
-    shards: list[list[str]] = [[] for _ in range(count)]
-    for file in sorted(cost, key=lambda each: (-cost[each], each)):
-        min(shards, key=lambda shard: (sum(cost[each] for each in shard), len(shard))).append(file)
-    return [sorted(shard) for shard in shards]

@@ -1,84 +1,99 @@
 """Why the evidence for a patch does not hold, if it does not."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Mapping, Sequence
 
+from patchtrail_code.languages.file_roles import is_prose
 from patchtrail_contracts.failure import Failure, FailureClass
+from patchtrail_contracts.rule_names import allow_hint
 from patchtrail_contracts.run import RunKind
-from patchtrail_contracts.test_results import TestRun
+from patchtrail_contracts.test_results import Findings, TestRun
 from patchtrail_runtime.job import Job
-from patchtrail_services.tester.verdict import Runs, Verdict, is_among
-from patchtrail_testing.labels import BEFORE, OWN
-from patchtrail_testing.results import exit_agrees, red, status_of, statuses
+from patchtrail_services.tester.verdict import is_among
+from patchtrail_testing.labels import BASE, OWN, PATCHED, is_on_the_patch
+from patchtrail_testing.results import exit_agrees, passed, red, statuses
 from patchtrail_testing.summary import describe_run, listed
 
 
-async def evidence_failure(
-    job: Job, shards: Collection[Runs], verdict: Verdict, *, needs_a_test: bool
-) -> Failure | None:
-    for before, after in _pairs(shards):
-        if after.limit:
-            return await _over_limit(job, before, after)
-        # No test is red, so the refusal alone failed the command.
-        if not exit_agrees(after) and (refusal := _new_refusal(before, after)):
-            return job.failure(refusal, FailureClass.PERMISSION, detail=await describe_run(job, after))
-    if blamed := verdict.still_red | verdict.broken:
-        return await _red_tests(job, shards, verdict, blamed)
-    for before, after in _pairs(shards):
-        if not exit_agrees(after):
-            reason = f"The test command exited with {after.exit_status}, which is not what its tests reported."
-            kind = FailureClass.ENVIRONMENT if before and not exit_agrees(before) else None
-            advice = " It does so on the base too; correct the command." if kind else ""
-            return job.failure(reason + advice, kind, detail=await describe_run(job, after))
-    if needs_a_test and not verdict.supporting:
-        details = [await describe_run(job, after) for _, after in _pairs(shards)]
-        reason = (
-            "No test passed on the patch." if verdict.ran else "No test was collected, so nothing checks the patch."
-        )
-        return job.failure(reason, FailureClass.TEST_SELECTION, detail="\n\n".join(details))
-    return None
-
-
-def _pairs(shards: Collection[Runs]) -> Iterator[tuple[TestRun | None, TestRun]]:
-    """Each first run on the patch, after its counterpart on the base."""
-    return ((runs.get(before), runs[label]) for runs in shards for label, before in BEFORE.items() if label in runs)
-
-
-def _new_refusal(before: TestRun | None, after: TestRun) -> str | None:
-    is_new = after.refused and not (before and before.refused)
-    return f"The sandbox refused {after.refused}, which the base does not ask for." if is_new else None
-
-
-async def _over_limit(job: Job, before: TestRun | None, after: TestRun) -> Failure:
-    seconds = job.run.settings.test_timeout_s
-    what = f"timed out after {seconds:g} s" if after.limit == "time" else f"went over the {after.limit} limit"
+async def unsound_run(job: Job, before: TestRun, after: TestRun) -> Failure:
+    """For a run on the patch that hit a limit, or whose exit status is not what its tests reported."""
     detail = await describe_run(job, after)
-    if before and before.limit == after.limit:
+    if after.limit:
+        seconds = job.run.settings.test_timeout_s
+        what = f"timed out after {seconds:g} s" if after.limit == "time" else f"went over the {after.limit} limit"
+        if before.limit != after.limit:
+            return job.failure(f"The tests {what} with the patch, and not on the base.", detail=detail)
         advice = "Raise test_timeout_s or narrow --test." if after.limit == "time" else "The operator can raise it."
         return job.failure(f"The tests {what}, on the base too. {advice}", FailureClass.ENVIRONMENT, detail=detail)
-    return job.failure(f"The tests {what} with the patch, and not on the base.", detail=detail)
+    if after.refused and not before.refused:
+        return job.failure(_refusal(after), FailureClass.PERMISSION, detail=detail)
+    reason = f"The test command exited with {after.exit_status}, which is not what its tests reported."
+    if exit_agrees(before):
+        return job.failure(reason, detail=detail)
+    reason += " It does so on the base too; correct the command."
+    return job.failure(reason, FailureClass.ENVIRONMENT, detail=detail)
 
 
-async def _red_tests(job: Job, shards: Collection[Runs], verdict: Verdict, blamed: set[str]) -> Failure:
+async def red_tests(job: Job, found: Findings, runs: Mapping[str, TestRun], fixed: set[str]) -> Failure | None:
+    if not (blamed := found.still_red | found.broken):
+        return None
     reasons: list[str] = []
-    details: list[str] = []
-    if verdict.still_red:
-        reasons.append(f"These new tests do not pass with the patch: {listed(verdict.still_red)}.")
-    if verdict.broken:
-        reasons.append(f"The patch breaks, skips or loses tests of the base: {listed(verdict.broken)}.")
-    own = statuses(*(runs.get(OWN) for runs in shards))
+    if found.still_red:
+        reasons.append(f"These new tests do not pass with the patch: {listed(found.still_red)}.")
+    if found.broken:
+        reasons.append(f"The patch breaks, skips or loses tests of the base: {listed(found.broken)}.")
+    patched = [run for label, run in runs.items() if is_on_the_patch(label)]
+    existing = [statuses(run) for label, run in runs.items() if label.startswith(PATCHED)]
+    if unsteady := found.broken & set().union(*map(passed, existing)) & set().union(*map(red, existing)):
+        reasons.append(f"{listed(unsteady, 1)} passes in some runs with the patch, and in all on the base.")
     kind = None
-    if verdict.broken and verdict.fixed & own.keys() and not any(status_of(test, own) for test in verdict.broken):
-        reasons.append("If its new tests are meant to replace them, a person must decide that.")
-        kind = FailureClass.PERMISSION if job.run.kind is RunKind.CHECK and not verdict.still_red else None
+    if found.broken and found.broken <= found.removed:
+        if fixed & statuses(runs.get(OWN)).keys():
+            reasons.append("If its new tests are meant to replace them, a person must decide that.")
+            kind = FailureClass.PERMISSION if job.run.kind is RunKind.CHECK and not found.still_red else None
+        reasons.append(allow_hint("deleted-tests"))
+    refused_on_base = {run.refused for label, run in runs.items() if BASE in label}
+    details: list[str] = []
     told: set[str] = set()
-    for before, after in _pairs(shards):
-        failing = {test for test in red(statuses(after)) - told if is_among(test, blamed)}
-        if failing or (not exit_agrees(after) and not details):
-            details.append(await describe_run(job, after, failing))
+    for run in patched:
+        failing = {test for test in red(statuses(run)) - told if is_among(test, blamed)}
+        if failing or (not exit_agrees(run) and not details):
+            details.append(await describe_run(job, run, failing))
             told |= failing
-        if failing and not kind and (refusal := _new_refusal(before, after)):
-            reasons.append(refusal)
+        if (failing or not exit_agrees(run)) and not kind and run.refused and run.refused not in refused_on_base:
+            reasons.append(_refusal(run))
             kind = FailureClass.PERMISSION
     if silent := {test for test in blamed if not is_among(test, told)}:
         details.append(f"Skipped, or did not report: {listed(silent, 20)}")
     return job.failure(" ".join(reasons), kind, detail="\n\n".join(details))
+
+
+async def unloadable_tests(job: Job, reached: Collection[str], runs: Mapping[str, TestRun]) -> Failure | None:
+    """For test files that the change reaches, and that load on neither side."""
+    if not reached or job.run.settings.allows("not-run"):
+        return None
+    run = next(run for label, run in runs.items() if is_on_the_patch(label) and _inside(run, reached))
+    approving = f"To go on without them, run `patchtrail resume {job.run.id} --approve`."
+    allowing = allow_hint("not-run") if job.run.kind is RunKind.CHECK else approving
+    reason = (
+        f"The change reaches test files that cannot load in the sandbox, and so did not run: {listed(reached)}. "
+        f"Install or build what they import. {allowing}"
+    )
+    detail = await describe_run(job, run, _inside(run, reached))
+    return job.failure(reason, FailureClass.ENVIRONMENT, detail=detail).replace(rule="not-run")
+
+
+async def no_passing_test(job: Job, runs: Sequence[TestRun], green: Collection[str]) -> Failure | None:
+    if green or all(map(is_prose, job.run.workspace.paths)):
+        return None
+    has_run = any(red(statuses(run)) for run in runs)
+    reason = "No test passed on the patch." if has_run else "No test was collected, so nothing checks the patch."
+    details = [await describe_run(job, run) for run in runs]
+    return job.failure(reason, FailureClass.TEST_SELECTION, detail="\n\n".join(details))
+
+
+def _inside(run: TestRun, files: Collection[str]) -> set[str]:
+    return {test for test in red(statuses(run)) if is_among(test, files)}
+
+
+def _refusal(run: TestRun) -> str:
+    return f"The sandbox refused {run.refused}, which the base does not ask for."

@@ -1,4 +1,4 @@
-"""The tester: finds how a project is tested, selects tests by impact, runs them, and compares with the base."""
+"""The tester: finds how a project is tested, runs the whole suite in shards, and compares with the base."""
 
 import asyncio
 
@@ -7,6 +7,7 @@ from patchtrail_contracts.events import Prepared
 from patchtrail_contracts.stages import Stage
 from patchtrail_runtime.job import Handler, Job
 from patchtrail_services.tester.compare import compare
+from patchtrail_services.tester.loadable import unloadable_suite
 from patchtrail_services.tester.prepare import prepare
 from patchtrail_services.tester.select import select
 from patchtrail_services.tester.shard import run_shard
@@ -18,7 +19,7 @@ async def _prepare_and_index(job: Job) -> Prepared:
     try:
         prepared = await prepare(job)
         await asyncio.wait([indexing])
-        return prepared
+        return prepared.replace(failure=await unloadable_suite(job, await job.ledger.load(prepared.setup)))
     finally:
         # An indexing error is ignored here, so that the stage that needs the index reports it.
         if not indexing.cancel():

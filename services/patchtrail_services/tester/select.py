@@ -1,109 +1,106 @@
-"""SELECT: the existing tests that a patch can affect, in shards."""
+"""SELECT: the whole suite in shards, with the tests that are likeliest to notice the patch first."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
-from itertools import count
+import posixpath
+from collections.abc import Collection
 
 from patchtrail_code import CodeIndex
-from patchtrail_code.graph.affected_tests import Changes
+from patchtrail_code.graph.call_graph import module_name
+from patchtrail_code.languages.file_roles import is_runnable_test
 from patchtrail_code.snapshot_index import code_index
-from patchtrail_contracts.events import TestsSelected, TestsTimed
-from patchtrail_contracts.test_results import Selection, TestRun, TestSetup
-from patchtrail_contracts.workspace import Workspace
-from patchtrail_runtime.job import Job
-from patchtrail_services.tester.choose_files import Chooser
-from patchtrail_services.tester.durations import past_durations, record_durations, split
+from patchtrail_contracts.artifacts import Diagnosis
+from patchtrail_contracts.base import Ref
+from patchtrail_contracts.events import Diagnosed, Prepared, TestsSelected, TestsTimed
+from patchtrail_contracts.failure import FailureClass
+from patchtrail_contracts.test_results import Selection, TestSetup
+from patchtrail_runtime.job import Job, StageFailure
+from patchtrail_services.tester import sharding
+from patchtrail_services.tester.durations import past_durations
 from patchtrail_services.tester.hunks import changed_lines
-from patchtrail_services.tester.optional_files import LONG_SHARE, SHARE, Attempt, Scout
-from patchtrail_services.tester.probes import Probe, probes_in, with_probes
+from patchtrail_services.tester.patch_hints import may_leak_state
 from patchtrail_services.tester.test_workspaces import workspaces_of
-from patchtrail_testing import ids, run_tests
-from patchtrail_testing.baseline import remember
-from patchtrail_testing.cpu_limits import CpuLimits, was_stopped
-from patchtrail_testing.lint import lint
-from patchtrail_workspace.objects import File, TreeEntry
+from patchtrail_testing import describe_run, reproduce
+from patchtrail_testing.execute import suite_of
 
-#: A test that waits uses no processor, so the clock limits an attempt too, at this many times as long.
-_PATIENCE = 5
+#: The node that runs the project's linters beside the shards.
+LINT = "lint"
+#: The other shards leave the cores to a quick first one for at most this long.
+HEAD_START_S = 2.5
 
 
 async def select(job: Job) -> TestsSelected:
-    compared, budget = await workspaces_of(job), job.run.settings.selection_budget_s
+    compared = await workspaces_of(job)
     setup = compared.setup
-    index, linted, past = await asyncio.gather(
+    index, past, diagnosis, changed = await asyncio.gather(
         code_index(job),
-        lint(job, "select", setup.environment, job.run.workspace),
         job.step("durations", "effect", lambda: past_durations(job), TestsTimed),
+        _proven_again(job, setup),
+        changed_lines(job, compared.existing.after),
     )
-    changed = await changed_lines(job, compared.existing.after)
-    touched = [path for trial in (compared.frozen, compared.own) if trial for path in trial.paths]
-    probes, probed = await _probed(job, changed)
-    entries = await job.trees.entries(job.run.workspace.tree)
-    known_parts = await asyncio.to_thread(_known_parts, index, past, entries, budget * SHARE)
-    hopeless = {file for file in known_parts if past.overran[file] >= budget * LONG_SHARE}
-    scout = Scout(_attempt_on(job, setup, probed), budget, known_parts, hopeless)
-    chooser = await asyncio.to_thread(Chooser, index, setup, changed, touched, past.seconds, budget)
-    reasons = await chooser.choose(scout, probes)
+    guesses = await asyncio.to_thread(_guesses, index, setup)
+    seconds = {file: past.seconds.get(file, guess) for file, guess in guesses.items()}
+    reasons = dict(await asyncio.to_thread(index.tests_for, changed))
+    ranked = [file for file in reasons if file in seconds]
+    is_timed = 2 * len(seconds.keys() & past.seconds.keys()) > len(seconds)
+    # A suite that cannot be split stays in the remainder.
+    splittable = {file: took for file, took in seconds.items() if (it := suite_of(setup, file)) and it[1].shardable}
+    ranked_there = [file for file in ranked if file in splittable]
+    shards = sharding.split(splittable, ranked_there, past.startup_s if is_timed else None)
 
-    news = {
-        file: tuple(part)
-        for file, part in scout.parts.items()
-        if known_parts.get(file) != part or file in scout.hopeless - hopeless
+    is_short = sum(seconds.values()) < sharding.SHORT_SUITE_S
+    selection = Selection({"1": tuple(seconds)}, remainder="1")
+    if (is_short and is_timed) or past.needs_order:
+        pass
+    elif len(shards) < 2 or await may_leak_state(job) or _has_namesake(job, seconds):
+        first = [] if is_short else sharding.first_shard(seconds, ranked)
+        selection = selection.replace(tried_first=tuple(first) if len(first) < len(seconds) else ())
+    else:
+        if others := sorted(seconds.keys() - splittable.keys()):
+            shards.append(others)
+        named = {str(number): tuple(files) for number, files in enumerate(shards, 1)}
+        is_quick = sum(seconds[file] for file in shards[0]) < HEAD_START_S
+        selection = Selection(named, remainder=str(len(shards)), head_start_s=HEAD_START_S * is_quick)
+    importers = await asyncio.to_thread(_importers, index, [path for pair in compared.new for path in pair.paths])
+    selection = selection.replace(reasons=reasons, seconds=seconds, is_timed=is_timed, importers=importers)
+    return TestsSelected(job.ledger.keep(selection), ("1", LINT, *list(selection.shards)[1:]), diagnosis)
+
+
+def _guesses(index: CodeIndex, setup: TestSetup) -> dict[str, float]:
+    """The suite's test files, each with a guess at its duration."""
+    files = [file for file in index.test_files if suite_of(setup, file)]
+    return {file: sharding.guessed_seconds(len(index.graph.corpus.read(file))) for file in files}
+
+
+def _importers(index: CodeIndex, changed: Collection[str]) -> tuple[str, ...]:
+    corpus = index.graph.corpus
+    tests = corpus.tests.intersection(changed)
+    named = {
+        file for test in tests if module_name(test).startswith("test") for file in corpus.mentioning(module_name(test))
     }
-    allowed = {file: budget * (LONG_SHARE if file in scout.hopeless else SHARE) for file in news}
-    versions = {file: entries[file].object_id for file in news}
-    whole = {file: took for file, took in scout.seconds.items() if file not in scout.parts}
-    await record_durations(job, TestsTimed(whole, allowed, news, versions))
-
-    targets = {file: (file,) if file in touched else scout.targets(file) for file in reasons}
-    if targets and not touched and not any(targets.values()):
-        # Better late than with no test at all.
-        likeliest = next(iter(targets))
-        targets[likeliest] = (likeliest,)
-    files = split([file for file in targets if targets[file]], past.seconds | scout.seconds)
-    shards = {str(n): tuple(each for file in shard for each in targets[file]) for n, shard in enumerate(files, 1)}
-    too_slow = tuple(file for file in targets if file not in targets[file])
-    whole_files = {file: reasons[file] for file in reasons if file not in too_slow}
-    selection = Selection(shards, whole_files, chooser.left_out(reasons), linted, too_slow)
-    return TestsSelected(job.ledger.keep(selection), tuple(shards))
+    return tuple(sorted((named & corpus.tests) - tests))
 
 
-async def _probed(job: Job, changed: Changes) -> tuple[list[Probe], Workspace]:
-    base = job.run.workspace.base
-    probes: list[Probe] = []
-    files: dict[str, File | None] = {}
-    for path, ranges in changed.items():
-        file = await job.trees.read(base, path)
-        if file and (found := await asyncio.to_thread(probes_in, path, file.content, ranges)):
-            files[path] = File(with_probes(file.content, found), file.mode)
-            probes += found
-    return probes, base.edited(await job.trees.changes(base, files))
+def _has_namesake(job: Job, files: Collection[str]) -> bool:
+    """Python cannot import two test modules of one name, which shows only when both are collected."""
+    added = [change.path for change in job.run.workspace.changes if not change.before]
+    names = {posixpath.basename(path) for path in added if path.endswith(".py") and is_runnable_test(path)}
+    return any(posixpath.basename(file) in names for file in files)
 
 
-def _attempt_on(job: Job, setup: TestSetup, workspace: Workspace) -> Attempt:
-    """Its results are kept as the base's. A probe cannot sway a verdict, as kept results only confirm."""
-    numbers = count(1)
-
-    async def attempt(targets: Sequence[str], cpu_limits: CpuLimits) -> TestRun:
-        name = f"scout-{next(numbers)}"
-        limit = min(_PATIENCE * cpu_limits.run_s, job.run.settings.test_timeout_s)
-        run = await run_tests(job, name, setup, workspace, targets, timeout_s=limit, cpu_limits=cpu_limits)
-        if not any(map(was_stopped, run.cases)):
-            await remember(job, name, setup, targets, run)
-        return run
-
-    return attempt
-
-
-def _known_parts(
-    index: CodeIndex, past: TestsTimed, entries: Mapping[str, TreeEntry], share: float
-) -> dict[str, tuple[str, ...]]:
-    """What earlier runs kept of the files that overran this share, where that still holds."""
-    parts = {}
-    for file in past.overran.keys() & index.test_files:
-        if past.overran[file] >= share and past.versions.get(file) == entries[file].object_id:
-            defined, kept = {symbol.name for symbol in index.symbols(file)}, past.parts.get(file, ())
-            # An inherited test may have gone from another file.
-            if all(".".join(ids.names_of(test)) in defined for test in kept):
-                parts[file] = kept
-    return parts
+async def _proven_again(job: Job, setup: TestSetup) -> Ref[Diagnosis] | None:
+    """The diagnosis with its reproduction run anew, if a person has since changed the command or the environment."""
+    diagnosed, prepared = job.run.records(Diagnosed).get(None), job.run.records(Prepared)[None]
+    if not diagnosed:
+        return None
+    diagnosis = await job.ledger.load(diagnosed.event.diagnosis)
+    if not (diagnosis.red and diagnosis.must_pass):
+        return None
+    is_same_command = any(suite.command in diagnosis.red.command for suite in (setup, *setup.nested.values()))
+    if is_same_command and prepared.seq < diagnosed.seq:
+        return None
+    workspace = job.run.workspace.base.edited(diagnosis.changes)
+    found = await reproduce(job, "reproduce", setup, workspace, diagnosis.targets)
+    if found.problem:
+        reason = f"Under `{setup.command}` the frozen tests do not reproduce the issue. {found.problem}"
+        raise StageFailure(reason, FailureClass.TEST_SELECTION, detail=await describe_run(job, found.run))
+    return job.ledger.keep(diagnosis.replace(red=found.run, must_pass=found.must_pass))

@@ -1,119 +1,156 @@
-"""TEST: run one shard on the base and on the patch. The first shard also runs the new tests."""
+"""TEST: one shard of the suite. The first also runs the frozen tests, before any other, and the patch's own."""
 
 import asyncio
-from collections.abc import Sequence
+import time
+from collections.abc import Collection
 
 from patchtrail_code.languages.file_roles import is_runnable_test
-from patchtrail_contracts.events import ShardTested, TestsSelected
-from patchtrail_contracts.test_results import Selection, ShardRuns, TestRun
+from patchtrail_contracts.events import ShardTested, StepRecorded, TestsSelected
+from patchtrail_contracts.stages import Stage
+from patchtrail_contracts.test_results import Findings, Selection, ShardRuns
 from patchtrail_runtime.job import Job
 from patchtrail_services.tester import verdict
-from patchtrail_services.tester.choose_files import nearest_tests
-from patchtrail_services.tester.test_workspaces import ComparedWorkspaces, WorkspacePair, workspaces_of
-from patchtrail_testing import ids, run_tests
-from patchtrail_testing.baseline import Baseline
+from patchtrail_services.tester.examine import CHEAP_S, Examiner
+from patchtrail_services.tester.repeats import clashed
+from patchtrail_services.tester.run_log import WHOLE, RunLog, Scope
+from patchtrail_services.tester.select import LINT
+from patchtrail_services.tester.test_workspaces import WorkspacePair, workspaces_of
+from patchtrail_testing import ids
 from patchtrail_testing.execute import suite_of
-from patchtrail_testing.labels import AGAIN, BASE, FROZEN, OWN, OWN_ON_BASE, PATCHED
-from patchtrail_testing.results import merged, red, statuses
+from patchtrail_testing.labels import DELIVERED, FROZEN, OWN, OWN_ON_BASE, PATCHED
+from patchtrail_testing.lint import lint, lint_failure
+from patchtrail_testing.results import red, statuses
 
-RETRIES = 3
-#: After one retry, more follow only while they have taken less than this.
-RETRY_BUDGET_S = 60
-
-Runs = dict[str, TestRun]
+#: A shard that should take less is run to its end, so that a refusal names all that it breaks.
+_WORTH_STOPPING_S = 2.0
+_MOST_LIKELY_FILES = 5
 
 
 async def run_shard(job: Job) -> ShardTested:
     selected, compared = job.run.result(TestsSelected), await workspaces_of(job)
     selection = await job.ledger.load(selected.selection)
-    files = selection.shards[job.request.node or selected.shards[0]]
-    is_first = job.request.node in (None, selected.shards[0])
-    new = {label: pair for label, pair in ((FROZEN, compared.frozen), (OWN, compared.own)) if pair and is_first}
-    targets = {label: await _targets(job, compared, pair, selection) for label, pair in new.items()}
-    new = {label: pair for label, pair in new.items() if targets[label]}
-
-    runs: Runs = {}
-    firsts = [_run_new(job, compared, label, pair, targets[label]) for label, pair in new.items()]
-    for part in await asyncio.gather(_run_existing(job, compared, files), *firsts):
-        runs |= part
-    # A file that loads on neither side may stop the runner, and a repeat would then show nothing.
-    unloadable = red(statuses(runs.get(BASE))) & red(statuses(runs.get(PATCHED)))
-    if repeatable := [file for file in files if file not in unloadable]:
-        await _retry(job, compared, runs, PATCHED, compared.existing, repeatable)
-    for label, pair in new.items():
-        await _retry(job, compared, runs, label, pair, targets[label])
-    return ShardTested(job.ledger.keep(ShardRuns(runs)))
-
-
-async def _targets(job: Job, compared: ComparedWorkspaces, pair: WorkspacePair, selection: Selection) -> list[str]:
-    """The test files that a pair changes, and the selected ones that may use a helper that it changes."""
-    present, on_base = await job.trees.modes(pair.after), await job.trees.entries(pair.after.tree)
-    targets = {path for path in pair.paths if is_runnable_test(path) and suite_of(compared.setup, path)}
-    if pair is compared.frozen and compared.diagnosis:
-        named = (ids.resolve(each, present) for each in (*compared.diagnosis.targets, *compared.diagnosis.must_pass))
-        targets |= {ids.file_of(each) for each in named if each}
-    for helper in [path for path in pair.paths if path not in targets and (path in on_base or not targets)]:
-        targets.update(nearest_tests(helper, list(selection.reasons)))
-    suites = (ids.EVERYTHING, *compared.setup.nested)
-    if not targets and not compared.setup.selects:
-        return [ids.EVERYTHING]
-    return sorted(target for target in targets if target in present or target in suites)
-
-
-async def _run_existing(job: Job, compared: ComparedWorkspaces, files: Sequence[str], part: str = "") -> Runs:
-    if not files:
-        return {}
-    baseline = Baseline(job, BASE + part, compared.setup, files)
-    after, _ = await asyncio.gather(
-        run_tests(job, PATCHED + part, compared.setup, compared.existing.after, files), baseline.gather()
-    )
-    before = await baseline.against(after)
-    if after.aborted and not after.limit and len(files) > 1 and red(statuses(before)).intersection(files):
-        # A file that stops the runner on the base too must not keep the others from running.
-        middle = len(files) // 2
-        halves = [await _run_existing(job, compared, files[:middle], f"{part}<")]
-        halves.append(await _run_existing(job, compared, files[middle:], f"{part}>"))
-        return {label: await merged(job.ledger, [half[label] for half in halves]) for label in (BASE, PATCHED)}
-    return {BASE: before, PATCHED: after}
-
-
-async def _run_new(
-    job: Job, compared: ComparedWorkspaces, label: str, pair: WorkspacePair, targets: Sequence[str]
-) -> Runs:
-    workspaces = {label: pair.after}
-    if label == OWN and pair.before != pair.after:
-        workspaces[OWN_ON_BASE] = pair.before
-    runs = await asyncio.gather(
-        *(run_tests(job, name, compared.setup, each, targets) for name, each in workspaces.items())
-    )
-    return dict(zip(workspaces, runs, strict=True))
-
-
-async def _retry(
-    job: Job, compared: ComparedWorkspaces, runs: Runs, label: str, pair: WorkspacePair, targets: Sequence[str]
-) -> None:
-    """Repeat a run while it has failures that may be chance. All of it is repeated, as order may matter."""
-    before, first = statuses(runs.get(BASE)), runs[label]
-    if label == PATCHED:
-        suspects = verdict.regressions(before, statuses(first))
-        # A failure that the patch's own form of the test accounts for is not chance.
-        suspects -= verdict.changed_expectations(suspects, statuses(runs.get(OWN_ON_BASE)), statuses(runs.get(OWN)))
+    name, first = job.request.node or selected.shards[0], selected.shards[0]
+    if name != first:
+        await _let_go_first(job, first, selection.head_start_s)
+    if name == LINT:
+        runs = await lint(job, "lint", compared.setup.environment, job.run.workspace)
+        shard = ShardRuns(runs, Findings(failure=await lint_failure(job, runs)))
+    elif selection.remainder is None:
+        shard = ShardRuns({})  # An earlier release selected only some tests, so COMPARE runs the suite.
+    elif name != first and _seconds_spent(job) > job.run.settings.suite_budget_s:
+        shard = ShardRuns({}, Findings(too_slow=frozenset(selection.shards[name])))
+    elif len(selection.shards) == 1:
+        shard = await _try_first(job, selection) or await examine_unsharded(RunLog(job, compared.setup), selection)
     else:
-        must_pass = compared.diagnosis.must_pass if compared.diagnosis and label == FROZEN else ()
-        suspects = {test for test in red(statuses(first)) - red(before) if not verdict.is_among(test, must_pass)}
-    workspaces = {label: pair.after, BASE: pair.before} if label == PATCHED else {label: pair.after}
-    spent = 0.0
-    for number in range(1, RETRIES + 1):
-        if (
-            first.limit
-            or first.aborted
-            or spent > RETRY_BUDGET_S
-            or not suspects - verdict.flaky(runs, suspects, label)
-        ):
-            return
-        names = {f"{name}{AGAIN}{number}": workspace for name, workspace in workspaces.items()}
-        again = await asyncio.gather(
-            *(run_tests(job, name, compared.setup, each, targets) for name, each in names.items())
-        )
-        runs |= zip(names, again, strict=True)
-        spent += max(run.seconds for run in again)
+        others = sorted(file for other, files in selection.shards.items() if other != name for file in files)
+        scope = Scope(without=tuple(others)) if name == selection.remainder else Scope(only=selection.shards[name])
+        examiner = Examiner(RunLog(job, compared.setup), compared, is_unsharded=False)
+        shard = await _examine(examiner, selection, scope, selection.shards[name], is_first=name == first)
+    return ShardTested(job.ledger.keep(shard), refuses=bool(shard.findings and shard.findings.refuses))
+
+
+async def examine_unsharded(log: RunLog, selection: Selection) -> ShardRuns:
+    """The project's own command, in its own order, with one run at a time."""
+    examiner = Examiner(log, await workspaces_of(log.job), is_unsharded=True)
+    return await _examine(examiner, selection, WHOLE, selection.seconds, is_first=True)
+
+
+async def _try_first(job: Job, selection: Selection) -> ShardRuns | None:
+    """A quick refusal from the likeliest files, before a long suite runs unsharded."""
+    compared, files = await workspaces_of(job), selection.tried_first
+    log = RunLog(job, compared.setup, "first-")
+    if not files or (scope := log.files(files)) == WHOLE:
+        return None
+    examiner = Examiner(log, compared, is_unsharded=False)
+    shard = await _examine(examiner, selection, scope, files, is_first=True)
+    return shard if examiner.found.refuses else None
+
+
+def _seconds_spent(job: Job) -> float:
+    """By this verdict's runs so far. Waiting for a tester, and downtime, do not count."""
+    since = job.history[job.run.records(TestsSelected)[None].seq :]
+    return sum(record.event.seconds for record in since if isinstance(record.event, StepRecorded))
+
+
+async def _let_go_first(job: Job, first: str, seconds: float) -> None:
+    deadline = time.monotonic() + seconds
+    while (Stage.TEST, first) not in job.latest.results and time.monotonic() < deadline:
+        await asyncio.sleep(0.05)
+        job.catch_up(await job.ledger.history(job.run.id))
+    if seconds and not job.latest.wants(job.record.seq):
+        await asyncio.Event().wait()  # The first shard refused the patch, and the worker is about to drop this one.
+
+
+async def _examine(
+    examiner: Examiner, selection: Selection, scope: Scope, files: Collection[str], *, is_first: bool
+) -> ShardRuns:
+    compared, log = examiner.compared, examiner.log
+    delivered = log.job.run.workspace
+    expected_s = sum(selection.seconds[file] for file in files) - (0 if selection.is_timed else len(files))
+    stop = expected_s > _WORTH_STOPPING_S
+    if is_first and compared.frozen:
+        await _examine_frozen(examiner, compared.frozen)
+    if is_first and compared.own and not examiner.found.refuses:
+        await _examine_own(examiner, compared.own, stop=stop)
+    if not examiner.found.refuses:
+        likeliest = [file for file in selection.reasons if file in files and is_first][:_MOST_LIKELY_FILES]
+        await examiner.examine(PATCHED, compared.existing.after, scope, files=files, likeliest=likeliest, stop=stop)
+    # New tests must not disturb the others, and a changed helper or fixture can reach any of them.
+    if examiner.is_unsharded:
+        is_due = delivered != compared.existing.after and not compared.own
+    else:
+        is_due = any(pair.may_change(file, by_itself=False) for pair in compared.new for file in (*files, "."))
+        is_due = is_due or not set(files).isdisjoint(selection.importers)
+    if is_due and not examiner.found.refuses:
+        await examiner.examine(DELIVERED, delivered, scope, stop=stop)
+    return ShardRuns(log.runs, examiner.found)
+
+
+async def _examine_frozen(examiner: Examiner, pair: WorkspacePair) -> None:
+    """A frozen test must pass on its first run, and is never counted as flaky."""
+    log, diagnosis = examiner.log, examiner.compared.diagnosis
+    assert diagnosis, "a diagnosis brings the frozen tests"
+    present = await log.job.trees.modes(pair.after)
+    named = (ids.resolve(each, present) for each in (*diagnosis.targets, *diagnosis.must_pass))
+    scope = _scope_of(log, {ids.file_of(each) for each in named if each} | _test_files(log, pair)) or WHOLE
+    run = await log.run(FROZEN, pair.after, scope)
+    after = statuses(run)
+    unmet = verdict.unmet(diagnosis.must_pass, after, {})
+    on_base = await log.job.trees.entries(pair.after.tree)
+    if older := [test for test in unmet - set(diagnosis.must_pass) if ids.file_of(test) in on_base]:
+        base = await log.on_base("base-for-frozen-files", log.files(older))
+        unmet = verdict.unmet(diagnosis.must_pass, after, statuses(base))
+    if unmet and not examiner.is_unsharded and unmet <= clashed(run):
+        return examiner.note(unexplained=unmet)
+    before = statuses(diagnosis.red)
+    examiner.note(
+        still_red=() if run.limit else unmet,
+        fixed=[target for target in diagnosis.must_pass if not verdict.is_among(target, unmet)],
+        broken=() if run.limit else (verdict.regressions(before, after) & before.keys()) - red(after) - unmet,
+    )
+    # Its file's other tests are judged with the whole suite, if that is what runs.
+    if not examiner.found.refuses and (run.limit or not examiner.is_unsharded or examiner.compared.own):
+        await examiner.judge(FROZEN, pair.after, scope)
+    return None
+
+
+async def _examine_own(examiner: Examiner, pair: WorkspacePair, *, stop: bool) -> None:
+    log = examiner.log
+    changed = _scope_of(log, _test_files(log, pair))
+    if scope := WHOLE if examiner.is_unsharded else changed:
+        await examiner.examine(OWN, pair.after, scope, stop=stop and examiner.is_unsharded)
+        on_base = scope if log.runs[OWN].seconds < CHEAP_S else changed
+        if on_base and pair.before != pair.after and not examiner.found.refuses:
+            await log.run(OWN_ON_BASE, pair.before, on_base)
+
+
+def _test_files(log: RunLog, pair: WorkspacePair) -> set[str]:
+    deleted = {change.path for change in pair.after.changes if not change.after}
+    return {path for path in pair.paths if path not in deleted and is_runnable_test(path) and suite_of(log.setup, path)}
+
+
+def _scope_of(log: RunLog, files: Collection[str]) -> Scope | None:
+    """New test files are named to the runner, as they were when the reproduction was proven."""
+    if not files:
+        return None
+    return Scope(targets=tuple(sorted(files))) if log.setup.selects else log.files(files)

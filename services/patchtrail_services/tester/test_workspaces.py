@@ -6,15 +6,24 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from patchtrail_code import is_test_path
+from patchtrail_code.languages.file_roles import is_runnable_test, may_have_inline_tests
 from patchtrail_contracts.artifacts import Diagnosis
-from patchtrail_contracts.events import Diagnosed, Prepared
+from patchtrail_contracts.events import Prepared
 from patchtrail_contracts.test_results import TestSetup
 from patchtrail_contracts.workspace import Workspace
 from patchtrail_runtime.job import Job
-from patchtrail_testing.configuration import is_test_config, may_hold_tests, with_tests_of
+from patchtrail_testing import ids
+from patchtrail_testing.configuration import (
+    is_expectation,
+    is_test_config,
+    may_be_expectation,
+    may_hold_tests,
+    with_tests_of,
+)
 from patchtrail_workspace.objects import File
 
 _TEST_SCRIPT = re.compile(r"test|check|\.sh$|^manage\.py$")
+_NAMED_SNAPSHOT = re.compile(r"__snapshots__/([^/.]+)(\.(test|spec)\.\w+\.snap|\.ambr)$")
 
 
 @dataclass(frozen=True)
@@ -25,6 +34,17 @@ class WorkspacePair:
     after: Workspace
     #: The test files, helpers and configuration that differ from the base's.
     paths: tuple[str, ...] = ()
+
+    def may_change(self, test: str, *, by_itself: bool = True) -> bool:
+        """Whether a test may run differently here than in the base's form: `by_itself`, or through what it uses."""
+        file = ids.file_of(test)
+        for path in self.paths:
+            if is_runnable_test(path):
+                if by_itself and (path == file or not is_runnable_test(file)):
+                    return True
+            elif not (named := _NAMED_SNAPSHOT.search(path)) or posixpath.basename(file).startswith(named[1]):
+                return True
+        return False
 
 
 @dataclass(frozen=True)
@@ -38,15 +58,27 @@ class ComparedWorkspaces:
     own: WorkspacePair | None
     diagnosis: Diagnosis | None
 
+    @property
+    def new(self) -> list[WorkspacePair]:
+        return [pair for pair in (self.frozen, self.own) if pair]
+
 
 async def workspaces_of(job: Job) -> ComparedWorkspaces:
     setup = await job.ledger.load(job.run.result(Prepared).setup)
     patched, base = job.run.workspace, job.run.workspace.base
     code: dict[str, File | None] = {}
     tests: dict[str, File | None] = {}
+    # If this is the product's data after all, the frozen tests need the patch's version of it.
+    data: dict[str, File | None] = {}
     for change in patched.changes:
         path, old, new = change.path, await job.trees.file(change.before), await job.trees.file(change.after)
-        if is_test_path(path) or is_test_config(path) or _is_test_script(setup, path):
+        if (is_test_path(path) and not is_test_config(path)) or is_expectation(path):
+            tests[path] = new
+        elif may_be_expectation(path) and not is_test_config(path):
+            tests[path] = data[path] = new
+        elif job.run.settings.allows("test-configuration") and not may_have_inline_tests(path):
+            code[path] = new
+        elif is_test_config(path) or _is_test_script(setup, path):
             tests[path] = new
         elif may_hold_tests(path):
             code[path] = _mixed(path, new, old)
@@ -59,7 +91,7 @@ async def workspaces_of(job: Job) -> ComparedWorkspaces:
         return workspace.edited(await job.trees.changes(workspace, files))
 
     existing = WorkspacePair(base, await holding(base, code))
-    diagnosis = await _diagnosis(job)
+    diagnosis = await job.ledger.load(ref) if (ref := job.run.frozen_diagnosis) else None
     frozen = None
     files = {change.path: await job.trees.file(change.after) for change in diagnosis.changes} if diagnosis else {}
     if diagnosis and diagnosis.must_pass:
@@ -68,16 +100,12 @@ async def workspaces_of(job: Job) -> ComparedWorkspaces:
             path: _mixed(path, code[path], file) if path in code and may_hold_tests(path) else file
             for path, file in files.items()
         }
-        frozen = WorkspacePair(await holding(base, files), await holding(existing.after, laid_over), tuple(files))
+        frozen = WorkspacePair(
+            await holding(base, files), await holding(existing.after, data | laid_over), tuple(files)
+        )
     own_paths = tuple(path for path in tests if not frozen or path not in files or files[path] != tests[path])
     own = WorkspacePair(await holding(base, tests), patched, own_paths) if own_paths else None
     return ComparedWorkspaces(setup, existing, frozen, own, diagnosis if frozen else None)
-
-
-async def _diagnosis(job: Job) -> Diagnosis | None:
-    candidate = job.run.started.candidate
-    ref = candidate.against if candidate else job.run.result(Diagnosed).diagnosis
-    return await job.ledger.load(ref) if ref else None
 
 
 def _mixed(path: str, file: File | None, tests_from: File | None) -> File | None:

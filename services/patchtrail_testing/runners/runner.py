@@ -63,6 +63,10 @@ class Runner(ABC):
         """Whether it can be split by file and is not parallel by itself. `read` gives a workspace file's text."""
         return False
 
+    def must_be_named(self, paths: Collection[str]) -> list[str]:
+        """The project's test files, if the command would find none of them by itself."""
+        return []
+
     def accepts(self, path: str) -> bool:
         return path.endswith(self.suffixes) and covers(self.call.folder, path)
 

@@ -2,11 +2,14 @@
 
 import argparse
 import posixpath
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
+from fnmatch import fnmatch
 from functools import cached_property
+from itertools import takewhile
 
 from msgspec.structs import replace
 
+from patchtrail_code.languages.file_roles import is_left_out, is_runnable_test
 from patchtrail_contracts.sandbox import WORKSPACE
 from patchtrail_testing import ids
 from patchtrail_testing.command_line import quoted
@@ -79,6 +82,16 @@ class Unittest(UnittestBased):
 
     def accepts(self, path: str) -> bool:
         return super().accepts(path) and ids.covers(self._start_folder, path)
+
+    def must_be_named(self, paths: Collection[str]) -> list[str]:
+        """Discovery enters only packages, and many a `tests` folder is none."""
+
+        def is_found(test: str) -> bool:
+            folders = takewhile(lambda folder: folder != self._start_folder, ids.parents(test))
+            return fnmatch(posixpath.basename(test), "test*.py") and all(f"{it}/__init__.py" in paths for it in folders)
+
+        tests = [path for path in paths if is_runnable_test(path) and self.accepts(path) and not is_left_out(path)]
+        return [] if any(map(is_found, tests)) else sorted(tests)
 
     def words(self, targets: Sequence[str]) -> Sequence[str]:
         if targets and self._discovery:

@@ -51,7 +51,7 @@ async def test_the_description_tells_what_a_reviewer_needs_in_order(recorded, le
         "failing_on_base": ("t.py::red",),
         "flaky": ("t.py::moody",),
         "unproven_hunks": (Hunk("sum.py", 7, ""),),
-        "test_files_left_out": 12,
+        "not_run": ("slow.py", "unloadable.py"),
         "too_slow": ("slow.py",),
         "hunks_not_tried": 3,
     }
@@ -64,7 +64,7 @@ async def test_the_description_tells_what_a_reviewer_needs_in_order(recorded, le
         "`sum.py:2`",
         "absolute value",
         NEW,
-        "Not run: 12",
+        "unloadable.py",
         "slow.py",
         "t.py::red",
         "t.py::moody",

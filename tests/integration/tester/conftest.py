@@ -5,7 +5,17 @@ from types import SimpleNamespace
 import pytest
 
 from patchtrail_contracts.artifacts import Analysis, Diagnosis, Issue
-from patchtrail_contracts.events import Analyzed, Candidate, Diagnosed, PatchApplied, Requested
+from patchtrail_contracts.events import (
+    Analyzed,
+    Answered,
+    Asked,
+    Candidate,
+    Diagnosed,
+    PatchApplied,
+    Reopened,
+    Requested,
+)
+from patchtrail_contracts.failure import Failure
 from patchtrail_contracts.sandbox import Environment
 from patchtrail_contracts.settings import Settings
 from patchtrail_contracts.stages import Stage
@@ -38,6 +48,13 @@ class ProjectUnderTest:
             await self.bench.given(Stage.ANALYZE, Analyzed(analysis, kind))
             await self.bench.given(Stage.DIAGNOSE, Diagnosed(self.ledger.keep(Diagnosis(()))))
         return self
+
+    async def resume(self, test):
+        """As if a person had answered a question with a new test command."""
+        await self.bench.append(Asked(Failure("tester", "Which command?")))
+        await self.bench.append(Answered(test=test))
+        await self.bench.append(Reopened((Stage.PREPARE, Stage.SELECT, Stage.TEST, Stage.COMPARE)))
+        await self.handle(Stage.PREPARE)
 
     async def handle(self, stage, node=None):
         return await self.bench.handle(stage, HANDLERS[stage], node)
@@ -73,9 +90,11 @@ class ProjectUnderTest:
 
     async def judge(self, files):
         await self.apply(files)
+        await self.bench.append(Reopened((Stage.SELECT, Stage.TEST, Stage.COMPARE)))
         selected = await self.handle(Stage.SELECT)
         for shard in selected.shards:
-            await self.handle(Stage.TEST, shard)
+            if (await self.handle(Stage.TEST, shard)).refuses:
+                break
         compared = await self.handle(Stage.COMPARE)
         failure = compared.failure
         return SimpleNamespace(
@@ -84,6 +103,15 @@ class ProjectUnderTest:
             report=await self.ledger.load(compared.report),
             selection=await self.ledger.load(selected.selection),
         )
+
+    def give_file(self, monkeypatch, name, to_step):
+        """Sandboxes share nothing, so chance is supplied from outside: a file that only some runs have."""
+        execute = Job.execute
+
+        def giving(job, step, command):
+            return execute(job, step, command.replace(files=command.files | {name: b""}) if to_step(step) else command)
+
+        monkeypatch.setattr(Job, "execute", giving)
 
     async def steps(self):
         """The names of the sandbox runs so far."""

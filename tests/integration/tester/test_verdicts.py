@@ -1,8 +1,10 @@
 import pytest
 
+from patchtrail_contracts.events import Prepared
 from patchtrail_contracts.failure import FailureClass
 from patchtrail_contracts.stages import Stage
-from patchtrail_runtime.job import Job
+from patchtrail_runtime.job import Job, StageFailure
+from patchtrail_services.tester import repeats
 from patchtrail_services.tester.handler import HANDLERS
 from tests.support.calc_project import (
     ADD,
@@ -25,12 +27,12 @@ async def frozen(project, files=CALC, **settings):
     return subject
 
 
-async def test_a_fix_turns_its_reproduction_green_and_unrelated_tests_do_not_run(project):
+async def test_a_fix_turns_its_reproduction_green_and_the_whole_suite_runs(project):
     subject = await frozen(project, CALC | {"tests/test_other.py": suite("", test_nothing="pass")})
     result = await subject.judge({"calc.py": FIXED})
     assert result.failure is None
-    assert (result.report.ran, result.report.fixed, result.report.broken) == ((ADD, DOUBLE), (ADD,), ())
-    assert result.report.test_files_left_out == 1
+    assert result.report.ran == (ADD, DOUBLE, "tests/test_other.py::T::test_nothing")
+    assert (result.report.fixed, result.report.broken) == ((ADD,), ())
     assert [result.report.runs[name].exit_status for name in ("reproduction-red", "reproduction-patched")] == [1, 0]
 
 
@@ -38,6 +40,7 @@ async def test_a_patch_that_leaves_the_reproduction_red_fails_with_the_traceback
     result = await (await frozen(project)).judge({"calc.py": BUGGY.replace("a - b", "a * b")})
     assert (result.report.still_red, result.failure.kind) == ((ADD,), None)
     assert "AssertionError: 2 != 3" in result.detail
+    assert result.report.ran == (ADD,)
 
 
 SKIP_ALL = (
@@ -88,21 +91,90 @@ async def test_a_test_that_is_red_on_the_base_is_listed_and_not_blamed(project):
     assert result.report.failing_on_base == ("tests/test_calc.py::T::test_old",)
 
 
-async def test_a_flaky_test_is_run_again_and_labelled(project, monkeypatch):
-    """Sandboxes share nothing, so chance is supplied from outside: a file that only the first patched run has."""
+@pytest.mark.parametrize("unlucky", [("patched", "base-again-2"), ("patched",)], ids=["both sides", "the patch alone"])
+async def test_a_test_is_flaky_only_if_it_fails_on_the_base_too(project, monkeypatch, unlucky):
+    monkeypatch.setattr(repeats, "MOST_ROUNDS", 3)
     flaky = "self.assertFalse(__import__('os').path.exists('/patchtrail/bad-luck'))"
-    subject = await frozen(project, CALC | {"tests/test_calc.py": suite(test_double=DOUBLES, test_flaky=flaky)})
-    execute = Job.execute
+    files = CALC | {"tests/test_calc.py": suite(test_double=DOUBLES, test_flaky=flaky)}
+    subject = await project(files).start(kind=None)
+    subject.give_file(monkeypatch, "bad-luck", unlucky.__contains__)
+    report, test = (await subject.judge({"calc.py": FIXED})).report, ("tests/test_calc.py::T::test_flaky",)
+    assert (report.flaky, report.broken) == ((test, ()) if len(unlucky) == 2 else ((), test))
 
-    def unlucky(job, name, command):
-        return execute(
-            job, name, command.replace(files=command.files | {"bad-luck": b""}) if name == "patched" else command
-        )
 
-    monkeypatch.setattr(Job, "execute", unlucky)
+async def test_a_patch_that_makes_a_steady_test_depend_on_the_hash_seed_is_refused(project):
+    source = "def tags(x):\n    return sorted(set(x))\n"
+    test = suite(test_it="self.assertEqual(calc.tags('ab'), ['a', 'b'])")
+    subject = await project({"calc.py": source, "tests/test_calc.py": test}).start(kind=None)
+    result = await subject.judge({"calc.py": source.replace("sorted", "list")})
+    assert (result.report.broken, result.report.flaky) == (("tests/test_calc.py::T::test_it",), ())
+
+
+async def test_a_doctest_that_the_project_collects_counts(project):
+    source = BUGGY.replace("(a):", '(a):\n    """\n    >>> double(0)\n    0\n    """')
+    files = CALC | {"calc.py": source, "pytest.ini": "[pytest]\naddopts = --doctest-modules\n"}
+    subject = await project(files).start(kind=None, test=PYTEST)
+    result = await subject.judge({"calc.py": source.replace("2 * a", "2 * a or 1")})
+    assert result.report.broken == ("calc.py::calc.double",)
+
+
+@pytest.mark.parametrize("golden", ["src/__snapshots__/total.snap", "fixtures/total.json"])
+async def test_a_golden_file_is_judged_as_the_base_has_it(project, golden):
+    test = suite(test_double=f"self.assertEqual(str(calc.double(2)), open({golden!r}).read())")
+    subject = await project({"calc.py": BUGGY, golden: "4", "tests/test_calc.py": test}).start(kind=None)
+    result = await subject.judge({"calc.py": FIXED_BUT_BREAKING, golden: "6"})
+    assert (result.failure, result.report.changed_expectations) == (None, (DOUBLE,))
+
+
+async def test_a_script_is_not_hidden_by_an_old_failure_behind_a_wrapper(project):
+    tests = suite("import os", test_old="self.fail()", test_script="self.assertEqual(os.system('sh greet.sh'), 0)")
+    files = {"Makefile": "test:\n\tpython3 -m unittest discover -s tests\n", "greet.sh": "echo hi\n"}
+    subject = await project(files | {"tests/test_it.py": tests}).start(kind=None, test="make test")
+    assert "tests/test_it.py::T::test_script" in (await subject.judge({"greet.sh": "exit 7\n"})).report.broken
+    assert (await subject.judge({"greet.sh": "echo hello\n"})).failure is None
+
+
+async def test_a_command_that_is_red_on_both_sides_passes_no_change_to_a_script(project):
+    subject = await project({"tool.sh": "true\n"}).start(kind=None, test="false")
+    assert "No test passed" in (await subject.judge({"tool.sh": "exit 7\n"})).failure.reason
+
+
+@pytest.mark.parametrize("allow", [(), ("deleted-tests",)])
+async def test_a_person_may_allow_a_feature_to_go_with_its_test(project, allow):
+    files = CALC | {"tests/test_calc.py": suite(test_double=DOUBLES, test_loads="calc")}
+    subject = await project(files).start(kind=None, allow=allow)
+    removal = {"calc.py": BUGGY.partition("\n\n")[0], "tests/test_calc.py": suite(test_loads="calc")}
+    result = await subject.judge(removal)
+    assert (result.report.allowed, result.report.broken) == (((DOUBLE,), ()) if allow else ((), (DOUBLE,)))
+    assert result.failure is None if allow else "--allow deleted-tests" in result.failure.reason
+
+
+async def test_a_new_test_command_must_reproduce_the_issue_again(project):
+    test = "self.assertTrue(calc.add(2, 1) == 3 or 'LENIENT' in __import__('os').environ)"
+    subject = await project(CALC).start()
+    await subject.freeze({"tests/test_add.py": suite(test_add=test)})
+    await subject.resume("LENIENT=1 python3 -m unittest discover -s tests")
+    with pytest.raises(StageFailure, match="do not reproduce the issue"):
+        await subject.judge({"calc.py": BUGGY + "# No fix.\n"})
+    await subject.resume(PYTEST)
     result = await subject.judge({"calc.py": FIXED})
-    assert (result.failure, result.report.flaky) == (None, ("tests/test_calc.py::T::test_flaky",))
-    assert "patched-again-1" in result.report.runs and "patched-again-2" not in result.report.runs
+    assert (result.failure, result.report.fixed) == (None, (ADD,))
+    assert "pytest" in result.report.runs["reproduction-red"].command
+
+
+async def test_a_suite_that_mostly_cannot_load_is_named_before_any_model_call(project):
+    large = {f"tests/test_large_{n}.py": suite("import absent_package", test_it=DOUBLES) for n in range(4)}
+    small = {f"tests/test_small_{n}.py": suite(test_it="pass") for n in range(2)}
+    subject = await project(CALC | large | small).start()
+    failure = (await subject.bench.run()).result(Prepared).failure
+    assert (failure.kind, failure.rule) == (FailureClass.ENVIRONMENT, "not-run")
+    assert "No module named 'absent_package'" in failure.reason
+
+
+async def test_a_file_that_cannot_load_is_no_reproduction(project):
+    subject = await project(CALC | {"plots.py": "import absent_package\n"}).start(issue="absent_package plots wrongly")
+    for imports in ("import plots", "import absent_package"):
+        assert "cannot load" in (await subject.reproduce({"tests/test_new.py": suite(imports, test_it="1")})).problem
 
 
 async def test_an_expectation_may_change_if_its_new_form_is_red_then_green(project):
@@ -201,12 +273,12 @@ async def test_the_linter_is_blamed_only_if_the_base_passes_it(project, is_blame
 async def test_base_results_are_reused_but_never_to_blame_or_excuse(project):
     subject = await project(CALC).start(kind=None)
     await subject.judge({"calc.py": FIXED})
-    assert "scout-1" in await subject.steps()
+    assert "base" in await subject.steps()
     await subject.start(kind=None)
     assert (await subject.judge({"calc.py": FIXED})).failure is None
-    assert not [step for step in await subject.steps() if step.startswith(("base", "scout"))]
+    assert not [step for step in await subject.steps() if step.startswith("base")]
     assert (await subject.judge({"calc.py": FIXED_BUT_BREAKING})).report.broken == (DOUBLE,)
-    assert "base-anew" in await subject.steps()
+    assert "base" in await subject.steps()
 
 
 async def test_a_redelivered_shard_runs_nothing_again(project):
@@ -219,17 +291,10 @@ async def test_a_redelivered_shard_runs_nothing_again(project):
     assert (await HANDLERS[Stage.TEST](again), await subject.steps()) == (first, steps)
 
 
-async def test_a_file_that_stops_the_runner_on_the_base_does_not_hide_the_others(project):
-    broken = {
-        "tests/db/conftest.py": "raise RuntimeError('no database')\n",
-        "tests/db/test_calc_db.py": "import calc\n",
-    }
-    subject = await project(CALC | broken).start(kind=None, test=PYTEST)
-    result = await subject.judge({"calc.py": FIXED})
-    assert (result.failure, result.report.failing_on_base) == (None, ("tests/db/test_calc_db.py",))
-    assert DOUBLE in result.report.ran
-    result = await subject.judge({"calc.py": FIXED_BUT_BREAKING})
-    assert [case.id for case in result.report.runs["patched-again-1"].cases] == [DOUBLE]
+async def test_a_folder_that_cannot_load_does_not_hide_the_others(project):
+    broken = {"tests/db/conftest.py": "raise RuntimeError('no database')\n", "tests/db/test_db.py": "import json\n"}
+    result = await (await project(CALC | broken).start(kind=None, test=PYTEST)).judge({"calc.py": FIXED})
+    assert (result.failure, result.report.not_run, result.report.ran) == (None, ("tests/db",), (DOUBLE,))
 
 
 async def test_a_script_that_the_command_names_is_the_bases(project):
@@ -246,17 +311,7 @@ async def test_in_a_monorepo_the_nearest_command_applies(project):
     subject = await project(files).start(kind=None)
     result = await subject.judge({"b/calc.py": FIXED_BUT_BREAKING})
     assert result.report.broken == (f"b/{DOUBLE}",)
-    assert "cd b && MODE=b python3 -m unittest tests.test_calc" in result.report.runs["patched"].command
-
-
-async def test_a_test_that_needs_its_neighbours_is_not_excused_by_failing_alone(project):
-    files = {
-        "calc.py": BUGGY,
-        "tests/test_a.py": suite("import calc\ncalc.is_set_up = True", test_it="pass"),
-        "tests/test_b.py": suite(test_it=f"calc.is_set_up and {DOUBLES}"),
-    }
-    report = (await (await project(files).start(kind=None)).judge({"calc.py": FIXED_BUT_BREAKING})).report
-    assert (report.broken, report.failing_on_base) == (("tests/test_b.py::T::test_it",), ())
+    assert "cd b && MODE=b python3 -m unittest" in result.report.runs["patched"].command
 
 
 async def test_old_tests_in_a_file_that_a_new_import_breaks_are_not_called_fixed(project):

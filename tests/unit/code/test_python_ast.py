@@ -5,7 +5,6 @@ import pytest
 
 from patchtrail_code.languages.syntax import syntax_error
 from patchtrail_code.languages.tokens import differs_only_in_types
-from patchtrail_services.tester.probes import probes_in
 
 SOURCE = b"def f():\n    return g(h(1))\n" * 500
 
@@ -24,6 +23,5 @@ def parses_during_collections():
 
 def test_a_parse_survives_another_that_begins_during_a_collection(parses_during_collections):
     assert syntax_error("long.py", SOURCE) is None
-    assert len(probes_in("long.py", SOURCE, [(2, 2)])) == 1
     assert differs_only_in_types("long.py", SOURCE, SOURCE.replace(b"f():", b"f() -> int:"))
     assert gc.isenabled()

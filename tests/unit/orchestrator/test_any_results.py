@@ -120,7 +120,7 @@ class World:
             Stage.CODE: e.Drafted(REF),
             Stage.PATCH: e.PatchApplied((change,), BLOB),
             Stage.SELECT: e.TestsSelected(REF, tuple(ids)),
-            Stage.TEST: e.ShardTested(REF),
+            Stage.TEST: e.ShardTested(REF, refuses=self.unlucky()),
             Stage.COMPARE: e.TestsCompared(REF),
             Stage.REVIEW: e.Reviewed(REF),
             Stage.DESCRIBE: e.Described(REF, REF, "commit", BLOB),
@@ -186,3 +186,51 @@ def test_writes_that_may_have_happened_and_cannot_be_taken_back_are_a_failed_rol
         for entry in next_entries(world.run, world.run.version):
             world.append(entry.event)
     assert world.run.rollback == Rollback("failed", (), (Conflict("auth.py", "The disk is gone."),))
+
+
+def answering_until(world, stage):
+    """Gives right results until `stage` is requested."""
+    world.trouble = 0
+    while True:
+        for entry in next_entries(world.run, world.run.version):
+            world.append(entry.event)
+        if world.run.asked:
+            world.append(e.Answered())
+        elif any(request.stage is stage for request in world.run.open.values()):
+            return
+        else:
+            seq, request = min(world.run.open.items())
+            world.append(world.right_result(request), seq)
+
+
+def decided(world):
+    events = [entry.event for entry in next_entries(world.run, world.run.version)]
+    for event in events:
+        world.append(event)
+    return events
+
+
+def test_the_first_confirmed_break_drops_every_other_shard_but_the_first():
+    world = World(0)
+    answering_until(world, Stage.SELECT)
+    world.append(e.TestsSelected(REF, ("1", "2", "3")), max(world.run.open))
+    decided(world)
+    first, second, third = world.run.open
+    world.append(e.ShardTested(REF, refuses=True), second)
+    assert (world.run.wants(first), world.run.wants(third), decided(world)) == (True, False, [])
+    world.append(e.ShardTested(REF), first)
+    assert decided(world) == [e.Requested(Stage.COMPARE)]
+
+
+def test_only_an_approval_allows_a_rule_and_a_new_command_is_always_prepared():
+    for answer, allow in ((e.Answered(agreed=False), ()), (e.Answered(agreed=True), ("not-run",))):
+        world = World(0)
+        world.append(e.Asked(Failure("tester", "Go on without them?", FailureClass.ENVIRONMENT, rule="not-run")))
+        world.append(answer)
+        assert world.run.settings.allow == allow
+    world = World(0)
+    answering_until(world, Stage.CODE)
+    world.append(e.StageFailed(paused=True, failure=Failure("coder", "No key.")), max(world.run.open))
+    decided(world)
+    world.append(e.Answered(test="pytest"))
+    assert decided(world)[-1] == e.Requested(Stage.PREPARE)

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from patchtrail_services.tester.durations import SHARD_S, split
+from patchtrail_services.tester.sharding import split
 from patchtrail_services.tester.verdict import regressions
 from patchtrail_testing import is_test_config
 from patchtrail_testing.command_line import Invocation
@@ -63,13 +63,14 @@ def test_quoted_words_are_read_back_as_they_were(words):
 
 
 @quick
-@given(st.dictionaries(st.text("abc", min_size=1, max_size=4), st.floats(0, 30)))
-def test_shards_hold_every_file_once_and_are_balanced(seconds):
-    shards = split(list(seconds), seconds)
+@given(st.dictionaries(st.text("abc", min_size=1, max_size=4), st.floats(0, 30)), st.sampled_from([None, 0.1, 2]))
+def test_shards_hold_every_file_once_with_the_likeliest_first_and_are_balanced(seconds, startup_s):
+    ranked = [file for file in list(seconds)[:3] if seconds[file]]
+    shards = split(seconds, ranked, startup_s)
     assert sorted(file for shard in shards for file in shard) == sorted(seconds)
-    loads = [sum(seconds[file] for file in shard) for shard in shards]
+    assert not ranked or ranked[0] in shards[0]
+    loads = [sum(seconds[file] for file in shard) for shard in shards[bool(ranked) :]] or [0]
     assert max(loads) - min(loads) <= max(seconds.values(), default=0) + 1e-6
-    assert len(shards) == 1 or (all(shards) and sum(loads) >= 2 * SHARD_S - 1e-6)
 
 
 RESULTS = st.dictionaries(

@@ -58,7 +58,7 @@ def _differences(then: RunReport, now: RunReport) -> list[str]:
 
 
 def changed_outcomes(then: TestLists, now: TestLists) -> list[str]:
-    """Selection goes by time, so a test that only one side ran counts only if the verdict rests on it."""
+    """A verdict can be cut short, so a test that only one side ran counts only if the verdict rests on it."""
     before, after = _outcomes(then), _outcomes(now)
     compared = (before.keys() & after.keys()) | {*then.fixed, *then.broken, *now.fixed, *now.broken}
     changed = [test for test in sorted(compared) if before.get(test) != after.get(test)]
@@ -67,4 +67,5 @@ def changed_outcomes(then: TestLists, now: TestLists) -> list[str]:
 
 def _outcomes(tests: TestLists) -> dict[str, str]:
     """A test that is in several lists gets the last, which is the most specific."""
-    return {test: kind.replace("_", " ") for kind, ids in msgspec.structs.asdict(tests).items() for test in ids}
+    lists = {kind: ids for kind, ids in msgspec.structs.asdict(tests).items() if isinstance(ids, tuple)}
+    return {test: kind.replace("_", " ") for kind, ids in lists.items() for test in ids}

@@ -19,7 +19,9 @@ const GROUPS = [
   ["fixed", "good", "failed before, passes now"],
   ["flaky", "idle", "flaky, not counted"],
   ["failing_on_base", "idle", "fails on the base too"],
-  ["too_slow", "idle", "too slow on the base: not run, or only in part"],
+  ["allowed", "idle", "deleted or skipped, as a person allowed"],
+  ["not_loaded", "idle", "not run: it cannot load in the sandbox"],
+  ["too_slow", "idle", "not run: it did not fit in the time budget"],
 ];
 
 const ending = (run) =>
@@ -35,7 +37,9 @@ async function log(title, run) {
   );
 }
 
-function listed(report) {
+function listed(stored) {
+  const not_loaded = (stored.not_run ?? []).filter((file) => !stored.too_slow.includes(file));
+  const report = { allowed: [], ...stored, not_loaded };
   return GROUPS.map(([name, tone, meaning]) => {
     const line = (id) => h("li", mark(tone, meaning), h("p", h("span.mono", id), " ", h("span.outcome", meaning)));
     const rest = report[name].slice(MOST_LISTED);
@@ -68,8 +72,10 @@ export async function testsView(runState) {
     ]);
   const hunks = report.unproven_hunks.map(({ path, start }) => `${path}:${start}`);
   const left = report.test_files_left_out
-    ? `; ${count(report.test_files_left_out, "unaffected test file")} left out`
-    : "";
+    ? `; ${count(report.test_files_left_out, "test file")} did not run`
+    : report.ended_early
+      ? ", until the first refusal"
+      : "";
   return [
     h("ul.marked.tight", listed(report)),
     h(".logs", await Promise.all(shown)),

@@ -1,0 +1,126 @@
+"""Shards give the verdict that the unsharded command would."""
+
+import pytest
+
+from patchtrail_contracts.failure import FailureClass
+from patchtrail_services.tester import sharding
+from tests.support.calc_project import BUGGY, CALC, DOUBLE, DOUBLES, FIXED, FIXED_BUT_BREAKING, suite
+
+OTHERS = {f"tests/test_other_{n}.py": suite("", test_it="pass") for n in range(3)}
+FAR = "tests/test_z.py::T::test_it"
+
+
+@pytest.fixture(autouse=True)
+def every_suite_is_long(monkeypatch):
+    monkeypatch.setattr(sharding, "SHORT_SUITE_S", 0)
+
+
+async def check(project, files, patch, **settings):
+    subject = await project(files).start(kind=None, **settings)
+    return subject, await subject.judge(patch)
+
+
+async def test_every_test_runs_once_and_the_base_only_for_the_likeliest(project):
+    subject, result = await check(project, CALC | OTHERS, {"calc.py": FIXED})
+    assert (result.failure, len(result.report.ran), result.report.redone_unsharded) == (None, 4, False)
+    assert result.selection.shards["1"] == ("tests/test_calc.py",)
+    shards = [run for label, run in result.report.runs.items() if label.startswith("patched")]
+    assert sorted(case.id for run in shards for case in run.cases) == list(result.report.ran)
+    assert [step for step in await subject.steps() if "base" in step] == ["base"]
+
+
+async def test_a_break_in_the_likeliest_file_ends_the_run(project):
+    _, result = await check(project, CALC | OTHERS, {"calc.py": FIXED_BUT_BREAKING})
+    assert (result.report.broken, result.report.ran, result.report.ended_early) == ((DOUBLE,), (DOUBLE,), True)
+
+
+async def test_a_test_that_only_runs_the_program_is_not_missed(project):
+    runs = "self.assertEqual(int(subprocess.check_output([sys.executable, 'ma' + 'in.py'])), 4)"
+    files = {
+        "calc.py": BUGGY,
+        "main.py": "import calc\nprint(getattr(calc, 'dou' + 'ble')(2))\n",
+        "tests/test_calc.py": suite(test_it="calc.add(1, 1)"),
+        "tests/test_z.py": suite("import subprocess, sys", test_it=runs),
+    }
+    _, result = await check(project, files | OTHERS, {"calc.py": FIXED_BUT_BREAKING})
+    assert result.report.broken == (FAR,)
+
+
+ORDERED = {
+    "by a module": ("calc.is_set_up = True", "calc.is_set_up"),
+    "by a file": ("open('made', 'w').close()", "open('made').close()"),
+}
+
+
+@pytest.mark.parametrize("way", ORDERED)
+async def test_a_suite_that_depends_on_its_order_is_judged_in_that_order(project, way):
+    makes, needs = ORDERED[way]
+    files = {"tests/test_a.py": suite(test_it=makes), "tests/test_z.py": suite(test_it=f"{needs}; {DOUBLES}")}
+    subject, result = await check(project, files | {"calc.py": BUGGY}, {"calc.py": FIXED_BUT_BREAKING})
+    assert (result.report.broken, result.report.failing_on_base) == ((FAR,), ())
+    for shards in (2, 1):
+        await subject.start(kind=None)
+        result = await subject.judge({"calc.py": FIXED})
+        assert (result.failure, result.report.failing_on_base, len(result.selection.shards)) == (None, (), shards)
+
+
+async def test_a_new_test_may_depend_on_the_order_too(project):
+    files = CALC | {"tests/test_a.py": suite(test_it="calc.is_set_up = True")}
+    _, result = await check(project, files, {"tests/test_z.py": suite(test_it="calc.is_set_up")})
+    assert (result.failure, result.report.redone_unsharded) == (None, True)
+
+
+async def test_a_port_that_another_shard_holds_refuses_nothing(project, monkeypatch):
+    """Here no sandbox shares a port, so the clash is supplied from outside to every run but the unsharded ones."""
+    clash = "assert not __import__('os').path.exists('/patchtrail/taken'), 'Address already in use'"
+    subject = await project(CALC | {"tests/test_z.py": suite(test_it=clash)}).start(kind=None)
+    subject.give_file(monkeypatch, "taken", lambda step: step.startswith("patched"))
+    result = await subject.judge({"calc.py": FIXED})
+    assert (result.failure, result.report.flaky, result.report.redone_unsharded) == (None, (), True)
+
+
+async def test_state_that_the_patch_lets_one_test_leave_for_another_is_noticed(project):
+    source = "PRICES = {'tea': 2}\n\n\ndef prices():\n    return dict(PRICES)\n"
+    files = {
+        "shop.py": source,
+        "tests/test_a.py": suite("import shop", test_it="shop.prices().clear()"),
+        "tests/test_z.py": suite("import shop", test_it="self.assertTrue(shop.prices())"),
+    }
+    _, result = await check(project, files, {"shop.py": source.replace("dict(PRICES)", "PRICES")})
+    assert result.report.broken == (FAR,)
+
+
+async def test_an_old_failure_is_confirmed_on_the_unsharded_base(project):
+    _, result = await check(project, CALC | {"tests/test_z.py": suite("", test_it="self.fail()")}, {"calc.py": FIXED})
+    assert (result.failure, result.report.failing_on_base, result.report.redone_unsharded) == (None, (FAR,), False)
+    assert len(result.report.runs["base-unsharded"].cases) == 2
+
+
+async def test_a_changed_helper_is_tried_with_every_test(project):
+    files = CALC | {
+        "tests/sizes.py": "BIG = 1\n",
+        "tests/test_z.py": suite("from tests import sizes", test_it="sizes.BIG"),
+    }
+    _, result = await check(project, files, {"tests/sizes.py": "LARGE = 1\n"})
+    assert result.report.broken == (FAR,)
+
+
+async def test_what_the_budget_does_not_last_for_is_named(project, monkeypatch):
+    subject = await project(CALC | OTHERS).start(kind=None, suite_budget_s=1e-6)
+    result = await subject.judge({"calc.py": FIXED})
+    assert (result.failure, result.report.ran, result.report.not_run) == (None, (DOUBLE,), tuple(OTHERS))
+
+
+UNLOADABLE = "tests/test_z.py"
+
+
+@pytest.mark.parametrize(
+    ("imports", "allow", "kind"),
+    [("", (), None), (", calc", (), FailureClass.ENVIRONMENT), (", calc", ("not-run",), None)],
+    ids=["not reached", "reached", "allowed"],
+)
+async def test_a_file_that_cannot_load_is_not_run_and_no_old_failure(project, imports, allow, kind):
+    files = CALC | {UNLOADABLE: suite(f"import absent_package{imports}", test_it="pass")}
+    _, result = await check(project, files, {"calc.py": FIXED}, allow=allow)
+    assert (result.report.not_run, result.report.failing_on_base, result.report.ran) == ((UNLOADABLE,), (), (DOUBLE,))
+    assert (result.failure and result.failure.kind) == kind
