@@ -76,16 +76,13 @@ class Runner:
         environment = await self._environment_for(command, is_other)
         try:
             setup = await self._set_up(workspace if is_other else workspace.base, environment)
-        except StepFailed as failure:
-            if is_other:
-                return failure.of_a_patch()
-            raise failure.of_the_base() from None
-        try:
             plan, outdated = await self._plan(command, environment, setup)
         except StepFailed as failure:
-            if workspace.changes:
-                return failure.of_a_patch()
-            raise failure.of_the_base() from None
+            if not workspace.changes:
+                raise failure.of_the_base() from None
+            # The patch is to blame only if the base can be set up and built in the same way.
+            await self.run(Command(workspace.base, environment, "true"))
+            return failure.of_a_patch()
         if command.online:
             return self._setups.redacted(await self._executor.run(self._setups.online(plan)))
         outcome = await self._executor.run(plan)

@@ -117,7 +117,7 @@ class Project:
         for marker, command in _MANIFESTS.items():
             # An app's `android/` folder has a Gradle build, and often no tests.
             if self._has(folder, marker) and (tests or folder == "." or "gradle" not in marker):
-                return command.replace("gradle ", "./gradlew ") if self._has(folder, "gradlew") else command
+                return command
         if folder != "." or not (tests or self._has(folder, "Makefile")):
             return None
         if python_tests:

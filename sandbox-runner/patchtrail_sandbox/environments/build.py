@@ -16,7 +16,7 @@ from patchtrail_sandbox import folders
 from patchtrail_sandbox.directory_cache import DirectoryCache, key_of
 from patchtrail_sandbox.environments.dependency_files import dependency_files
 from patchtrail_sandbox.environments.sources import Sources
-from patchtrail_sandbox.environments.step_failure import StepFailed
+from patchtrail_sandbox.environments.step_failure import FAILURE_TTL_S, StepFailed
 from patchtrail_sandbox.executor import Executor
 from patchtrail_sandbox.plan import Mount, Plan, View
 from patchtrail_sandbox.policy import Policy
@@ -24,8 +24,6 @@ from patchtrail_sandbox.policy import Policy
 # Every file is dated back, each to a second of its own, so that its times show whether it was read or replaced.
 # Sources are the newer ones, or `make` would trust what a setup command left.
 _DATE_OF_OTHERS, _DATE_OF_SOURCES = 700_000_000, 1_000_000_000
-# Long enough that the commands of one verdict do not each repeat a build that fails.
-_FAILURE_TTL_S = 30
 
 
 class Built(msgspec.Struct):
@@ -51,7 +49,7 @@ class Builds:
     def __init__(self, executor: Executor, policy: Policy, folder: Path) -> None:
         self._executor, self._policy, self._cache = executor, policy, DirectoryCache(folder)
         self._building: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
-        self._failures: TTLCache[str, Outcome] = TTLCache(16, _FAILURE_TTL_S)
+        self._failures: TTLCache[str, Outcome] = TTLCache(16, FAILURE_TTL_S)
 
     async def built(
         self, script: str, sources: Sources, view: View, outdated: Collection[str], origin: object

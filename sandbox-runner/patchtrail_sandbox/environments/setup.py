@@ -8,6 +8,8 @@ from contextlib import suppress
 from pathlib import Path, PurePath
 from weakref import WeakValueDictionary
 
+from cachetools import TTLCache
+
 from patchtrail_contracts.redaction import redact
 from patchtrail_contracts.sandbox import WORKSPACE, Environment, Outcome
 from patchtrail_sandbox import folders
@@ -16,7 +18,7 @@ from patchtrail_sandbox.environments import build_outputs
 from patchtrail_sandbox.environments.dependency_files import dependency_files
 from patchtrail_sandbox.environments.installed_project import MANIFESTS
 from patchtrail_sandbox.environments.sources import Sources
-from patchtrail_sandbox.environments.step_failure import StepFailed
+from patchtrail_sandbox.environments.step_failure import FAILURE_TTL_S, StepFailed
 from patchtrail_sandbox.executor import Executor
 from patchtrail_sandbox.plan import HOME, RUN, TOOL_CACHES, Mount, Plan, View
 from patchtrail_sandbox.policy import Policy
@@ -64,6 +66,8 @@ class Setups:
     def __init__(self, executor: Executor, policy: Policy, folder: Path) -> None:
         self._executor, self._policy, self._cache = executor, policy, DirectoryCache(folder)
         self._building: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
+        #: Only those of patches. One of the base is tried again at once, since a person may have mended its cause.
+        self._failures: TTLCache[str, StepFailed] = TTLCache(16, FAILURE_TTL_S)
 
     async def built(self, environment: Environment, sources: Sources, tools: View, origin: object) -> Path:
         """A folder with what the setup added to the `workspace` and the `home`. `origin` tells toolchains apart."""
@@ -71,8 +75,15 @@ class Setups:
         key = key_of(script, origin, await asyncio.to_thread(_inputs, environment, sources))
         async with self._building.setdefault(key, asyncio.Lock()):
             while not (built := self._cache.get(key)):
-                async with self._cache.building(key) as draft:
-                    await self._build(script, sources, tools, draft)
+                if earlier := self._failures.get(key):
+                    raise earlier
+                try:
+                    async with self._cache.building(key) as draft:
+                        await self._build(script, sources, tools, draft)
+                except StepFailed as failure:
+                    if sources.changed:
+                        self._failures[key] = failure
+                    raise
         return built
 
     def online(self, plan: Plan) -> Plan:

@@ -3,6 +3,8 @@
 from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.sandbox import Outcome
 
+#: Long enough that the commands of one verdict do not each repeat a step that fails.
+FAILURE_TTL_S = 30
 _LOG_TAIL = 1200
 
 

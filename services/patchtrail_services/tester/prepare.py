@@ -23,13 +23,16 @@ async def prepare(job: Job) -> Prepared:
     if commands := await worked_out.recall(job):
         # Detection failed here once. It gets its turn again when these commands no longer work.
         with suppress(StageFailure):
-            trial = partial(tried, job, project, await _runners(job, project, job.run.settings.test or commands.test))
-            setup = await EnvironmentSearch(job, (), trial, "remembered").attempt(commands.recipe(job))
-            return Prepared(job.ledger.keep(setup))
-    suites = await _runners(job, project, job.run.settings.test)
+            search = await _search(job, project, job.run.settings.test or commands.test, "remembered")
+            return Prepared(job.ledger.keep(await search.following(commands.recipe(job))))
+    search = await _search(job, project, job.run.settings.test)
+    return Prepared(job.ledger.keep(await search.find()))
+
+
+async def _search(job: Job, project: Project, test: str | None, name: str = "") -> EnvironmentSearch:
+    suites = await _runners(job, project, test)
     projects = await asyncio.to_thread(projects_of, project.files, suites.values())
-    setup = await EnvironmentSearch(job, projects, partial(tried, job, project, suites)).find()
-    return Prepared(job.ledger.keep(setup))
+    return EnvironmentSearch(job, projects, partial(tried, job, project, suites), name)
 
 
 async def _runners(job: Job, project: Project, command: str | None) -> dict[str, Runner]:

@@ -65,6 +65,12 @@ class EnvironmentSearch:
                     return await self._first_that_works(installed, on_change)
             raise
 
+    async def following(self, recipe: Recipe) -> TestSetup:
+        """Even where a recipe installs nothing, a patch that changes dependencies is tested on them."""
+        detected = await asyncio.to_thread(recipe_of, self._projects)
+        has_none = not recipe.setup and self._given.setup is None and detected.setup
+        return await self.attempt(recipe, recipe.replace(setup=detected.setup) if has_none else None)
+
     async def attempt(self, recipe: Recipe, on_change: Recipe | None = None) -> TestSetup:
         """Set up, build and try the tests, each as a step of its own."""
         self._tries += 1

@@ -55,11 +55,12 @@ async def test_what_the_setup_built_does_not_outlive_the_build(built):
     assert outcome.output == "a.txt\n"
 
 
-async def test_a_failed_build_is_the_patchs_fault_only_where_there_is_one(built):
+async def test_a_failed_build_is_the_patchs_fault_only_if_the_base_builds(built):
     outcome = await built({"src/a.txt": "x"}, "echo tests pass", build="grep a src/a.txt")
     assert outcome.exit_status and "build command exited with 1" in outcome.output and "pass" not in outcome.output
-    with pytest.raises(BadInput, match="build command exited with 3"):
-        await built({}, build="exit 3")
+    for changes in ({}, {"src/a.txt": "x"}):
+        with pytest.raises(BadInput, match="build command exited with 3"):
+            await built(changes, build="exit 3")
 
 
 async def test_a_build_has_no_network(built):
