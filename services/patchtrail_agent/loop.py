@@ -15,6 +15,7 @@ from patchtrail_runtime.job import Job, StageFailure
 from patchtrail_runtime.telemetry import tool_span
 
 MAX_TURNS = 40
+WARNING_TURNS = 5
 #: Replies in a row that do nothing: prose alone, broken calls, or the same calls again.
 MAX_WASTED = 3
 MAX_REJECTIONS = 5
@@ -40,7 +41,12 @@ async def run_model_loop(job: Job, prompt: StagePrompt, toolbox: Toolbox, goal: 
     toolbox.briefing = "\n".join([*prompt.known, prompt.own])
     wasted = rejections = 0
     earlier: list[tuple[str, str]] = []
-    while conversation.turn < MAX_TURNS + job.inherited_calls:
+    last_turn = MAX_TURNS + job.inherited_calls
+    while conversation.turn < last_turn:
+        if last_turn - conversation.turn == WARNING_TURNS:
+            conversation.add_note(
+                f"You have {WARNING_TURNS} replies left for this stage. Finish, or give_up and say why."
+            )
         reply = await conversation.next_reply()
         calls = [(call.name, call.arguments) for call in reply.calls]
         said = shortened(" ".join(job.redact(reply.text).split()), 200) or "(empty reply)"

@@ -40,7 +40,11 @@ class Handout:
         """The definitions that the analysis names. One that does not fit is listed instead."""
         unawaited = [symbol for call in understanding.not_awaited for symbol in (call.caller, call.callee)]
         pieces = await self.lines(await self._definitions([*unawaited, *understanding.named]), NAMED_BUDGET)
-        return pieces + [await self._summary(symbol) for symbol in understanding.named if not self._has_all(symbol)]
+        for symbol in understanding.named:
+            spans = await self._definitions([symbol])
+            if not (spans and all(span.end in self._shown.get(span.path, ()) for span in spans)):
+                pieces.append(await self._summary(symbol))
+        return pieces
 
     async def leads(self, findings: Findings, understanding: Understanding) -> list[str]:
         """What search and the call graph suggest beyond that."""
@@ -121,9 +125,6 @@ class Handout:
 
     def _has_any(self, symbol: Symbol) -> bool:
         return not self._shown.get(symbol.path, set()).isdisjoint(range(symbol.start, symbol.end + 1))
-
-    def _has_all(self, symbol: Symbol) -> bool:
-        return symbol.end in self._shown.get(symbol.path, ())
 
 
 def callers(calls: Sequence[Call]) -> str:

@@ -9,7 +9,9 @@ from patchtrail_contracts.artifacts import Diagnosis
 from patchtrail_contracts.events import Diagnosed, Prepared, TestsCompared
 from patchtrail_runtime.job import Job
 from patchtrail_testing import describe_run, reproduce, run_tests
+from patchtrail_testing.failure_causes import fault_in
 from patchtrail_testing.results import red, statuses
+from patchtrail_testing.runners.complaints import is_complaint
 
 
 def scope_of_review(job: Job) -> Scope:
@@ -36,9 +38,14 @@ async def extended_diagnosis(job: Job, toolbox: Toolbox, step: str) -> Diagnosis
     report = await job.ledger.load(job.run.result(TestsCompared).report)
     targets = tuple(dict.fromkeys([*diagnosis.targets, *targets]))
     run = await run_tests(job, f"{step}/counterexample", setup, toolbox.drafts.workspace, targets)
-    failing = red(statuses(run)) - {*report.failing_on_base, *report.flaky}
-    if not failing or run.aborted or run.limit:
-        raise Rejected("your test must run, and fail on the patch", f"\n{await describe_run(job, run)}")
+    known = {*report.failing_on_base, *report.flaky}
+    failing = {test for test in red(statuses(run)) - known if not is_complaint(test)}
+    faults = [fault_in(case.message) for case in run.cases if case.id in failing]
+    if not failing or run.aborted or run.limit or any(fault and fault.kind == "mistake" for fault in faults):
+        raise Rejected(
+            "your test must run, and fail because of the patch",
+            f". Mend it, or undo your edits and submit the reason alone.\n{await describe_run(job, run)}",
+        )
     tests = frozen_tests(job).edited(changes)
     diagnosis = diagnosis.replace(
         changes=tests.changes, targets=targets, counterexamples=(*diagnosis.counterexamples, *sorted(failing)), trial=()

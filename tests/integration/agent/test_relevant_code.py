@@ -4,8 +4,10 @@ import re
 
 import pytest
 
+from patchtrail_agent.context.relevant_code import Handout
 from patchtrail_agent.context.workspace_reader import Reader
 from patchtrail_contracts.artifacts import Span
+from patchtrail_contracts.search_results import Understanding
 from patchtrail_contracts.stages import Stage
 from patchtrail_services.diagnoser.example_tests import example_tests
 from tests.support.repos import git, make_repo, store_head
@@ -119,3 +121,17 @@ async def test_a_test_file_in_scope_gives_the_example_though_another_sounds_like
     ranked, issue = ["tests/test_other.py", "tests/test_cart.py"], "round_total is off"
     assert "tests/test_other.py" in (await example_tests(reader, ranked, issue, ())).splitlines()[0]
     assert "tests/test_cart.py" in (await example_tests(reader, ranked, issue, ranked[1:])).splitlines()[0]
+
+
+async def test_a_test_file_that_the_issue_names_is_shown_however_it_ranks(trees, tmp_path):
+    reader = await reader_of(trees, tmp_path, {"tests/test_other.py": "import os\n", "tests/test_cart.py": PYTHON})
+    shown = await example_tests(reader, ["tests/test_cart.py"], "round_total is off; see test_other.py.", ())
+    assert "tests/test_other.py" in shown.splitlines()[0]
+
+
+async def test_an_overloaded_function_is_handed_over_as_its_implementation(trees, tmp_path):
+    source = "@overload\ndef total(a: int): ...\n" * 30 + "def total(a):\n    return 'the real one'\n"
+    reader = await reader_of(trees, tmp_path, {"cart.py": source})
+    [stub, *_] = await reader.outline("cart.py")
+    shown = "\n".join(await Handout(reader).named(Understanding((), (), (), (), (), (), named=(stub,))))
+    assert "the real one" in shown and "overload" not in shown and len(shown.splitlines()) == 3

@@ -3,6 +3,8 @@
 import json
 import re
 
+import pytest
+
 from patchtrail_contracts.events import Drafted
 from patchtrail_contracts.stages import Stage
 from tests.support.repos import git
@@ -35,7 +37,8 @@ async def test_what_commands_write_is_delivered_without_their_caches_logs_and_le
         run("sed -i s/1/4/ portal/size.py"),
         run("./generate.sh"),
     )
-    done = await demo_run.fix(script(code=[work, DONE]))
+    # The two lines of the generated file would pass this limit.
+    done = await demo_run.fix(script(code=[work, DONE]), max_changed_lines=4)
     assert done.task.status == "completed", done.failure
     first, _, by_edit, by_sed, _ = demo_run.tool_results("code")
     assert all(name in first for name in ("portal/auth.py", "size.txt", "state.db")) and "run.log" not in first
@@ -102,3 +105,28 @@ async def test_a_test_that_fails_on_the_base_too_does_not_hold_up_the_coder(demo
     await demo_run.passes(Stage.CODE, script(code=code))
     assert len(demo_run.requests("code")) == 2
     assert re.search("base too.*test_always_red", demo_run.tool_results("code")[0])
+
+
+async def test_a_shell_is_still_there_when_the_edits_break_the_build(demo_run):
+    broken = call("edit", path="portal/auth.py", search=BUG, text=f"{BUG}  # HALF_DONE")
+    work = reply(broken, run(f"{SED}; sed -i 's/  # HALF_DONE//' portal/auth.py"))
+    await demo_run.passes(Stage.CODE, script(code=[work, DONE]), build="! grep -rq HALF_DONE portal")
+    assert "build" in demo_run.tool_results("code")[1]
+    assert (await drafted(demo_run))["portal/auth.py"].content.decode() == demo_run.read().replace(BUG, FIX)
+
+
+@pytest.mark.toolchain
+async def test_a_lock_file_comes_from_the_projects_own_tool(demo_run, tool):
+    tool("npm")
+    lock = {"name": "portal", "lockfileVersion": 3, "packages": {"": {"name": "portal"}}}
+    files = {"package.json": '{"name": "portal"}', "package-lock.json": json.dumps(lock)}
+    demo_run.commit(files | {"widgets/package.json": '{"name": "widgets", "version": "1.2.3"}'})
+    needs = '"portal", "dependencies": {"widgets": "file:widgets"}'
+    work = reply(
+        call("widen", files=["package.json"], reason="It needs widgets."),
+        call("edit", path="package.json", search='"portal"', text=needs),
+        call("relock"),
+    )
+    await demo_run.passes(Stage.CODE, script(code=[work, DONE]), test="python3 -m unittest", setup="", build="")
+    locked = json.loads((await drafted(demo_run))["package-lock.json"].content)
+    assert locked["packages"]["widgets"]["version"] == "1.2.3"

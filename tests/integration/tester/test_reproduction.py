@@ -52,6 +52,14 @@ async def test_what_was_red_anyway_need_not_turn_green(project):
     assert "fails without your change too" in found.problem
 
 
+async def test_a_file_that_cannot_be_loaded_yet_does_not_bring_in_an_old_red_test(project):
+    subject = await project(CALC | {"tests/test_add.py": suite(test_old="self.fail()")}).start(issue=ISSUE)
+    tests = {"tests/test_add.py": suite("from calc import triple", test_old="self.fail()", test_new="triple(1)")}
+    assert "test_old" in (await subject.reproduce(tests)).problem
+    new = "tests/test_add.py::T::test_new"
+    assert (await subject.reproduce(tests, new)).must_pass == (new,)
+
+
 async def test_a_time_out_is_no_reproduction(project):
     subject = await project(CALC).start(test_timeout_s=1)
     found = await subject.reproduce({"tests/test_new.py": suite("import time", test_a="time.sleep(60)")})
