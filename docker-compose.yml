@@ -123,6 +123,7 @@ services:
     environment:
       <<: *ledger
       PATCHTRAIL_SANDBOX_ADDRESS: 0.0.0.0:8422
+      PATCHTRAIL_SANDBOX_HOSTS:
 
   patcher:
     <<: *part

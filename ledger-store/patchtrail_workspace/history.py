@@ -36,14 +36,16 @@ def ancestry(git: Git, git_folder: Path, commit: str, tag_lines: str, most: int)
     lines = git("rev-list", "--parents", f"-{most}", commit, "--").decode().splitlines()
     parents = {first: rest for first, *rest in map(str.split, lines)}
     cut = (git_folder / "shallow").read_text().split() if (git_folder / "shallow").is_file() else []
-    shallow = [each for each in parents if any(parent not in parents for parent in parents[each])]
+    # One step further, or a late merge of an old branch would itself be cut off from both its parents.
+    edge = sorted({parent for each in parents.values() for parent in each} - parents.keys())
+    commits = {*parents, *edge}
     tags = (line.rstrip(" ").split(" ") for line in tag_lines.split("\n") if line)
-    reached = {ref: names[0] for ref, *names in tags if names[-1] in parents and ref.isprintable()}
-    return Ancestry(parents.keys(), shallow + [each for each in cut if each in parents], reached)
+    reached = {ref: names[0] for ref, *names in tags if names[-1] in commits and ref.isprintable()}
+    return Ancestry(commits, edge + [each for each in cut if each in parents], reached)
 
 
 def packed(git: Git, found: Ancestry) -> bytes:
     """A PackedHistory, as it is stored."""
-    names = "".join(f"{name}\n" for name in (*found.commits, *found.tags.values()))
+    names = "".join(f"{name}\n" for name in (*sorted(found.commits), *found.tags.values()))
     pack = git("pack-objects", "--stdout", "-q", stdin=names.encode())
     return msgspec.msgpack.encode(PackedHistory(pack, found.shallow, found.tags))

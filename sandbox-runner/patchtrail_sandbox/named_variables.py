@@ -32,7 +32,8 @@ async def run_with_variables(runner: Runner, trees: Trees, names: Collection[str
         return _without(content, [spelt for spelt in hidden if not (before and spelt.encode() in before.content)])
 
     files = {path: await masked(path, content) for path, content in outcome.files.items()}
-    return outcome.replace(output=_without(outcome.output.encode(), hidden).decode(), files=files)
+    written = {path: it and it.replace(content=await masked(path, it.content)) for path, it in outcome.written.items()}
+    return outcome.replace(output=_without(outcome.output.encode(), hidden).decode(), files=files, written=written)
 
 
 def _without(content: bytes, hidden: Collection[str]) -> bytes:

@@ -36,7 +36,7 @@ def copy_objects(repository: Repository, commit: str, found: Ancestry, objects: 
     names = listed(MOST_COMMITS) + listed(with_files, *files) + listed(1, *files, suffix="^{tree}")
     repository.inspect(
         *("pack-objects", "-q", "--window=0", "--compression=1", objects / "pack/pack"),
-        stdin=names + "".join(f"{name}\n" for name in found.tags.values()).encode(),
+        stdin=names + "".join(f"{name}\n" for name in (*found.shallow, *found.tags.values())).encode(),
         GIT_OBJECT_DIRECTORY=str(objects),
         GIT_ALTERNATE_OBJECT_DIRECTORIES=str(repository.scratch_git_dir / "objects"),
     )

@@ -4,7 +4,7 @@ import hashlib
 
 import pytest
 
-from patchtrail_contracts.sandbox import Origin
+from patchtrail_contracts.sandbox import Origin, Tracking
 from patchtrail_forge.account import GITHUB
 from patchtrail_forge.git_remote import Remote
 from patchtrail_forge.port import Account
@@ -77,8 +77,26 @@ async def test_a_history_that_is_not_whole_still_serves(box, released, monkeypat
     for name, value in limits.get(kind, {}).items():
         monkeypatch.setattr(history, name, value)
     outcome = await box.run(f"({ASK_GIT}) 2>/dev/null", workspace, checkout=tmp_path / "clone", origin=origin)
-    assert outcome.output == (f"{origin.commit}\nBase\n" if kind in ("long", "shallow") else by_hand)
+    assert outcome.output == (f"{origin.commit}\nBase\n" if kind == "shallow" else by_hand)
     assert not outcome.exit_status
+
+
+@in_bubblewrap
+async def test_a_cut_history_keeps_its_main_line_past_the_merge_of_an_old_branch(box, project, trees, monkeypatch):
+    monkeypatch.setenv("GIT_COMMITTER_DATE", "2001-01-01T00:00:00Z")
+    repo, _ = await project({"a.txt": ""})
+    git(repo, "checkout", "-qb", "old")
+    commit(repo, "Old", {"old.txt": ""})
+    monkeypatch.delenv("GIT_COMMITTER_DATE")
+    git(repo, "checkout", "-q", "main")
+    for name in ("One", "Two", "Three"):
+        commit(repo, name, {name: ""})
+    git(repo, "merge", "-qm", "Merge", "old")
+    monkeypatch.setattr(history, "MOST_COMMITS", 2)
+    outcome = await box.run(
+        "git log --format=%s", await store_head(trees, repo), checkout=repo, origin=Origin(head(repo))
+    )
+    assert outcome.output.split() == ["Merge", "Three", "Two", "Old"]
 
 
 @in_bubblewrap
@@ -166,7 +184,10 @@ async def test_named_variables_reach_commands_but_not_setup_and_do_not_come_back
         cat /patchtrail/report; python3 -c 'import json, os; print(json.dumps(os.environ["USERS"]))'"""
     async with serve(variables=("OPERATORS",)) as box:
         collect, setup = ("/patchtrail/report", "/workspace/settings.py"), 'echo "[$USERS$OPERATORS]" > ~/seen'
-        outcome = await box.run(script, workspace, variables=variables, collect=collect, setup=setup)
+        outcome = await box.run(
+            script, workspace, variables=variables, collect=collect, setup=setup, tracking=Tracking()
+        )
     said = "16 [redacted] [redacted] on []\n"
     assert outcome.output == f'{said}"[redacted]"\n'
     assert [outcome.files[path].decode() for path in collect] == [said, f"HOST = 'localhost:5432'\n{said}"]
+    assert outcome.written[collect[1]].content == outcome.files[collect[1]]
