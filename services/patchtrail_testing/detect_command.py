@@ -88,9 +88,13 @@ class Project:
         return suites
 
     def _only_delegates(self, suites: Collection[str]) -> bool:
-        """Whether the root's script just calls those of its packages, whose tests would then run twice."""
+        """Whether the root's command would only run the tests of its packages a second time."""
         is_nested = (any(each in suites for each in parents(test) if each != ".") for test in self.tests)
-        return bool(_FOR_EACH_PACKAGE.search(self._scripts(".").get("test", ""))) and all(is_nested)
+        settings = self._python_settings(".")
+        has_no_own = (
+            "testpaths" not in settings if settings else _FOR_EACH_PACKAGE.search(self._scripts(".").get("test", ""))
+        )
+        return bool(has_no_own) and all(is_nested)
 
     def _documented(self, folder: str) -> str | None:
         """A line of AGENTS.md that begins with a known runner and names no single test."""
@@ -139,7 +143,7 @@ class Project:
     def _python(self, folder: str, tests: list[str]) -> str:
         sources = [self._read(".", test) for test in tests[:_SAMPLED_TESTS]]
         needs_pytest = (
-            "pytest" in self._python_settings(folder)
+            "pytest" in self._python_settings(folder) + self._python_settings(".")
             or any(self._has(folder, name) for name in ("pytest.ini", "conftest.py", "tests/conftest.py"))
             or any(
                 re.search(r"(?m)^(?:import pytest|from pytest|(?:async )?def test|class Test\w*:)", s) for s in sources

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from patchtrail_code import is_test_path
-from patchtrail_testing.ids import parents
+from patchtrail_testing.ids import covers, parents
 from patchtrail_testing.project_files import ProjectFiles, joined, strings, table
 from patchtrail_testing.recipes.workflows import test_jobs
 
@@ -17,6 +17,7 @@ _ORDERS_TASKS = re.compile(r"\b(turbo|nx|lerna|wireit)\b")
 # These make entry points that lead to the sources, and so never go stale.
 _STUBS = re.compile(r"--stub|preconstruct dev")
 _USUAL_OUTPUT = re.compile(r"(?<![\w-])(dist|build|lib|out)(?=/)")
+_RUNNER_SETTINGS = re.compile(r"(vitest|jest)\.config\.\w+")
 _CODE = (".js", ".mjs", ".cjs", ".jsx", ".ts", ".mts", ".cts", ".tsx")
 _MOST_READ = 300
 
@@ -54,6 +55,18 @@ class Package:
                 found.add(next(absent, ""))
         return sorted(each for each in found if each and "node_modules" not in each)
 
+    @property
+    def has_tests(self) -> bool:
+        return "test" in self.scripts or any(covers(self.folder, test) for test in self.files.tests)
+
+    @property
+    def is_aliased(self) -> bool:
+        """Whether the test runner's settings at the root lead from its name to its sources."""
+        settings = "".join(self.files.read(".", path) for path in self.files.paths if _RUNNER_SETTINGS.fullmatch(path))
+        return bool(
+            self.name and re.search(rf"(?s)(alias|moduleNameMapper).*\W{re.escape(self.name)}['\"$].*src", settings)
+        )
+
     @cached_property
     def is_tested_as_built(self) -> bool:
         """Whether its own tests import it by its name or its folder, or name one of its products."""
@@ -78,30 +91,39 @@ def left_by_install(packages: Sequence[Package]) -> list[str]:
 
 def build_command(packages: Sequence[Package], manager: str, strict: bool) -> str | None:
     """Strictly, only the packages that tests load are built. Leniently, the project's own script builds them all."""
-    root, by_name = packages[0], {package.name: package for package in packages}
-    imported = {name for package in packages for name in package.dependencies}
-    needed = [each for each in packages if each.products and (each.name in imported or each.is_tested_as_built)]
-    if not needed or _STUBS.search(_on_install(packages)):
+    root = packages[0]
+    ordered = [each for each in _loaded_by_tests(packages) if not (strict and each.is_aliased)]
+    if not ordered or _STUBS.search(_on_install(packages)) or (strict and _is_tested_unbuilt(packages)):
         return None
-    if strict and _is_tested_unbuilt(packages):
-        return None
-    ordered: list[Package] = []
-    seen: set[str] = set()
-
-    def add(package: Package) -> None:
-        if package.folder not in seen:
-            seen.add(package.folder)
-            for name in package.dependencies:
-                if name in by_name and by_name[name].products:
-                    add(by_name[name])
-            ordered.append(package)
-
-    for package in needed:
-        add(package)
     if root.build_script and (not strict or root in ordered or not all(each.build_script for each in ordered)):
         ordered = [root]
     steps = [(each.place(root.folder), f"{manager} run {each.build_script}") for each in ordered if each.build_script]
     return " && ".join(run if at == "." else f"(cd {shlex.quote(at)} && {run})" for at, run in steps) or None
+
+
+def _loaded_by_tests(packages: Sequence[Package]) -> list[Package]:
+    """Those that have products, each after the ones that it depends on."""
+    by_name = {package.name: package for package in packages}
+    ordered: list[Package] = []
+    seen: set[str] = set()
+
+    def add_dependencies(package: Package) -> None:
+        for name in package.dependencies:
+            if name in by_name:
+                add(by_name[name])
+
+    def add(package: Package) -> None:
+        if package.folder not in seen:
+            seen.add(package.folder)
+            add_dependencies(package)
+            ordered.append(package)
+
+    for package in packages:
+        if package.is_tested_as_built:
+            add(package)
+        elif package.has_tests:
+            add_dependencies(package)
+    return [package for package in ordered if package.products]
 
 
 def _on_install(packages: Sequence[Package]) -> str:

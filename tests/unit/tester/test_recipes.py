@@ -91,6 +91,13 @@ def test_the_setup_is_found(detected, files, setup):
     [
         (WORKSPACE, "(cd ./packages/core && npm run build) && (cd ./packages/ui && npm run build)"),
         (WORKSPACE | workflow("npm ci", "npm test"), None),
+        (WORKSPACE | {"vitest.config.ts": "alias: { 'ui': 'packages/ui/src', 'core': 'packages/core/src' }"}, None),
+        (
+            WORKSPACE
+            | package("packages/app", name="app")
+            | package("packages/site", dependencies={"ui": "*"}, scripts={}),
+            None,
+        ),
         (WORKSPACE | {"packages/core/lib/a.js": "", "packages/ui/dist/a.js": ""}, None),
         (package(main="dist/a.js", scripts={"test": "jest", "build": "tsc"}) | {"a.test.js": "import './a'"}, None),
         (
