@@ -33,7 +33,7 @@ class SubmitAnalysis(Value):
 
 
 class SubmittedHypothesis(Value):
-    claim: Annotated[Text, doc("The cause, as a maintainer will read it in the pull request.")]
+    claim: Annotated[Text, doc("The cause, in whole sentences that open the pull request. Put code in backticks.")]
     evidence: Annotated[Texts, doc("Where it is in the base: Class.method, path::name or path:10-20.")]
     check: Annotated[Text, doc("A command that exits 0 on the base, and no longer once the cause is removed.")]
 
@@ -69,7 +69,13 @@ class SubmitPlan(Value):
 class SubmitPatch(Value):
     """Ends the code stage, and hands in all your edits."""
 
-    summary: Annotated[Text, doc("What changed and why, in a few sentences for the pull request.")]
+    summary: Annotated[
+        Text,
+        doc(
+            "What changes and why that is right, in a few sentences. In the pull request they come straight after "
+            "the diagnosis's claim, so go on from it without repeating it. Put code in backticks."
+        ),
+    ]
     notes: Notes = ()
 
 

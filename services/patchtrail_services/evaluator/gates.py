@@ -4,7 +4,8 @@ from patchtrail_agent.editing.scope_limits import changed_lines, unplanned_paths
 from patchtrail_contracts import events as e
 from patchtrail_contracts.run import RunKind
 from patchtrail_contracts.stages import Stage
-from patchtrail_forge.pull_request.claims import file_row, proof_row, read_claims
+from patchtrail_forge.pull_request.claims import file_row, proof_rows, read_claims
+from patchtrail_forge.pull_request.revisions import revision_of_reproduction
 from patchtrail_services.evaluator.evidence import Evidence, Unmet, counted, require
 from patchtrail_workspace.git import GitError
 
@@ -79,9 +80,12 @@ async def description(evidence: Evidence) -> str:
     claims, redact = read_claims(body, words), evidence.job.redact
     files = {file_row(change.replace(path=redact(change.path)), words) for change in evidence.run.workspace.changes}
     require(claims.files == files, "The description's files are not those of the patch.")
-    proofs = {proof_row(redact(test), words) for test in report.fixed}
+    proofs = set(proof_rows(list(map(redact, report.fixed)), map(redact, report.ran), words))
     require(claims.proofs <= proofs, "The description names a test that did not turn from red to green.")
     require(claims.proofs if proofs else words.no_proof in body, "The description does not say what proves the change.")
+    require(len(proofs - claims.proofs) == claims.more_proofs, "The description miscounts the tests that prove it.")
+    revisions = {await revision_of_reproduction(evidence.job, words)} - {""}
+    require(claims.revisions == revisions, "The description misstates what became of the first reproduction.")
     counts = (len(report.ran), len(report.broken))
     require(claims.counts == {counts}, "The description's test counts are not those of the record.")
     is_told = not report.changed_expectations or words.expectations_note in body

@@ -4,16 +4,19 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
-from patchtrail_forge.pull_request.claims import file_row, proof_row
+from patchtrail_forge.pull_request.claims import file_row, proof_rows
 from patchtrail_forge.pull_request.markdown import code, prose
 from patchtrail_forge.pull_request.phrases import Count, Phrases
 from patchtrail_forge.pull_request.pictures import unread_pictures
 from patchtrail_services.pr_builder.run_summary import RunSummary
 from patchtrail_testing.ids import short_name
 
-Topic = Literal["expectations", "cause", "change", "proof", "risks", "facts", "note", "issue"]
+Topic = Literal["expectations", "cause", "change", "proof", "risks", "note", "issue", "record"]
 
 MOST_LISTED = 10
+#: The summaries of more plan nodes than this read better as a list.
+MOST_JOINED = 3
+_STOPS = ".!?…。！？"
 _PLAIN_URL = re.compile(r"https?://[\w.:/%~-]+")
 # These have a section or a line of their own.
 _TOLD_ELSEWHERE = ("changed_expectations", "unproven_hunks", "unproven_refactor")
@@ -29,15 +32,15 @@ def sections_of(run: RunSummary) -> list[Section]:
     words = run.words
     sections = (
         Section("expectations", words.expectations, _expectations(run, words)),
-        Section("cause", words.cause if run.analysis.kind == "bug" else words.need, _cause(run)),
-        Section("change", words.change, _change(run, words)),
+        Section("cause", words.summary, _cause(run)),
+        Section("change", "", _change(run)),
         Section("proof", words.proof, _proof(run, words)),
         Section("risks", words.risks, _risks(run, words)),
-        Section("facts", words.facts, _bullets(prose(it.text) for it in run.review.notes if it.kind == "fact")),
         Section(
             "note", words.note, _paragraphs(*(f"> {prose(line)}" for line in run.note.splitlines() if line.strip()))
         ),
         Section("issue", "", _link(run.issue.url)),
+        Section("record", "", _record(run, words)),
     )
     return [section for section in sections if section.text]
 
@@ -48,45 +51,68 @@ def _expectations(run: RunSummary, words: Phrases) -> str:
 
 
 def _cause(run: RunSummary) -> str:
+    """One paragraph, which the change goes on from. A symptom that only repeats the issue's title is left out."""
     claims = [
-        f"{prose(hypothesis.claim)} ({_some([f'{span.path}:{span.start}' for span in hypothesis.evidence])})"
-        if hypothesis.evidence
-        else prose(hypothesis.claim)
+        _sentence(hypothesis.claim, [f"{span.path}:{span.start}" for span in hypothesis.evidence])
         for place, hypothesis in enumerate(run.diagnosis.hypotheses)
         if hypothesis.confirmed and place not in run.review.unconfirmed
     ]
-    return _paragraphs(prose(run.analysis.phenomenon), *claims)
+    is_news = run.analysis.phenomenon.strip() != run.issue.title.strip() or not claims
+    return " ".join([_sentence(run.analysis.phenomenon) if is_news else "", *claims]).strip()
 
 
-def _change(run: RunSummary, words: Phrases) -> str:
-    summaries = [prose(summary) for summary in run.summaries if summary.strip()]
-    table = _table(f"{words.file} | {words.change}", [file_row(change, words) for change in run.changes])
-    return _paragraphs(summaries[0] if len(summaries) == 1 else _bullets(summaries), table)
+def _change(run: RunSummary) -> str:
+    summaries = list(dict.fromkeys(_sentence(summary) for summary in run.summaries if summary.strip()))
+    return _bullets(summaries) if len(summaries) > MOST_JOINED else " ".join(summaries)
+
+
+def _sentence(text: str, places: Sequence[str] = ()) -> str:
+    """With its full stop, and before that the places in the code that it speaks of."""
+    text = text.strip()
+    stop = text[-1] if text.endswith(tuple(_STOPS)) else "." if text else ""
+    cited = f" ({_some(list(dict.fromkeys(places)))})" if places else ""
+    return f"{prose(text.removesuffix(stop))}{cited}{stop}"
+
+
+def _record(run: RunSummary, words: Phrases) -> str:
+    """What the gates and the curious need, folded away."""
+    checked = [
+        words.checked_by.format(criterion=criterion, test=code(short_name(test)))
+        for criterion, test in _criteria(run)
+        if test
+    ]
+    facts = _bullets(prose(note.text) for note in run.review.notes if note.kind == "fact")
+    return _paragraphs(
+        f"<details><summary>{words.record}</summary>",
+        _table(f"{words.file} | {words.change}", [file_row(change, words) for change in run.changes]),
+        _bullets([*checked, words.command.format(command=code(run.test_command))]),
+        _paragraphs(f"**{words.facts}**", facts) if facts else "",
+        "</details>",
+    )
+
+
+def _criteria(run: RunSummary) -> list[tuple[str, str]]:
+    pairs = zip(run.analysis.success_criteria, run.diagnosis.checked_by, strict=False)
+    return [(prose(criterion.rstrip(".。")), test) for criterion, test in pairs]
 
 
 def _proof(run: RunSummary, words: Phrases) -> str:
     report = run.report
     # The frozen reproduction comes first.
-    proving = sorted(report.fixed, key=lambda test: test not in run.diagnosis.must_pass)
-    rows = [proof_row(test, words) for test in proving[:MOST_LISTED]]
     not_loaded = sorted(set(report.not_run) - set(report.too_slow))
+    proving = proof_rows(sorted(report.fixed, key=lambda test: test not in run.diagnosis.must_pass), report.ran, words)
+    rows = proving[:MOST_LISTED]
     facts = (
-        *(
-            (words.checked_by if test else words.unchecked).format(
-                criterion=prose(criterion.rstrip(".。")), test=code(short_name(test))
-            )
-            for criterion, test in zip(run.analysis.success_criteria, run.diagnosis.checked_by, strict=False)
-        ),
         words.ran.format(ran=len(report.ran), broken=len(report.broken)),
         words.reached_by.format(tests=_some(run.review.reached_by)) if run.review.reached_by else "",
-        words.command.format(command=code(run.test_command)),
         words.not_loaded.format(tests=_some(not_loaded)) if not_loaded else "",
         words.too_slow.format(count=Count(len(report.too_slow)), tests=_some(report.too_slow))
         if report.too_slow
         else "",
         words.already_red.format(tests=_some(report.failing_on_base)) if report.failing_on_base else "",
         words.flaky.format(tests=_some(report.flaky)) if report.flaky else "",
-        words.rewritten if run.reproduction_was_rewritten else "",
+        *(words.unchecked.format(criterion=criterion) for criterion, test in _criteria(run) if not test),
+        run.revision,
     )
     return _paragraphs(
         _table(words.proof_columns, rows) if rows else words.no_proof,

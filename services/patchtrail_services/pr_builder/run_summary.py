@@ -13,6 +13,7 @@ from patchtrail_contracts.test_results import TestReport
 from patchtrail_contracts.verdict import Review
 from patchtrail_contracts.workspace import FileChange
 from patchtrail_forge.pull_request.phrases import Phrases, phrases_for
+from patchtrail_forge.pull_request.revisions import revision_of_reproduction
 from patchtrail_runtime.job import Job
 from patchtrail_testing.execute import command_of
 
@@ -31,7 +32,8 @@ class RunSummary:
     test_command: str
     report: TestReport
     review: Review
-    reproduction_was_rewritten: bool
+    #: The sentence on how the reproduction differs from its first form, if it does.
+    revision: str
     words: Phrases
     #: What a person who sent the description back wants it to say.
     note: str = ""
@@ -52,11 +54,7 @@ async def read_summary(job: Job) -> RunSummary:
 
     run = job.run
     plan, drafts = await load(run.result(e.Planned).plan), run.records(e.Drafted)
-    diagnosed = [record.event for record in job.history if isinstance(record.event, e.Diagnosed)]
-    # A reviewer's counter-example adds to a reproduction, and rewrites nothing.
-    reviews = [await job.ledger.load(it.event.review) for it in job.history if isinstance(it.event, e.Reviewed)]
-    diagnosed = [event for event in diagnosed if not any(event.diagnosis == review.extended for review in reviews)]
-    reproductions = {(await job.ledger.load(event.diagnosis)).changes for event in diagnosed if not event.failure}
+    words = await phrases_for(job.ledger, run)
     report = await load(run.result(e.TestsCompared).report)
     parent = run.started.parent
     redone = parent.stage if parent else None
@@ -72,8 +70,8 @@ async def read_summary(job: Job) -> RunSummary:
         test_command=command_of(await load(run.result(e.Prepared).setup), report.ran),
         report=report,
         review=await load(run.result(e.Reviewed).review),
-        reproduction_was_rewritten=len(reproductions) > 1 or redone is Stage.DIAGNOSE,
-        words=await phrases_for(job.ledger, run),
+        revision=await revision_of_reproduction(job, words),
+        words=words,
         note=(await load(parent.hint)).text if parent and parent.hint and redone is Stage.DESCRIBE else "",
     )
 

@@ -19,6 +19,11 @@ _ASKED_BY: dict[Topic, tuple[str, ...]] = {
     "risks": ("risk|impact|notes|风险|影响",),
     "issue": ("issue|ticket|关联",),
 }
+_CLOSES = "(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)"
+#: A line that waits for an issue's number, such as `Closes #`, `Fixes: #<number>` or `- [ ] This resolves #123`.
+_CLOSING_PLACEHOLDER = re.compile(
+    rf"(?im)^(?:[^\w\n]{{0,12}}(?:\w+ ){{0,3}}{_CLOSES}(?: issue)?[:* \t]*#.*|[-* ]*{_CLOSES}[:* \t]*)$\n?"
+)
 _NOT_FOR_PROSE = re.compile("checklist|types? of|kind of|类型|清单", re.IGNORECASE)
 
 
@@ -33,21 +38,36 @@ async def read_template(job: Job) -> str:
 
 def lay_out(sections: Sequence[Section], template: str) -> str:
     parts = _parts(_blank(template))
-    places = {section: _place(section.topic, [heading for heading, _ in parts]) for section in sections}
-    first_placed = next((number for number, section in enumerate(sections) if places[section] is not None), None)
+    headings = [heading for heading, _ in parts]
+    places = {section.topic: _place(section.topic, headings) for section in sections}
+    # Cause and change are one account, which is parted only where the template asks for each.
+    account: list[Topic] = [topic for topic in ("cause", "change") if topic in places]
+    asked = [place for topic in account if (place := places[topic]) is not None]
+    if len(asked) == 1:
+        places |= dict.fromkeys(account, asked[0])
+    # With nothing to fill in, the template follows the description, and only the record follows that.
+    first_placed = next(
+        (number for number, it in enumerate(sections) if places[it.topic] is not None or it.topic == "record"),
+        len(sections),
+    )
     blocks = [_headed(section) for section in sections[:first_placed]]
     for number, (heading, text) in enumerate(parts):
-        blocks += [heading, *(section.text for section in sections if places[section] == number), text]
-    if first_placed is not None:
-        blocks += [_headed(section) for section in sections[first_placed:] if places[section] is None]
+        filled = [section.text for section in sections if places[section.topic] == number]
+        rest = _CLOSING_PLACEHOLDER.sub("", text)
+        if filled or rest.strip() or rest == text:
+            blocks += [
+                without_closing_keywords(heading),
+                *filled,
+                without_closing_keywords(re.sub(r"\n{3,}", "\n\n", rest)),
+            ]
+    blocks += [_headed(section) for section in sections[first_placed:] if places[section.topic] is None]
     return "\n\n".join(block.strip() for block in blocks if block.strip()) + "\n"
 
 
 def _blank(template: str) -> str:
     """Without its instructions, and with no box ticked: a box is a claim, and the record proves none of them."""
     text = re.sub(r"(?s)\A---\n.*?\n---\n|<!--.*?(?:-->|\Z)", "", template.replace("\r\n", "\n"))
-    text = re.sub(r"(?m)^([ \t>]*(?:[-*+]|\d+[.)]) +)\[[xX]\]", r"\1[ ]", text)
-    return without_closing_keywords(re.sub(r"\n{3,}", "\n\n", text))
+    return re.sub(r"(?m)^([ \t>]*(?:[-*+]|\d+[.)]) +)\[[xX]\]", r"\1[ ]", text)
 
 
 def _parts(template: str) -> list[tuple[str, str]]:

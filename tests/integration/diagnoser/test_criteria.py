@@ -43,7 +43,9 @@ async def test_a_criterion_needs_a_test_or_an_admission_that_it_has_none(demo_ru
     _, too_few, unknown = demo_run.tool_results("diagnose")
     assert re.search(r"\b2\b", too_few) and "test_made_up" in unknown
     described = await demo_run.pull_request_body()
-    assert f"- The page shows: checked by `{NEW_TEST}`\n- No test checks this: It feels quick\n" in described
+    shown, _, folded = described.partition("<details>")
+    assert "- No test checks this: It feels quick\n" in shown
+    assert f"- The page shows: checked by `{NEW_TEST}`\n" in folded
 
     # The reviewer's prompt gains one line for the admission, which names that criterion alone.
     [admitted] = demo_run.prompts("review")

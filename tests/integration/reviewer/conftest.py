@@ -35,7 +35,9 @@ def recorded(ledger, trees, cache, tmp_path):
             changes = await trees.changes((await bench.run()).workspace, files)
             return e.PatchApplied(changes, ledger.keep_bytes(b""))
 
-        repo = make_repo(tmp_path / "repo", {"sum.py": "def add(a, b):\n    return abs(a) + b\n"} | (base or {}))
+        repo = tmp_path / "repo"
+        if not repo.exists():
+            make_repo(repo, {"sum.py": "def add(a, b):\n    return abs(a) + b\n"} | (base or {}))
         issue = artifacts.Issue("Wrong sum", "add(-1, 1) is 2").replace(**changed.get("issue", {}))
         bench = await HandlerHarness(Resources(ledger, trees, None, cache)).start(repo, issue=issue, **(started or {}))
         edits = edits or {"sum.py": "def add(a, b):\n    return a + b\n"}

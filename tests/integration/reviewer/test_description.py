@@ -14,7 +14,10 @@ from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.test_results import Hunk
 from patchtrail_forge.pull_request.markdown import prose
 from patchtrail_services.evaluator.handler import evaluate
+from patchtrail_services.pr_builder.description import Section
 from patchtrail_services.pr_builder.handler import describe
+from patchtrail_services.pr_builder.template import lay_out
+from patchtrail_workspace.objects import File
 from tests.integration.reviewer.conftest import NEW, OLD
 
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
@@ -58,7 +61,7 @@ async def test_the_description_tells_what_a_reviewer_needs_in_order(recorded, le
     issue = {"url": "https://forge.example/a/b/issues/4", "unread_pictures": (UnreadPicture("a.png", "it is damaged"),)}
     bench = await recorded(report=report, issue=issue, review={"risks": ("Callers may rely on it.",)})
     body = (await text_of(bench)).body
-    assert headings(body) == ["Changed expectations", "Cause", "Change", "Proof", "Risks"]
+    assert headings(body) == ["Changed expectations", "Summary", "Proof", "Risks"]
     told = [
         OLD,
         "`sum.py:2`",
@@ -83,15 +86,60 @@ async def test_it_says_when_no_test_proves_the_change(recorded):
     assert "No test proves this change" in (await text_of(bench)).body
 
 
-async def test_it_says_when_the_reproduction_was_rewritten(recorded, ledger):
+async def test_it_opens_with_cause_and_change_and_folds_the_bookkeeping_away(recorded):
+    bench = await recorded(analysis={"phenomenon": "Wrong sum"}, draft={"summary": "It now keeps the sign"})
+    shown, _, folded = (await text_of(bench)).body.partition("<details>")
+    assert shown.startswith("## Summary\n\n`add` drops the sign (`sum.py:2`).\n\nIt now keeps the sign.\n\n## Proof")
+    assert all(fact in folded and fact not in shown for fact in ("| `sum.py` | edited |", "Command: `pytest"))
+
+
+async def test_the_cases_of_one_test_share_a_row(recorded):
+    cases = [f"{NEW}[({number}::|)]" for number in range(20)]
+    subtests = ["a_test.go::TestAdd", "a_test.go::TestAdd::low", "a_test.go::TestAdd::high"]
+    fixed = (*cases[:19], *subtests, f"{OLD}[0]", *(f"t.py::test_{number}" for number in range(9)))
+    body = (await text_of(await recorded(report={"fixed": fixed, "ran": (*fixed, cases[19])}))).body
+    rows = re.findall(r"(?m)^\| (.*) \| ❌", body)
+    assert rows[:3] == [f"`{NEW}` (19 of 20 cases)", "`a_test.go::TestAdd` (2 cases)", f"`{OLD}[0]`"]
+    assert len(rows) == 10
+    assert "And 2 more." in body
+
+
+FIRST = "def test_negative():\n    assert add(-1, 1) == 0\n"
+
+
+@pytest.mark.parametrize(
+    ("second", "told"),
+    [(FIRST, []), (f"{FIRST}    assert add(-1, 0) == -1\n", ["added to"]), (FIRST.replace("0", "2"), ["rewritten"])],
+)
+async def test_it_says_what_a_second_diagnosis_did_to_the_tests(recorded, ledger, trees, second, told):
     bench = await recorded()
-    first = await ledger.load((await bench.run()).result(e.Diagnosed).diagnosis)
-    await bench.given(Stage.DIAGNOSE, e.Diagnosed(ledger.keep(first.replace(changes=()))))
-    assert "reproduction was rewritten" in (await text_of(bench)).body
+    run = await bench.run()
+    first = await ledger.load(run.result(e.Diagnosed).diagnosis)
+    changes = await trees.changes(run.workspace.base, {"tests/test_negative.py": File(second.encode())})
+    await bench.given(Stage.DIAGNOSE, e.Diagnosed(ledger.keep(first.replace(changes=changes, targets=()))))
+    assert re.findall("reproduction was (rewritten|added to)", (await text_of(bench)).body) == told
+
+
+async def test_a_send_back_that_comes_to_the_same_tests_rewrote_nothing(recorded):
+    parent = await recorded()
+    child = await recorded(started={"parent": e.Parent(parent.id, Stage.DIAGNOSE, None)})
+    assert "reproduction was" not in (await text_of(child)).body
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["Closes #", "Fixes # (issue)", "**Fixes:** #<number>", "- [ ] closes #xxxx", "This PR resolves #12", "Fixes:"],
+)
+def test_a_line_that_waits_for_an_issue_number_is_dropped(line):
+    template = f"## Related issue\n\n{line}\n\n## Type of change\n\n- [ ] Bug fix\n"
+    assert lay_out([], template) == "## Type of change\n\n- [ ] Bug fix\n"
+    assert lay_out([Section("issue", "", "Closes URL")], template).startswith(
+        "## Related issue\n\nCloses URL\n\n## Type"
+    )
 
 
 async def test_a_chinese_issue_gets_chinese_headings(recorded):
-    assert headings((await text_of(await recorded(analysis={"language": "zh"}))).body) == ["原因", "修改", "验证"]
+    assert headings((await text_of(await recorded(analysis={"language": "zh"}))).body) == ["概述", "验证"]
 
 
 @pytest.mark.parametrize(
@@ -115,7 +163,7 @@ async def test_the_template_is_filled_and_no_box_is_ticked(recorded):
     assert headings(body) == ["Description", "How has this been tested?", "Checklist"]
     assert body.index("drops the sign") < body.index("## How") < body.index(NEW) < body.index("- [ ] I signed")
     assert "Ignore" not in body
-    assert "Fixes #123" not in body
+    assert "#123" not in body
 
 
 async def test_hostile_words_stay_text_and_secrets_stay_out(recorded, monkeypatch):

@@ -8,6 +8,7 @@ from patchtrail_contracts.gate_table import with_gates
 from patchtrail_contracts.settings import Settings
 from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.verdict import FIX_GATES, Remark
+from patchtrail_forge.pull_request.phrases import Phrases
 from patchtrail_services.evaluator.handler import evaluate
 from patchtrail_services.pr_builder.handler import describe
 from patchtrail_testing.labels import FROZEN, PATCHED
@@ -80,7 +81,15 @@ async def test_an_edit_after_the_tests_voids_them_and_the_review(recorded, ledge
 
 @pytest.mark.parametrize(
     ("said", "instead"),
-    [("| `sum.py` | edited |\n", ""), ("`sum.py` |", "`other.py` |"), (NEW, OLD), ("sandbox: 2", "sandbox: 200")],
+    [
+        ("| `sum.py` | edited |\n", ""),
+        ("`sum.py` |", "`other.py` |"),
+        (NEW, OLD),
+        ("sandbox: 2", "sandbox: 200"),
+        (f"{NEW}` |", f"{NEW}` (3 cases) |"),
+        ("passes |\n", "passes |\n\nAnd 4 more.\n"),
+        ("- Tests run", f"- {Phrases().rewritten}\n- Tests run"),
+    ],
 )
 async def test_a_description_that_strays_from_the_record_fails(recorded, ledger, said, instead):
     async def reworded(described):
