@@ -5,13 +5,15 @@ import re
 from collections.abc import Mapping
 
 from patchtrail_code.languages import MESSAGES
-from patchtrail_contracts.base import digest
+from patchtrail_contracts.base import Value, digest
 from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.failure import FailureClass
+from patchtrail_contracts.run import RunKind
 from patchtrail_contracts.sandbox import Command, Environment
 from patchtrail_contracts.test_results import TestRun, TestSetup
 from patchtrail_runtime.job import Job, StageFailure
 from patchtrail_testing import run_tests
+from patchtrail_testing.baseline import recall_part, remember_part
 from patchtrail_testing.detect_command import Project
 from patchtrail_testing.execute import suite_of
 from patchtrail_testing.ids import EVERYTHING, has_module
@@ -28,6 +30,10 @@ _ABSENT_SERVICE = re.compile(r"Connection ?[Rr]efused|ECONNREFUSED|could not con
 _BAD_ARGUMENTS = re.compile(r"error: unrecognized arguments|can't open file|: bad option")
 
 
+class _Trial(Value, tag=True):
+    """The name under which a trial's result is kept."""
+
+
 async def tried(
     job: Job, project: Project, suites: Mapping[str, Runner], suffix: str, environment: Environment
 ) -> TestSetup:
@@ -38,17 +44,16 @@ async def tried(
     setup = _setup(project, main, environment).replace(nested=nested)
     probes = "\n".join(dict.fromkeys(f"({runner.probe()}\n)" for runner in (*map(suites.__getitem__, nested), main)))
     try:
-        probe, trial = await asyncio.gather(
-            job.execute(f"probe{suffix}", Command(job.run.workspace.base, environment, probes)),
-            _try_some(job, f"trial{suffix}", project, setup, main),
-        )
+        probe = await job.execute(f"probe{suffix}", Command(job.run.workspace.base, environment, probes))
+        setup = setup.replace(fingerprint=digest(probe.output.encode()) if probe.output else "")
+        trial = await _try_some(job, f"trial{suffix}", project, setup, main)
     except BadInput as error:
         raise StageFailure(str(error), FailureClass.ENVIRONMENT) from error
     if probe.exit_status and not (trial and passed(statuses(trial))):
         raise _unusable(main, _last_line(probe.output), f"{_install(job)}, or give --test", probe.output)
     if trial:
         await _check(job, main, trial, project)
-    return setup.replace(fingerprint=digest(probe.output.encode()) if probe.output else "")
+    return setup
 
 
 def _setup(project: Project, runner: Runner, environment: Environment) -> TestSetup:
@@ -71,7 +76,17 @@ async def _try_some(job: Job, name: str, project: Project, setup: TestSetup, run
     targets = await asyncio.to_thread(smallest) if runner.selects else []
     if not runner.starts_quickly or (runner.selects and not targets):
         return None
-    return await run_tests(job, name, setup, job.run.workspace.base, targets, timeout_s=_TRIAL_S)
+    base = job.run.workspace.base
+    if job.run.kind is RunKind.CHECK and len(targets) > 1:
+        # A check runs the whole suite next, so one test that passes, or has passed here before, is enough.
+        if first := await recall_part(job, name, setup, _Trial()):
+            return first
+        first = await run_tests(job, f"{name}-smallest", setup, base, targets[:1], timeout_s=_TRIAL_S)
+        if passed(statuses(first)):
+            await remember_part(job, name, setup, _Trial(), first)
+        if first.limit or passed(statuses(first)):
+            return first
+    return await run_tests(job, name, setup, base, targets, timeout_s=_TRIAL_S)
 
 
 async def _check(job: Job, runner: Runner, trial: TestRun, project: Project) -> None:
