@@ -11,7 +11,7 @@ from patchtrail_services.tester.test_workspaces import ComparedWorkspaces
 from patchtrail_services.tester.verdict import changed_expectations, regressions, turned_green
 from patchtrail_testing import ids
 from patchtrail_testing.labels import BASE, PATCHED
-from patchtrail_testing.results import Statuses, exit_agrees, passed, red, status_of, statuses
+from patchtrail_testing.results import RED, Statuses, exit_agrees, passed, red, status_of, statuses
 
 #: Tests that took less than this are run on the base too, which shows what the patch fixes or loses.
 CHEAP_S = 2.0
@@ -146,7 +146,10 @@ class Examiner:
         suspects = regressions(before, after) - self.found.excused
         if label != PATCHED:
             # The patch's form of the suite may rename a test, but not skip one.
-            counted = ("failed", "error") if settings.allows("skipped-tests") else ("failed", "error", "skipped")
+            counted: tuple[str, ...] = RED
+            if not settings.allows("skipped-tests"):
+                counted = (*RED, "skipped")
+                self.note(broken={test for test in red(before) if status_of(test, after) == "skipped"})
             return {test for test in suspects if status_of(test, after) in counted}
         for name, pair in (("frozen", self.compared.frozen), ("own", self.compared.own)):
             if not (pair and (touched := {test for test in suspects if pair.may_change(test)})):
