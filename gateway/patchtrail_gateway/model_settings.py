@@ -1,5 +1,6 @@
 """Reads the variables that choose the models, and those that give access to their servers."""
 
+import difflib
 import re
 from collections.abc import Mapping
 from typing import Annotated
@@ -143,8 +144,10 @@ def _require_key(variable: str, model: str, server: ModelServer, variables: Vari
     reason = f"No key is set for {model}; set {PROVIDERS[provider].key_variables[0]}"
     if provider != COMPATIBLE:
         raise BadInput(f"{reason}.")
+    prefix, _, rest = model.partition(":")
+    name = rest if rest and difflib.get_close_matches(prefix.lower(), VENDORS) else model
     others = "".join(
-        f" To use {key}, which is set, set {variable}={vendor}:{model}."
+        f" To use {key}, which is set, set {variable}={vendor}:{name}."
         for vendor, key in _keys_that_are_set(variables).items()
     )
     raise BadInput(f"{reason}, or point OPENAI_BASE_URL at a server that needs none.{others}")

@@ -10,6 +10,9 @@ from tests.support.paths import SEARCH_PATH
 
 KEY = "model-key-0123456789"
 
+#: A developer's own models and keys must not reach a test.
+NOT_INHERITED = ("PATCHTRAIL_", "OPENAI_", "ANTHROPIC_", "GOOGLE_", "GEMINI_", "AZURE_", "OPENROUTER_", "AWS_")
+
 
 class Finished(NamedTuple):
     status: int
@@ -24,9 +27,7 @@ class Finished(NamedTuple):
 class Cli:
     def __init__(self, home):
         self.home = home
-        inherited = {
-            name: value for name, value in os.environ.items() if not name.startswith(("PATCHTRAIL_", "OPENAI_"))
-        }
+        inherited = {name: value for name, value in os.environ.items() if not name.startswith(NOT_INHERITED)}
         self.env = inherited | {"PATCHTRAIL_HOME": str(home), "PATH": SEARCH_PATH}
 
     def __call__(self, *words, stdin="", **options):

@@ -1,12 +1,22 @@
 """Model servers as they really are."""
 
 import json
+import re
+import threading
 
+import msgspec
 import pytest
 
+from patchtrail import demo
+from patchtrail.cli.progress import Progress
+from patchtrail_agent import model_call
 from patchtrail_agent.providers import port
+from patchtrail_contracts.artifacts import Picture
 from patchtrail_contracts.stages import Stage
+from patchtrail_gateway.api.messages import event_message
+from patchtrail_gateway.issues import read_issue
 from tests.support.scripts import call, reply, script
+from tests.support.vendors import stand_in
 
 [ANALYSIS] = script()["analyze"]
 HTML = {"status": 200, "body": "<html>"}
@@ -104,7 +114,7 @@ async def test_a_server_that_cuts_the_prompt_is_named(demo_run):
     done = await demo_run.fix(
         script(analyze=[long_read, ANALYSIS | {"usage": {"prompt_tokens": 2048, "completion_tokens": 9}}])
     )
-    assert "cut the prompt" in done.failure.reason
+    assert "OLLAMA_CONTEXT_LENGTH" in done.failure.reason
 
 
 async def test_reasoning_that_a_server_does_not_count_is_no_sign_of_a_cut(demo_run):
@@ -113,3 +123,53 @@ async def test_reasoning_that_a_server_does_not_count_is_no_sign_of_a_cut(demo_r
         Stage.ANALYZE,
         script(analyze=[thoughtful, ANALYSIS | {"usage": {"prompt_tokens": 2048, "completion_tokens": 9}}]),
     )
+
+
+async def test_a_call_written_as_json_is_run_and_other_markup_names_the_servers_cure(demo_run):
+    written = {"content": '<tool_call>{"name": "read", "arguments": {"at": "portal/auth.py"}}</tool_call>'}
+    done = await demo_run.fix(script(analyze=[written, {"content": "<function=read><parameter=at>a</parameter>"}]))
+    assert "class Session" in demo_run.tool_results("analyze")[0]
+    assert "--tool-call-parser" in done.failure.reason
+
+
+async def test_replies_that_are_all_cut_name_the_limit(demo_run):
+    done = await demo_run.fix(stand_in("compatible")(script(analyze=[ANALYSIS | {"cut": True}])))
+    assert "PATCHTRAIL_OUTPUT_LIMIT" in done.failure.reason
+
+
+async def test_a_slow_reply_and_a_pause_are_shown_while_they_last(demo_run, monkeypatch, capsys):
+    monkeypatch.setattr(model_call, "PROGRESS_S", 0.01)
+    vendor = stand_in("compatible")(script(analyze=[first(error(429, "Wait.", **{"Retry-After": "0.3"}), ANALYSIS)]))
+    stream, seen, append = vendor.stream, threading.Event(), model_call._append
+
+    def held_back(answer):
+        first_event, *rest = stream(answer)
+        yield first_event
+        seen.wait(30)
+        yield from rest
+
+    async def noticing(job, event, key):
+        await append(job, event, key)
+        if event.activity == "reasoning":
+            seen.set()
+
+    vendor.stream = held_back
+    monkeypatch.setattr(model_call, "_append", noticing)
+    await demo_run.passes(Stage.ANALYZE, vendor)
+    progress = Progress()
+    for record in await demo_run.ledger.history(demo_run.run.id):
+        progress.show(msgspec.to_builtins(event_message(record)))
+    assert re.search(r"(?s)analyze.*retrying.*answered 429.*analyze.*reasoning, \d+ tokens", capsys.readouterr().err)
+
+
+async def test_pictures_are_sent_to_a_model_that_sees_and_declared_unread_for_one_that_does_not(demo_run):
+    def blind(request):
+        return error(400, "this model has no vision") if "image_url" in str(request.body) else script()["review"][0]
+
+    picture = Picture("image/png", demo_run.ledger.keep_bytes(b"\x89PNG a picture"), "shot.png")
+    await demo_run.fix(script(review=[blind]), issue=read_issue(str(demo.ISSUE)).replace(pictures=(picture,)))
+    parts = demo_run.requests("analyze")[0].body["messages"][1]["content"]
+    assert [part["image_url"]["url"] for part in parts if "text" not in part] == [
+        "data:image/png;base64,iVBORyBhIHBpY3R1cmU="
+    ]
+    assert "`shot.png` was not read: scripted cannot see pictures" in await demo_run.pull_request_body()
