@@ -28,7 +28,7 @@ def explained(call: Call, request: ModelRequest) -> Iterator[None]:
         said = " ".join(str(getattr(error, "body", None) or error).split())
         status = getattr(error, "status_code", None)
         fault, problem = _diagnosis(error, status, said, call, request)
-        retry_after = getattr(error, "retry_after", None)
+        retry_after = _retry_after(error)
         problem = f"The model server at {call.endpoint.server.url} {problem}."
         raise ModelError(fault, problem, said[:300], status, retry_after) from None
 
@@ -85,3 +85,9 @@ def _causes(error: BaseException) -> list[BaseException]:
     while (cause := causes[-1].__cause__ or causes[-1].__context__) and cause not in causes:
         causes.append(cause)
     return causes
+
+
+def _retry_after(error: Exception) -> float | None:
+    """The library reads whole seconds, dates and Gemini's body, but gateways also send fractions."""
+    header = (getattr(error, "headers", None) or {}).get("retry-after", "")
+    return getattr(error, "retry_after", None) or (float(header) if re.fullmatch(r"\d+\.\d+", header) else None)

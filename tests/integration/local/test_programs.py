@@ -1,12 +1,15 @@
 import hashlib
 import io
+import subprocess
 import tarfile
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
 from patchtrail.local.servers import fetch, programs
+from patchtrail.local.servers.trim import trim
 from patchtrail_contracts.errors import BadInput
 from tests.support.http_server import answering
 
@@ -83,3 +86,12 @@ def test_a_debian_package_is_unpacked_only_if_its_hash_matches(tmp_path):
         assert not (tmp_path / "prefix").exists()
         fetch.install_from_debian(mirror.url, hashlib.sha256(package).hexdigest(), tmp_path / "prefix")
     assert programs.version(tmp_path / "prefix/bin/nats-server") == (2, 9, 10)
+
+
+def test_a_trimmed_program_loses_what_follows_its_segments_and_still_runs(tmp_path):
+    whole = Path("/bin/sh").read_bytes()
+    shell, script = program(tmp_path / "bin/sh", ""), program(tmp_path / "bin/script", "kept")
+    shell.write_bytes(whole + b"symbols" * 1000)
+    trim(tmp_path)
+    assert shell.stat().st_size < len(whole)
+    assert subprocess.check_output([shell, script]) == b"kept\n"

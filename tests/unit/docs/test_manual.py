@@ -77,15 +77,18 @@ def test_the_settings_table_has_each_key_with_its_default_and_variable():
     assert [row[:3] for row in table("settings.md", "Keys")] == expected
 
 
+#: The docs give these as a pattern.
+BY_SERVICE = {f"PATCHTRAIL_{kind}_{name.upper()}" for kind in ("MODEL", "PRICE") for name in MODEL_SERVICES}
+
+
 def test_every_variable_that_is_read_is_documented():
-    assert variables_read() - set(VARIABLE.findall(text_of(*PAGES))) == set()
+    assert variables_read() - BY_SERVICE - set(VARIABLE.findall(text_of(*PAGES))) == set()
 
 
 def test_every_documented_variable_is_read():
-    by_service = {f"PATCHTRAIL_{kind}_{name.upper()}" for kind in ("MODEL", "PRICE") for name in MODEL_SERVICES}
     of_tests = VARIABLE.findall(text_of(*(file for file in ROOT.glob("tests/**/*.py") if "environ" in text_of(file))))
     placeholders = {"PATCHTRAIL_MODEL_SERVICE", "PATCHTRAIL_SOURCE"}
-    assert set(VARIABLE.findall(text_of(*PAGES))) - {*variables_read(), *by_service, *of_tests, *placeholders} == set()
+    assert set(VARIABLE.findall(text_of(*PAGES))) - {*variables_read(), *BY_SERVICE, *of_tests, *placeholders} == set()
 
 
 def test_the_commands_table_has_each_command():

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from patchtrail.home import private_folder, programs_folder
 from patchtrail.local.servers.locks import locked
+from patchtrail.local.servers.trim import trim
 from patchtrail_contracts.errors import BadInput
 from patchtrail_runtime.http_client import http_request
 
@@ -24,7 +25,6 @@ CONDA_BUILDS = {
     "nats-server": ("nats-server", "2.15.0"),
     "bwrap": ("bubblewrap", "0.11.1"),
 }
-UNUSED_FOLDERS = ("include", "man", "share/doc", "share/man", "share/terminfo", "lib/pgxs")
 DEBIAN_NATS = "https://deb.debian.org/debian/pool/main/n/nats-server/nats-server_{build}.deb"
 DEBIAN_NATS_BUILDS = {
     "x86_64": ("2.9.10-1+b3_amd64", "9f69ebb6f612e652382fde175622160dcd81fd97f2356f5da80bb5c3f48513dd"),
@@ -86,10 +86,7 @@ def _install_from_conda(spec: str, prefix: Path) -> None:
         asyncio.run(install())
     finally:
         shutil.rmtree(downloads, ignore_errors=True)
-    for unused in UNUSED_FOLDERS:
-        shutil.rmtree(prefix / unused, ignore_errors=True)
-    for static_library in prefix.glob("lib/*.a"):
-        static_library.unlink()
+    trim(prefix)
 
 
 def install_from_debian(url: str, sha256: str, prefix: Path) -> None:
