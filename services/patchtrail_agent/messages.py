@@ -60,6 +60,8 @@ class Reply(Versioned, tag="reply"):
     #: The library's name for whoever wrote it. Reasoning is sent back only to the same one.
     provider: str | None = None
     model: str | None = None
+    #: Fields of a chat completion's message that go back as they came.
+    replayed: dict[str, Any] = {}
     #: The reply stopped at the output limit.
     cut: bool = False
     #: The server refused the request as too long for the model.
@@ -92,7 +94,9 @@ class Reply(Versioned, tag="reply"):
             details = {"extra_content": sent["extra_content"]} if "extra_content" in sent else None
             named = {"call_id": call["id"], "name": call["name"], "arguments": call["arguments"]}
             parts.append({"type": "tool_call", **named, "details": details})
-        return {"parts": parts, "usage": fields["usage"], "provider": COMPATIBLE, "too_long": fields["too_long"]}
+        replayed = {name: message[name] for name in message.keys() & {"reasoning_details"}}
+        kept = {"usage": fields["usage"], "too_long": fields["too_long"]}
+        return {"parts": parts, "provider": COMPATIBLE, "replayed": replayed, **kept}
 
 
 class ToolResult(Value, tag="tool_result"):

@@ -2,13 +2,16 @@
 
 from collections.abc import AsyncIterator
 from decimal import Decimal
+from typing import Any
 
 from openai import AsyncOpenAI
 from openai.types.chat import ChatCompletionChunk
+from pydantic_ai.messages import ModelResponse
 from pydantic_ai.models.openai import OpenAIChatModel, OpenAIStreamedResponse
 from pydantic_ai.profiles.openai import OpenAIModelProfile
 from pydantic_ai.providers.openai_compatible import OpenAICompatibleProvider
 
+from patchtrail_agent.providers.translate import REPLAYED
 from patchtrail_contracts.providers import COMPATIBLE
 
 #: What is right for most servers, and harmless for the rest.
@@ -20,15 +23,20 @@ _PROFILE = OpenAIModelProfile(
     openai_chat_streaming_repeats_usage_totals=True,
     openai_chat_completion_tokens_omit_reasoning=True,
 )
+_DETAILS = "reasoning_details"
 
 
 class _Stream(OpenAIStreamedResponse):
     async def validate_chunks(self) -> AsyncIterator[ChatCompletionChunk]:
-        """Gateways say what a call cost as OpenRouter does, in `usage.cost`."""
-        cost = None
+        """Gateways follow OpenRouter in two fields: `usage.cost`, and signed reasoning in `reasoning_details`."""
+        cost, details = None, []
         async for chunk in super().validate_chunks():
             cost = getattr(chunk.usage, "cost", cost)
+            for choice in chunk.choices or ():
+                details += getattr(choice.delta, _DETAILS, None) or []
             yield chunk
+        if details:
+            self.provider_details = {**(self.provider_details or {}), REPLAYED: {_DETAILS: details}}
         if isinstance(cost, int | float) and 0 <= cost < float("inf"):
             self.usage.cost = Decimal(cost)
 
@@ -40,3 +48,7 @@ class CompatibleModel(OpenAIChatModel):
     @property
     def streamed_response_cls(self) -> type[OpenAIStreamedResponse]:
         return _Stream
+
+    def _map_model_response(self, message: ModelResponse) -> Any:
+        sent = super()._map_model_response(message)
+        return sent and {**sent, **(message.provider_details or {}).get(REPLAYED, {})}

@@ -53,6 +53,7 @@ async def _reply(call: Call, request: ModelRequest, *, plain: bool) -> Reply:
         usage,
         response.provider_name,
         call.endpoint.name,
+        replayed=(response.provider_details or {}).get(translate.REPLAYED, {}),
         cut=response.finish_reason == "length",
         nearly_full=bool(window and usage.input_tokens + usage.output_tokens > FULL * window),
         refused_pictures=refused_pictures,

@@ -11,6 +11,9 @@ from pydantic_core import to_jsonable_python
 
 from patchtrail_agent.messages import ModelRequest, Reasoning, Reply, Text, ToolCall, ToolResult
 
+#: Under this key, a response's details hold fields of the whole message that must go back with it.
+REPLAYED = "replayed"
+
 
 def parameters(request: ModelRequest) -> ModelRequestParameters:
     # Strict mode would make the model fill in every optional field.
@@ -32,8 +35,9 @@ def messages(request: ModelRequest, *, in_blocks: bool) -> list[library.ModelMes
     ]
     for message in request.history:
         if isinstance(message, Reply):
+            details = {REPLAYED: message.replayed} if message.replayed else None
             parts = [_part(part, message.provider) for part in message.parts]
-            sent.append(library.ModelResponse(parts, provider_name=message.provider))
+            sent.append(library.ModelResponse(parts, provider_name=message.provider, provider_details=details))
             continue
         part = (
             library.ToolReturnPart(message.name, message.text, message.call_id)

@@ -42,14 +42,17 @@ def assert_valid_history(messages):
             assert isinstance(json.loads(one["function"]["arguments"]), dict)
 
 
-@pytest.mark.parametrize("field", ["reasoning_content", "reasoning"])
-async def test_a_strict_server_gets_no_optional_parameter_and_its_reasoning_back(demo_run, field):
+@pytest.mark.parametrize(
+    ("field", "thought"),
+    [("reasoning_content", "Look."), ("reasoning", "Look."), ("reasoning_details", [{"data": "x"}])],
+)
+async def test_a_strict_server_gets_no_optional_parameter_and_its_reasoning_back(demo_run, field, thought):
     def strict(request):
         if request.body.keys() != {"model", "messages", "tools"}:
             return error(400, "unsupported parameter")
         if request.turn == 1:
-            return READ | {"message": {field: "Let me look."}}
-        returned = request.body["messages"][2].get(field) == "Let me look."
+            return READ | {"message": {field: thought}}
+        returned = request.body["messages"][2].get(field) == thought
         return ANALYSIS if returned else error(400, f"{field} must be passed back")
 
     await demo_run.passes(Stage.ANALYZE, script(analyze=[strict]))
