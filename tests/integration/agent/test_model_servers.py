@@ -124,7 +124,7 @@ async def test_reasoning_that_a_server_does_not_count_is_no_sign_of_a_cut(demo_r
     thoughtful = READ | {"message": {"reasoning_content": "Let me think. " * 3000}}
     await demo_run.passes(
         Stage.ANALYZE,
-        script(analyze=[thoughtful, ANALYSIS | {"usage": {"prompt_tokens": 2048, "completion_tokens": 9}}]),
+        script(analyze=[thoughtful, ANALYSIS | {"usage": {"prompt_tokens": 5000, "completion_tokens": 9}}]),
     )
 
 
