@@ -96,7 +96,9 @@ class _Handler(BaseHTTPRequestHandler):
     server: ScriptedModel
 
     def do_POST(self) -> None:
-        run, stage, node, attempt, turn = (self.headers[f"X-Patchtrail-{name}"] for name in Request._fields[:5])
+        run, stage, node, attempt, turn = (
+            self.headers.get(f"X-Patchtrail-{name}", "1") for name in Request._fields[:5]
+        )
         length = int(self.headers["Content-Length"])
         if len(sent := self.rfile.read(length)) < length:
             return  # A worker that is killed stops in mid-request.

@@ -29,7 +29,7 @@ _DETAILS = "reasoning_details"
 class _Stream(OpenAIStreamedResponse):
     async def validate_chunks(self) -> AsyncIterator[ChatCompletionChunk]:
         """Gateways follow OpenRouter in two fields: `usage.cost`, and signed reasoning in `reasoning_details`."""
-        cost, details = None, []
+        cost, details = None, list[object]()
         async for chunk in super().validate_chunks():
             cost = getattr(chunk.usage, "cost", cost)
             for choice in chunk.choices or ():

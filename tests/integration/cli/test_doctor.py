@@ -9,6 +9,7 @@ from patchtrail.cli.commands import doctor
 from patchtrail.cli.doctor import checks
 from patchtrail.local.servers.addresses import bind_loopback
 from patchtrail_contracts.errors import BadInput
+from tests.support.vendors import NAMES, stand_in
 
 KEY = "the-right-key"
 CALL = (200, {"choices": [{"message": {"tool_calls": [{"function": {"name": "ready"}}]}}]})
@@ -89,6 +90,14 @@ def test_a_model_problem_names_its_cure_and_no_secret(monkeypatch, variable, val
 def test_a_model_that_may_work_passes_with_what_was_seen(monkeypatch, name, said):
     monkeypatch.setenv("PATCHTRAIL_MODEL", name)
     assert said in checks.model()
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_each_provider_is_asked_through_its_own_api(monkeypatch, name):
+    with stand_in(name)({"doctor": [{"calls": [{"tool": "ready"}]}]}) as vendor:
+        for variable, value in vendor.variables.items():
+            monkeypatch.setenv(variable, value)
+        assert "calls tools" in checks.model()
 
 
 def test_an_address_that_lacks_its_version_is_named(server, monkeypatch):
