@@ -50,13 +50,15 @@ def check(repo, patch):
     command = [sys.executable, "-m", "patchtrail", "check", "-", "--repo", repo, "--json"]
     done = subprocess.run(command, input=patch, capture_output=True, check=False)
     report = json.loads(done.stdout)
+    tests = report.get("tests") or {}
     return {
         "exit": done.returncode,
         "run": report.get("run_id"),
         "seconds": round(time.monotonic() - began),
         "prepare": re.findall(r"(?m)^ *prepare +([\d.]+) s", done.stderr.decode()),
         "commands": re.findall(r"(?m)^ *((?:Setup|Build): .*)", done.stderr.decode()),
-        "tests": {name: len(ids) for name, ids in (report.get("tests") or {}).items() if ids},
+        "tests": {name: len(ids) for name, ids in tests.items() if ids and isinstance(ids, list)},
+        "class": (report.get("failure") or {}).get("class"),
         "failure": report.get("failure") or report.get("error"),
     }
 
@@ -71,7 +73,7 @@ def main():
             git(repo, "checkout", "--quiet", "-B", "base", f"{commit}^")
             row = {"project": str(checkout), "commit": commit[:8]}
             row["real"] = check(repo, git(repo, "diff", "--binary", "HEAD", commit))
-            if row["real"]["tests"]:
+            if row["real"]["class"] != "environment":
                 row["break"] = check(repo, broken(repo))
             print(json.dumps(row), flush=True)
 

@@ -20,7 +20,7 @@ provide_python() {
 
 provide_from_pypi() {
     "$1" --version >/dev/null 2>&1 && return
-    python3 -m venv ~/.local/share/"$1" && ~/.local/share/"$1"/bin/pip install -q "$1" &&
+    python3 -m venv ~/.local/share/"$1" && ~/.local/share/"$1"/bin/pip install -q "$@" &&
         ln -sf ~/.local/share/"$1"/bin/"$1" ~/.local/bin/ && hash -r
 }
 
@@ -35,7 +35,8 @@ provide_poetry() {
 }
 
 provide_pdm() {
-    provide_python && provide_from_pypi pdm
+    # PDM sets no upper bound on hishel, and does not start with version 2.
+    provide_python && provide_from_pypi pdm 'hishel<2'
 }
 
 # The version that Corepack would run.

@@ -43,7 +43,6 @@ _NO_CACHES = {
     "UV_LINK_MODE": "copy",
     "POETRY_CACHE_DIR": "/tmp/poetry",
     "PDM_CACHE_DIR": "/tmp/pdm",
-    "PDM_NO_CACHE": "1",
     "npm_config_cache": "/tmp/npm",
     "BUN_INSTALL_CACHE_DIR": "/tmp/bun",
 }
