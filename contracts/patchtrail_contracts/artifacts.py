@@ -7,7 +7,7 @@ from patchtrail_contracts.search_results import Call
 from patchtrail_contracts.test_results import TestRun
 from patchtrail_contracts.workspace import FileChange
 
-IssueKind = Literal["bug", "feature", "docs", "refactor"]
+IssueKind = Literal["bug", "feature", "docs", "refactor", "question"]
 Risk = Literal["low", "medium", "high"]
 MemoryKind = Literal["test_command", "commands", "module_path", "past_fix", "failure_pattern", "preference"]
 
@@ -107,6 +107,18 @@ class SmallFix(Value):
     risk: Risk = "low"
 
 
+class IssueAnswer(Value):
+    """Why nothing is to change, with a command that was run on the base and the part of its output that shows it."""
+
+    text: str
+    command: str
+    output: str
+    evidence: tuple[Span, ...]
+    #: For a reported bug, the project's own words that call the behaviour intended, or the commit that fixed it.
+    quote: str = ""
+    fixed_by: str = ""
+
+
 class Diagnosis(Artifact):
     hypotheses: tuple[Hypothesis, ...]
     #: The reproduction: test files, the runner's names for them, and their run on the base. None for docs or refactors.
@@ -126,6 +138,7 @@ class Diagnosis(Artifact):
     trial: tuple[FileChange, ...] = ()
     #: Tests that a reviewer added, because an earlier patch failed them. They may pass on the base.
     counterexamples: tuple[str, ...] = ()
+    answer: IssueAnswer | None = None
 
 
 class TaskNode(Value):

@@ -9,7 +9,7 @@ import msgspec
 from patchtrail_contracts.base import Blob, Value
 from patchtrail_contracts.stages import Stage
 
-StopReason = Literal["completed", "error", "max_iterations", "aborted"]
+StopReason = Literal["completed", "answered", "error", "max_iterations", "aborted"]
 KEY_LOST = "The model key is never stored, and a restart lost it."
 
 

@@ -35,6 +35,7 @@ class Tally(NamedTuple):
     unpriced_runs: float = 0
     settled: float = 0
     interventions: float = 0
+    answered: float = 0
 
 
 class Definition(NamedTuple):
@@ -83,7 +84,8 @@ DEFINITIONS = {
         "Issue resolution rate",
         "issues_resolved",
         "issues_closed",
-        "Of runs whose issue the forge has since closed, those where it was closed as resolved.",
+        "Of runs whose issue the forge has since closed, those where it was closed as resolved. Answered runs are "
+        "left out.",
         "No forge has reported a closed issue.",
     ),
     "pr_acceptance_rate": Definition(
@@ -138,6 +140,8 @@ class Stats(Value):
     metrics: dict[str, Metric]
     days_per_period: int
     periods: tuple[Period, ...]
+    #: How many of the runs ended with an answer and no patch.
+    answered: int = 0
 
 
 class StatsQuery(Value):
@@ -158,7 +162,7 @@ def tally(run: Run, records: Sequence[Record[e.Event]], artifacts: Mapping[str, 
         if isinstance(request := events[record.cause - 1], e.Requested)
     ]
     sent_back = {event.artifact for event in events if isinstance(event, e.SentBack)}
-    completed = run.status == "completed"
+    completed, answered = run.status == "completed", run.status == "answered"
 
     diagnosed = any(isinstance(result, e.Diagnosed) for _, result in answers)
     overturned = "hypothesis" in sent_back or any(
@@ -170,7 +174,7 @@ def tally(run: Run, records: Sequence[Record[e.Event]], artifacts: Mapping[str, 
     rollbacks = [_is_clean(result) for request, result in answers if _is_rollback(request)]
     if run.ended and run.ended.rollback.status != "not_required":
         rollbacks.append(run.ended.rollback.status == "completed")
-    closings = [event.resolved for event in events if isinstance(event, e.IssueClosed)][-1:]
+    closings = [event.resolved for event in events if isinstance(event, e.IssueClosed) and not answered][-1:]
     return Tally(
         runs=1,
         diagnoses=overturned or (diagnosed and completed),
@@ -189,6 +193,7 @@ def tally(run: Run, records: Sequence[Record[e.Event]], artifacts: Mapping[str, 
         unpriced_runs=run.usage.unpriced_calls > 0,
         settled=bool(run.ended or run.questions),
         interventions=bool(run.questions or sent_back),
+        answered=answered,
     )
 
 
@@ -229,4 +234,4 @@ def stats(by_day: Mapping[date, Tally]) -> Stats:
     sums = {start: total(tallies) for start, tallies in grouped.items()}
     periods = [Period(start, int(t.runs), {n: m.value for n, m in metrics(t).items()}) for start, t in sums.items()]
     in_all = total(sums.values())
-    return Stats(int(in_all.runs), metrics(in_all), length, tuple(periods))
+    return Stats(int(in_all.runs), metrics(in_all), length, tuple(periods), int(in_all.answered))

@@ -2,6 +2,7 @@
 
 from datetime import datetime
 
+from patchtrail_contracts.artifacts import IssueAnswer
 from patchtrail_contracts.base import Value
 from patchtrail_contracts.events import Described, Evaluated, Published, Usage
 from patchtrail_contracts.failure import Failure, StopReason
@@ -82,6 +83,8 @@ class RunReport(Value):
     #: What the review found, and what came of the project's own lint, format and type checks.
     remarks: tuple[Remark, ...] = ()
     lint: tuple[LintResult, ...] = ()
+    #: What an answered run ended with.
+    answer: IssueAnswer | None = None
     #: Whether the status comment on the forge has yet to catch up.
     comment_is_behind: bool = False
 

@@ -29,7 +29,7 @@ from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.verdict import Rollback
 from patchtrail_contracts.workspace import Conflict, FileWrite, Workspace
 
-Status = Literal["running", "waiting", "completed", "failed", "cancelled"]
+Status = Literal["running", "waiting", "completed", "answered", "failed", "cancelled"]
 Verdict = Literal["accepted", "sent_back", "merged", "closed"]
 Slot = tuple[Stage, str | None]
 R = TypeVar("R", bound=Result)
@@ -125,7 +125,7 @@ class Run(Value):
     @property
     def status(self) -> Status:
         if self.ended and self.stopped:
-            endings: dict[str, Status] = {"completed": "completed", "aborted": "cancelled"}
+            endings: dict[str, Status] = {"completed": "completed", "answered": "answered", "aborted": "cancelled"}
             return endings.get(self.stopped.stop_reason, "failed")
         return "waiting" if self.asked and not (self.answer or self.cancelled or self.stopped) else "running"
 

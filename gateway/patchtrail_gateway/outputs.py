@@ -8,6 +8,8 @@ from patchtrail_contracts.events import Described, Diagnosed, Evaluated, Planned
 from patchtrail_contracts.gate_table import with_gates
 from patchtrail_contracts.report import RunReport, TestLists, report
 from patchtrail_contracts.run import Run, RunKind
+from patchtrail_forge.pull_request.answers import answer_text
+from patchtrail_forge.pull_request.phrases import phrases_for
 from patchtrail_ledger.client import History, Ledger
 from patchtrail_workspace.trees import Trees
 
@@ -25,6 +27,8 @@ async def full_report(ledger: Ledger, run: Run, history: History | None = None) 
         summary = summary.replace(tests=TestLists())
     if reviewed := run.find(Reviewed):
         summary = summary.replace(remarks=(await ledger.load(reviewed.review)).remarks)
+    if run.status == "answered":
+        summary = summary.replace(answer=(await ledger.load(run.result(Diagnosed).diagnosis)).answer)
     if summary.task.question and run.asked and run.asked.approval:
         plan = await ledger.load(run.result(Planned).plan)
         steps = [f"{n.id}: {n.output} ({', '.join(n.files)})" for n in plan.nodes if n.id in run.asked.approval]
@@ -33,10 +37,12 @@ async def full_report(ledger: Ledger, run: Run, history: History | None = None) 
 
 
 async def output_files(ledger: Ledger, trees: Trees, run: Run, history: History | None = None) -> dict[str, bytes]:
-    """Only a completed run has a patch and a description; any run has its evaluation and its logs."""
-    files = {
-        "evaluation.json": msgspec.json.format(msgspec.json.encode(await full_report(ledger, run, history))) + b"\n"
-    }
+    """A completed run has a patch and a description, an answered one its answer, and any its evaluation and logs."""
+    summary = await full_report(ledger, run, history)
+    files = {"evaluation.json": msgspec.json.format(msgspec.json.encode(summary)) + b"\n"}
+    if summary.answer:
+        text = answer_text(summary.answer, run.started.snapshot.commit, await phrases_for(ledger, run))
+        files["answer.md"] = f"{text}\n".encode()
     compared, diagnosed = run.find(TestsCompared), run.find(Diagnosed)
     runs = (await ledger.load(compared.report)).runs if compared else {}
     if not runs and diagnosed and (red := (await ledger.load(diagnosed.diagnosis)).red):

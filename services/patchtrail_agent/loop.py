@@ -36,8 +36,9 @@ class Goal(NamedTuple, Generic[Submission, Accepted]):
     tools: Sequence[ToolSchema] = tuple(SCHEMAS)
 
 
-async def run_model_loop(job: Job, prompt: StagePrompt, toolbox: Toolbox, goal: Goal[Submission, Accepted]) -> Accepted:
-    conversation = Conversation(job, prompt, goal.tools)
+async def run_model_loop(job: Job, prompt: StagePrompt, toolbox: Toolbox, *goals: Goal[Any, Accepted]) -> Accepted:
+    """The stage ends with any one of `goals`. The first is the usual one."""
+    conversation = Conversation(job, prompt, goals[0].tools)
     toolbox.briefing = "\n".join([*prompt.known, prompt.own])
     wasted = rejections = 0
     earlier: list[tuple[str, str]] = []
@@ -54,6 +55,7 @@ async def run_model_loop(job: Job, prompt: StagePrompt, toolbox: Toolbox, goal: 
         toolbox.has_news = False
         for number, call in enumerate(reply.calls):
             step = f"{conversation.turn}.{number}-{call.name[:30]}"
+            goal = next((each for each in goals if SUBMISSIONS[each.tool] == call.name), goals[0])
             try:
                 arguments = read_arguments(call.name, call.arguments, goal.tool, goal.kept)
                 useful = True
@@ -73,7 +75,7 @@ async def run_model_loop(job: Job, prompt: StagePrompt, toolbox: Toolbox, goal: 
                 problem = str(refusal)
             conversation.add_result(call, output)
         if not calls:
-            conversation.add_note(f"Only tool calls count. End this stage with {SUBMISSIONS[goal.tool]}.")
+            conversation.add_note(f"Only tool calls count. End this stage with {SUBMISSIONS[goals[0].tool]}.")
         elif useful and calls == earlier and not failed:
             problem = "it made the same call again and again"
         wasted = 0 if useful and calls != earlier else wasted + 1

@@ -57,7 +57,7 @@ def expect(service: str, slots: int) -> None:
         for kind in ("input", "output", "cached"):
             _TOKENS.labels(service, kind)
     if service == Stage.FINALIZE.service:
-        for status in ("completed", "failed", "cancelled"):
+        for status in ("completed", "answered", "failed", "cancelled"):
             _RUNS.labels(status)
 
 

@@ -68,3 +68,19 @@ def small_fix(analysed="low", diagnosed=None, **stages):
     [analysis], (edit, diagnosis) = script()["analyze"][0]["calls"], script()["diagnose"][0]["calls"]
     sketch = {"title": SMALL_FIX_TITLE, "files": ["portal/auth.py"], "risk": "low"} | (diagnosed or {})
     return script(analyze=[reply(analysis | {"risk": analysed})], diagnose=[reply(edit, diagnosis | sketch)], **stages)
+
+
+ANSWER = {
+    "answer": "A token lasts 15 minutes, @all.\n\n```python\nfrom portal.tokens import LIFETIME\n```",
+    "command": "python3 -c 'from portal.tokens import LIFETIME; print(LIFETIME, \"seconds\")'",
+    "shows": "900 seconds",
+    "evidence": ["portal/tokens.py:6-6"],
+}
+
+
+def answering(*answers, kind="question", **stages):
+    """A script whose diagnoser submits each of `answers`, as variations on ANSWER, and then asks the reporter."""
+    [analysis] = script()["analyze"][0]["calls"]
+    replies = [reply(call("submit_answer", **ANSWER | answer)) for answer in answers or [{}]]
+    asks = reply(call("give_up", reason="It works here. Which page did you refresh?", ask_person=True))
+    return script(**{"analyze": [reply(analysis | {"kind": kind})], "diagnose": [*replies, asks]} | stages)

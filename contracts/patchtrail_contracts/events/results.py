@@ -59,6 +59,8 @@ class Understood(Result):
 class Diagnosed(Result):
     diagnosis: Ref[Diagnosis]
     risk: Risk = "low"
+    #: Whether the diagnosis holds an answer, with which the run ends.
+    has_answer: bool = False
 
 
 class NodeOrder(Value):

@@ -22,7 +22,7 @@ from patchtrail_forge.account import account_in
 from patchtrail_forge.addresses import is_url
 from patchtrail_workspace.checkout import Checkout
 
-_FINAL = ("completed", "failed", "cancelled")
+_FINAL = ("completed", "answered", "failed", "cancelled")
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from patchtrail_contracts.errors import BadInput
 
-_DELIVERED = ("patch.diff", "pr.md")
+_DELIVERED = ("patch.diff", "pr.md", "answer.md")
 
 
 def prepare_out(arguments: argparse.Namespace) -> None:

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 
 from patchtrail_contracts.errors import BadInput
 
-EPILOG = "exit status: 0 success, 1 failed, 2 bad input or set-up, 3 waiting for a person, 130 cancelled"
+EPILOG = "exit status: 0 success, 1 failed, 2 bad input or set-up, 3 waiting for a person, 4 answered, 130 cancelled"
 
 
 class _Parser(argparse.ArgumentParser):

@@ -14,9 +14,9 @@ from patchtrail.cli.terminal import plain, styled
 from patchtrail_contracts.report import RunReport, Spending, TestLists
 from patchtrail_contracts.rule_names import allow_hint, flag_name
 
-EXIT_STATUSES = {"completed": 0, "failed": 1, "waiting": 3, "running": 3, "cancelled": 130}
+EXIT_STATUSES = {"completed": 0, "failed": 1, "waiting": 3, "running": 3, "answered": 4, "cancelled": 130}
 _MOST_COMPLAINTS = 20
-_COLOURS = {"completed": "green", "failed": "red"}
+_COLOURS = {"completed": "green", "answered": "green", "failed": "red"}
 _MOST_NAMED = 10
 
 
@@ -55,6 +55,11 @@ def _facts(report: RunReport) -> list[tuple[str, str]]:
             facts.append(("approve", f"patchtrail resume {report.run_id} --approve"))
     elif failure:
         facts.append(("failure", failure.reason))
+    if answer := report.answer:
+        places = ", ".join(f"{span.path}:{span.start}" for span in answer.evidence)
+        told = {"answer": answer.text, "quote": answer.quote, "fixed by": answer.fixed_by}
+        told |= {"command": answer.command, "output": answer.output, "see": places}
+        facts += [(label, text) for label, text in told.items() if text]
     if any(gate.events for gate in report.gates.values()):
         facts += [
             (name, f"{'pass' if gate.passed else 'FAIL'}  {gate.evidence}") for name, gate in report.gates.items()

@@ -18,7 +18,8 @@ from patchtrail_ledger.server.database import Database
 from patchtrail_ledger.server.retention import prune
 
 CATCH_UP_S = 10
-_SUMS = ", ".join(f"sum(counts[{number + 1}])" for number in range(len(Tally._fields)))
+# A row that an earlier release wrote lacks the later fields.
+_SUMS = ", ".join(f"coalesce(sum(counts[{number + 1}]), 0)" for number in range(len(Tally._fields)))
 
 log = logging.getLogger(__name__)
 

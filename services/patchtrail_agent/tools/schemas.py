@@ -91,6 +91,7 @@ TOOLS: dict[str, type[Value]] = {
 SUBMISSIONS: dict[type[Value], str] = {
     submissions.SubmitAnalysis: "submit_analysis",
     submissions.SubmitDiagnosis: "submit_diagnosis",
+    submissions.SubmitAnswer: "submit_answer",
     submissions.SubmitPlan: "submit_plan",
     submissions.SubmitPatch: "submit_patch",
     submissions.SubmitReview: "submit_review",

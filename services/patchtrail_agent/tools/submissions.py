@@ -20,7 +20,13 @@ Notes = tuple[StageNote, ...]
 class SubmitAnalysis(Value):
     """Ends the analyze stage."""
 
-    kind: Annotated[IssueKind, doc("docs and refactor are only for work that changes no behaviour.")]
+    kind: Annotated[
+        IssueKind,
+        doc(
+            "docs and refactor are only for work that changes no behaviour. question is only for an issue that "
+            "reports no fault and asks for no change."
+        ),
+    ]
     trigger: Annotated[str, doc("The input or situation that brings the problem on.")]
     scope: Annotated[Texts, doc("Code that the work likely needs, best first: name, Class.method or path::name.")]
     criteria: Annotated[Texts, doc("What must be true when the issue is resolved, one observable behaviour each.")]
@@ -47,6 +53,17 @@ class SubmitDiagnosis(Value):
     files: Annotated[Texts, doc("The files that the fix will change, without your tests.")] = ()
     risk: Risk | None = None
     notes: Notes = ()
+
+
+class SubmitAnswer(Value):
+    """Ends the diagnose stage, and the run, with no patch: the issue is a question, or nothing is to change."""
+
+    answer: Annotated[Text, doc("For the reporter, in a few sentences that lead with the answer.")]
+    command: Annotated[Text, doc("Shows that the answer is true, and exits 0. It runs on the base, without /tmp.")]
+    shows: Annotated[Text, doc("The words of its output that bear the answer out.")]
+    evidence: Annotated[Texts, doc("What the command runs or reads, and what you quote: path::name or path:10-20.")]
+    quote: Annotated[str, doc("For a reported bug: the project's own words that call the behaviour intended.")] = ""
+    fixed_by: Annotated[str, doc("Or the commit that fixed it: the command passes there, and fails before.")] = ""
 
 
 class Node(Value):

@@ -28,14 +28,20 @@ def code(words: str) -> str:
     return f"{fence}{padding}{line}{padding}{fence}"
 
 
+def code_block(text: str) -> str:
+    lines = [_UNPRINTABLE.sub(" ", line.expandtabs()) for line in _ESCAPE_SEQUENCE.sub("", text).splitlines()]
+    fence = "`" * (max(map(len, re.findall("``+", "\n".join(lines))), default=2) + 1)
+    return "\n".join([fence, *lines, fence])
+
+
 def cell(words: str) -> str:
     """Code in a table, where a bar ends the cell even inside a code span."""
     return code(words).replace("|", r"\|")
 
 
-def prose(words: str) -> str:
+def prose(words: str, limit: int = 1500) -> str:
     """One line of text. Its code spans stay code, and all other markup stays text."""
-    line, parts, end = one_line(words), [], 0
+    line, parts, end = one_line(words, limit), [], 0
     for found in _VERBATIM.finditer(line):
         parts += [_escaped(line[end : found.start()]), code(found[0].replace("`", ""))]
         end = found.end()

@@ -3,19 +3,22 @@
 import asyncio
 import posixpath
 from itertools import zip_longest
+from typing import Any
 
 from patchtrail_agent.context.prompt import build_prompt, section
 from patchtrail_agent.context.workspace_reader import Reader
 from patchtrail_agent.editing.scope import Scope, is_test_file
 from patchtrail_agent.loop import KEPT, Goal, run_model_loop
 from patchtrail_agent.tools.named_tests import find_tests, tests_that_ran
-from patchtrail_agent.tools.submissions import SubmitDiagnosis
+from patchtrail_agent.tools.submissions import SubmitAnswer, SubmitDiagnosis
 from patchtrail_agent.tools.toolbox import Rejected, Toolbox
 from patchtrail_contracts.artifacts import Diagnosis, SmallFix
 from patchtrail_contracts.events import Analyzed, Diagnosed, Prepared, Searched, Understood
+from patchtrail_contracts.failure import FailureClass
 from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.workspace import FileChange, Workspace
-from patchtrail_runtime.job import Handler, Job
+from patchtrail_runtime.job import Handler, Job, StageFailure
+from patchtrail_services.diagnoser.answers import shown_answer
 from patchtrail_services.diagnoser.example_tests import example_tests
 from patchtrail_services.diagnoser.hypotheses import callers_of_cited, checked_on_base, tied_to_the_tests
 from patchtrail_services.diagnoser.previous_diagnosis import previous_answer, with_counterexample
@@ -37,6 +40,10 @@ async def diagnose(job: Job) -> Diagnosed:
 
     async def accept(submitted: SubmitDiagnosis, step: str) -> Diagnosis:
         nonlocal blamed
+        if analysis.kind == "question":
+            # A question needs no proof, so a patch must not be made under that name.
+            claims = " ".join(hypothesis.claim for hypothesis in submitted.hypotheses)
+            raise StageFailure(f"This was taken for a question, but needs a change. {claims}", FailureClass.ROOT_CAUSE)
         drafted = toolbox.drafts.workspace
         tests = drafted.only(filter(is_test_file, drafted.paths))
         if blamed and blamed == tests.changes:
@@ -65,10 +72,14 @@ async def diagnose(job: Job) -> Diagnosed:
             callers=await callers_of_cited(job, hypotheses),
         )
 
+    async def answer(submitted: SubmitAnswer, step: str) -> Diagnosis:
+        return Diagnosis((), answer=await shown_answer(job, toolbox.shell, submitted, step))
+
     tests = earlier.prompt_section or await _example(job, toolbox.reader, analysis.scope)
     prompt = await build_prompt(job, tests)
-    diagnosis = await run_model_loop(job, prompt, toolbox, Goal(SubmitDiagnosis, accept, earlier.fields))
-    return Diagnosed(job.ledger.keep(diagnosis), earlier.fields.get("risk") or "low")
+    goals: list[Goal[Any, Diagnosis]] = [Goal(SubmitDiagnosis, accept, earlier.fields), Goal(SubmitAnswer, answer, {})]
+    diagnosis = await run_model_loop(job, prompt, toolbox, *(goals[::-1] if analysis.kind == "question" else goals))
+    return Diagnosed(job.ledger.keep(diagnosis), earlier.fields.get("risk") or "low", diagnosis.answer is not None)
 
 
 class _Trials:

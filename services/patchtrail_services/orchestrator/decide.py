@@ -51,6 +51,8 @@ def _advance(run: Run) -> Decision:
         unfinished = {node: stage for node in nodes if (stage := _next_stage(run, phase, node))}
         if not unfinished:
             continue
+        if Stage.FREEZE in phase.result_types and run.result(e.Diagnosed).has_answer:
+            return [e.Stopped("answered")]
         if Stage.CODE in phase.result_types and (question := approval_to_ask(run)):
             return [question]
         if Stage.PUBLISH in phase.result_types and unmet_gates(run):
@@ -117,7 +119,9 @@ def _recover(run: Run, stage: Stage, result: e.Result) -> Decision:
     failure = failure.replace(kind=classified.kind)
     recovery = RECOVERY_POLICY[classified.kind] if classified.sure else UNCLEAR
     if recovery.ask_first:
-        return [e.Asked(failure.replace(reason=f"{failure.reason} {_QUESTIONS[classified.kind]}"))]
+        # A stage that asks a question of its own gets no second one.
+        asks = classified.kind is FailureClass.ENVIRONMENT and failure.reason.rstrip().endswith(("?", "？"))
+        return [e.Asked(failure if asks else failure.replace(reason=f"{failure.reason} {_QUESTIONS[classified.kind]}"))]
     if run.attempt - run.earlier_attempts >= run.settings.max_iterations:
         return [advice.out_of_attempts(run, e.Stopped("max_iterations", failure))]
     return [_reopen(run, stage, recovery.restart)]

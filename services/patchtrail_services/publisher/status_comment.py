@@ -5,7 +5,7 @@ import logging
 import secrets
 
 from patchtrail_contracts.errors import BadInput
-from patchtrail_contracts.events import Planned, Published, StageFailed, StatusChanged, StatusPosted
+from patchtrail_contracts.events import Diagnosed, Planned, Published, StageFailed, StatusChanged, StatusPosted
 from patchtrail_contracts.fold import fold
 from patchtrail_contracts.record import Pointer
 from patchtrail_contracts.report import report
@@ -13,6 +13,7 @@ from patchtrail_contracts.run import Run
 from patchtrail_contracts.stages import ORCHESTRATOR, Stage
 from patchtrail_forge.access import ForgeAccess
 from patchtrail_forge.port import APPROVE, OWN_MARK, RETRY, ForgeError
+from patchtrail_forge.pull_request.answers import answer_text
 from patchtrail_forge.pull_request.markdown import code, prose
 from patchtrail_forge.pull_request.phrases import phrases_for
 from patchtrail_ledger.client import Entry, Ledger
@@ -78,6 +79,9 @@ class StatusCommenter:
             case "completed":
                 done = words.followed_up if follows else words.ready
                 lines = [done.format(url=run.result(Published).url, gates=len(summary.gates))]
+            case "answered" if answer := (await self._ledger.load(run.result(Diagnosed).diagnosis)).answer:
+                text = answer_text(answer, run.started.snapshot.commit, words)
+                lines = [words.answered, text, words.disagree.format(mention=mention)]
             case "failed" if failure:
                 retry = [words.retry.format(command=code(f"@{handle} {RETRY}"))] if _is_retryable(run) else []
                 lines = [words.failed, f"> {prose(failure.reason)}", *retry, words.try_again.format(mention=mention)]

@@ -22,7 +22,7 @@ from patchtrail_gateway.forges import fetch
 from patchtrail_runtime.keyring import Keyring
 from tests.end_to_end.forge.fake_github import BOT, HANG_UP, READ_TOKEN, TOKEN, FakeGitHub, post
 from tests.support.repos import git
-from tests.support.scripts import call, node, patch, plan, reply
+from tests.support.scripts import answering, call, node, patch, plan, reply
 
 pytestmark = pytest.mark.toolchain
 
@@ -132,6 +132,13 @@ async def test_a_demand_for_signatures_is_found_in_a_ruleset_or_a_branch_protect
     assert await forge.demands_signatures("main")
     github.protection, github.rules = None, [{"type": "required_signatures"}]
     assert await forge.demands_signatures("main")
+
+
+def test_an_answer_goes_in_the_status_comment(github, fix, model):
+    model.script.update(answering())
+    assert (fix().status, github.pulls) == (4, [])
+    [status] = github.comments
+    assert all(part in status["body"] for part in ("**Answered.**", "minutes, `@all`.", "```\n900 seconds\n```"))
 
 
 def test_a_description_is_cut_to_what_github_takes(github, fix, model):

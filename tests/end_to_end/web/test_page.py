@@ -64,6 +64,16 @@ async def test_post_an_issue_watch_it_send_the_patch_back_and_accept_the_next(pa
     await expect(page.locator(".metric", has_text="Issue resolution rate")).to_contain_text("No data")
 
 
+async def test_an_answer_is_shown_with_its_command(page, site):
+    await site.put("/v1/model", json=site.credentials(scripts.answering()))
+    await visit(page, "/new")
+    await page.get_by_role("combobox", name="Repository").fill(site.new_repo())
+    await page.get_by_label("Title").fill("How long does a token last?")
+    await button(page, "Start the run").click()
+    await expect(page.locator(".headline")).to_contain_text("Answered.")
+    await expect(page.locator("#answer .output")).to_contain_text("900 seconds")
+
+
 async def test_markup_and_escapes_stay_text_everywhere(page, site):
     script = recorded_replies()
     edit, submit = script["diagnose"][0]["calls"]

@@ -14,6 +14,8 @@ def run(arguments: argparse.Namespace) -> int:
         print_json(stats)
         return 0
     print(f"{'Runs':<25}{stats.runs:>8,}")
+    if stats.answered:
+        print(f"{'Answered, with no patch':<25}{stats.answered:>8,}")
     for metric in stats.metrics.values():
         print(metric_line(metric))
     return 0

@@ -40,7 +40,8 @@ export function actions(runState, redraw) {
   };
   const stands = (stage) => runState.standing(stage).some((span) => span.state !== "failed");
   const redoable = verdict !== "merged" && !runState.events[0].event.candidate;
-  const possible = Object.keys(DELIVERABLES).filter((name) => redoable && stands(DELIVERABLES[name][0]));
+  const made = task.status === "answered" ? ["hypothesis"] : Object.keys(DELIVERABLES);
+  const possible = made.filter((name) => redoable && stands(DELIVERABLES[name][0]));
   return [
     possible.length && h("button", { onclick: () => sendBack(runState, possible) }, "Send back…"),
     task.status === "failed" && !runState.events[0].event.candidate && form(retry, h("button.primary", "Retry")),

@@ -72,7 +72,7 @@ export async function metricsView(root, { days, repo }) {
     ),
     h(
       "p.muted",
-      `${count(stats.runs, "run")}, one point per ${period}. Acceptance and resolution come from people and the forge, never from the gates.`,
+      `${count(stats.runs, "run")}${stats.answered ? ` (${stats.answered} answered)` : ""}, one point per ${period}. Acceptance and resolution come from people and the forge, never from the gates.`,
     ),
     Object.entries(GROUPS).map(([title, range]) =>
       h("section.group", h("h2", title), h(".metrics", cards.slice(...range))),

@@ -11,6 +11,7 @@ const MARKS = {
 };
 const TONES = {
   completed: "good",
+  answered: "good",
   accepted: "good",
   merged: "good",
   failed: "bad",

@@ -5,7 +5,7 @@ import { fill, h, slot } from "./dom.js";
 import { ago, capital, dollars, repoName, words } from "./format.js";
 import { choices, gateTone, pause, status, trouble, when } from "./parts.js";
 
-const STATUSES = ["running", "waiting", "completed", "failed", "cancelled"];
+const STATUSES = ["running", "waiting", "completed", "answered", "failed", "cancelled"];
 const COLUMNS = ["Status", "Issue", "Gates", "Cost", "Started"];
 const REFRESH_MS = 2500;
 

@@ -10,6 +10,20 @@ import { testsView } from "./tests.js";
 
 const place = ({ path, start, end }) => h("span.mono", `${path}:${start}${end > start ? `–${end}` : ""}`);
 
+async function answer(runState) {
+  const { diagnosis, has_answer: hasAnswer } = runState.result("diagnose");
+  if (!hasAnswer) return null;
+  const { text, quote, fixed_by: commit, command, output: printed, evidence } = (await artifact(diagnosis)).answer;
+  return [
+    h("p.written", text),
+    quote && h("p", "The project says: ", h("q", quote)),
+    commit && h("p", "The command fails before commit ", h("span.mono", commit), ", and passes with it."),
+    h("h3", "Run in a fresh sandbox"),
+    output(`$ ${command}\n${printed}`),
+    h(".facts", evidence.map(place)),
+  ];
+}
+
 async function cause(runState) {
   const { diagnosis } = runState.result("diagnose");
   if (!diagnosis) return null;
@@ -113,6 +127,7 @@ async function issue(runState) {
 
 /** A section is drawn again when the valid results of its `stages` change. */
 export const SECTIONS = [
+  { id: "answer", title: "Answer", stages: ["diagnose"], draw: answer },
   { id: "cause", title: "Cause", stages: ["diagnose"], draw: cause },
   { id: "patch", title: "Patch", stages: ["freeze", "patch", "revert"], draw: patch },
   { id: "tests", title: "Tests", stages: ["diagnose", "compare"], draw: testsView },

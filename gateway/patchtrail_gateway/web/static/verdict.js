@@ -63,6 +63,7 @@ function sentence({ report, events }) {
       : "No test proves this change.";
     return ["good", `All ${Object.keys(gates).length} gates passed.`, proof];
   }
+  if (task.status === "answered") return ["good", "Answered.", "Nothing was changed."];
   if (task.status === "failed") return ["bad", `Stopped at the ${failure.service}.`, "Nothing was delivered."];
   if (task.status === "cancelled") return ["idle", "Cancelled.", "Nothing was delivered."];
   if (task.status === "waiting")
