@@ -89,7 +89,7 @@ def check(checkout, command, patch, limit):
 
 
 def outcome_of(passes, report):
-    if "error" in report:
+    if "error" in report or (report["failure"] or {}).get("class") == "environment":
         return "WRONG: no verdict"
     if not report["failure"]:
         return "both pass" if passes else "WRONG: passed"
@@ -106,7 +106,7 @@ def judge(checkout, command, options):
     if not passes:
         sys.exit(f"`{command}` fails in {checkout} before any mutation.")
     limit, outcomes, seconds = 20 + 4 * suite_s, Counter(), {"both pass": [], "both refuse": []}
-    for kind, path, start, end, text in draw(checkout, options.count, options.seed):
+    for kind, path, start, end, text in draw(checkout, options.count, options.seed)[options.skip :]:
         content = (checkout / path).read_bytes()
         try:
             (checkout / path).write_bytes(content[:start] + text.encode() + content[end:])
@@ -131,6 +131,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("projects", nargs="+", metavar="CHECKOUT=COMMAND")
     parser.add_argument("--count", type=int, default=20)
+    parser.add_argument("--skip", type=int, default=0, help="leave out the first mutations, to go on with a survey")
     parser.add_argument("--seed", type=int, default=1)
     options = parser.parse_args()
     pairs = [project.split("=", 1) for project in options.projects]

@@ -9,6 +9,7 @@ from patchtrail_contracts.run import RunKind
 from patchtrail_contracts.test_results import Findings, TestRun
 from patchtrail_runtime.job import Job
 from patchtrail_services.tester.verdict import is_among
+from patchtrail_testing.ids import EVERYTHING
 from patchtrail_testing.labels import BASE, OWN, PATCHED, is_on_the_patch
 from patchtrail_testing.results import exit_agrees, passed, red, statuses
 from patchtrail_testing.summary import describe_run, listed
@@ -69,9 +70,12 @@ async def red_tests(job: Job, found: Findings, runs: Mapping[str, TestRun], fixe
 
 async def unloadable_tests(job: Job, reached: Collection[str], runs: Mapping[str, TestRun]) -> Failure | None:
     """For test files that the change reaches, and that load on neither side."""
-    if not reached or job.run.settings.allows("not-run"):
+    if not reached or (job.run.settings.allows("not-run") and EVERYTHING not in reached):
         return None
     run = next(run for label, run in runs.items() if is_on_the_patch(label) and _inside(run, reached))
+    if EVERYTHING in reached:
+        reason = "The test command stops before its first test, on the base too. Correct it or its environment."
+        return job.failure(reason, FailureClass.ENVIRONMENT, detail=await describe_run(job, run))
     approving = f"To go on without them, run `patchtrail resume {job.run.id} --approve`."
     allowing = allow_hint("not-run") if job.run.kind is RunKind.CHECK else approving
     reason = (
