@@ -58,7 +58,8 @@ async def select(job: Job) -> TestsSelected:
         if others := sorted(seconds.keys() - splittable.keys()):
             shards.append(others)
         named = {str(number): tuple(files) for number, files in enumerate(shards, 1)}
-        is_quick = sum(seconds[file] for file in shards[0]) < HEAD_START_S
+        # Durations are measured while shards share the cores, and so are up to twice what the first one takes alone.
+        is_quick = sum(seconds[file] for file in shards[0]) < 2 * HEAD_START_S
         selection = Selection(named, remainder=str(len(shards)), head_start_s=HEAD_START_S * is_quick)
     importers = await asyncio.to_thread(_importers, index, [path for pair in compared.new for path in pair.paths])
     selection = selection.replace(reasons=reasons, seconds=seconds, is_timed=is_timed, importers=importers)

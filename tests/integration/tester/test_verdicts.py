@@ -291,6 +291,13 @@ async def test_a_redelivered_shard_runs_nothing_again(project):
     assert (await HANDLERS[Stage.TEST](again), await subject.steps()) == (first, steps)
 
 
+async def test_a_command_that_stops_before_any_test_on_both_sides_cannot_be_allowed(project):
+    subject = project(CALC | {"conftest.py": "raise RuntimeError('no database')\n"})
+    await subject.start(kind=None, test=PYTEST, allow=("not-run",))
+    failure = (await subject.judge({"calc.py": FIXED})).failure
+    assert failure.kind is FailureClass.ENVIRONMENT and "before its first test" in failure.reason
+
+
 async def test_a_folder_that_cannot_load_does_not_hide_the_others(project):
     broken = {"tests/db/conftest.py": "raise RuntimeError('no database')\n", "tests/db/test_db.py": "import json\n"}
     result = await (await project(CALC | broken).start(kind=None, test=PYTEST)).judge({"calc.py": FIXED})
