@@ -32,8 +32,9 @@ def mutations_in(path, content):
     """Each as its kind, the bytes that it replaces, and what it puts there."""
     for node in Source(path, content).nodes:
         place = (path, node.start_byte, node.end_byte)
-        if node.type in FLIPPED and node.parent.type in ("comparison_operator", "binary_expression"):
-            yield "comparison", *place, FLIPPED[node.type]
+        if node.type in ("comparison_operator", "binary_expression"):
+            for sign in (child for child in node.children if child.type in FLIPPED):
+                yield "comparison", path, sign.start_byte, sign.end_byte, FLIPPED[sign.type]
         elif node.type in ("integer", "number") and node.text.isdigit():
             yield "constant", *place, str(int(node.text) + 1)
         elif node.type == "expression_statement" and node.children[0].type != "string":

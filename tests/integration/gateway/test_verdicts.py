@@ -98,8 +98,8 @@ async def test_only_a_run_that_has_ended_is_judged_and_only_a_completed_one_acce
 
 
 async def test_the_metrics_follow_a_regression_a_rollback_a_send_back_and_an_acceptance(site, remote):
-    breaking = scripts.patch("            raise RuntimeError")
-    breaking[0]["calls"].insert(0, scripts.call("edit", path="portal/auth.py", search="class Auth", text="class Ath"))
+    # It passes the reproduction, which runs first, and lets a revoked user stay.
+    breaking = scripts.patch("            session.token = await self.tokens.issue(session.user)")
     run = await site.fix(scripts.script(code_1=breaking, classify=scripts.cause("implementation")))
     assert await ratios(site, run["repo"]) == {
         "root_cause_accuracy": (1, 1),
