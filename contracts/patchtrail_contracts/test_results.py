@@ -153,3 +153,5 @@ class TestReport(Artifact):
     ended_early: bool = False
     #: Whether the shards' results were set aside for those of the unsharded suite, which have the plain labels.
     redone_unsharded: bool = False
+    #: A refactor's tests that only follow its new names, and so expect what they did.
+    follow_renames: tuple[str, ...] = ()

@@ -43,6 +43,7 @@ class Phrases(NamedTuple):
     command: str = "Command: {command}"
     not_loaded: str = "Not run, because they cannot load in the sandbox, before this change or after: {tests}"
     too_slow: str = "Not run, because the suite outlasted its time budget: {count:test file}, {tests}"
+    follow_renames: str = "These tests only follow the new names, and expect what they did: {files}"
     already_red: str = "Failing before this change too: {tests}"
     flaky: str = "Flaky, and so not counted: {tests}"
     risks: str = "Risks"
@@ -124,6 +125,7 @@ PHRASES_BY_LANGUAGE = {
         command="命令：{command}",
         not_loaded="未运行（修改前后都无法在沙箱中加载）：{tests}",
         too_slow="未运行（测试套件超出了时间预算）：{count} 个测试文件，{tests}",
+        follow_renames="以下测试只是改用了新名称，预期不变：{files}",
         already_red="修改前就已失败：{tests}",
         flaky="结果不稳定，未计入：{tests}",
         risks="风险",

@@ -9,7 +9,7 @@ from patchtrail_forge.pull_request.markdown import code, prose
 from patchtrail_forge.pull_request.phrases import Count, Phrases
 from patchtrail_forge.pull_request.pictures import unread_pictures
 from patchtrail_services.pr_builder.run_summary import RunSummary
-from patchtrail_testing.ids import short_name
+from patchtrail_testing.ids import files_of, short_name
 
 Topic = Literal["expectations", "cause", "change", "proof", "risks", "note", "issue", "record"]
 
@@ -109,6 +109,7 @@ def _proof(run: RunSummary, words: Phrases) -> str:
         words.too_slow.format(count=Count(len(report.too_slow)), tests=_some(report.too_slow))
         if report.too_slow
         else "",
+        words.follow_renames.format(files=_some(files_of(report.follow_renames))) if report.follow_renames else "",
         words.already_red.format(tests=_some(report.failing_on_base)) if report.failing_on_base else "",
         words.flaky.format(tests=_some(report.flaky)) if report.flaky else "",
         *(words.unchecked.format(criterion=criterion) for criterion, test in _criteria(run) if not test),

@@ -15,6 +15,7 @@ from patchtrail_services.tester.durations import measured, record_durations
 from patchtrail_services.tester.evidence_gaps import no_passing_test, red_tests, unloadable_tests
 from patchtrail_services.tester.hunks import ProvingTests, changed_lines, unproven_hunks
 from patchtrail_services.tester.patch_hints import may_depend_on_hashes
+from patchtrail_services.tester.renames import only_follows_renames
 from patchtrail_services.tester.repeats import under_other_seeds
 from patchtrail_services.tester.run_log import WHOLE, RunLog
 from patchtrail_services.tester.select import LINT
@@ -79,6 +80,11 @@ async def compare(job: Job) -> TestsCompared:
     for before, after in ((logs.get(FROZEN_ON_BASE), first.get(FROZEN)), (first.get(OWN_ON_BASE), first.get(OWN))):
         fixed |= fixed_by_new_tests(statuses(before), statuses(after), passed(existing))
     fixed -= found.still_red | found.flaky | found.broken
+    renamed = set(found.changed_expectations)
+    if renamed and await only_follows_renames(job, compared):
+        fixed = set()  # On the base they only lacked the new names.
+    else:
+        renamed = set()
     cannot_load = {case.id for _, run in firsts for case in run.cases if case.load_error} & found.failing_on_base
 
     # A wrapper's own steps count as a test only where nothing inside it reports.
@@ -97,7 +103,8 @@ async def compare(job: Job) -> TestsCompared:
         failing_on_base=_sorted(found.failing_on_base - cannot_load - fixed - found.still_red - found.flaky),
         flaky=_sorted(found.flaky - found.broken),
         still_red=_sorted(found.still_red),
-        changed_expectations=_sorted(found.changed_expectations),
+        changed_expectations=_sorted(found.changed_expectations - renamed),
+        follow_renames=_sorted(renamed),
         unproven_hunks=unproven,
         hunks_not_tried=not_tried,
         too_slow=_sorted(found.too_slow),

@@ -75,6 +75,20 @@ async def test_a_refactor_outside_functions_needs_a_test_that_loads_the_file(dem
         assert done.task.status == status
 
 
+async def test_a_test_that_only_follows_a_rename_keeps_its_expectation(demo_run):
+    files = ("portal/app.py", "tests/test_pages.py")
+    done = {}
+    for name, more in (("renamed", ""), ("changed", "; s/Invoices/Bills/")):
+        rename = call("run", command=f"sed -i 's/load_page/open_page/g{more}' {' '.join(files)}")
+        code = [reply(rename), reply(call("submit", summary="Renamed."))]
+        done[name] = await demo_run.fix(taken_for("refactor", plan=plan(node(*files)), code=code), max_iterations=1)
+        if not more:
+            assert done[name].task.status == "completed", done[name].failure
+            body = await demo_run.pull_request_body()
+            assert "only follow the new names" in body and "Changed expectations" not in body and "❌" not in body
+    assert "A refactor may not change what" in done["changed"].failure.reason
+
+
 async def test_a_refactor_may_change_no_expectation(demo_run):
     files = ("portal/app.py", "tests/test_pages.py")
     edits = [call("edit", path=path, search='"Invoices', text='"Bills') for path in files]

@@ -71,7 +71,7 @@ def weakened_tests(change: Change) -> Findings:
     for tests in files:
         for name, old in tests.old.items():
             new = tests.new.get(name)
-            if not new or new.body == old.body or _is_among(name, report.changed_expectations):
+            if not new or new.body == old.body or _is_among(name, report.changed_expectations + report.follow_renames):
                 continue
             lost = [
                 (written, strictness)

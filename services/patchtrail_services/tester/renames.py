@@ -1,0 +1,62 @@
+"""A test that only follows a new name has not changed its expectation."""
+
+import re
+from pathlib import PurePosixPath
+
+from patchtrail_code import is_test_path, outline
+from patchtrail_code.languages import language_of
+from patchtrail_code.languages.file_roles import MAX_FILE_BYTES, is_runnable_test
+from patchtrail_code.languages.syntax import parse
+from patchtrail_code.languages.tokens import tokens
+from patchtrail_contracts.events import Analyzed
+from patchtrail_runtime.job import Job
+from patchtrail_services.tester.test_workspaces import ComparedWorkspaces
+
+#: A string that names code, such as a mock's target or a module's path. Any other may be an expected value.
+_PLACE = re.compile(rb"[\w@./-]*[./][\w@./-]*")
+_WORD = re.compile(rb"(\w+)")
+
+
+async def only_follows_renames(job: Job, compared: ComparedWorkspaces) -> bool:
+    """Whether a refactor's tests differ from the base's only by names that its code has dropped and brought in."""
+    analyzed = job.run.find(Analyzed)
+    if not (analyzed and analyzed.kind == "refactor" and compared.own):
+        return False
+    had: set[bytes] = set()
+    has: set[bytes] = set()
+    pairs: set[tuple[bytes, bytes]] = set()
+    for change in job.run.workspace.changes:
+        old, new = await job.trees.file(change.before), await job.trees.file(change.after)
+        if not (is_test_path(change.path) or change.path in compared.own.paths):
+            had |= _defined(change.path, old.content) if old else set()
+            has |= _defined(change.path, new.content) if new else set()
+        elif old and new and (replaced := replaced_names(change.path, old.content, new.content)) is not None:
+            pairs |= replaced
+        elif old or not is_runnable_test(change.path):
+            return False
+    is_one_to_one = len(pairs) == len(dict(pairs)) == len({new for _, new in pairs})
+    return bool(pairs) and is_one_to_one and all(old in had - has and new in has - had for old, new in pairs)
+
+
+def replaced_names(path: str, old: bytes, new: bytes) -> set[tuple[bytes, bytes]] | None:
+    """Each name with the one in its place. None if anything else differs, but for comments and layout."""
+    language = language_of(path, new)
+    if not language or max(len(old), len(new)) > MAX_FILE_BYTES:
+        return None
+    before, after = ([it for it in tokens(language, parse(language, text)) if it[1] != ","] for text in (old, new))
+    if [token[:2] for token in before] != [token[:2] for token in after]:
+        return None
+    pairs: set[tuple[bytes, bytes]] = set()
+    for (_, kind, was), (_, _, now) in zip(before, after, strict=True):
+        if was == now:
+            continue
+        old_parts, new_parts = _WORD.split(was), _WORD.split(now)
+        if not (kind.endswith("identifier") or _PLACE.fullmatch(was)) or old_parts[::2] != new_parts[::2]:
+            return None
+        pairs |= {(one, other) for one, other in zip(old_parts, new_parts, strict=True) if one != other}
+    return pairs
+
+
+def _defined(path: str, content: bytes) -> set[bytes]:
+    names = [symbol.name.rpartition(".")[2] for symbol in outline(path, content)] if language_of(path, content) else []
+    return {name.encode() for name in (*names, PurePosixPath(path).stem)}
