@@ -16,7 +16,7 @@ from pathlib import Path
 from patchtrail_code.languages.file_roles import is_left_out, role_of
 
 _COMPARISON = re.compile(r" ==(=?) ")
-_NOT_THE_PRODUCT = re.compile(r"(^|/)(docs?|examples?|scripts?|bench\w*|website|tools|config)/")
+_NOT_THE_PRODUCT = re.compile(r"(^|/)(docs?|examples?|scripts?|bench\w*|website|tools|config)/|^\.|^setup\.py|\.config\.")
 
 
 def git(repo, *words):
@@ -25,7 +25,7 @@ def git(repo, *words):
 
 def sources(names):
     paths = names.decode().splitlines()
-    return [path for path in paths if role_of(path) == "source" and not is_left_out(path)]
+    return [path for path in paths if (role_of(path) == "source" or path.endswith(".c")) and not is_left_out(path)]
 
 
 def last_change(repo):
