@@ -49,13 +49,15 @@ class Environment(Value):
     build: str | None = None
     #: Takes the place of the checkout's dependencies and products for a workspace that makes them out of date.
     on_change: Recipe | None = None
+    #: If not, nothing is built, and outdated products are simply left out.
+    needs_products: bool = True
 
     def following(self, recipe: Recipe) -> "Environment":
         return self.replace(setup=recipe.setup, build=recipe.build, on_change=None)
 
     def without_build(self) -> "Environment":
         """For a command that only reads the sources, and should work even where they do not build."""
-        return self.replace(build=None, on_change=self.on_change and self.on_change.replace(build=None))
+        return self.replace(needs_products=False)
 
     variables: NamedVariables | None = None
     #: Set only on a command's way to the sandbox, so that what is remembered of an environment serves other commits.

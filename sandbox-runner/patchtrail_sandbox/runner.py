@@ -96,7 +96,8 @@ class Runner:
             return environment
         if not has_other_dependencies:
             products = (await self._set_up(workspace.base, environment)).products
-            if environment.build or not (fresh.build and build_outputs.outdated(products, workspace.paths)):
+            is_outdated = environment.needs_products and build_outputs.outdated(products, workspace.paths)
+            if environment.build or not (fresh.build and is_outdated):
                 return environment
         return environment.following(fresh)
 
@@ -111,7 +112,9 @@ class Runner:
         shadowing = build_outputs.shadowing(setup.products, changed)
         outdated = [path for path in build_outputs.outdated(setup.products, changed) if path not in shadowing]
         deleted = [*(path for path, file in changed.items() if not file), *setup.hidden, *shadowing]
-        if environment.build:
+        if not environment.needs_products:
+            deleted, outdated = [*deleted, *outdated], []
+        elif environment.build:
             sources = await sources_of(self._trees, workspace)
             layer, built = await self._builds.built(environment.build, sources, view, outdated, setup.origin)
             view += layer

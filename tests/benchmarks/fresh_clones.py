@@ -16,7 +16,9 @@ from pathlib import Path
 from patchtrail_code.languages.file_roles import is_left_out, role_of
 
 _COMPARISON = re.compile(r" ==(=?) ")
-_NOT_THE_PRODUCT = re.compile(r"(^|/)(docs?|examples?|scripts?|bench\w*|website|tools|config)/|^\.|^setup\.py|\.config\.")
+_NOT_THE_PRODUCT = re.compile(
+    r"(^|/)(docs?|examples?|scripts?|bench\w*|website|tools|config)/|^\.|^setup\.py|\.config\."
+)
 
 
 def git(repo, *words):

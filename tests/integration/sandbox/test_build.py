@@ -1,7 +1,7 @@
 import pytest
 
 from patchtrail_contracts.errors import BadInput
-from patchtrail_contracts.sandbox import Recipe
+from patchtrail_contracts.sandbox import Command, Environment, Recipe
 from patchtrail_sandbox.environments.build import _records_reads
 from patchtrail_workspace.objects import File
 from tests.support.repos import write_files
@@ -83,3 +83,14 @@ async def test_installed_dependencies_serve_until_a_patch_changes_them(box, proj
     assert [(await run(*each)).output.strip() for each in ((1, 1), (2, 1), (1, 2))] == [*["installed"] * 2, "fresh"]
     failed = await run(1, "broken")
     assert failed.exit_status and "setup command exited with 1" in failed.output
+
+
+async def test_a_command_that_needs_no_build_shares_the_setup_and_misses_no_product(box, project, edit):
+    _, base = await project({"setup.py": "", "fast.c": "old"})
+    environment = Environment(setup="od -An -N8 -tx8 /dev/urandom > mark; touch fast.so", build="cp fast.c fast.so")
+    patched = await edit(base, {"fast.c": File(b"new")})
+    built, unbuilt = [
+        await box.client.run(Command(patched, each, "cat mark; cat fast.so 2>/dev/null; true"))
+        for each in (environment, environment.without_build())
+    ]
+    assert (unbuilt.exit_status, f"{unbuilt.output}new") == (0, built.output)
