@@ -62,8 +62,13 @@ async def test_a_nodes_check_must_pass(demo_run):
 
 
 async def test_one_test_that_keeps_failing_is_a_repeat_whatever_else_fails(demo_run):
-    breaks_more = patch("            pass\n        return None")
-    stages = {"code": patch("            pass"), "code_2": breaks_more, "classify": cause("implementation")}
-    done = await demo_run.fix(script(**stages))
+    edit, submit = script()["diagnose"][0]["calls"]
+    second = '    def test_marked(self):\n        self.assertIn("# tried", open("portal/auth.py").read())\n\n'
+    stages = {
+        "diagnose": [reply(edit | {"text": second + edit["text"]}, submit)],
+        "code": patch("            pass  # tried"),
+        "code_2": patch("            pass"),
+    }
+    done = await demo_run.fix(script(classify=cause("implementation"), **stages))
     assert len({attempt.failure.reason for attempt in demo_run.run.failed_attempts}) == 2
     assert (done.task.status, done.failure.kind, demo_run.run.attempt) == ("waiting", "repeated", 3)
