@@ -162,7 +162,7 @@ class Toolbox:
             await self.drafts.edit(path, "", call.text)
         else:
             await self.drafts.create(path, call.text)
-            return "That is now the whole file."
+            return f"Wrote {path}, with this text as its whole content."
         return "Done."
 
     async def _new_guides(self, paths: Iterable[str]) -> list[str]:

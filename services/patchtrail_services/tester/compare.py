@@ -174,13 +174,16 @@ async def _linted(job: Job, compared: ComparedWorkspaces) -> ShardRuns:
 def _proof(
     compared: ComparedWorkspaces, runs: Mapping[str, TestRun], existing: Statuses, fixed: set[str]
 ) -> ProvingTests | None:
-    """The new tests that prove the patch: the frozen ones, or in `check` its own."""
-    label, pair = (FROZEN, compared.frozen) if compared.frozen else (OWN, compared.own)
-    if not (pair and (run := runs.get(label))):
+    """The new tests that prove the patch: the frozen ones, and those that the patch brings itself."""
+    pairs = {label: pair for label, pair in ((FROZEN, compared.frozen), (OWN, compared.own)) if pair and label in runs}
+    if not pairs:
         return None
-    tests = {test for test in passed(statuses(run)) if test in fixed or test not in existing}
+    # The patch's own workspace holds the frozen tests too.
+    pair = pairs.get(OWN) or pairs[FROZEN]
+    new_runs = [runs[label] for label in pairs]
+    tests = {test for test in passed(statuses(*new_runs)) if test in fixed or test not in existing}
     targets = sorted({ids.without_parameters(test) for test in tests}) if compared.setup.selects else [ids.EVERYTHING]
-    return ProvingTests(pair.after, targets, tests, run.seconds) if tests & fixed else None
+    return ProvingTests(pair.after, targets, tests, sum(run.seconds for run in new_runs)) if tests & fixed else None
 
 
 def _labelled(shards: Mapping[str, ShardRuns], plain: str | None) -> dict[str, TestRun]:

@@ -40,7 +40,8 @@ def test_the_demo_delivers_a_commit_that_replay_rebuilds(cli, tmp_path):
 
 def test_every_stage_runs_once_in_order_behind_one_prefix(project):
     done = project.fix(script())
-    route = "prepare analyze recall search understand diagnose freeze plan code patch select test compare review"
+    # The test stage is asked for twice: for the only shard, and for the linters.
+    route = "prepare analyze recall search understand diagnose freeze plan code patch select test test compare review"
     assert project.stages(done.json["run_id"]) == f"{route} describe evaluate publish finalize".split()
     bodies = [request.body for request in project.model.requests]
     assert len({json.dumps([body["tools"], body["messages"][0]]) for body in bodies}) == 1

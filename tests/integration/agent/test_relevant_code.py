@@ -89,7 +89,7 @@ async def test_code_that_the_analysis_names_is_handed_over_however_it_ranks(demo
 
 
 async def test_a_long_class_is_handed_over_as_its_members_and_a_planned_file_as_its_start(demo_run):
-    methods = "".join(f"    def stripe_{n}(self):\n" + "        self.paint_it_black()\n" * 40 for n in range(3))
+    methods = "".join(f"    def stripe_{n}(self):\n" + "        self.paint_it_black()\n" * 100 for n in range(3))
     demo_run.commit({"portal/zoo.py": f"class Zebra:\n{methods}", "NEWS.txt": "Newest\n" + "\n" * 50 + "Oldest"})
     [analysis] = script()["analyze"][0]["calls"]
     stages = {

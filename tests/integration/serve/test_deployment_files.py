@@ -58,7 +58,7 @@ def test_every_service_that_runs_commands_reaches_a_sandbox(services):
     users = {
         file.relative_to(sources).parts[0].replace("_", "-")
         for file in sources.rglob("*.py")
-        if re.search(r"\b(run_tests|job\.execute|Toolbox)\(", file.read_text())
+        if re.search(r"\b(run_tests|execute|Toolbox)\(", file.read_text())
     }
     assert users == set(SANDBOX_SERVICES)
     for name in SANDBOX_SERVICES:

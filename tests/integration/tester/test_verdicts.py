@@ -252,6 +252,16 @@ async def test_a_hunk_that_no_new_test_notices_is_reported(project):
     assert "-LIMIT = 1\n+LIMIT = 2\n" in hunk.diff
 
 
+async def test_a_hunk_that_only_the_coders_own_test_notices_is_proven(project):
+    gap = "\n" * 10
+    subject = await frozen(project, CALC | {"calc.py": f"{BUGGY}{gap}LIMIT = 1\n{gap}OTHER = 1\n"})
+    own = "import unittest, calc\n\nclass Limit(unittest.TestCase):\n    def test_it(self):\n"
+    own += "        self.assertEqual(calc.LIMIT, 2)\n"
+    result = await subject.judge({"calc.py": f"{FIXED}{gap}LIMIT = 2\n{gap}OTHER = 2\n", "tests/test_limit.py": own})
+    [hunk] = result.report.unproven_hunks
+    assert "+OTHER = 2" in hunk.diff
+
+
 async def test_a_hunk_of_type_annotations_needs_no_proof(project):
     gap = "\n" * 10
     plain = f"{gap}{gap}LIMIT = 1\n{gap}def a(b):\n    return b\n{gap}def c(d=1):\n    return d\n"
