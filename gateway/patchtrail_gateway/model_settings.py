@@ -112,7 +112,7 @@ def _credential(provider: str, variables: Variables) -> Credential:
     if provider != "bedrock" or _value(variables, "AWS_BEARER_TOKEN_BEDROCK"):
         return credential
     if not credential.key:
-        return credential.replace(profile=_value(variables, "AWS_PROFILE"))
+        return credential.replace(profile=_value(variables, "AWS_PROFILE", "AWS_DEFAULT_PROFILE"))
     if not (access_key_id := _value(variables, "AWS_ACCESS_KEY_ID")):
         raise not_set("AWS_ACCESS_KEY_ID", "the id that goes with AWS_SECRET_ACCESS_KEY")
     return credential.replace(access_key_id=access_key_id, session_token=_value(variables, "AWS_SESSION_TOKEN"))

@@ -106,18 +106,23 @@ def _bedrock(endpoint: ModelEndpoint, credential: Credential) -> Model:
     import boto3
     from botocore import UNSIGNED
     from botocore.config import Config
+    from botocore.session import Session
     from pydantic_ai.models.bedrock import BedrockConverseModel
     from pydantic_ai.providers.bedrock import BedrockProvider
 
     # A Bedrock API key goes with each request's headers, in place of a signature.
     is_bearer = bool(credential.key) and not credential.access_key_id
+    # With no credential, the SDK may find the default profile or a role, but none that this process's variables name.
+    core = Session(session_vars={"profile": (None, None, None, None)})
     session = boto3.Session(
+        botocore_session=core,
         aws_access_key_id=credential.access_key_id or None,
         aws_secret_access_key=credential.key if credential.access_key_id else None,
         aws_session_token=credential.session_token or None,
         profile_name=credential.profile or None,
         region_name=endpoint.server.region,
     )
+    core.get_component("credential_provider").remove("env")
     config = Config(
         signature_version=UNSIGNED if is_bearer else "v4",
         connect_timeout=CONNECT_S,

@@ -9,7 +9,7 @@ from patchtrail.demo.scripted import ScriptedModel
 from patchtrail_agent.messages import NO_PICTURES, Image, ModelRequest, StagePrompt, ToolResult, ToolSchema
 from patchtrail_agent.providers import port
 from patchtrail_agent.providers.call import Call, ModelError
-from patchtrail_contracts.providers import PROVIDERS
+from patchtrail_contracts.providers import PROVIDERS, Credential
 from patchtrail_gateway.model_settings import keys_in, model_in
 from tests.support.network_hosts import certify
 from tests.support.scripts import call, reply
@@ -41,7 +41,8 @@ def error(status, message, **fields):
 async def ask(variables, request=REQUEST, progress=None):
     model = model_in(variables)
     endpoint, headers = model.endpoint(model.name), {f"X-Patchtrail-{name}": value for name, value in PLACE.items()}
-    credential, seen = keys_in(variables, model)[endpoint.server.url], [] if progress is None else progress
+    credential = keys_in(variables, model).get(endpoint.server.url, Credential())
+    seen = [] if progress is None else progress
     return await port.complete(
         Call(endpoint, credential, "key", headers, model.effort, model.output_limit, None, seen.append), request
     )
@@ -107,6 +108,20 @@ async def test_bedrock_signs_with_the_runs_own_access_key(monkeypatch):
         access = {vendor.key_variable: "", "AWS_ACCESS_KEY_ID": "THE-ID", "AWS_SECRET_ACCESS_KEY": "secret"}
         await ask(vendor.variables | access | {"AWS_SESSION_TOKEN": "session"})
     assert vendor.requests[0].headers["X-Amz-Security-Token"] == "session"
+
+
+@pytest.mark.parametrize("profile", ["", "own"])
+async def test_bedrock_with_no_key_takes_none_from_another_shell(profile, monkeypatch, tmp_path):
+    keys = "[{0}]\naws_access_key_id = id-{0}\naws_secret_access_key = secret\n"
+    (tmp_path / "credentials").write_text("".join(map(keys.format, ("default", "own", "other"))))
+    monkeypatch.setenv("AWS_SHARED_CREDENTIALS_FILE", str(tmp_path / "credentials"))
+    monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
+    for name in ("AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_PROFILE"):
+        monkeypatch.setenv(name, "other")
+    with stand_in("bedrock")({"code": [READ]}) as vendor:
+        vendor.has_key = lambda request: f"Credential=id-{profile or 'default'}/" in request.authorization
+        await ask(vendor.variables | {vendor.key_variable: "", "AWS_PROFILE": profile})
+    assert "X-Amz-Security-Token" not in vendor.requests[0].headers
 
 
 async def test_a_delay_in_geminis_body_is_obeyed_and_one_past_the_limit_fails_at_once():
