@@ -23,18 +23,23 @@ from patchtrail_gateway.context import Forbidden
 from patchtrail_gateway.fork import fork
 from patchtrail_gateway.replay import replay, rerun_of_bundle, rerun_of_stored_run, stored_history
 from patchtrail_gateway.retry import retry
+from patchtrail_gateway.run_actions import supply_variables
 from patchtrail_gateway.why import why
 from patchtrail_workspace.git import GitError
 
 router = APIRouter()
 
 
-class NewFork(Credentials):
+class NewChild(Credentials):
+    variables: dict[str, str] = Field({}, description="The values of the run's named variables. Local stack only.")
+
+
+class NewFork(NewChild):
     at: Stage
     hint: str | None = Field(None, max_length=20_000)
 
 
-class NewRetry(Credentials):
+class NewRetry(NewChild):
     settings: dict[str, Any] = Field({}, description="Limits, such as `budget_usd`, in place of the failed run's.")
     forge: Contract[Account] | None = Field(None, description="The forge and its token. Local stack only.")
 
@@ -99,6 +104,7 @@ async def post_fork(context: Context, run: RunFromPath, new: NewFork) -> Respons
         # A fork is an experiment: it must not write over its parent's edits or pull request. Use `apply` for that.
         delivery = Delivery("none")
     model = new.model or (run.started.model if context.local else context.model)
+    supply_variables(context, run, new.variables)
     return started(await fork(context, run, new.at, hint=new.hint, key=new.key, model=model, delivery=delivery))
 
 
@@ -108,6 +114,7 @@ async def post_retry(context: Context, run: RunFromPath, new: NewRetry | None = 
     new = new or NewRetry.model_validate({})
     if new.model:
         context.require_local("choose the model")
+    supply_variables(context, run, new.variables)
     return started(await retry(context, run, new.settings, model=new.model, key=new.key, forge=new.forge))
 
 

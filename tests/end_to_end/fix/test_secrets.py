@@ -1,5 +1,6 @@
 """What a user's shell and folder hold reaches the tests only when named, and never the ledger."""
 
+from patchtrail.demo.scripted import ScriptedModel
 from patchtrail_contracts.bundle import read_bundle
 from tests.support.repos import git, write_files
 from tests.support.scripts import script
@@ -28,3 +29,16 @@ def test_a_named_variable_a_dotenv_file_and_a_pasted_key_are_not_in_the_bundle(p
     stored = repr((bundle.events, bundle.contents, git(tmp_path, "cat-file", "--batch-all-objects", "--batch")))
     assert "got [redacted]" in stored and "Try [redacted]" in stored
     assert not any(secret in stored for secret in (VALUE, IN_FILE, PASTED))
+
+
+def test_a_retry_and_a_fork_supply_the_named_variables_after_a_restart(project):
+    shell, test = {"DATABASE": VALUE}, "[ ${#DATABASE} = 12 ] && python -m unittest"
+    refused = script(code=[{"status": 401, "body": "No such key."}])
+    failed = project.fix(refused, "--env", "DATABASE", "--test", test, env=shell)
+    assert failed.status == 1, failed.stderr
+
+    with ScriptedModel(script()) as model:
+        for command in (["retry"], ["fork", "--at", "code"]):
+            project.cli("down")
+            done = project.cli(*command, failed.json["run_id"], model=model, env=shell)
+            assert done.status == 0, done.stderr

@@ -2,6 +2,7 @@ import argparse
 import os
 
 from patchtrail.cli.connection import open_gateway
+from patchtrail.cli.named_variables import variable_fields_of_run
 from patchtrail.cli.out_folder import prepare_out
 from patchtrail.cli.start_run import start_and_follow
 from patchtrail_contracts.errors import BadInput
@@ -16,7 +17,7 @@ def run(arguments: argparse.Namespace) -> int:
         raise BadInput(f"There is no stage `{arguments.at}` to fork at; give one of {', '.join(FORK_POINTS)}.")
     prepare_out(arguments)
     gateway = open_gateway()
-    body = {"at": stage, "hint": arguments.hint}
+    body = {"at": stage, "hint": arguments.hint, **variable_fields_of_run(gateway, arguments.run)}
     variables = {**os.environ, **({"PATCHTRAIL_MODEL": arguments.model} if arguments.model else {})}
     if (gateway.local or arguments.model) and (model := model_in(variables)):
         body |= {"model": model, "key": keys_in(variables, model) if gateway.local else None}
