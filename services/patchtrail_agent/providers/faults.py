@@ -12,6 +12,7 @@ from patchtrail_agent.messages import ModelRequest
 from patchtrail_agent.providers.call import TIMEOUT_S, TOOL_CALLS_CURE, Call, Fault, ModelError
 from patchtrail_agent.providers.transport import Redirected
 from patchtrail_contracts.providers import PROVIDERS
+from patchtrail_contracts.redaction import redact
 
 _AFTER_RESTART = "a local stack takes that up after `patchtrail down`"
 # The library knows the vendors' words for this, but not those of every compatible server.
@@ -30,7 +31,7 @@ def explained(call: Call, request: ModelRequest) -> Iterator[None]:
         fault, problem = _diagnosis(error, status, said, call, request)
         retry_after = _retry_after(error)
         problem = f"The model server at {call.endpoint.server.url} {problem}."
-        raise ModelError(fault, problem, said[:300], status, retry_after) from None
+        raise ModelError(fault, problem, redact(said, call.credential.secrets())[:300], status, retry_after) from None
 
 
 def _diagnosis(error: Exception, status: int | None, said: str, call: Call, request: ModelRequest) -> tuple[Fault, str]:

@@ -180,6 +180,13 @@ async def test_an_answer_that_is_no_reply_is_a_server_error(body):
         assert (await ask(compatible(server))).calls
 
 
+async def test_a_key_that_an_error_quotes_is_masked_before_the_error_is_shortened():
+    key = "0123456789abcdef" * 30
+    with ScriptedModel({"code": [error(401, f"No such key: {key}")]}) as server, pytest.raises(ModelError) as raised:
+        await ask(compatible(server) | {"OPENAI_API_KEY": key})
+    assert "No such key: [redacted]" in raised.value.said
+
+
 async def test_a_compatible_servers_own_cost_is_used():
     with ScriptedModel(
         {"code": [READ | {"usage": {"prompt_tokens": 9, "completion_tokens": 9, "cost": 0.5}}]}
