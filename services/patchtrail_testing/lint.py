@@ -45,15 +45,17 @@ async def lint(
     }
     held = await _with_base_settings(job, workspace, edits)
     is_reconfigured = held != workspace
-    linter = _Linter(job, name, environment, edits, new_tests)
+    linter = _Linter(job, name, environment, workspace, edits, new_tests)
+    # A file that is held back is the base's on both sides, so it counts as unchanged there.
+    held_linter = _Linter(job, name, environment, held, {path: edits[path] for path in held.paths}, new_tests)
     runs = []
     for number, check in enumerate(checks, 1):
         if (is_reconfigured or any(map(check.covers, edits))) and not (new_tests and check.kind == "format"):
             label = f"lint-{number}-{re.sub(r'[^A-Za-z0-9]+', '-', check.name)}"
-            runs.append(linter.run(label, check, check.name, held))
+            runs.append(held_linter.run(label, check, check.name))
             # By hand the patch's own settings count, so it must meet those too.
             if is_reconfigured and not check.obstacle:
-                runs.append(linter.run(f"{label}-own", check, f"{check.name} with the patch's settings", workspace))
+                runs.append(linter.run(f"{label}-own", check, f"{check.name} with the patch's settings"))
     return {label: run for each in await asyncio.gather(*runs) for label, run in each.items()}
 
 
@@ -83,18 +85,19 @@ class _Linter:
     job: Job
     step: str
     environment: Environment
+    workspace: Workspace
     edits: Mapping[str, FileEdit]
     new_tests: bool
 
-    async def run(self, label: str, check: Check, name: str, workspace: Workspace) -> dict[str, TestRun]:
+    async def run(self, label: str, check: Check, name: str) -> dict[str, TestRun]:
         """On the workspace and, only if it objects to that, on the base."""
         result = LintResult(name, check.command, not_run=check.obstacle)
-        after = Outcome(0, "", 0) if check.obstacle else await self._execute(label, check, workspace)
+        after = Outcome(0, "", 0) if check.obstacle else await self._execute(label, check, self.workspace)
         runs = {}
         if after.exit_status or after.limit or self._untidy(after, 1):
-            before = await self._execute(f"{label}-on-base", check, workspace.base)
+            before = await self._execute(f"{label}-on-base", check, self.workspace.base)
             runs[f"{label}-on-base"] = run_of(self.job, check.command, before)
-            files = {*await self.job.trees.modes(workspace), *self.edits}
+            files = {*await self.job.trees.modes(self.workspace), *self.edits}
             new, not_run = await asyncio.to_thread(self._compare, check, before, after, files)
             new = [each for each in new if not self.new_tests or _outlasts_a_fix(check, each)]
             result = result.replace(new=tuple(new[:MOST_COMPLAINTS]), not_run=not_run)

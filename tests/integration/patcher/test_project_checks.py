@@ -47,6 +47,16 @@ async def test_a_patch_cannot_loosen_its_checks_and_must_meet_those_it_tightens(
     assert (found["ruff check"], found["ruff check with the patch's settings"]) == ([("b.py", 1)], [("b.py", 3)])
 
 
+async def test_a_changed_settings_file_is_judged_by_its_own_text(resources, tmp_path):
+    hooks = "repos: [{repo: hooks, hooks: [{id: trailing-whitespace}, {id: end-of-file-fixer}]}]\n"
+    base = {"pyproject.toml": RUFF, ".pre-commit-config.yaml": hooks}
+    tidy = RUFF.replace("'F'", "'F', 'E'")
+    assert (await results(*await edited(resources, tmp_path / "tidy", base, {"pyproject.toml": tidy})))[1] is None
+    found, _ = await results(*await edited(resources, tmp_path / "untidy", base, {"pyproject.toml": f"{tidy}# a \n"}))
+    blamed = {name: lines for name, lines in places(found).items() if lines}
+    assert blamed == {"trailing-whitespace with the patch's settings": [("pyproject.toml", 4)]}
+
+
 async def test_a_check_that_cannot_run_is_named(resources, tmp_path):
     base = {"package.json": '{"scripts": {"lint": "no-such-linter ."}}', "pyproject.toml": "[tool.ruff]\nnonsense = 1"}
     found, failure = await results(*await edited(resources, tmp_path, base, {"a.py": "a = 1\n"}))
