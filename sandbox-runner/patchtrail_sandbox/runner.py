@@ -25,6 +25,7 @@ from patchtrail_sandbox.environments.sources import has_other_dependencies, sour
 from patchtrail_sandbox.environments.step_failure import StepFailed
 from patchtrail_sandbox.environments.working_copies import WorkingCopies
 from patchtrail_sandbox.executor import Executor
+from patchtrail_sandbox.masking import spellings_of
 from patchtrail_sandbox.plan import Backend, Mount, Plan, Tracked, View
 from patchtrail_sandbox.policy import Policy
 from patchtrail_workspace.objects import File
@@ -79,7 +80,8 @@ class Runner:
             plan, outdated = await self._plan(command, environment, setup)
         except StepFailed as failure:
             if not workspace.changes:
-                raise failure.of_the_base() from None
+                hidden = spellings_of(os.environ.get(name, "") for name in self._policy.setup_variables)
+                raise failure.of_the_base(hidden) from None
             # The patch is to blame only if the base can be set up and built in the same way.
             await self.run(Command(workspace.base, environment, "true"))
             return failure.of_a_patch()

@@ -23,7 +23,7 @@ class _Service:
     def __init__(self, trees: Trees, cache: Path, bwrap: Path | None, policy: Policy | None) -> None:
         self._trees, self._cache, self._bwrap, self._policy = trees, cache, bwrap, policy
         self._runner: Runner | None = None
-        self._variables: tuple[str, ...] = ()
+        self._in_force = Policy()
         self._choosing = asyncio.Lock()
 
     async def Probe(self, request: pb.ProbeRequest, context: object) -> pb.ProbeReply:
@@ -33,7 +33,7 @@ class _Service:
         runner = await self._ready()
         command = msgspec.msgpack.decode(request.command, type=Command)
         with holding():
-            outcome = await run_with_variables(runner, self._trees, self._variables, command)
+            outcome = await run_with_variables(runner, self._trees, self._in_force, command)
         return pb.RunReply(outcome=msgspec.msgpack.encode(outcome))
 
     async def aclose(self) -> None:
@@ -45,7 +45,7 @@ class _Service:
         async with self._choosing:
             if not self._runner:
                 policy = self._policy or read_policy()
-                self._variables = policy.variables
+                self._in_force = policy
                 self._runner = Runner(await choose(self._bwrap, policy), policy, self._trees, self._cache)
             return self._runner
 

@@ -1,7 +1,10 @@
 """A setup or a build that did not succeed."""
 
+from collections.abc import Collection
+
 from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.sandbox import Outcome
+from patchtrail_sandbox.masking import without
 
 #: Long enough that the commands of one verdict do not each repeat a step that fails.
 FAILURE_TTL_S = 30
@@ -14,9 +17,9 @@ class StepFailed(Exception):
         super().__init__(f"The {step} command {how}")
         self._outcome = outcome
 
-    def of_the_base(self) -> BadInput:
+    def of_the_base(self, hidden: Collection[str]) -> BadInput:
         # Counted in bytes, as it travels in a gRPC header.
-        tail = self._outcome.output.encode()[-_LOG_TAIL:].decode(errors="ignore").strip()
+        tail = without(self._outcome.output.encode(), hidden)[-_LOG_TAIL:].decode(errors="ignore").strip()
         return BadInput(f"{self}:\n{tail}")
 
     def of_a_patch(self) -> Outcome:

@@ -10,6 +10,7 @@ import pytest
 
 from patchtrail.local.servers.programs import find_postgres
 from patchtrail_contracts.errors import BadInput
+from patchtrail_contracts.sandbox import WORKSPACE
 from patchtrail_sandbox.directory_cache import KEPT, RECENT_S, DirectoryCache
 from patchtrail_sandbox.executor import Executor
 from patchtrail_sandbox.plan import Mount, Plan, View
@@ -65,6 +66,18 @@ async def test_setup_gets_no_secret_and_cannot_borrow_the_hosts_files(box, downl
     outcome = await box.run("cat ~/seen node_modules/key", setup=setup)
     assert "PIP_INDEX_URL=http://127.0.0.1" in outcome.output
     assert "canary" not in outcome.output
+
+
+async def test_the_variables_of_setup_do_not_come_back(serve, monkeypatch):
+    monkeypatch.setenv("REGISTRY_LOGIN", "canary-42")
+    async with serve(setup_variables=("REGISTRY_LOGIN",)) as box:
+        online = await box.run("echo $REGISTRY_LOGIN | tee lock", online=True, collect=(f"{WORKSPACE}/lock",))
+        assert (online.output, list(online.files.values())) == ("[redacted]\n", [b"[redacted]\n"])
+        keep = "echo $REGISTRY_LOGIN > ~/login"
+        assert (await box.run("cat ~/login", setup=keep)).output == "[redacted]\n"
+        for steps in ({"setup": f"{keep}; cat ~/login; false"}, {"setup": keep, "build": "cat ~/login; false"}):
+            with pytest.raises(BadInput, match=r"\n\[redacted\]$"):
+                await box.run("true", **steps)
 
 
 async def test_setup_trusts_the_hosts_certificates_and_leaves_room_for_test_caches(box, project, monkeypatch, tmp_path):
