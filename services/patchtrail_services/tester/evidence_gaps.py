@@ -11,6 +11,7 @@ from patchtrail_runtime.job import Job
 from patchtrail_services.tester.verdict import is_among
 from patchtrail_testing.ids import EVERYTHING
 from patchtrail_testing.labels import BASE, OWN, PATCHED, is_on_the_patch
+from patchtrail_testing.preparation.unusable import how_to_set
 from patchtrail_testing.results import exit_agrees, passed, red, statuses
 from patchtrail_testing.summary import describe_run, listed
 
@@ -74,7 +75,8 @@ async def unloadable_tests(job: Job, reached: Collection[str], runs: Mapping[str
         return None
     run = next(run for label, run in runs.items() if is_on_the_patch(label) and _inside(run, reached))
     if EVERYTHING in reached:
-        reason = "The test command stops before its first test, on the base too. Correct it or its environment."
+        cure = f"Correct it, or, to install packages with which it starts, {how_to_set(job, 'setup')}."
+        reason = f"The test command stops before its first test, on the base too. {cure}"
         return job.failure(reason, FailureClass.ENVIRONMENT, detail=await describe_run(job, run))
     approving = f"To go on without them, run `patchtrail resume {job.run.id} --approve`."
     allowing = allow_hint("not-run") if job.run.kind is RunKind.CHECK else approving

@@ -6,6 +6,7 @@ from functools import partial
 
 from patchtrail_contracts.events import Prepared
 from patchtrail_contracts.failure import FailureClass
+from patchtrail_contracts.run import RunKind
 from patchtrail_contracts.stages import Stage
 from patchtrail_ledger import memory
 from patchtrail_runtime.job import Job, StageFailure
@@ -26,7 +27,14 @@ async def prepare(job: Job) -> Prepared:
             search = await _search(job, project, job.run.settings.test or commands.test, "remembered")
             return Prepared(job.ledger.keep(await search.following(commands.recipe(job))))
     search = await _search(job, project, job.run.settings.test)
-    return Prepared(job.ledger.keep(await search.find()))
+    try:
+        setup = await search.find()
+    except StageFailure as failure:
+        # A submitted patch may be the cure. If it is not, the verdict is a failure of the environment.
+        if failure.stop_reason or job.run.kind is not RunKind.CHECK or not search.aborted:
+            raise
+        setup = search.aborted
+    return Prepared(job.ledger.keep(setup))
 
 
 async def _search(job: Job, project: Project, test: str | None, name: str = "") -> EnvironmentSearch:

@@ -14,7 +14,7 @@ from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.test_results import TestSetup
 from patchtrail_ledger.client import Entry
 from patchtrail_runtime.job import Job, StageFailure
-from patchtrail_testing.preparation.unusable import CommandFailed, NotInstalled, step_failure
+from patchtrail_testing.preparation.unusable import Aborted, CommandFailed, NotInstalled, step_failure
 from patchtrail_testing.recipes import Ecosystem, recipe_of
 
 #: Tries the tests in an environment. Its first argument ends the names of its steps.
@@ -31,6 +31,8 @@ class EnvironmentSearch:
         self._tries = 0
         self._said: set[str] = set()
         self._failed_setups: set[str] = set()
+        #: The first that was tried in which the runner stopped before any test.
+        self.aborted: TestSetup | None = None
 
     async def find(self) -> TestSetup:
         """Raises the failure that says most, if nothing works."""
@@ -102,7 +104,9 @@ class EnvironmentSearch:
             except StageFailure as failure:
                 if failure.stop_reason:
                     raise
-                if recipe.setup not in self._failed_setups and not working_setup:
+                if isinstance(failure, Aborted):  # Another setup may leave out the package that is to blame.
+                    self.aborted = self.aborted or failure.setup
+                elif recipe.setup not in self._failed_setups and not working_setup:
                     failures, working_setup = (failures if not recipe.setup else []), recipe.setup
                 failures.append(failure)
                 continue

@@ -17,7 +17,7 @@ from patchtrail_testing.baseline import recall_part, remember_part
 from patchtrail_testing.detect_command import Project
 from patchtrail_testing.execute import suite_of
 from patchtrail_testing.ids import EVERYTHING, has_module
-from patchtrail_testing.preparation.unusable import NotInstalled, how_to_set
+from patchtrail_testing.preparation.unusable import Aborted, NotInstalled, how_to_set
 from patchtrail_testing.results import RED, passed, shortened, statuses
 from patchtrail_testing.runners import Runner
 
@@ -28,6 +28,7 @@ _ABSENT_PACKAGE = re.compile(rf"(?:{MESSAGES.missing_package}) '?(?P<name>[\w@][
 _ABSENT_OWN = re.compile(rf"(?:{MESSAGES.missing_module}) '?(?P<name>[\w./-]+)")
 _ABSENT_SERVICE = re.compile(r"Connection ?[Rr]efused|ECONNREFUSED|could not connect to server|connection to server")
 _BAD_ARGUMENTS = re.compile(r"error: unrecognized arguments|can't open file|: bad option")
+_ERROR = re.compile(r"(?m)\b(?P<kind>\w*(?:Error|Exception)|ERROR): +(?P<message>\S.*)")
 
 
 class _Trial(Value, tag=True):
@@ -53,6 +54,7 @@ async def tried(
         raise _unusable(main, _last_line(probe.output), f"{_install(job)}, or give --test", probe.output)
     if trial:
         await _check(job, main, trial, project)
+        await _check_start(job, setup, trial)
     return setup
 
 
@@ -111,6 +113,26 @@ async def _check(job: Job, runner: Runner, trial: TestRun, project: Project) -> 
     if (found := _ABSENT_SERVICE.search(said)) and not _ABSENT_SERVICE.search(issue):
         advice = "The sandbox has no network, so start what the tests need from ~/.profile, written by `setup`"
         raise _unusable(runner, _line_of(found), advice, output, StageFailure)
+
+
+async def _check_start(job: Job, setup: TestSetup, trial: TestRun) -> None:
+    """The runner must reach its first test, unless the issue is about the error that stops it."""
+    if not (trial.aborted and trial.exit_status and setup.selects) or trial.limit:
+        return
+    output = (await job.ledger.read(trial.log)).decode()
+    errors = list(_ERROR.finditer(output))
+    cause = (errors[-1][0] if errors else _last_line(output)).strip()
+    signs = [*(errors[-1].groups() if errors else [cause]), *re.findall(r"'([\w.-]{3,})'", cause)]
+    issue = (await job.ledger.load(job.run.started.issue)).text
+    if any(sign.strip() in issue for sign in signs if sign):
+        return
+    reason = (
+        f"`{setup.command}` stops before its first test ({shortened(cause, 200)}). "
+        f"To install packages with which it starts, {how_to_set(job, 'setup')}."
+    )
+    failure = Aborted(reason, FailureClass.ENVIRONMENT, detail=output)
+    failure.setup = setup
+    raise failure
 
 
 def _install(job: Job) -> str:

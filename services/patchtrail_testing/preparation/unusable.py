@@ -2,6 +2,7 @@
 
 from patchtrail_contracts.failure import FailureClass
 from patchtrail_contracts.run import RunKind
+from patchtrail_contracts.test_results import TestSetup
 from patchtrail_runtime.job import Job, StageFailure
 from patchtrail_testing.results import shortened
 
@@ -10,6 +11,12 @@ _LOG_TAIL = 320
 
 class NotInstalled(StageFailure):
     """Tests cannot run for want of something that a setup or a build may supply."""
+
+
+class Aborted(NotInstalled):
+    """The runner stops before its first test, as it does when one of the installed plugins is broken."""
+
+    setup: TestSetup
 
 
 class CommandFailed(StageFailure):

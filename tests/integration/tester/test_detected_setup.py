@@ -37,6 +37,19 @@ async def test_an_upgrade_is_tested_on_the_new_version(project):
     assert judged.report.broken == ("tests/test_versions.py::T::test_any",)
 
 
+@pytest.mark.toolchain
+async def test_a_setup_whose_plugin_stops_pytest_gives_way_to_the_next(project):
+    files = {
+        "requirements-test.txt": "pytest\niniconfig==2.0.0\n",
+        "requirements-lint.txt": "isort\n./plugin\n",
+        "plugin/setup.py": "import setuptools\n"
+        "setuptools.setup(name='old', py_modules=['old'], entry_points={'pytest11': ['old = old']})\n",
+        "plugin/old.py": "def pytest_collect_file(no_such_argument): pass\n",
+    }
+    subject = await project(CALC | files).start(test="python3 -m pytest")
+    assert ["requirements-lint" in line for line in await progress(subject) if "Setup:" in line] == [True, False]
+
+
 def package(name, scripts, **fields):
     return json.dumps({"name": name, "version": "1.0.0", "scripts": scripts, **fields})
 

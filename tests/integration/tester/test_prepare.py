@@ -46,6 +46,7 @@ def test_the_test_command_is_found(tmp_path, files, commands):
 DATABASE = suite(
     "import socket", test_a="s = socket.socket(); s.bind(('127.0.0.1', 0)); s.connect(('127.0.0.1', 5432))"
 )
+ABORTING = CALC | {"conftest.py": "raise RuntimeError('bad hook')\n"}
 
 
 @pytest.mark.parametrize(
@@ -64,6 +65,7 @@ DATABASE = suite(
             "Git ignores it",
         ),
         ({"tests/test_db.py": DATABASE}, {}, "start what the tests need"),
+        (ABORTING, {"test": PYTEST}, "before its first test .RuntimeError: bad hook.*--setup CMD"),
         (CALC, {"setup": "echo no compiler; exit 1"}, "no compiler"),
         (CALC, {"build": "echo no linker; exit 1"}, "no linker.*--build CMD"),
     ],
@@ -77,6 +79,10 @@ async def test_tests_that_cannot_run_are_an_environment_failure_that_says_why(pr
 async def test_an_import_error_that_the_issue_is_about_is_no_obstacle(project):
     subject = await project(CALC | {"calc.py": "import absent_package"}).start(issue="Stop using absent_package")
     assert subject.setup.runner == "unittest"
+
+
+async def test_an_abort_that_the_issue_is_about_is_no_obstacle(project):
+    assert (await project(ABORTING).start(test=PYTEST, issue="pytest says: bad hook")).setup.runner == "pytest"
 
 
 async def test_a_wrong_import_of_the_projects_own_is_left_for_the_fix(project):
