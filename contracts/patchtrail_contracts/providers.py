@@ -1,10 +1,16 @@
 """The model providers: how a model's name chooses one, and the variables that say how to reach it."""
 
+import re
 from typing import NamedTuple
 
 import msgspec
 
 from patchtrail_contracts.base import Value
+
+# Masking the value of one of these, such as application/json, would garble the source that a model reads.
+_PUBLIC_HEADER = re.compile(
+    r"accept(-.*)?|content-.*|user-agent|(http-)?referer|.*-(title|beta|version)", re.IGNORECASE
+)
 
 
 class Provider(NamedTuple):
@@ -85,7 +91,8 @@ class Credential(Value, omit_defaults=True):
         return any(msgspec.structs.astuple(self))
 
     def secrets(self) -> set[str]:
-        return {self.key, self.session_token, *self.headers.values()} - {""}
+        private = [value for name, value in self.headers.items() if not _PUBLIC_HEADER.fullmatch(name)]
+        return {self.key, self.session_token, *private} - {""}
 
 
 #: The key of a run's main model, or a credential for each of its servers, by address.

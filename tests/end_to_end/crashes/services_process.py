@@ -8,6 +8,7 @@ from pathlib import Path
 
 from patchtrail.local.servers.programs import bubblewrap
 from patchtrail.wiring import local_services
+from patchtrail_agent import model_call
 
 
 async def main(database_url, nats_url, cache, listener):
@@ -25,4 +26,6 @@ async def main(database_url, nats_url, cache, listener):
 
 
 if __name__ == "__main__":
+    # Word of a slow call is an event too, and would make the numbers of a run's events depend on the machine's load.
+    model_call.PROGRESS_S = 3600
     asyncio.run(main(*sys.argv[1:]))

@@ -39,7 +39,11 @@ def test_resume_takes_a_corrected_setup_and_path(project, tmp_path):
     assert resumed.status == 0, resumed.stderr
 
 
-def test_where_detection_fails_a_model_works_out_commands_that_are_then_remembered(project):
+def test_where_detection_fails_a_model_works_out_commands_that_are_then_remembered(project, tmp_path):
+    # Go must be unusable, whether or not this machine has it.
+    write_files(tmp_path, {"bin/go": "#!/bin/sh\necho 'go: not found'\nexit 127\n"})
+    (tmp_path / "bin/go").chmod(0o755)
+    without_go = {"PATH": f"{tmp_path}/bin:{project.cli.env['PATH']}"}
     write_files(project.repo, {"go.mod": "module a\nrequire not a module line\n", "tools/go.sh": "touch ~/installed"})
     git(project.repo, "add", ".")
     git(project.repo, "commit", "-m", "Add a tool")
@@ -49,13 +53,13 @@ def test_where_detection_fails_a_model_works_out_commands_that_are_then_remember
         call("submit_commands", setup="sh tools/go.sh", test="python3 -m unittest tests.test_pages"),
         call("submit_commands", setup="sh tools/go.sh", test="python3 -m unittest"),
     ]
-    done = project.fix(script(classify=list(map(reply, replies))))
+    done = project.fix(script(classify=list(map(reply, replies))), env=without_go)
     assert done.status == 0, done.stderr
     asked = [request for request in project.model.requests if request.stage == "classify"]
     results = [message["content"] for message in asked[-1].body["messages"] if message["role"] == "tool"]
     assert ["touch ~/installed" in results[0], "exited with 4" in results[1], "names tests" in results[2]] == [True] * 3
     assert demo.ISSUE.read_text().splitlines()[0].strip("# ") not in str(asked[-1].body)
 
-    again = project.cli("init", "--repo", project.repo, "--json")
+    again = project.cli("init", "--repo", project.repo, "--json", env=without_go)
     assert again.json["commands"] == {"test": "python3 -m unittest", "setup": "sh tools/go.sh"}
     assert "go mod" not in again.stderr

@@ -24,6 +24,7 @@ def tables():
     def takes(operation):
         parameters = [one["name"] for one in operation.get("parameters", ()) if one["in"] != "path"]
         bodies = [body["schema"] for body in operation.get("requestBody", {}).get("content", {}).values()]
+        bodies = [body.get("anyOf", [body])[0] for body in bodies]  # A body may be optional.
         fields = [schemas[body["$ref"].rpartition("/")[2]]["properties"] for body in bodies if "$ref" in body]
         parts = [
             names(parameters),
