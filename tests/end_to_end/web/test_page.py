@@ -81,7 +81,8 @@ async def test_markup_and_escapes_stay_text_everywhere(page, site):
     submit["hypotheses"][0]["claim"] += MARKUP
     script["plan"][0]["calls"][0]["nodes"][0]["change"] += MARKUP
     script["review"][0]["calls"][0]["reason"] += MARKUP
-    run = await site.fix(script, title=MARKUP, body=f"{MARKUP} \x1b[31m \u202e [a](javascript:alert(1))")
+    # An issue is read as it renders, so only markup that it shows as code reaches the page.
+    run = await site.fix(script, title=MARKUP, body=f"`{MARKUP}` \x1b[31m \u202e [a](javascript:alert(1))")
     await visit(page, f"/runs/{run['run_id']}")
     for part in ("h1", "#cause", "#patch", "#tests", "#plan", "#review", "#issue"):
         await expect(page.locator(part)).to_contain_text(MARKUP)

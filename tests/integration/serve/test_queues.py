@@ -85,13 +85,22 @@ async def test_big_runs_take_turns(cluster, ledger):
 async def test_a_waiting_queue_is_measured_and_gets_no_copies_until_the_bus_loses_it(
     cluster, ledger, jetstream, monkeypatch
 ):
-    monkeypatch.setattr(outbox_relay, "REPUBLISH_AFTER_S", 0.2)
+    def gauge(name):
+        return REGISTRY.get_sample_value(f"patchtrail_queue_{name}", {"service": "tester"})
+
+    # The gauges and the bus may still show an earlier test's queue.
+    while gauge("depth") != 0 or gauge("oldest_seconds"):
+        await asyncio.sleep(0.05)
+    await jetstream.purge_stream(STREAM)
     stream = (await jetstream.stream_info(STREAM)).config
     await jetstream.update_stream(stream.evolve(duplicate_window=0.1))
     await request(ledger, "waiting", 3)
-    while not REGISTRY.get_sample_value("patchtrail_queue_oldest_seconds", {"service": "tester"}) > 1.5:
+    while (await jetstream.consumer_info(STREAM, "tester")).num_pending < 3:
         await asyncio.sleep(0.05)
-    assert REGISTRY.get_sample_value("patchtrail_queue_depth", {"service": "tester"}) == 3
+    monkeypatch.setattr(outbox_relay, "REPUBLISH_AFTER_S", 0.2)
+    while gauge("oldest_seconds") <= 1.5:
+        await asyncio.sleep(0.05)
+    assert gauge("depth") == 3
     assert (await jetstream.consumer_info(STREAM, "tester")).num_pending == 3
     await jetstream.purge_stream(STREAM)
     assert await served_in_order(cluster, ledger, 3) == ["waiting"] * 3
@@ -131,6 +140,7 @@ async def test_a_failed_delivery_comes_again_and_a_malformed_message_is_dropped(
             raise OSError("the disk is full")
         done.set()
 
+    await jetstream.purge_stream(STREAM)
     async with consuming(cluster.bus.url, {"tester": Consumer(fail_once, 1)}):
         for body in (b"not JSON", b'{"stream": 1}', b'{"stream": "retried", "seq": 1}'):
             await jetstream.publish(subject("tester"), body, headers={"content-type": "application/json"})
