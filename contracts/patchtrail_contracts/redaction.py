@@ -28,19 +28,21 @@ _URL_PASSWORD = re.compile(
     r"(://[^\s/:@]{0,200}:)(?!(?i:pass(?:word|wd)?|secret|token|<\w+>|\*+)@)[^\s/@{}%$]{4,200}(?=@)"
 )
 _SECRET_NAME = re.compile(
-    r"(?:^|_)(?:TOKEN|SECRET|PASSWORD|PASSWD|(?:API|SECRET|ACCESS|PRIVATE|MASTER)_?KEY|CREDENTIALS?)$", re.IGNORECASE
+    r"(?:^|_)(?:TOKEN|SECRET|PASSWORD|PASSWD|(?:API|SECRET|ACCESS|PRIVATE|MASTER)?KEY|CREDENTIALS?)$", re.IGNORECASE
 )
-_KEY_NAME = re.compile(r"(?:^|_)KEY$", re.IGNORECASE)
+_DATA_KEY_NAME = re.compile(
+    r"(?:^|_)(?:SORT|PARTITION|PRIMARY|FOREIGN|RANGE|CACHE|ROUTING|PROJECT)_KEY$", re.IGNORECASE
+)
 # A shorter value, such as "none" or "password", is a placeholder, and masking it would garble ordinary text.
 _SHORTEST_SECRET = 12
 
 
 def secrets_in(variables: Mapping[str, str]) -> list[str]:
-    """Not every key is a secret: SORT_KEY may name a column."""
+    """A key may be a phrase of words, so only its name can show it to be no secret, as SORT_KEY does."""
     return [
         value
         for name, value in variables.items()
-        if _SECRET_NAME.search(name) or (_KEY_NAME.search(name) and not _is_identifier(value))
+        if _SECRET_NAME.search(name) and not (_DATA_KEY_NAME.search(name) and _is_identifier(value))
     ]
 
 

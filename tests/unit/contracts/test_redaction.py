@@ -71,3 +71,7 @@ def test_passwords_in_urls_and_the_environments_secrets_are_masked():
     }
     text = f"https://me:hunter22@host {' '.join(variables.values())}"
     assert redact(text, secrets_in(variables)) == f"https://me:{MASK}@host created_at_timestamp {MASK} {MASK} none"
+
+
+def test_a_key_that_is_a_phrase_is_still_a_secret():
+    assert secrets_in({"SIGNING_KEY": "correct-horse-battery"}) == ["correct-horse-battery"]
