@@ -55,7 +55,6 @@ TOOLS = (
     Tool("vue-tsc", "types", SCRIPT, flags="--pretty false"),
     Tool("tsd", "types", SCRIPT, section="tsd"),
 )
-BY_NAME = {tool.name: tool for tool in TOOLS}
 
 WORD = re.compile(r"""(?:[^\s"']|"[^"]*"|'[^']*')+""")
 _LAUNCHER = re.compile(
