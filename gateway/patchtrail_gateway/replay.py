@@ -13,9 +13,10 @@ from patchtrail_contracts.sandbox import Environment
 from patchtrail_contracts.settings import Delivery
 from patchtrail_contracts.stages import ORCHESTRATOR
 from patchtrail_gateway.context import PRODUCER, GatewayContext
-from patchtrail_gateway.outputs import full_report, output_files
+from patchtrail_gateway.outputs import output_files
 from patchtrail_gateway.start_run import new_run_id, new_trace
 from patchtrail_ledger.client import Entry, History, Ledger
+from patchtrail_runtime.full_report import full_report
 
 
 class Rerun(NamedTuple):

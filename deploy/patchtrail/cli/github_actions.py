@@ -4,35 +4,14 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NamedTuple
-
-import msgspec
 
 from patchtrail.cli.terminal import plain
 from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.report import RunReport
-from patchtrail_contracts.rule_names import allow_hint, flag_name
-from patchtrail_forge.pull_request.markdown import code, prose
+from patchtrail_forge.pull_request.verdict import Annotation, annotations, summary
 
-#: Of each list. GitHub drops a summary of over 1 MiB.
-_MOST_ITEMS = 50
 _ESCAPES = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
 _PROPERTY_ESCAPES = str.maketrans({":": "%3A", ",": "%2C"})
-
-
-class Annotation(NamedTuple):
-    level: str
-    title: str
-    message: str
-    path: str | None = None
-    line: int | None = None
-
-    def command(self) -> str:
-        given = {"title": self.title, "file": self.path, "line": self.line}
-        properties = (
-            f"{key}={_data(str(value)).translate(_PROPERTY_ESCAPES)}" for key, value in given.items() if value
-        )
-        return f"::{self.level} {','.join(properties)}::{_data(self.message)}"
 
 
 def publish(report: RunReport) -> None:
@@ -40,7 +19,7 @@ def publish(report: RunReport) -> None:
         return
     found = list(annotations(report))
     # The runner reads commands on both streams, and standard output may be JSON.
-    print("".join(f"{annotation.command()}\n" for annotation in found), end="", file=sys.stderr)
+    print("".join(f"{_command(annotation)}\n" for annotation in found), end="", file=sys.stderr)
     if path := os.environ.get("GITHUB_STEP_SUMMARY"):
         try:
             with open(path, "a", encoding="utf-8") as file:
@@ -55,56 +34,14 @@ def annotating_bad_input() -> Iterator[None]:
         yield
     except BadInput as error:
         if _in_actions():
-            print(Annotation("error", "Patchtrail gave no verdict", str(error)).command(), file=sys.stderr)
+            print(_command(Annotation("error", "Patchtrail gave no verdict", str(error))), file=sys.stderr)
         raise
 
 
-def annotations(report: RunReport) -> Iterator[Annotation]:
-    if report.failure:
-        yield Annotation("error", "Patchtrail refused the patch", report.failure.reason)
-    for test in report.tests.broken[:_MOST_ITEMS] if report.tests else ():
-        file, has_file, _ = test.partition("::")
-        yield Annotation("error", "Broken test", f"The patch breaks {test}.", file if has_file else None)
-    yield from _of_rules_and_linters(report)
-
-
-def summary(report: RunReport) -> str:
-    outcome = {"completed": "passed", "failed": "refused"}.get(report.task.status, report.task.status)
-    lines = [f"## Patchtrail: {outcome}", "", prose(report.title or ""), ""]
-    lines += [prose(report.failure.reason), ""] if report.failure else []
-    lines += ["| gate | result | evidence |", "| --- | --- | --- |"]
-    for name, gate in report.gates.items():
-        evidence = prose(gate.evidence).replace(r"\|", "|").replace("|", r"\|")
-        lines.append(f"| {name} | {'pass' if gate.passed else 'FAIL'} | {evidence} |")
-    lists = {"Allowed by a person": list(map(code, report.allowed))}
-    for kind, tests in msgspec.structs.asdict(report.tests).items() if report.tests else ():
-        if kind != "ran" and isinstance(tests, tuple):
-            lists[f"Tests: {kind.replace('_', ' ')}"] = [code(str(test)) for test in tests]
-    lists["The project's own checks"] = [prose(str(result)) for result in report.lint]
-    lists["Findings"] = [
-        f"{code(f'{each.path}:{each.line}' if each.line else each.path) + ' ' if each.path else ''}"
-        f"{code(each.title)} {prose(each.message)}"
-        for each in _of_rules_and_linters(report)
-        if each.path or each.level == "error"
-    ]
-    for heading, items in lists.items():
-        if items:
-            lines += ["", f"### {heading}", "", *(f"- {item}" for item in items[:_MOST_ITEMS])]
-            lines += [f"- and {len(items) - _MOST_ITEMS} more"] if items[_MOST_ITEMS:] else []
-    return "\n".join([*lines, "", ""])
-
-
-def _of_rules_and_linters(report: RunReport) -> Iterator[Annotation]:
-    for result in report.lint:
-        if result.not_run:
-            yield Annotation("warning", result.name, str(result))
-        for each in result.new[:_MOST_ITEMS]:
-            level = "notice" if "lint" in report.allowed else "error"
-            yield Annotation(level, result.name, each.message, each.path, each.line)
-    for remark in [each for each in report.remarks if each.source != "lint"][:_MOST_ITEMS]:
-        message = f"{remark.message} {allow_hint(remark.source)}" if remark.blocking else remark.message
-        level = "error" if remark.blocking else "notice"
-        yield Annotation(level, flag_name(remark.source), message, remark.path, remark.line)
+def _command(annotation: Annotation) -> str:
+    given = {"title": annotation.title, "file": annotation.path, "line": annotation.line}
+    properties = (f"{key}={_data(str(value)).translate(_PROPERTY_ESCAPES)}" for key, value in given.items() if value)
+    return f"::{annotation.level} {','.join(properties)}::{_data(annotation.message)}"
 
 
 def _data(text: str) -> str:

@@ -21,8 +21,8 @@ from patchtrail_gateway.api.dependencies import Body, Context, RunFromPath
 from patchtrail_gateway.api.msgspec_bridge import Contract, as_json, json_of
 from patchtrail_gateway.context import PRODUCER
 from patchtrail_gateway.forges.fetch import set_run_token
-from patchtrail_gateway.outputs import full_report
 from patchtrail_ledger import memory
+from patchtrail_runtime.full_report import full_report
 
 router = APIRouter()
 

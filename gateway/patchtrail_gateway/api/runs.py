@@ -15,9 +15,10 @@ from patchtrail_contracts.run import Status
 from patchtrail_gateway.api.dependencies import BYTES, Context, RunFromPath
 from patchtrail_gateway.api.messages import AnyEvent, event_message
 from patchtrail_gateway.api.msgspec_bridge import Contract, as_json, schema_of
-from patchtrail_gateway.outputs import full_report, output_files
+from patchtrail_gateway.outputs import output_files
 from patchtrail_gateway.timeline import StageSpan, timeline
 from patchtrail_ledger.client import Ledger
+from patchtrail_runtime.full_report import full_report
 
 router = APIRouter()
 KEEP_ALIVE_S = 10

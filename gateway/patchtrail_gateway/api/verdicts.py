@@ -9,7 +9,7 @@ from patchtrail_gateway import verdicts
 from patchtrail_gateway.api.dependencies import Body, Context, RunFromPath
 from patchtrail_gateway.api.msgspec_bridge import Contract, as_json
 from patchtrail_gateway.api.new_runs import Started, started
-from patchtrail_gateway.outputs import full_report
+from patchtrail_runtime.full_report import full_report
 
 router = APIRouter()
 

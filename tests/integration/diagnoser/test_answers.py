@@ -3,7 +3,7 @@
 from patchtrail_contracts import events as e
 from patchtrail_contracts.metrics import tally
 from patchtrail_contracts.stages import Stage
-from patchtrail_gateway.outputs import full_report
+from patchtrail_runtime.full_report import full_report
 from tests.support.repos import git
 from tests.support.scripts import ANSWER, answering, call, cause, reply, script
 
