@@ -120,7 +120,9 @@ async def running(placement: Placement) -> AsyncIterator[Running]:
                 if placement.local
                 else None
             )
-            parts = parts._replace(gateway=create_app(context))
+            app = create_app(context)
+            await enter(app.state.inbox.working())
+            parts = parts._replace(gateway=app)
         yield parts
 
 

@@ -165,6 +165,20 @@ class Ledger:
         request = pb.ViewQuery(view=view, arguments=msgspec.json.encode(arguments))
         return msgspec.json.decode((await self._channel.call(self._stub.Query, request)).json, type=answer)
 
+    async def put_webhook(self, webhook_id: str, content: bytes, hold_s: float) -> None:
+        await self._channel.call(self._stub.PutWebhook, pb.Webhook(id=webhook_id, content=content, hold_s=hold_s))
+
+    async def take_webhook(self, hold_s: float) -> pb.Webhook | None:
+        """A stored webhook that nobody holds."""
+        taken: pb.Webhook = await self._channel.call(self._stub.TakeWebhook, pb.Webhook(hold_s=hold_s))
+        return taken if taken.id else None
+
+    async def hold_webhook(self, webhook_id: str, hold_s: float) -> None:
+        await self._channel.call(self._stub.HoldWebhook, pb.Webhook(id=webhook_id, hold_s=hold_s))
+
+    async def delete_webhook(self, webhook_id: str) -> None:
+        await self._channel.call(self._stub.DeleteWebhook, pb.Webhook(id=webhook_id))
+
     async def _send(self, request: pb.AppendRequest) -> pb.AppendReply:
         # Contents stay unsent until some append is confirmed, so no event can be stored before what it names.
         sending = dict(self._unsent)

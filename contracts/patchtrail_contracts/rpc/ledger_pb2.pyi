@@ -146,3 +146,15 @@ class ViewAnswer(_message.Message):
     JSON_FIELD_NUMBER: _ClassVar[int]
     json: bytes
     def __init__(self, json: _Optional[bytes] = ...) -> None: ...
+
+class Webhook(_message.Message):
+    __slots__ = ("id", "content", "hold_s", "attempts")
+    ID_FIELD_NUMBER: _ClassVar[int]
+    CONTENT_FIELD_NUMBER: _ClassVar[int]
+    HOLD_S_FIELD_NUMBER: _ClassVar[int]
+    ATTEMPTS_FIELD_NUMBER: _ClassVar[int]
+    id: str
+    content: bytes
+    hold_s: float
+    attempts: int
+    def __init__(self, id: _Optional[str] = ..., content: _Optional[bytes] = ..., hold_s: _Optional[float] = ..., attempts: _Optional[int] = ...) -> None: ...

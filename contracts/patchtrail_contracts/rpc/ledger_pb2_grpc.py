@@ -69,6 +69,26 @@ class LedgerStub:
                 request_serializer=patchtrail__contracts_dot_rpc_dot_ledger__pb2.ViewQuery.SerializeToString,
                 response_deserializer=patchtrail__contracts_dot_rpc_dot_ledger__pb2.ViewAnswer.FromString,
                 _registered_method=True)
+        self.PutWebhook = channel.unary_unary(
+                '/patchtrail.ledger.v1.Ledger/PutWebhook',
+                request_serializer=patchtrail__contracts_dot_rpc_dot_ledger__pb2.Webhook.SerializeToString,
+                response_deserializer=patchtrail__contracts_dot_rpc_dot_ledger__pb2.Empty.FromString,
+                _registered_method=True)
+        self.TakeWebhook = channel.unary_unary(
+                '/patchtrail.ledger.v1.Ledger/TakeWebhook',
+                request_serializer=patchtrail__contracts_dot_rpc_dot_ledger__pb2.Webhook.SerializeToString,
+                response_deserializer=patchtrail__contracts_dot_rpc_dot_ledger__pb2.Webhook.FromString,
+                _registered_method=True)
+        self.HoldWebhook = channel.unary_unary(
+                '/patchtrail.ledger.v1.Ledger/HoldWebhook',
+                request_serializer=patchtrail__contracts_dot_rpc_dot_ledger__pb2.Webhook.SerializeToString,
+                response_deserializer=patchtrail__contracts_dot_rpc_dot_ledger__pb2.Empty.FromString,
+                _registered_method=True)
+        self.DeleteWebhook = channel.unary_unary(
+                '/patchtrail.ledger.v1.Ledger/DeleteWebhook',
+                request_serializer=patchtrail__contracts_dot_rpc_dot_ledger__pb2.Webhook.SerializeToString,
+                response_deserializer=patchtrail__contracts_dot_rpc_dot_ledger__pb2.Empty.FromString,
+                _registered_method=True)
 
 
 class LedgerServicer:
@@ -120,6 +140,33 @@ class LedgerServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def PutWebhook(self, request, context):
+        """Stores a webhook, which the caller holds for `hold_s`.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def TakeWebhook(self, request, context):
+        """Holds the webhook that has been due the longest for `hold_s`. The reply has no id if none is due.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def HoldWebhook(self, request, context):
+        """Keeps a webhook from being taken for `hold_s` from now.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def DeleteWebhook(self, request, context):
+        """Missing associated documentation comment in .proto file."""
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
 
 def add_LedgerServicer_to_server(servicer, server):
     rpc_method_handlers = {
@@ -157,6 +204,26 @@ def add_LedgerServicer_to_server(servicer, server):
                     servicer.Query,
                     request_deserializer=patchtrail__contracts_dot_rpc_dot_ledger__pb2.ViewQuery.FromString,
                     response_serializer=patchtrail__contracts_dot_rpc_dot_ledger__pb2.ViewAnswer.SerializeToString,
+            ),
+            'PutWebhook': grpc.unary_unary_rpc_method_handler(
+                    servicer.PutWebhook,
+                    request_deserializer=patchtrail__contracts_dot_rpc_dot_ledger__pb2.Webhook.FromString,
+                    response_serializer=patchtrail__contracts_dot_rpc_dot_ledger__pb2.Empty.SerializeToString,
+            ),
+            'TakeWebhook': grpc.unary_unary_rpc_method_handler(
+                    servicer.TakeWebhook,
+                    request_deserializer=patchtrail__contracts_dot_rpc_dot_ledger__pb2.Webhook.FromString,
+                    response_serializer=patchtrail__contracts_dot_rpc_dot_ledger__pb2.Webhook.SerializeToString,
+            ),
+            'HoldWebhook': grpc.unary_unary_rpc_method_handler(
+                    servicer.HoldWebhook,
+                    request_deserializer=patchtrail__contracts_dot_rpc_dot_ledger__pb2.Webhook.FromString,
+                    response_serializer=patchtrail__contracts_dot_rpc_dot_ledger__pb2.Empty.SerializeToString,
+            ),
+            'DeleteWebhook': grpc.unary_unary_rpc_method_handler(
+                    servicer.DeleteWebhook,
+                    request_deserializer=patchtrail__contracts_dot_rpc_dot_ledger__pb2.Webhook.FromString,
+                    response_serializer=patchtrail__contracts_dot_rpc_dot_ledger__pb2.Empty.SerializeToString,
             ),
     }
     generic_handler = grpc.method_handlers_generic_handler(
@@ -348,6 +415,114 @@ class Ledger:
             '/patchtrail.ledger.v1.Ledger/Query',
             patchtrail__contracts_dot_rpc_dot_ledger__pb2.ViewQuery.SerializeToString,
             patchtrail__contracts_dot_rpc_dot_ledger__pb2.ViewAnswer.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def PutWebhook(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/patchtrail.ledger.v1.Ledger/PutWebhook',
+            patchtrail__contracts_dot_rpc_dot_ledger__pb2.Webhook.SerializeToString,
+            patchtrail__contracts_dot_rpc_dot_ledger__pb2.Empty.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def TakeWebhook(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/patchtrail.ledger.v1.Ledger/TakeWebhook',
+            patchtrail__contracts_dot_rpc_dot_ledger__pb2.Webhook.SerializeToString,
+            patchtrail__contracts_dot_rpc_dot_ledger__pb2.Webhook.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def HoldWebhook(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/patchtrail.ledger.v1.Ledger/HoldWebhook',
+            patchtrail__contracts_dot_rpc_dot_ledger__pb2.Webhook.SerializeToString,
+            patchtrail__contracts_dot_rpc_dot_ledger__pb2.Empty.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def DeleteWebhook(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/patchtrail.ledger.v1.Ledger/DeleteWebhook',
+            patchtrail__contracts_dot_rpc_dot_ledger__pb2.Webhook.SerializeToString,
+            patchtrail__contracts_dot_rpc_dot_ledger__pb2.Empty.FromString,
             options,
             channel_credentials,
             insecure,

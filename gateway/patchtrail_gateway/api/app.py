@@ -12,6 +12,7 @@ from patchtrail_gateway.api.msgspec_bridge import as_json
 from patchtrail_gateway.api.openapi import describe
 from patchtrail_gateway.api.webhooks import router as webhooks
 from patchtrail_gateway.context import GatewayContext
+from patchtrail_gateway.webhooks.inbox import Inbox
 
 ROUTERS = (
     new_runs.router,
@@ -27,7 +28,7 @@ SUMMARY = "An issue goes in, and a pull request comes out with its own proof."
 
 def create_app(context: GatewayContext, rate: Rate = DEFAULT_RATE) -> FastAPI:
     app = FastAPI(title="Patchtrail", summary=SUMMARY, version="1", openapi_url=None, redirect_slashes=False)
-    app.state.context = context
+    app.state.context, app.state.inbox = context, Inbox(context)
     app.add_middleware(AccessMiddleware, token=context.token, rate=rate)
     for router in ROUTERS:
         app.include_router(router, prefix="/v1")

@@ -1,23 +1,18 @@
 """The webhook route. A forge has no token, so its requests are authenticated by their signature."""
 
-import asyncio
-import logging
-
 from fastapi import APIRouter, HTTPException, Request, Response
 
 from patchtrail_contracts.base import Value
 from patchtrail_forge.addresses import project_url
 from patchtrail_gateway.api.dependencies import Context
 from patchtrail_gateway.api.msgspec_bridge import Contract, as_json, json_of
-from patchtrail_gateway.webhooks.handler import Ignored, WebhookHandler
+from patchtrail_gateway.webhooks.handler import Ignored
+from patchtrail_gateway.webhooks.inbox import Inbox
 
 router = APIRouter()
 #: Gitea hangs up after 5 seconds, and GitHub after 10. A longer clone goes on after the answer.
 ANSWER_WITHIN_S = 4
 _PAYLOAD = json_of(dict) | {"description": "The forge's own payload."}
-
-log = logging.getLogger(__name__)
-_unfinished: set[asyncio.Task[str]] = set()
 
 
 class Receipt(Value):
@@ -37,18 +32,9 @@ async def post_webhook(context: Context, request: Request) -> Response:
         raise HTTPException(401, "The signature is missing or wrong; set the same PATCHTRAIL_WEBHOOK_SECRET on both.")
     if not project:
         return as_json(Receipt(None, "The event is about no repository."), 202)
-    work = asyncio.create_task(WebhookHandler(context, project_url(project)).receive(request.headers, body))
-    _unfinished.add(work)
-    work.add_done_callback(_finished)
-    await asyncio.wait([work], timeout=ANSWER_WITHIN_S)
+    inbox: Inbox = request.app.state.inbox
     try:
-        receipt = Receipt(work.result(), "Taken.") if work.done() else Receipt(None, "Still being handled.")
+        run_id = await inbox.receive(project_url(project), request.headers, body, ANSWER_WITHIN_S)
     except Ignored as reason:
-        receipt = Receipt(None, str(reason))
-    return as_json(receipt, 202)
-
-
-def _finished(work: asyncio.Task[str]) -> None:
-    _unfinished.discard(work)
-    if not work.cancelled() and (error := work.exception()) and not isinstance(error, Ignored):
-        log.warning("a webhook was not handled: %r", error)
+        return as_json(Receipt(None, str(reason)), 202)
+    return as_json(Receipt(run_id, "Taken." if run_id else "Stored, and still being handled."), 202)

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from datetime import datetime
 
 from patchtrail_contracts.errors import Refused
-from patchtrail_contracts.events import Event, IssueClosed, PullRequestClosed
+from patchtrail_contracts.events import Asked, Event, IssueClosed, PullRequestClosed
 from patchtrail_contracts.run import Run
 from patchtrail_forge.port import APPROVE, RETRY, CheckFailed, Closed, Commented, Labelled, Pull, ReviewGiven
 from patchtrail_gateway import run_actions
@@ -31,8 +32,8 @@ class Ignored(Exception):
 
 
 class WebhookHandler:
-    def __init__(self, context: GatewayContext, project: str) -> None:
-        self._context, self._project = context, project
+    def __init__(self, context: GatewayContext, project: str, received_at: datetime) -> None:
+        self._context, self._project, self._received_at = context, project, received_at
         self._forge, account = open_forge(context, project)
         self._handle = account.handle
         self._mention = re.compile(rf"(?<![\w/@])@{re.escape(account.handle)}(?![\w/-])[,:]?", re.IGNORECASE)
@@ -78,6 +79,9 @@ class WebhookHandler:
         if thread.active and thread.active.status == "waiting" and (answer or is_mention):
             if thread.active.asked and thread.active.asked.approval and not is_mention:
                 raise Ignored("Only a mention answers a request for approval; this may be meant for someone else.")
+            history = await ledger.history(thread.active.id)
+            if any(isinstance(record.event, Asked) and record.at > self._received_at for record in history):
+                raise Ignored("The comment is older than the run's question, so it does not answer that.")
             with suppress(Refused):  # Another delivery came first.
                 approve = command == APPROVE
                 await run_actions.resume(self._context, thread.active.id, "" if approve else answer, approve=approve)

@@ -118,6 +118,29 @@ class Database:
         )
         return defaultdict(Queue, {service: Queue(*rest) for service, *rest in rows})
 
+    async def put_webhook(self, webhook: pb.Webhook) -> None:
+        await self.query(
+            """INSERT INTO inbox (id, content, due_at) VALUES (%s, %b, now() + make_interval(secs => %s))
+               ON CONFLICT DO NOTHING""",
+            [webhook.id, webhook.content, webhook.hold_s],
+        )
+
+    async def take_webhook(self, hold_s: float) -> pb.Webhook:
+        rows = await self.query(
+            """UPDATE inbox SET attempts = attempts + 1, due_at = now() + make_interval(secs => %s)
+               WHERE id = (SELECT id FROM inbox WHERE due_at <= now() ORDER BY due_at LIMIT 1 FOR UPDATE SKIP LOCKED)
+               RETURNING id, content, attempts""",
+            [hold_s],
+        )
+        return next((pb.Webhook(id=row[0], content=row[1], attempts=row[2]) for row in rows), pb.Webhook())
+
+    async def hold_webhook(self, webhook_id: str, hold_s: float) -> None:
+        statement = "UPDATE inbox SET due_at = now() + make_interval(secs => %s) WHERE id = %s"
+        await self.query(statement, [hold_s, webhook_id])
+
+    async def delete_webhook(self, webhook_id: str) -> None:
+        await self.query("DELETE FROM inbox WHERE id = %s", [webhook_id])
+
     async def drop_leases(self) -> None:
         await self.query("UPDATE outbox SET leased_until = '-infinity'")
 

@@ -72,6 +72,21 @@ class LedgerService:
     async def Query(self, request: pb.ViewQuery, _: object) -> pb.ViewAnswer:
         return pb.ViewAnswer(json=await self._views.query(request.view, request.arguments))
 
+    async def PutWebhook(self, request: pb.Webhook, _: object) -> pb.Empty:
+        await self._database.put_webhook(request)
+        return pb.Empty()
+
+    async def TakeWebhook(self, request: pb.Webhook, _: object) -> pb.Webhook:
+        return await self._database.take_webhook(request.hold_s)
+
+    async def HoldWebhook(self, request: pb.Webhook, _: object) -> pb.Empty:
+        await self._database.hold_webhook(request.id, request.hold_s)
+        return pb.Empty()
+
+    async def DeleteWebhook(self, request: pb.Webhook, _: object) -> pb.Empty:
+        await self._database.delete_webhook(request.id)
+        return pb.Empty()
+
 
 def _rows(rows: Iterable[Stored]) -> list[pb.Row]:
     return [pb.Row(seq=row.seq, previous=row.previous, hash=row.hash, body=row.body) for row in rows]
