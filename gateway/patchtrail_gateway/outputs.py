@@ -5,9 +5,9 @@ import re
 import msgspec
 
 from patchtrail_contracts.events import Described, Diagnosed, Evaluated, TestsCompared
-from patchtrail_contracts.gate_table import with_gates
 from patchtrail_contracts.run import Run
 from patchtrail_forge.pull_request.answers import answer_text
+from patchtrail_forge.pull_request.gate_table import with_gates
 from patchtrail_forge.pull_request.phrases import phrases_for
 from patchtrail_ledger.client import History, Ledger
 from patchtrail_runtime.full_report import full_report

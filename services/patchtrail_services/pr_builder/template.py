@@ -4,27 +4,28 @@ import re
 from collections.abc import Sequence
 
 from patchtrail_forge.pull_request.markdown import without_closing_keywords
+from patchtrail_forge.pull_request.phrases import languages
 from patchtrail_runtime.job import Job
 from patchtrail_services.pr_builder.description import Section, Topic
 
 LONGEST_TEMPLATE = 20_000
 _TEMPLATE = re.compile(r"(\.github/|\.gitea/|docs/)?pull_request_template(\.md|\.txt)?", re.IGNORECASE)
 _FENCE_OR_HEADING = re.compile(r"(?ms)^(```|~~~).*?^\1|^(?P<heading>#{1,6} [^\n]*|\*\*[^\n]+\*\*:? *)$")
-_SUMMARY = "descri|summary|overview|what|说明|描述|概述"
-#: For each topic, the words of a heading that asks for it, the best fit first.
-_ASKED_BY: dict[Topic, tuple[str, ...]] = {
-    "cause": ("cause|why|motivation|problem|context|background|原因|背景|动机", _SUMMARY),
-    "change": ("changes|solution|implement|改动|修改|变更", _SUMMARY),
-    "proof": (r"\btest|verif|validat|测试|验证",),
-    "risks": ("risk|impact|notes|风险|影响",),
-    "issue": ("issue|ticket|关联",),
+#: By topic, the words of a heading that asks for it. Each language adds its own.
+_HEADINGS = {
+    "summary": "descri|summary|overview|what",
+    "cause": "cause|why|motivation|problem|context|background",
+    "change": "changes|solution|implement",
+    "proof": r"\btest|verif|validat",
+    "risks": "risk|impact|notes",
+    "issue": "issue|ticket",
+    "not_for_prose": "checklist|types? of|kind of",
 }
 _CLOSES = "(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)"
 #: A line that waits for an issue's number, such as `Closes #`, `Fixes: #<number>` or `- [ ] This resolves #123`.
 _CLOSING_PLACEHOLDER = re.compile(
     rf"(?im)^(?:[^\w\n]{{0,12}}(?:\w+ ){{0,3}}{_CLOSES}(?: issue)?[:* \t]*#.*|[-* ]*{_CLOSES}[:* \t]*)$\n?"
 )
-_NOT_FOR_PROSE = re.compile("checklist|types? of|kind of|类型|清单", re.IGNORECASE)
 
 
 async def read_template(job: Job) -> str:
@@ -81,11 +82,16 @@ def _parts(template: str) -> list[tuple[str, str]]:
 def _place(topic: Topic, headings: Sequence[str]) -> int | None:
     fitting = (
         number
-        for words in _ASKED_BY.get(topic, ())
+        for wanted in ((topic, "summary") if topic in ("cause", "change") else (topic,))
         for number, heading in enumerate(headings)
-        if re.search(words, heading, re.IGNORECASE) and not _NOT_FOR_PROSE.search(heading)
+        if _is_about(wanted, heading) and not _is_about("not_for_prose", heading)
     )
     return next(fitting, None)
+
+
+def _is_about(topic: str, heading: str) -> bool:
+    tables = (_HEADINGS, *(language.template_headings for language in languages().values()))
+    return any(re.search(table[topic], heading, re.IGNORECASE) for table in tables if topic in table)
 
 
 def _headed(section: Section) -> str:

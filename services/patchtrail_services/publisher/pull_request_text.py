@@ -1,8 +1,8 @@
 """A pull request's text as it is sent: the description, what delivery has to add, and the gates."""
 
 from patchtrail_contracts.events import Described, Evaluated
-from patchtrail_contracts.gate_table import with_gates
 from patchtrail_contracts.verdict import PullRequest
+from patchtrail_forge.pull_request.gate_table import with_gates
 from patchtrail_forge.pull_request.phrases import Phrases
 from patchtrail_runtime.job import Job
 

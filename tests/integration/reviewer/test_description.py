@@ -9,9 +9,9 @@ from markdown_it import MarkdownIt
 
 from patchtrail_contracts import events as e
 from patchtrail_contracts.artifacts import UnreadPicture
-from patchtrail_contracts.gate_table import with_gates
 from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.test_results import Hunk
+from patchtrail_forge.pull_request.gate_table import with_gates
 from patchtrail_forge.pull_request.markdown import prose
 from patchtrail_services.evaluator.handler import evaluate
 from patchtrail_services.pr_builder.description import Section
@@ -146,7 +146,7 @@ async def test_a_chinese_issue_gets_chinese_headings(recorded):
     ("title", "language"),
     [
         ("调用 add(-1, 1) 的结果不对", "zh"),
-        ("add 関数の計算結果が違う", "en"),
+        ("add 関数の計算結果が違う", "ja"),
         ("Sorting puts 北京 in the wrong place", "en"),
     ],
 )
@@ -155,7 +155,7 @@ async def test_the_gate_table_follows_the_title_if_the_analyzer_names_no_languag
     body = (await text_of(bench)).body
     table = with_gates("", (await ledger.history(bench.id))[-1])
     english = set(re.findall(r"\b(?:Proof|passed|Evidence|the|hash)\b", body.partition("absolute value")[2] + table))
-    assert len(english) == {"zh": 0, "en": 5}[language]
+    assert len(english) == {"zh": 0, "ja": 0, "en": 5}[language]
 
 
 async def test_the_template_is_filled_and_no_box_is_ticked(recorded):

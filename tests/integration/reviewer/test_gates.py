@@ -4,10 +4,10 @@ import pytest
 
 from patchtrail_contracts import events as e
 from patchtrail_contracts.failure import Failure
-from patchtrail_contracts.gate_table import with_gates
 from patchtrail_contracts.settings import Settings
 from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.verdict import FIX_GATES, Remark
+from patchtrail_forge.pull_request.gate_table import with_gates
 from patchtrail_forge.pull_request.phrases import Phrases
 from patchtrail_services.evaluator.handler import evaluate
 from patchtrail_services.pr_builder.handler import describe
