@@ -37,19 +37,20 @@ def last_change(repo):
     raise SystemExit(f"{repo} has no commit that changes code.")
 
 
-def broken(repo):
-    """A patch that inverts each comparison in the source file that has most."""
+def breaks(repo):
+    """Patches that each invert the comparisons of one source file, from the file that has most."""
     files = [repo / path for path in sources(git(repo, "ls-files")) if not _NOT_THE_PRODUCT.search(path)]
-    file = max(files, key=lambda each: len(_COMPARISON.findall(each.read_text(errors="replace"))))
-    file.write_text(_COMPARISON.sub(r" !=\1 ", file.read_text()))
-    patch = git(repo, "diff")
-    git(repo, "checkout", ".")
-    return patch
+    for file in sorted(files, key=lambda each: -len(_COMPARISON.findall(each.read_text(errors="replace")))):
+        file.write_text(_COMPARISON.sub(r" !=\1 ", file.read_text()))
+        patch = git(repo, "diff")
+        git(repo, "checkout", ".")
+        yield patch
 
 
-def check(repo, patch):
+def check(repo, patch, allowed=()):
     began = time.monotonic()
     command = [sys.executable, "-m", "patchtrail", "check", "-", "--repo", repo, "--json"]
+    command += [f"--allow={rule}" for rule in allowed]
     done = subprocess.run(command, input=patch, capture_output=True, check=False)
     report = json.loads(done.stdout)
     tests = report.get("tests") or {}
@@ -59,10 +60,25 @@ def check(repo, patch):
         "seconds": round(time.monotonic() - began),
         "prepare": re.findall(r"(?m)^ *prepare +([\d.]+) s", done.stderr.decode()),
         "commands": re.findall(r"(?m)^ *((?:Setup|Build): .*)", done.stderr.decode()),
-        "tests": {name: len(ids) for name, ids in tests.items() if ids and isinstance(ids, list)},
+        "tests": {name: ids for name, ids in tests.items() if ids and isinstance(ids, list)},
         "class": (report.get("failure") or {}).get("class"),
         "failure": report.get("failure") or report.get("error"),
     }
+
+
+def check_allowing(repo, patch):
+    """A real commit may edit a workflow, for example, which a rule refuses until it is named."""
+    allowed = []
+    while True:
+        result = check(repo, patch, allowed)
+        named = re.findall(r"--allow[ =]([\w,-]+)", str(result["failure"]))
+        if not (more := {rule for rules in named for rule in rules.split(",")} - set(allowed)):
+            return result | {"allowed": allowed}
+        allowed += sorted(more)
+
+
+def counted(result):
+    return result | {"tests": {name: len(ids) for name, ids in result["tests"].items()}}
 
 
 def main():
@@ -74,9 +90,9 @@ def main():
             commit = last_change(repo := Path(folder, "clone"))
             git(repo, "checkout", "--quiet", "-B", "base", f"{commit}^")
             row = {"project": str(checkout), "commit": commit[:8]}
-            row["real"] = check(repo, git(repo, "diff", "--binary", "HEAD", commit))
+            row["real"] = counted(check_allowing(repo, git(repo, "diff", "--binary", "HEAD", commit)))
             if row["real"]["class"] != "environment":
-                row["break"] = check(repo, broken(repo))
+                row["break"] = counted(check(repo, next(breaks(repo))))
             print(json.dumps(row), flush=True)
 
 
