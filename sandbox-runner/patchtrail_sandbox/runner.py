@@ -20,7 +20,7 @@ from patchtrail_sandbox.environments import build_outputs, host_mounts
 from patchtrail_sandbox.environments.build import Builds
 from patchtrail_sandbox.environments.bytecode import Bytecode, family_of
 from patchtrail_sandbox.environments.compiler_caches import Build, CompilerCaches, builds_of
-from patchtrail_sandbox.environments.setup import Setups, network_settings
+from patchtrail_sandbox.environments.setup import Setups
 from patchtrail_sandbox.environments.sources import has_other_dependencies, sources_of
 from patchtrail_sandbox.environments.step_failure import StepFailed
 from patchtrail_sandbox.environments.working_copies import WorkingCopies
@@ -106,9 +106,7 @@ class Runner:
     async def _plan(self, command: Command, environment: Environment, setup: _SnapshotSetup) -> tuple[Plan, list[str]]:
         """Also gives the outdated products that the script has to make again."""
         workspace, view = command.workspace, setup.view
-        if self._policy.network:
-            view += network_settings(self._policy.replace(setup_variables=()))
-        elif not command.online:
+        if not (self._policy.network or command.online):
             view += View(variables=_OFFLINE)
         changed = {change.path: await self._trees.file(change.after) for change in workspace.changes}
         shadowing = build_outputs.shadowing(setup.products, changed)

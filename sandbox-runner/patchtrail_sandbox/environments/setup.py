@@ -20,19 +20,10 @@ from patchtrail_sandbox.environments.installed_project import MANIFESTS
 from patchtrail_sandbox.environments.sources import Sources
 from patchtrail_sandbox.environments.step_failure import FAILURE_TTL_S, StepFailed
 from patchtrail_sandbox.executor import Executor
-from patchtrail_sandbox.plan import HOME, RUN, TOOL_CACHES, Mount, Plan, View
+from patchtrail_sandbox.plan import HOME, TOOL_CACHES, Mount, Plan, View
 from patchtrail_sandbox.policy import Policy
 from patchtrail_workspace.objects import SUBMODULE
 
-_ADDRESSES = re.compile(
-    r"(https?|all|no)_proxy|pip_((extra_)?index_url|trusted_host|find_links)|uv_(default_index|(extra_)?index(_url)?)"
-    r"|npm_config_registry|yarn_(npm_)?registry(_server)?|corepack_npm_registry|go(proxy|sumdb|nosumdb|private)",
-    re.IGNORECASE,
-)
-_CERTIFICATES = (
-    *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "PIP_CERT"),
-    *("NODE_EXTRA_CA_CERTS", "GIT_SSL_CAINFO", "CARGO_HTTP_CAINFO"),
-)
 _PROVIDE_TOOLS = Path(__file__).with_name("provide_tools.sh").read_text()
 _TOOL = re.compile(r"(?<![\w./-])(python|uv|poetry|pdm|pnpm|yarn|bun)3? ")
 _OWN_PROGRAMS = (f"{WORKSPACE}/.venv/bin", f"{WORKSPACE}/node_modules/.bin", f"{HOME}/.local/bin")
@@ -47,19 +38,6 @@ _NO_CACHES = {
     "BUN_INSTALL_CACHE_DIR": "/tmp/bun",
 }
 _DOWNLOAD_CACHES = (".cache/yarn", ".cache/pnpm", ".local/share/pnpm/store")
-
-
-def network_settings(policy: Policy, host: Mapping[str, str] = os.environ) -> View:
-    """How this host reaches package indexes. A password in an address passes only if the operator names it."""
-    variables = {name: re.sub(r"[^\s/,]*@", "", value) for name, value in host.items() if _ADDRESSES.fullmatch(name)}
-    variables |= {name: host[name] for name in policy.setup_variables if name in host}
-    mounts = []
-    for name in (*_CERTIFICATES, "PIP_FIND_LINKS"):
-        if os.path.isabs(path := host.get(name, "")) and os.path.exists(path):
-            # Not at the host's own path, where an image has its own files or none.
-            variables[name] = f"{RUN}/network/{name}"
-            mounts.append(Mount(Path(path).resolve(), variables[name]))
-    return View(tuple(mounts), variables=variables)
 
 
 class Setups:
@@ -90,7 +68,8 @@ class Setups:
         """`plan` as a setup command runs: with the network, and with the package managers that it calls."""
         provide = (f"provide_{tool} || exit" for tool in dict.fromkeys(_TOOL.findall(plan.script)))
         script = "\n".join([_PROVIDE_TOOLS, *provide, plan.script])
-        view = View(path=_OWN_PROGRAMS, variables=_NO_CACHES) + plan.view + network_settings(self._policy)
+        named = {name: os.environ[name] for name in self._policy.setup_variables if name in os.environ}
+        view = View(path=_OWN_PROGRAMS, variables=_NO_CACHES) + plan.view + View(variables=named)
         return plan.replace(view=view, script=script, network=True)
 
     def redacted(self, outcome: Outcome) -> Outcome:
@@ -110,6 +89,7 @@ class Setups:
         await asyncio.to_thread(_make_tool_caches, workspace, sources.versions)
         await asyncio.to_thread(_remove_folders, home, _DOWNLOAD_CACHES)
         await asyncio.to_thread(_remove_folders, workspace, [".git", ".pnpm-store"])
+        await asyncio.to_thread(_detach_submodules, workspace, sources.versions)
 
 
 def _inputs(environment: Environment, sources: Sources) -> list[tuple[str, str]]:
@@ -136,6 +116,15 @@ def _remove_folders(root: Path, paths: Iterable[str]) -> None:
     for path in paths:
         if folders.is_direct(root, path):
             folders.remove(root / path)
+
+
+def _detach_submodules(workspace: Path, versions: Mapping[str, str]) -> None:
+    """Those that the command fetched point into the `.git` that is gone, which would stop `git status`."""
+    submodules = (path for path, version in versions.items() if version.startswith(SUBMODULE))
+    for folder in (workspace / path for path in submodules if folders.is_direct(workspace, path)):
+        for entry in list(folders.walk(folder)) if folder.is_dir() else ():
+            if entry.name == ".git" and entry.is_file(follow_symlinks=False):
+                os.unlink(entry.path)
 
 
 def _remove_sources(workspace: Path, paths: Collection[str]) -> None:

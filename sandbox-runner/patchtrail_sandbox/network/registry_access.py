@@ -1,4 +1,4 @@
-"""Wraps a backend, so that a plan which asks for the network gets the registry proxy in its place."""
+"""Wraps a backend, so that a plan which asks for the network gets the host's registries, through a proxy."""
 
 import re
 import tempfile
@@ -6,7 +6,6 @@ from pathlib import Path
 from threading import Event
 
 from patchtrail_contracts.sandbox import Outcome
-from patchtrail_sandbox.environments.toolchain import read_only_view
 from patchtrail_sandbox.network.allow_list import Address, AllowList
 from patchtrail_sandbox.network.proxy import Proxy
 from patchtrail_sandbox.network.tool_settings import ToolSettings
@@ -31,23 +30,34 @@ class RegistryAccess:
         self.name, self.runs_host_programs = backend.name, backend.runs_host_programs
 
     def run(self, plan: Plan, cancelled: Event) -> Outcome:
-        if not plan.network or self._policy.network or self._policy.setup_network == "host":
+        if not plan.network:
             return self._backend.run(plan, cancelled)
-        settings = ToolSettings(_PROXY)
+        with scratch_folder(None if len(tempfile.gettempdir()) <= _LONGEST_TEMPORARY_FOLDER else Path("/tmp")) as own:
+            folder = own.resolve() / "p"
+            plan = plan.replace(view=plan.view + View((Mount(folder, _FOLDER),)))
+            if self._policy.network or self._policy.setup_network == "host":
+                return self._directly(plan, folder, cancelled)
+            return self._through_proxy(plan, folder, cancelled)
+
+    def _directly(self, plan: Plan, folder: Path, cancelled: Event) -> Outcome:
+        _lay_out(folder, settings := ToolSettings(None))
+        # The home may have these files from a setup command, which has added to them.
+        script = f"cp -Rn {_FOLDER}/home/. ~ 2>/dev/null; {plan.script}"
+        return self._backend.run(plan.replace(view=settings.view + plan.view, script=script), cancelled)
+
+    def _through_proxy(self, plan: Plan, folder: Path, cancelled: Event) -> Outcome:
+        _lay_out(folder, settings := ToolSettings(_PROXY))
         allowed = AllowList(self._policy.hosts, settings.values)
         proxy = Proxy(allowed, settings.upstream)
         # Tools go straight to a loopback address, so an allowed one has a port of its own in the sandbox.
         loopback = [address for address in allowed.named if address.is_loopback]
         ports = {address.port: address for address in loopback if address.port >= _FIRST_UNPRIVILEGED_PORT}
         direct = all(address.port in ports for address in loopback)
-        with scratch_folder(None if len(tempfile.gettempdir()) <= _LONGEST_TEMPORARY_FOLDER else Path("/tmp")) as own:
-            _lay_out(folder := own.resolve() / "p", settings)
-            view = View(variables=settings.variables) + plan.view + read_only_view(settings.folders)
-            view += View((Mount(folder, _FOLDER),), variables=_proxy_variables(direct))
-            script = f"sh {_FOLDER}/connect.sh {_FOLDER} || exit 125; {plan.script}"
-            sockets = {folder / f"ports/{port}": to for port, to in {**ports, _PROXY.port: None}.items()}
-            with proxy.serving(sockets):
-                outcome = self._backend.run(plan.replace(view=view, script=script, network=False), cancelled)
+        view = settings.view + plan.view + View(variables=_proxy_variables(direct))
+        script = f"sh {_FOLDER}/connect.sh {_FOLDER} || exit 125; {plan.script}"
+        sockets = {folder / f"ports/{port}": to for port, to in {**ports, _PROXY.port: None}.items()}
+        with proxy.serving(sockets):
+            outcome = self._backend.run(plan.replace(view=view, script=script, network=False), cancelled)
         return _explained(outcome, proxy) if outcome.exit_status else outcome
 
 

@@ -19,32 +19,42 @@ from urllib.request import getproxies_environment
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
+from patchtrail_sandbox.environments.toolchain import read_only_view
 from patchtrail_sandbox.network.allow_list import Address
-from patchtrail_sandbox.plan import HOME
+from patchtrail_sandbox.plan import HOME, RUN, Mount, View
 
 _VARIABLES = re.compile(
-    r"pip_((extra_)?index_url|find_links)|uv_(default_index|(extra_)?index(_url)?|find_links)"
+    r"pip_((extra_)?index_url|find_links|trusted_host)|uv_(default_index|(extra_)?index(_url)?|find_links)"
     r"|(p?npm|bun)_config_registry|yarn_(npm_)?registry(_server)?|corepack_(npm_registry|integrity_keys)"
     r"|go(proxy|sumdb|noproxy|nosumdb|private)|cargo_registries_\w+_index",
     re.IGNORECASE,
+)
+_PROXIES = re.compile(r"(https?|all|no)_proxy", re.IGNORECASE)
+_CERTIFICATES = (
+    *("SSL_CERT_FILE", "SSL_CERT_DIR", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "PIP_CERT"),
+    *("NODE_EXTRA_CA_CERTS", "GIT_SSL_CAINFO", "CARGO_HTTP_CAINFO"),
 )
 _PIP = ("index-url", "extra-index-url", "find-links", "trusted-host", "no-index")
 _UV = ("index-url", "extra-index-url", "find-links", "index-strategy", "allow-insecure-host", "native-tls", "no-index")
 _UV_INDEX = ("name", "url", "default", "explicit", "format")
 _NPM = re.compile(r"(@[\w.-]+:)?registry|strict-ssl|replace-registry-host|omit-lockfile-registry-resolved")
 _MAVEN = {"mirror": ("id", "mirrorOf", "url"), "repository": ("id", "url"), "pluginRepository": ("id", "url")}
-_CREDENTIALS = re.compile(r"(?<=://)[^\s/]*@")
+# A proxy's address may have no scheme.
+_CREDENTIALS = re.compile(r"(?:^|(?<=://))[^\s/]*@")
 _FOLDER = re.compile(r"(?:^|(?<=\s))(?:file://)?(/\S+)")
 _PAGES_READ = 20
 
 
 class ToolSettings:
-    def __init__(self, proxy: Address) -> None:
+    def __init__(self, proxy: Address | None) -> None:
+        """`proxy` is the sandbox's way out. With none it has the whole network, and uses the host's proxy itself."""
         #: By their paths in the sandbox's home.
         self.files: dict[str, bytes] = {}
         #: The values that were copied, which name the registries.
         self.values: list[str] = []
-        self.variables = {name: self._copy(value) for name, value in os.environ.items() if _VARIABLES.fullmatch(name)}
+        self.variables = self._only(filter(_VARIABLES.fullmatch, os.environ), os.environ)
+        if not proxy:
+            self.variables |= self._only(filter(_PROXIES.fullmatch, os.environ), os.environ)
         #: The host's own proxy, by scheme.
         self.upstream = getproxies_environment()
         self._home = Path.home()
@@ -55,6 +65,16 @@ class ToolSettings:
             with suppress(configparser.Error, tomllib.TOMLDecodeError, AttributeError):
                 read()
         self._maven(proxy)
+
+    @property
+    def view(self) -> View:
+        """The variables, and the folders and certificates that the settings name."""
+        paths = {name: Path(os.environ.get(name, "")) for name in _CERTIFICATES}
+        found = {name: path.resolve() for name, path in paths.items() if path.is_absolute() and path.exists()}
+        # Not at the host's own paths, where an image has its own files or none.
+        places = {name: f"{RUN}/network/{name}" for name in found}
+        mounts = tuple(Mount(found[name], place) for name, place in places.items())
+        return View(mounts, variables=self.variables | places) + read_only_view(self.folders)
 
     @property
     def folders(self) -> list[Path]:
@@ -116,13 +136,13 @@ class ToolSettings:
         found = _assignments(os.environ.get("GOENV") or self._config / "go/env")
         self._write(".config/go/env", self._only(filter(_VARIABLES.fullmatch, found), found))
 
-    def _maven(self, proxy: Address) -> None:
+    def _maven(self, proxy: Address | None) -> None:
         """Maven takes its proxy from no variable, so it always gets a file."""
         settings = Element("settings")
         proxies, mirrors = SubElement(settings, "proxies"), SubElement(settings, "mirrors")
-        for scheme in ("https", "http"):
-            fields = {"id": scheme, "protocol": scheme, "host": proxy.host, "port": str(proxy.port)}
-            _add(proxies, "proxy", fields)
+        if proxy:
+            for scheme in ("https", "http"):
+                _add(proxies, "proxy", {"id": scheme, "protocol": scheme, "host": proxy.host, "port": str(proxy.port)})
         profile = _add(SubElement(settings, "profiles"), "profile", {"id": "host"})
         _add(settings, "activeProfiles", {"activeProfile": "host"})
         lists = {"repository": "repositories", "pluginRepository": "pluginRepositories"}

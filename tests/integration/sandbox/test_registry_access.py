@@ -22,7 +22,7 @@ from patchtrail_sandbox.network import registry_access
 from patchtrail_sandbox.network.allow_list import Address, AllowList, is_public
 from patchtrail_sandbox.network.proxy import Proxy
 from patchtrail_sandbox.network.tool_settings import ToolSettings
-from tests.support.repos import write_files
+from tests.support.repos import git, make_repo, store_head, write_files
 
 PYTHON = f"{Path(sys.base_prefix, 'bin')}:/usr/bin"
 # Not the address that a sandbox keeps for itself, so that tools ask the proxy for it.
@@ -107,6 +107,31 @@ async def test_the_operator_can_give_setup_the_hosts_network(serve, server):
     async with serve(setup_network="host") as box:
         outcome = await box.run(f"cat got; {fetch(unlisted.address)}", setup=f"{fetch(unlisted.address)} > got")
     assert outcome.output.startswith("hello") and len(unlisted.requests) == 1
+
+
+@pytest.mark.parametrize("network", ["registries", "host"])
+async def test_setup_gets_the_same_settings_and_no_password_on_either_network(serve, home, monkeypatch, network):
+    write_files(home, {".npmrc": "registry=https://u:canary@npm.test/"})
+    monkeypatch.setenv("PIP_INDEX_URL", "https://u:canary,x@pip.test/")
+    monkeypatch.setenv("HTTPS_PROXY", "u:canary@proxy.test:81")
+    async with serve(setup_network=network) as box:
+        seen = (await box.run("cat got", setup="(env; cat ~/.npmrc) > got")).output
+    assert "=https://npm.test/" in seen and "=https://pip.test/" in seen and "canary" not in seen
+    assert ("HTTPS_PROXY=proxy.test:81" in seen) == (network == "host")
+
+
+async def test_a_setup_can_fetch_the_submodules_that_a_url_lacks(serve, server, project, trees, tmp_path):
+    library, forge = make_repo(tmp_path / "library", {"lib.txt": "fetched\n"}), server()
+    git(library, "update-server-info")
+    served = (file for file in (library / ".git").rglob("*") if file.is_file())
+    forge.pages = {f"/{file.relative_to(library / '.git')}": file.read_bytes() for file in served}
+    forge.pages["/info/refs?service=git-upload-pack"] = forge.pages["/info/refs"]
+    repo, _ = await project({".gitmodules": f'[submodule "lib"]\npath = lib\nurl = http://{forge.address}/\n'})
+    git(repo, "update-index", "--add", "--cacheinfo", "160000", git(library, "rev-parse", "HEAD").strip(), "lib")
+    git(repo, "commit", "-m", "Add a submodule")
+    script, workspace = "cat lib/lib.txt; git status --short", await store_head(trees, repo)
+    async with serve(hosts=(forge.address,)) as box:
+        assert (await box.run(script, workspace, setup="git submodule update -q --init")).output == "fetched\n"
 
 
 async def test_the_hosts_proxy_is_used_and_its_password_stays_outside(serve, server, monkeypatch):
