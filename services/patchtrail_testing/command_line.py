@@ -75,4 +75,7 @@ def quoted(words: Iterable[str]) -> list[str]:
 
 
 def _unquoted(word: str) -> str:
-    return " ".join(shlex.split(word))
+    try:
+        return " ".join(shlex.split(word))
+    except ValueError:  # Inside `$(...)` a quote may stand alone.
+        return word

@@ -22,6 +22,11 @@ _MANIFESTS = {file: command for runner in RUNNERS for file, command in runner.ma
 _MARKERS = (*_PYTHON_MARKERS, "AGENTS.md", "manage.py", "package.json", *_MANIFESTS)
 _CODE = re.compile(r"(?m)`([^`\n]+)`|^\s*(?:\$ )?([^`\n]+)$")
 _BY_PACKAGE_MANAGER = re.compile(r"(?:npm|yarn|pnpm) (?:run )?test|npm t|bun run test")
+# With one of these, a documented command is for some other purpose than judging a change.
+_OTHER_PURPOSE = re.compile(
+    r" (-[hkut]|-run|--(help|version|lf|last-failed|co|collect-only|pdb|grep|list\w*|watch\w*"
+    r"|[\w-]*update[\w-]*))\b(?!-)"
+)
 _LAUNCHER = re.compile(r"^(?:(?:uv|poetry|pdm|pipenv) run|npx) ")
 _FOR_EACH_PACKAGE = re.compile(r"\b(turbo|lerna|nx|workspaces)\b| -ws\b|\bpnpm\b.* (-r|--recursive|--filter|-F)\b")
 # These have dependencies of their own, often a released copy of the project.
@@ -102,7 +107,8 @@ class Project:
             runner = recognise(_LAUNCHER.sub("", (inline or line).strip()))
             before = runner.call.plain[: max(0, runner.start - 1)]
             is_a_call = all(re.fullmatch(r"\S*python[\d.]*|-m|go|cargo|node|\S+\.py", word) for word in before)
-            if runner.start and runner.selects and is_a_call and runner.call.folder == ".":
+            is_whole = runner.start and runner.selects and not _OTHER_PURPOSE.search(runner.command)
+            if is_whole and is_a_call and runner.call.folder == ".":
                 return runner.command
         return None
 

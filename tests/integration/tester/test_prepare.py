@@ -24,6 +24,10 @@ def package(**scripts):
         (CALC | {"pyproject.toml": "[tool.pytest]", "src/a.py": ""}, {".": 'PYTHONPATH="$PWD/src" python3 -m pytest'}),
         (CALC | {"manage.py": ""}, {".": "python3 manage.py test"}),
         (CALC | {"AGENTS.md": "We use pytest here.\n```\nuv run pytest -q\n```"}, {".": "pytest -q"}),
+        (
+            CALC | {"AGENTS.md": "echo $(cat <<'EOF it's)\n`pytest --snapshot-update`, `pytest --lf`, `pytest --cov`"},
+            {".": "pytest --cov"},
+        ),
         (package(test="jest --ci"), {".": "jest --ci"}),
         (package(test="nyc mocha -R spec"), {".": "nyc mocha -R spec"}),
         (package(test="tsc && mocha"), {".": "npm test"}),
