@@ -139,7 +139,8 @@ class EnvironmentSearch:
             zip(projects, await asyncio.gather(*(look(*each) for each in enumerate(projects))), strict=True)
         )
         lacks = await asyncio.to_thread(lambda: [it.lacks(seen.exit_status, seen.output) for it, seen in outcomes])
-        return next(filter(None, lacks), None), all(it.is_partly_installed(seen.output) for it, seen in outcomes)
+        lacking = (outcome for outcome, lack in zip(outcomes, lacks, strict=True) if lack)
+        return next(filter(None, lacks), None), all(it.is_partly_installed(seen.output) for it, seen in lacking)
 
     def _stream(self, recipes: Iterable[Recipe]) -> str:
         files = [project.read(name) for project in self._projects for name in (*project.manifests, *project.lock_files)]

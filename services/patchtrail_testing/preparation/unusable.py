@@ -7,6 +7,7 @@ from patchtrail_runtime.job import Job, StageFailure
 from patchtrail_testing.results import shortened
 
 _LOG_TAIL = 320
+_NOT_FOUND = " 127"
 
 
 class NotInstalled(StageFailure):
@@ -37,5 +38,6 @@ def step_failure(job: Job, step: str, script: str, complaint: str) -> StageFailu
     ending, _, log = complaint.partition(":\n")
     tail = " ".join(log.split())
     tail = tail if len(tail) <= _LOG_TAIL else f"…{tail[-_LOG_TAIL:]}"
-    reason = f"{ending} (`{shortened(script, 80)}`): {tail} To give another, {how_to_set(job, step)}."
+    install = ". Put the missing program on PATH." if ending.endswith(_NOT_FOUND) else ""
+    reason = f"{ending} (`{shortened(script, 80)}`): {tail}{install} To give another, {how_to_set(job, step)}."
     return CommandFailed(reason, FailureClass.ENVIRONMENT, detail=f"$ {script}\n{log}")

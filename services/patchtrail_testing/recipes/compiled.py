@@ -14,7 +14,8 @@ class Go(Ecosystem):
 
     @property
     def has_dependencies(self) -> bool:
-        return "require" in self.read("go.mod") and not self.read("vendor/modules.txt")
+        """Even a module that requires nothing may ask for a newer Go."""
+        return not self.read("vendor/modules.txt")
 
     def setup(self, strict: bool) -> str:
         return "go mod download"
@@ -30,14 +31,11 @@ class Cargo(Ecosystem):
     manifests = ("Cargo.toml",)
     lock_files = ("Cargo.lock",)
     runners = ("cargo",)
+    has_dependencies = True
 
     def has_member(self, folder: str) -> bool:
         is_its_own = self.files.has(folder, "Cargo.lock") or "workspace" in self.files.toml(folder, "Cargo.toml")
         return "workspace" in self.files.toml(self.folder, "Cargo.toml") and not is_its_own
-
-    @property
-    def has_dependencies(self) -> bool:
-        return bool(re.search(r"dependencies[\].]|\[workspace", self.read("Cargo.toml")))
 
     def setup(self, strict: bool) -> str:
         return "cargo fetch --locked" if strict and self.lock_file else "cargo fetch"
@@ -64,7 +62,8 @@ class Maven(Ecosystem):
         return f"{self._trial()} --offline"
 
     def lacks(self, exit_status: int, output: str) -> str | None:
-        return super().lacks(exit_status, output) if "offline" in output else None
+        """Code that does not compile may be what the issue is about."""
+        return None if "COMPILATION ERROR" in output else super().lacks(exit_status, output)
 
     def relock(self, packages: Sequence[str]) -> str:
         return "true"
@@ -97,6 +96,10 @@ class Gradle(Ecosystem):
 
     def probe(self) -> str:
         return f"{self._program} --offline test --test-dry-run"
+
+    def is_partly_installed(self, output: str) -> bool:
+        """An old Gradle has no dry run, and code that does not compile may be what the issue is about."""
+        return bool(re.search(r"Unknown command-line option|Compilation (failed|error)", output))
 
     def relock(self, packages: Sequence[str]) -> str:
         options = ["--update-locks", ",".join(packages)] if packages else ["--write-locks"]

@@ -66,8 +66,8 @@ class Ecosystem(ABC):
         return "some packages have not been downloaded" if exit_status else None
 
     def is_partly_installed(self, output: str) -> bool:
-        """Whether what the probe found is worth a try when no setup works."""
-        return True
+        """Whether what the probe found is worth a try when no setup works. A compiler takes all or nothing."""
+        return False
 
     @abstractmethod
     def relock(self, packages: Sequence[str]) -> str:

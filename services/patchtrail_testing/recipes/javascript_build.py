@@ -11,8 +11,10 @@ from patchtrail_testing.ids import covers, parents
 from patchtrail_testing.project_files import ProjectFiles, joined, strings, table
 from patchtrail_testing.recipes.workflows import test_jobs
 
-_BUILD_SCRIPTS = ("build", "compile", "prepare", "prepack")
-_BUILDS = re.compile(r"\b(build|compile|bundle|tshy|tsup|tsdown|rollup)\b|\btsc\b(?![^&\n]*--noEmit)")
+_BUILD_SCRIPTS = ("build", "compile", "prepare", "prepack", "prepublish", "postinstall")
+_INSTALL_SCRIPTS = ("postinstall", "prepare", "prepublish")
+_BUILDS = re.compile(r"\b((un|es)?build|compile|bundle|tshy|tsup|tsdown|rollup)\b|\btsc\b(?![^&\n]*--noEmit)")
+_HOOKS = re.compile(r"\b(husky|simple-git-hooks|lefthook|git|is-ci|patch-package|ts-patch|echo|exit|true)\b")
 _ORDERS_TASKS = re.compile(r"\b(turbo|nx|lerna|wireit)\b")
 # These make entry points that lead to the sources, and so never go stale.
 _STUBS = re.compile(r"--stub|preconstruct dev")
@@ -32,8 +34,14 @@ class Package:
         optional = table(self._manifest, "optionalDependencies")
         self.dependencies = {name: str(wanted) for name, wanted in declared.items() if name not in optional}
         self.build_script = next((name for name in _BUILD_SCRIPTS[:2] if name in self.scripts), None) or next(
-            (name for name in _BUILD_SCRIPTS if _BUILDS.search(self.scripts.get(name, ""))), None
+            (name for name in _BUILD_SCRIPTS if self.builds_in(name)), None
         )
+
+    def builds_in(self, name: str) -> bool:
+        """`prepare` is meant for building, so whatever it does besides installing hooks counts."""
+        script = self.scripts.get(name, "")
+        others = (step for step in re.split(r"&&|\|\||;", script) if step.strip() and not _HOOKS.search(step))
+        return bool(_BUILDS.search(script)) or (name in ("prepare", "prepublish") and any(others))
 
     def place(self, root: str) -> str:
         return f"./{posixpath.relpath(f'/{self.folder}', f'/{root}')}".removesuffix("/.")
@@ -82,8 +90,7 @@ class Package:
 
 def left_by_install(packages: Sequence[Package]) -> list[str]:
     """What an install's own scripts may build. It would outlive the sources that it was built from."""
-    script = _on_install(packages)
-    if not _BUILDS.search(script) or _STUBS.search(script):
+    if not _is_built_by_install(packages) or _STUBS.search(_on_install(packages)):
         return []
     root = packages[0].folder
     return [f"./{posixpath.relpath(f'/{path}', f'/{root}')}" for package in packages for path in package.products]
@@ -127,13 +134,17 @@ def _loaded_by_tests(packages: Sequence[Package]) -> list[Package]:
 
 
 def _on_install(packages: Sequence[Package]) -> str:
-    return "\n".join(package.running("postinstall", "prepare", "prepublish") for package in packages)
+    return "\n".join(package.running(*_INSTALL_SCRIPTS) for package in packages)
+
+
+def _is_built_by_install(packages: Sequence[Package]) -> bool:
+    return any(package.builds_in(name) for package in packages for name in _INSTALL_SCRIPTS)
 
 
 def _is_tested_unbuilt(packages: Sequence[Package]) -> bool:
     """Whether the CI runs the tests with no build, as it can where aliases lead from a package to its sources."""
     scripts = f"{_on_install(packages)}\n{packages[0].running('pretest', 'test')}"
-    if _BUILDS.search(scripts) or _ORDERS_TASKS.search(scripts):
+    if _is_built_by_install(packages) or _BUILDS.search(scripts) or _ORDERS_TASKS.search(scripts):
         return False
     jobs = test_jobs(packages[0].files)
     return bool(jobs) and not any(_BUILDS.search(job) or _ORDERS_TASKS.search(job) for job in jobs)

@@ -30,6 +30,7 @@ _COMPILES = re.compile(
     r"ext[_-]modules|Extension\(|cythonize|maturin|setuptools.rust|scikit.build|mesonpy|cffi_modules"
 )
 _PIP = ".venv/bin/python -m pip"
+_UV_PIP = "uv pip install --python .venv"
 #: Where the build puts a project that is not compiled in place.
 _BUILT = ".venv-built"
 _ASK_BACKEND = (
@@ -77,7 +78,11 @@ class Python(Ecosystem):
                 steps = ["python3 -m venv .venv", install]
             case _:
                 return " && ".join([*self._with_pip(extras, groups, files, more), *self._making_room_for_build()])
-        steps += [words("uv pip install --python .venv", more)] if more else []
+        # A requirements file beside a lock file is often an export of it, and counts only if nothing else will do.
+        managed = [each for each in self._for_tests if each.kind != "file"]
+        if not managed or self._undeclared(managed):
+            steps += [words(f"{_UV_PIP} -r", [name]) for name in _names(self._for_tests, "file")]
+        steps += [words(_UV_PIP, more)] if more else []
         return " && ".join([*steps, *self._making_room_for_build()])
 
     def build(self, strict: bool) -> str | None:

@@ -30,7 +30,7 @@ def test_resume_takes_a_corrected_setup_and_path(project, tmp_path):
     assert asked.status == 3 and f"patchtrail resume {run} --setup" in asked.json["failure"]["reason"]
 
     (project.repo / "patchtrail.toml").write_text('setup = "our-installer"\n')
-    assert "our-installer: not found" in project.resume(run).json["failure"]["reason"]
+    assert "our-installer: not found. Put the missing program on PATH." in project.resume(run).json["failure"]["reason"]
 
     (tool := tmp_path / "tools/bin/our-installer").parent.mkdir(parents=True)
     tool.write_text("#!/bin/sh\n")
@@ -39,11 +39,7 @@ def test_resume_takes_a_corrected_setup_and_path(project, tmp_path):
     assert resumed.status == 0, resumed.stderr
 
 
-def test_where_detection_fails_a_model_works_out_commands_that_are_then_remembered(project, tmp_path):
-    # Go must be unusable, whether or not this machine has it.
-    write_files(tmp_path, {"bin/go": "#!/bin/sh\necho 'go: not found'\nexit 127\n"})
-    (tmp_path / "bin/go").chmod(0o755)
-    without_go = {"PATH": f"{tmp_path}/bin:{project.cli.env['PATH']}"}
+def test_where_detection_fails_a_model_works_out_commands_that_are_then_remembered(project):
     write_files(project.repo, {"go.mod": "module a\nrequire not a module line\n", "tools/go.sh": "touch ~/installed"})
     git(project.repo, "add", ".")
     git(project.repo, "commit", "-m", "Add a tool")
@@ -53,13 +49,13 @@ def test_where_detection_fails_a_model_works_out_commands_that_are_then_remember
         call("submit_commands", setup="sh tools/go.sh", test="python3 -m unittest tests.test_pages"),
         call("submit_commands", setup="sh tools/go.sh", test="python3 -m unittest"),
     ]
-    done = project.fix(script(classify=list(map(reply, replies))), env=without_go)
+    done = project.fix(script(classify=list(map(reply, replies))))
     assert done.status == 0, done.stderr
     asked = [request for request in project.model.requests if request.stage == "classify"]
     results = [message["content"] for message in asked[-1].body["messages"] if message["role"] == "tool"]
     assert ["touch ~/installed" in results[0], "exited with 4" in results[1], "names tests" in results[2]] == [True] * 3
     assert demo.ISSUE.read_text().splitlines()[0].strip("# ") not in str(asked[-1].body)
 
-    again = project.cli("init", "--repo", project.repo, "--json", env=without_go)
+    again = project.cli("init", "--repo", project.repo, "--json")
     assert again.json["commands"] == {"test": "python3 -m unittest", "setup": "sh tools/go.sh"}
     assert "go mod" not in again.stderr

@@ -13,7 +13,10 @@ from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from patchtrail_contracts.failure import FailureClass
+from patchtrail_runtime.job import StageFailure
 from tests.support.repos import write_files
+from tests.support.runner_projects import GRADLE, MAVEN_REPOSITORY, SLOW, require
 
 pytestmark = pytest.mark.toolchain
 
@@ -76,6 +79,45 @@ async def test_cargo(project, mirror, tmp_path, monkeypatch):
     manifest = package.format("app") + '[dependencies]\ndep = "1"\n'
     files = {"Cargo.toml": manifest, "src/lib.rs": "#[test] fn two() { assert_eq!(dep::TWO, 2); }\n"}
     await passes(project(files), "cargo fetch")
+
+
+async def refuses_a_break(project, sample, files, setup):
+    subject = await project({path: sample.files[path] for path in sample.files if "src/" in path} | files).start(
+        kind=None
+    )
+    assert setup in subject.setup.environment.setup
+    judged = await subject.judge({sample.source: sample.files[sample.source].replace("2 * a", "3 * a")})
+    assert judged.report.broken == (sample.existing_id,)
+
+
+async def test_maven(project, mirror, tmp_path, monkeypatch):
+    require(sample := SLOW["maven"])
+    (tmp_path / "mirror").symlink_to(MAVEN_REPOSITORY)
+    settings = f"<mirrors><mirror><id>ours</id><mirrorOf>*</mirrorOf><url>{mirror}</url></mirror></mirrors>"
+    write_files(tmp_path, {"home/.m2/settings.xml": f"<settings>{settings}</settings>"})
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    files = {name: sample.files[name] for name in ("pom.xml", ".mvn/jvm.config")}
+    await refuses_a_break(project, sample, files | {".mvn/maven.config": "-DforkCount=0"}, "mvn --batch-mode")
+
+
+async def test_gradle(project, mirror, tmp_path, monkeypatch):
+    require(GRADLE)
+    (tmp_path / "mirror").symlink_to(MAVEN_REPOSITORY)
+    # Gradle has no setting for a mirror, and a registry that the host uses is open to every tool.
+    monkeypatch.setenv("GOPROXY", mirror)
+    build = f"""plugins {{ id 'java' }}
+        repositories {{ maven {{ url = '{mirror}'; allowInsecureProtocol = true }} }}
+        dependencies {{ testImplementation 'junit:junit:4.x' }}"""
+    await refuses_a_break(project, GRADLE, GRADLE.files | {"build.gradle": build}, "--test-dry-run")
+
+
+@pytest.mark.parametrize(("tool", "manifest"), [("go", "go.mod"), ("cargo", "Cargo.toml"), ("mvn", "pom.xml")])
+async def test_a_manifest_that_its_tool_cannot_read_fails_at_once(project, tool, manifest):
+    if not shutil.which(tool):
+        pytest.skip(f"needs {tool}")
+    with pytest.raises(StageFailure, match=f"The setup command exited with .*`{tool} ") as raised:
+        await project({manifest: "not a manifest\n"}).start()
+    assert raised.value.kind is FailureClass.ENVIRONMENT
 
 
 @pytest.mark.parametrize("manager", ["pnpm@9.15.9", "yarn@1.22.22", "bun@1.2.23"])

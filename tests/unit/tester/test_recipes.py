@@ -28,6 +28,9 @@ WORKSPACE = {
     **package("packages/ui", name="ui", main="dist/a.js", dependencies={"core": "*"}, scripts={"build": "tsc"}),
     **package("packages/core", name="core", exports={".": "./lib/a.js"}, scripts={"build": "tsc"}),
 }
+PREPARED = package(main="lib/a.js", scripts={"test": "jest", "prepare": "babel src -d lib"}) | {
+    "test/a.js": "require('..')"
+}
 
 
 @pytest.fixture
@@ -68,6 +71,14 @@ def detected(tmp_path):
             TEST | {"setup.py": "setup()", "tox.ini": "[testenv]\ndeps =\n pytest<9\n py27: mock"},
             f"python3 -m venv .venv && {PIP} 'pytest<9' && {PIP} -e .",
         ),
+        (
+            TEST | {"pyproject.toml": PROJECT, "uv.lock": "", "requirements-test.txt": "pytest"},
+            "uv sync --locked && uv pip install --python .venv -r requirements-test.txt",
+        ),
+        (
+            TEST | {"pyproject.toml": PROJECT + GROUPS, "uv.lock": "", "requirements.txt": "pytest"},
+            "uv sync --locked --group tests --group lint",
+        ),
         (package(), "npm install"),
         (package() | {"package-lock.json": ""}, "npm ci"),
         (package() | {"pnpm-lock.yaml": "cypress"}, "CYPRESS_INSTALL_BINARY=0 pnpm install --frozen-lockfile"),
@@ -76,6 +87,8 @@ def detected(tmp_path):
         (package() | {"yarn.lock": "#\n__metadata:"}, "yarn install --immutable"),
         (package() | {"bun.lock": ""}, "bun install --frozen-lockfile"),
         (package(main="dist/a.js", scripts={"test": "jest", "prepare": "tsc"}), "npm install && rm -rf ./dist"),
+        (PREPARED, "npm install && rm -rf ./lib"),
+        (package(main="lib/a.js", scripts={"test": "jest", "prepare": "husky || true"}), "npm install"),
         (WORKSPACE, "npm install"),
         ({"go.mod": "", "web/Cargo.toml": ""}, "go mod download && (cd ./web && cargo fetch)"),
         ({"Cargo.toml": "[workspace]", "Cargo.lock": "", "a/Cargo.toml": ""}, "cargo fetch --locked"),
@@ -104,6 +117,7 @@ def test_the_setup_is_found(detected, files, setup):
             package(main="dist/a.js", scripts={"test": "jest", "build": "tsc"}) | {"test/a.js": "require('..')"},
             "npm run build",
         ),
+        (PREPARED | workflow("npm install", "npm test"), "npm run prepare"),
         (TEST | {"setup.py": "setup()", "a.c": ""}, None),
         (
             TEST | {"setup.py": "setup(ext_modules=[])", "a.c": ""},
