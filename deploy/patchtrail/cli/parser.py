@@ -98,6 +98,10 @@ def build_parser() -> argparse.ArgumentParser:
     check.add_argument("--directory", metavar="DIR", help="the folder that the names in PATCH start from")
     check.add_argument("--against", metavar="RUN", help="also require the frozen tests of this run")
 
+    command("mcp", "serve locate, check, review and fix to a coding agent, on standard input", "--repo", "--test")
+    stop_hook = command("stop-hook", "check the working tree when a coding agent stops, as its hook", "--test")
+    stop_hook.add_argument("--base", metavar="REF", help="also judge the commits since the merge base with REF")
+
     bench = command("bench", "fix a file of issues, and write SWE-bench's predictions and the metrics", "--test")
     bench.add_argument("rows", metavar="ROWS", help="JSON lines or a JSON array, with SWE-bench's fields")
     bench.add_argument("--out", metavar="DIR", help="where results go, and are resumed from (default: ./ROWS-results)")

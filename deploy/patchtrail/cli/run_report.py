@@ -40,11 +40,11 @@ def print_report(report: RunReport, arguments: argparse.Namespace) -> None:
         return
     status = styled(report.task.status, _COLOURS.get(report.task.status, "yellow"), sys.stdout)
     print(f"Run {report.run_id} {status}: {plain(report.title or '')}")
-    for label, text in _facts(report):
+    for label, text in facts_of(report):
         print(f"  {label:<9}{plain(text)}".replace("\n", "\n" + " " * 11))
 
 
-def _facts(report: RunReport) -> list[tuple[str, str]]:
+def facts_of(report: RunReport) -> list[tuple[str, str]]:
     failure, rollback = report.failure, report.finalization.rollback
     facts = [("repo", report.repo)]
     if report.task.status == "running":

@@ -1,0 +1,8 @@
+import argparse
+
+from patchtrail.agents.mcp_server import create_server
+
+
+def run(arguments: argparse.Namespace) -> int:
+    create_server(arguments.repo, arguments.test).run("stdio")
+    return 0
