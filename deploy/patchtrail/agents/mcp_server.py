@@ -107,7 +107,8 @@ class Tools:
         await _report_progress(call, command, lambda: bool(command.run_id) and time.monotonic() > deadline)
         if command.output.done():
             return await asyncio.to_thread(describe_run, _report_in(command.output.result()))
-        return f"Run {command.run_id}: running.\nNext: call `follow` with run_id {command.run_id}."
+        latest = "".join(command.lines[-1:])[:200]
+        return f"Run {command.run_id}: running.\n{latest}\nNext: call `follow` with run_id {command.run_id}."
 
 
 async def _report_progress(call: Call, command: Command, enough: Callable[[], bool]) -> None:

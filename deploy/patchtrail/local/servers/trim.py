@@ -6,16 +6,27 @@ from pathlib import Path
 
 UNUSED_FOLDERS = (
     "conda-meta",
+    "etc/conda",
     "include",
     "lib/pgxs",
     "man",
+    "sbin",
     "share/doc",
+    "share/gtk-doc",
+    "share/info",
     "share/locale",
     "share/man",
     "share/terminfo",
 )
-# Static libraries, the compiler's other runtimes, and tools that come with Postgres's libraries.
-UNUSED_FILES = ("lib/*.a", "lib/libgomp*", "lib/libitm*", "lib/libquadmath*", "bin/ecpg", "bin/ldap*", "bin/openssl")
+UNUSED_FILES = (
+    # Static libraries, and the compiler's other runtimes.
+    *("lib/*.a", "lib/libgomp*", "lib/libitm*", "lib/libquadmath*"),
+    # Tools that come with Postgres's libraries, and the libraries that only those tools load.
+    *("bin/ecpg", "bin/ldap*", "bin/openssl", "bin/gen*", "bin/icu*", "bin/k*", "bin/*lz4*", "bin/*zstd*", "bin/x*"),
+    *("lib/libecpg*", "lib/libicutest*", "lib/libicutu*", "lib/libkadm5*", "lib/libform*", "lib/libmenu*"),
+    # Postgres's tools for replicas, benchmarks and physical backups.
+    *("bin/pgbench", "bin/pg_*backup", "bin/pg_createsubscriber", "bin/pg_re[cw]*", "bin/pg_test_*", "bin/pg_wal*"),
+)
 _ELF64_LITTLE_ENDIAN = b"\x7fELF\x02\x01"
 
 
