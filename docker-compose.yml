@@ -179,6 +179,7 @@ services:
   diagnoser: {<<: *model-stage, command: [serve, diagnoser]}
   planner: {<<: *model-stage, command: [serve, planner]}
   coder: {<<: *model-stage, command: [serve, coder]}
+  challenger: {<<: *model-stage, command: [serve, challenger]}
   reviewer: {<<: *model-stage, command: [serve, reviewer]}
   classifier: {<<: *model-stage, command: [serve, classifier]}
 

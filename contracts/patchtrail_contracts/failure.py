@@ -37,6 +37,8 @@ _ACTIVITIES = {
     Stage.SELECT: "choosing the tests",
     Stage.TEST: "running the tests",
     Stage.COMPARE: "comparing the test results",
+    Stage.CHALLENGE: "trying to break the patch",
+    Stage.WEIGH: "weighing the challenger's findings",
     Stage.REVIEW: "reviewing the patch",
     Stage.DESCRIBE: "describing the change",
     Stage.EVALUATE: "checking the gates",

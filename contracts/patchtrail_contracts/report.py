@@ -4,6 +4,7 @@ from datetime import datetime
 
 from patchtrail_contracts.artifacts import IssueAnswer
 from patchtrail_contracts.base import Value
+from patchtrail_contracts.challenge import Finding
 from patchtrail_contracts.events import Described, Evaluated, Published, Usage
 from patchtrail_contracts.failure import Failure, StopReason
 from patchtrail_contracts.lint_results import LintResult
@@ -11,7 +12,12 @@ from patchtrail_contracts.run import Run, RunKind, Status, Verdict
 from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.verdict import CHECK_GATES, FIX_GATES, Gate, GateName, Remark, Rollback
 
-_GATES: dict[RunKind, tuple[GateName, ...]] = {RunKind.FIX: FIX_GATES, RunKind.CHECK: CHECK_GATES, RunKind.INIT: ()}
+_GATES: dict[RunKind, tuple[GateName, ...]] = {
+    RunKind.FIX: FIX_GATES,
+    RunKind.CHECK: CHECK_GATES,
+    RunKind.REVIEW: CHECK_GATES,
+    RunKind.INIT: (),
+}
 
 
 class Task(Value):
@@ -83,6 +89,11 @@ class RunReport(Value):
     #: What the review found, and what came of the project's own lint, format and type checks.
     remarks: tuple[Remark, ...] = ()
     lint: tuple[LintResult, ...] = ()
+    #: What the challenger found that matters, the differences that are asked for or harmless, and what it tried.
+    findings: tuple[Finding, ...] = ()
+    differences: tuple[Finding, ...] = ()
+    #: None if no challenge was finished, and then the lack of findings says nothing.
+    tried: str | None = None
     #: What an answered run ended with.
     answer: IssueAnswer | None = None
     #: Whether the status comment on the forge has yet to catch up.

@@ -5,9 +5,11 @@ from typing import Literal, TypeVar, cast
 
 from patchtrail_contracts.artifacts import Diagnosis, Note
 from patchtrail_contracts.base import Ref, Value
+from patchtrail_contracts.challenge import Challenge
 from patchtrail_contracts.events import (
     Answered,
     Asked,
+    Challenged,
     Classified,
     Diagnosed,
     FilesWritten,
@@ -19,6 +21,7 @@ from patchtrail_contracts.events import (
     Stopped,
     TestsSelected,
     Usage,
+    Weighed,
     WriteRequested,
 )
 from patchtrail_contracts.failure import Failure, FailureClass
@@ -42,6 +45,8 @@ class RunKind(StrEnum):
     FIX = "fix"
     #: Patchtrail judges a patch that someone else wrote.
     CHECK = "check"
+    #: The same, and then a model tries to break the patch.
+    REVIEW = "review"
     #: Patchtrail finds out how a project is set up, built and tested.
     INIT = "init"
 
@@ -120,7 +125,22 @@ class Run(Value):
     def kind(self) -> RunKind:
         if self.started.only_prepares:
             return RunKind.INIT
-        return RunKind.CHECK if self.started.candidate else RunKind.FIX
+        if candidate := self.started.candidate:
+            return RunKind.REVIEW if candidate.is_reviewed else RunKind.CHECK
+        return RunKind.FIX
+
+    @property
+    def is_check(self) -> bool:
+        """Whether it judges someone else's patch, as a check and a review both do."""
+        return self.kind in (RunKind.CHECK, RunKind.REVIEW)
+
+    @property
+    def challenge(self) -> Ref[Challenge] | None:
+        """The challenge that stands, once every finding has had its second opinion."""
+        if weighed := self.find(Weighed):
+            return weighed.challenge
+        challenged = self.find(Challenged)
+        return challenged.challenge if challenged and not challenged.has_findings else None
 
     @property
     def status(self) -> Status:

@@ -60,6 +60,8 @@ class Environment(Value):
         return self.replace(needs_products=False)
 
     variables: NamedVariables | None = None
+    #: A stranger wrote the code, so neither its commands nor its setup get the operator's variables.
+    is_untrusted: bool = False
     #: Set only on a command's way to the sandbox, so that what is remembered of an environment serves other commits.
     origin: Origin = Origin()
 

@@ -45,6 +45,7 @@ class Settings(Value):
     rollback_on_failure: bool = True
     protected: tuple[str, ...] = ()
     use_memory: bool = True
+    challenge: Literal["off", "low", "medium", "high"] = "medium"
     #: The rules that a person has allowed. Like every setting, they never come from the patch.
     #: PATCHTRAIL_ALLOW is taken: it lists what a shared gateway may read.
     allow: Annotated[tuple[str, ...], Variable(name="PATCHTRAIL_ALLOW_RULES")] = ()

@@ -29,6 +29,8 @@ class Stage(StrEnum):
     SELECT = "select", "tester", Needs.SANDBOX
     TEST = "test", "tester", Needs.SANDBOX
     COMPARE = "compare", "tester", Needs.SANDBOX
+    CHALLENGE = "challenge", "challenger", Needs.MODEL
+    WEIGH = "weigh", "challenger", Needs.MODEL
     REVIEW = "review", "reviewer", Needs.MODEL
     DESCRIBE = "describe", "pr-builder"
     EVALUATE = "evaluate", "evaluator"

@@ -9,7 +9,7 @@ scrape_configs:
         port: 8420
         names: [
           ledger-store, sandbox-runner, orchestrator, publisher, tester, analyzer, memory, search, understanding,
-          diagnoser, patcher, planner, coder, reviewer, pr-builder, evaluator, classifier, finalizer,
+          diagnoser, patcher, planner, coder, challenger, reviewer, pr-builder, evaluator, classifier, finalizer,
         ]
     relabel_configs:
       - {source_labels: [__meta_dns_name], target_label: part}

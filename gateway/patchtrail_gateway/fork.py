@@ -34,7 +34,9 @@ async def fork(
     stage = Stage.CODE if stage is Stage.PATCH else stage
     earlier = FORK_POINTS[: FORK_POINTS.index(stage)]
     inherited = {slot: r for slot, r in parent.results.items() if slot[0] in earlier and not r.event.failure}
-    if missing := [one for one in earlier if one not in {slot[0] for slot in inherited}]:
+    # A run may have had no challenge, or nothing to weigh. If the child needs either, its route asks for it.
+    present = {Stage.CHALLENGE, Stage.WEIGH, *(slot[0] for slot in inherited)}
+    if missing := [one for one in earlier if one not in present]:
         raise Refused(f"Run {parent.id} has no result of its {missing[0]} stage to inherit; fork at {missing[0]}.")
 
     note = context.ledger.keep(Note(without_keys(context, hint))) if hint and hint.strip() else None

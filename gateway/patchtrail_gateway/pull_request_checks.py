@@ -1,14 +1,21 @@
-"""Turns a pull request into the patch and the base of a `check`."""
+"""Turns a pull request into the patch and the base of a `check` or a `review`."""
 
+import asyncio
+import re
+from contextlib import suppress
 from dataclasses import replace
 
+from patchtrail_contracts.artifacts import Issue
 from patchtrail_contracts.errors import BadInput
 from patchtrail_forge.addresses import is_url
+from patchtrail_forge.port import Forge, Pull
 from patchtrail_forge.registry import parse_pull_url
 from patchtrail_gateway.context import GatewayContext
 from patchtrail_gateway.forges import fetch
 from patchtrail_gateway.issues import make_issue
 from patchtrail_gateway.start_run import OWN_IDENTITY, RunRequest, Uploaded
+
+_CLOSES = re.compile(r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? +#(\d{1,9})\b", re.IGNORECASE)
 
 
 async def for_pull_request(context: GatewayContext, request: RunRequest, url: str) -> RunRequest:
@@ -20,8 +27,21 @@ async def for_pull_request(context: GatewayContext, request: RunRequest, url: st
     if not patch:
         raise BadInput(f"{pull.url} changes nothing, so there is nothing to check.")
     issue = make_issue(f"Check {pull.url} at {pull.head[:12]}", "")
+    if request.reviews:
+        issue = await _intent(context, request, forge, project, pull) if request.lacks_intent else request.issue
+        request = replace(request, is_untrusted=pull.branch is None)
     request = replace(request, issue=issue, patch=patch, commit=base, directory=".", uploaded=None)
     if is_url(request.repo):
         return replace(request, repo=project)
     snapshot = await fetch.clone(context, project, request.forge, commit=base)
     return replace(request, uploaded=Uploaded(snapshot, OWN_IDENTITY))
+
+
+async def _intent(context: GatewayContext, request: RunRequest, forge: Forge, project: str, pull: Pull) -> Issue:
+    """The pull request's description, and after it the issue that it says it closes."""
+    described = await asyncio.to_thread(make_issue, f"Review {pull.url}", pull.body)
+    if closes := _CLOSES.search(described.body):
+        with suppress(BadInput):  # The number may be mistyped, and the description still says what is meant.
+            issue = await fetch.fetch_issue(context, forge.issue_url(project, int(closes[1])), request.forge)
+            return issue.replace(title=described.title, body=f"{described.body}\n\n## {issue.text}")
+    return described

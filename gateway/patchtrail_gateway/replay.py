@@ -85,7 +85,7 @@ async def _start_check(context: GatewayContext, run: Run, rerun: Rerun) -> str:
         delivery=Delivery("none"),
         author=run.started.author,
         model=None,
-        candidate=run.started.candidate or Candidate(patch, frozen),
+        candidate=(run.started.candidate or Candidate(patch, frozen)).replace(is_reviewed=False),
     )
     run_id = new_run_id(None)
     await context.ledger.append(run_id, [Entry(check, "started", ORCHESTRATOR)], producer=PRODUCER, trace=new_trace())

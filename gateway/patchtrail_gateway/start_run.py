@@ -60,6 +60,12 @@ class RunRequest:
     #: For `check`: the patch, and the run whose tests it must pass.
     patch: bytes | None = None
     against: str | None = None
+    #: For `review`: a model also tries to break the patch, and `issue` says what the patch is for.
+    reviews: bool = False
+    #: Whether `issue` only names the patch, so that a pull request's description may take its place.
+    lacks_intent: bool = True
+    #: A stranger wrote the patch, so its commands get no variable of the caller's or the operator's.
+    is_untrusted: bool = False
     #: The folder that the patch's names start from, if the caller says.
     directory: str | None = None
     #: The caller's own forge account, and where a checkout's pull request goes.
@@ -81,7 +87,7 @@ async def start(context: GatewayContext, request: RunRequest, idempotency_key: s
     """The id of the new run, or of the run that the same key started before."""
     run_id = new_run_id(idempotency_key)
     asked = (request.repo, request.issue, request.mode, request.overrides, request.patch, request.against)
-    optional = filter(None, (request.commit, request.directory))
+    optional = filter(None, (request.commit, request.directory, request.reviews))
     fingerprint = digest(msgspec.json.encode((*asked, *optional), order="sorted"))
     history = await context.ledger.history(run_id) if idempotency_key else []
     if not history:
@@ -103,7 +109,7 @@ async def _started_event(context: GatewayContext, request: RunRequest) -> RunSta
     if request.model:
         context.require_local("choose the model")
     model = request.model or context.model
-    needs_model = request.patch is None and not request.only_prepares
+    needs_model = request.reviews or (request.patch is None and not request.only_prepares)
     if model is None and needs_model:
         raise BadInput("No model is set; start the gateway with PATCHTRAIL_MODEL and its provider's key.")
     if context.sandbox:
@@ -121,7 +127,8 @@ async def _started_event(context: GatewayContext, request: RunRequest) -> RunSta
             repo if uses_host_dependencies else None,
             request.search_path if context.local else None,
             chosen.setup,
-            variables=_named_variables(context, request.variables),
+            variables=None if request.is_untrusted else _named_variables(context, request.variables),
+            is_untrusted=request.is_untrusted,
         ),
         delivery=await _delivery(context, request, source.snapshot),
         author=source.author,
@@ -192,4 +199,5 @@ async def _candidate(context: GatewayContext, request: RunRequest, tree: str) ->
         patch = await context.trees.plain_patch(tree, patch, folder)
     except PatchConflict as error:
         conflict = str(error)
-    return Candidate(context.ledger.keep_bytes(patch), diagnosed.diagnosis if diagnosed else None, conflict)
+    frozen = diagnosed.diagnosis if diagnosed else None
+    return Candidate(context.ledger.keep_bytes(patch), frozen, conflict, request.reviews)

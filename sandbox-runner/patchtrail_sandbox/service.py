@@ -23,6 +23,7 @@ class _Service:
     def __init__(self, trees: Trees, cache: Path, bwrap: Path | None, policy: Policy | None) -> None:
         self._trees, self._cache, self._bwrap, self._policy = trees, cache, bwrap, policy
         self._runner: Runner | None = None
+        self._untrusted: Runner | None = None
         self._in_force = Policy()
         self._choosing = asyncio.Lock()
 
@@ -32,13 +33,18 @@ class _Service:
     async def Run(self, request: pb.RunRequest, context: object) -> pb.RunReply:
         runner = await self._ready()
         command = msgspec.msgpack.decode(request.command, type=Command)
+        policy = self._in_force
+        if command.environment.is_untrusted and (policy.variables or policy.setup_variables):
+            # It has a cache of its own, because a setup may leave its variables in what it builds.
+            policy, cache = policy.replace(variables=(), setup_variables=()), self._cache / "untrusted"
+            runner = self._untrusted = self._untrusted or Runner(runner.backend, policy, self._trees, cache)
         with holding():
-            outcome = await run_with_variables(runner, self._trees, self._in_force, command)
+            outcome = await run_with_variables(runner, self._trees, policy, command)
         return pb.RunReply(outcome=msgspec.msgpack.encode(outcome))
 
     async def aclose(self) -> None:
-        if self._runner:
-            await self._runner.aclose()
+        for runner in filter(None, (self._runner, self._untrusted)):
+            await runner.aclose()
 
     async def _ready(self) -> Runner:
         """A failure is not remembered, so a sandbox that has been mended needs no restart."""

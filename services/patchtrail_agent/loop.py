@@ -34,6 +34,8 @@ class Goal(NamedTuple, Generic[Submission, Accepted]):
     #: If given, submitted fields gather here, so that a retry need not repeat them.
     kept: dict[str, Any] | None = None
     tools: Sequence[ToolSchema] = tuple(SCHEMAS)
+    #: The most replies, if the stage has fewer than the usual number.
+    turns: int | None = None
 
 
 async def run_model_loop(job: Job, prompt: StagePrompt, toolbox: Toolbox, *goals: Goal[Any, Accepted]) -> Accepted:
@@ -42,7 +44,8 @@ async def run_model_loop(job: Job, prompt: StagePrompt, toolbox: Toolbox, *goals
     toolbox.briefing = "\n".join([*prompt.known, prompt.own])
     wasted = rejections = 0
     earlier: list[tuple[str, str]] = []
-    last_turn = MAX_TURNS + job.inherited_calls
+    turns = goals[0].turns or MAX_TURNS
+    last_turn = turns + job.inherited_calls
     while conversation.turn < last_turn:
         if last_turn - conversation.turn == WARNING_TURNS:
             conversation.add_note(
@@ -83,5 +86,5 @@ async def run_model_loop(job: Job, prompt: StagePrompt, toolbox: Toolbox, *goals
         if wasted >= MAX_WASTED or rejections >= MAX_REJECTIONS:
             reason = f"The model gave no usable result for the {job.request.stage} stage: {problem}"
             raise StageFailure(reason, FailureClass.IMPLEMENTATION, stop_reason="error")
-    reason = f"The model did not finish the {job.request.stage} stage in {MAX_TURNS} calls."
+    reason = f"The model did not finish the {job.request.stage} stage in {turns} calls."
     raise StageFailure(reason, FailureClass.REPEATED, stop_reason="max_iterations")

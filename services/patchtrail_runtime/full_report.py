@@ -4,7 +4,7 @@ import msgspec
 
 from patchtrail_contracts.events import Diagnosed, Planned, Reviewed, TestsCompared
 from patchtrail_contracts.report import RunReport, TestLists, report
-from patchtrail_contracts.run import Run, RunKind
+from patchtrail_contracts.run import Run
 from patchtrail_ledger.client import History, Ledger
 
 
@@ -17,10 +17,13 @@ async def full_report(ledger: Ledger, run: Run, history: History | None = None) 
         summary = summary.replace(tests=tests)
         runs = (await ledger.load(compared.report)).runs.values()
         summary = summary.replace(lint=tuple(each.lint for each in runs if each.lint))
-    elif run.kind is RunKind.CHECK and run.ended:
+    elif run.is_check and run.ended:
         summary = summary.replace(tests=TestLists())
     if reviewed := run.find(Reviewed):
         summary = summary.replace(remarks=(await ledger.load(reviewed.review)).remarks)
+    if run.challenge:
+        found = await ledger.load(run.challenge)
+        summary = summary.replace(findings=found.serious, differences=found.differences, tried=found.tried)
     if run.status == "answered":
         summary = summary.replace(answer=(await ledger.load(run.result(Diagnosed).diagnosis)).answer)
     if summary.task.question and run.asked and run.asked.approval:

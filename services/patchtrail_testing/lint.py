@@ -10,7 +10,6 @@ from patchtrail_code.languages import language_of
 from patchtrail_contracts.failure import Failure, FailureClass
 from patchtrail_contracts.lint_results import Complaint, LintResult
 from patchtrail_contracts.rule_names import allow_hint
-from patchtrail_contracts.run import RunKind
 from patchtrail_contracts.sandbox import Environment, Outcome
 from patchtrail_contracts.test_results import TestRun
 from patchtrail_contracts.workspace import FileVersion, Workspace
@@ -75,7 +74,7 @@ async def lint_failure(job: Job, runs: Mapping[str, TestRun]) -> Failure | None:
         return None
     results = _with_complaints(runs)
     names, first = ", ".join(each.name for each in results)[:200], str(results[0].new[0])[:200].rstrip(".")
-    hint = f" {allow_hint('lint')}" if job.run.kind is RunKind.CHECK else ""
+    hint = f" {allow_hint('lint')}" if job.run.is_check else ""
     reason = f"The project's own checks ({names}) have new complaints, such as {first}.{hint}"
     return job.failure(reason, FailureClass.IMPLEMENTATION, detail=said)
 

@@ -2,6 +2,7 @@
 
 from patchtrail_contracts.artifacts import Analysis, Diagnosis, Draft, Hints, IssueKind, Note, Plan, Risk
 from patchtrail_contracts.base import Blob, Event, Ref, Value
+from patchtrail_contracts.challenge import Challenge
 from patchtrail_contracts.failure import Failure, FailureClass, StopReason
 from patchtrail_contracts.search_results import Findings, Understanding
 from patchtrail_contracts.test_results import Selection, ShardRuns, TestReport, TestSetup
@@ -117,6 +118,17 @@ class ShardTested(Result):
 
 class TestsCompared(Result):
     report: Ref[TestReport]
+
+
+class Challenged(Result):
+    challenge: Ref[Challenge]
+    has_findings: bool = False
+
+
+class Weighed(Result):
+    """The challenge again, with a second opinion on each finding."""
+
+    challenge: Ref[Challenge]
 
 
 class Reviewed(Result):

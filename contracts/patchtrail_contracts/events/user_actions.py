@@ -1,5 +1,7 @@
 """What people do to a run, and what a forge says became of it."""
 
+from typing import Any
+
 from patchtrail_contracts.artifacts import Diagnosis, Issue, Note
 from patchtrail_contracts.base import Blob, Event, Ref, Value
 from patchtrail_contracts.events.steps import Usage
@@ -26,9 +28,13 @@ class Candidate(Value):
     against: Ref[Diagnosis] | None = None
     #: Git's reason, if the patch does not apply. Otherwise `patch` is as git writes it, however it was submitted.
     conflict: str | None = None
+    #: Whether a model also tries to break it, for `review`.
+    is_reviewed: bool = False
 
 
 class RunStarted(Event):
+    VERSION = 2
+
     repo: str
     snapshot: Snapshot
     issue: Ref[Issue]
@@ -45,6 +51,11 @@ class RunStarted(Event):
     retry_of: str | None = None
     #: Whether the run only finds and tries the project's commands, for `init`.
     only_prepares: bool = False
+
+    @classmethod
+    def upcast(cls, version: int, fields: dict[str, Any]) -> dict[str, Any]:
+        """A run from before the challenger keeps the route that it began on."""
+        return fields | {"settings": fields["settings"] | {"challenge": "off"}}
 
 
 class Retried(Event):

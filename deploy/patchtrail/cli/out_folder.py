@@ -6,7 +6,7 @@ from pathlib import Path
 
 from patchtrail_contracts.errors import BadInput
 
-_DELIVERED = ("patch.diff", "pr.md", "answer.md")
+_DELIVERED = ("patch.diff", "pr.md", "answer.md", "review.md", "tests.diff")
 
 
 def prepare_out(arguments: argparse.Namespace) -> None:
@@ -22,6 +22,8 @@ def write_files(folder: Path, files: dict[str, bytes]) -> None:
     try:
         for name in _DELIVERED:  # An earlier run's patch must not pass for this one's.
             (folder / name).unlink(missing_ok=True)
+        for stale in folder.glob("tests/finding-[0-9][.-]*"):
+            stale.unlink()
         (folder / "tests").mkdir(parents=True, exist_ok=True)
         for name, content in files.items():
             (folder / ("tests" if name.startswith("tests/") else "") / Path(name).name).write_bytes(content)

@@ -90,13 +90,21 @@ def build_parser() -> argparse.ArgumentParser:
     check = command(
         "check", "judge anyone's patch by tests and rules, with no model", "--repo", "--test", "--allow", "--env"
     )
-    check.add_argument(
-        "patch", metavar="PATCH", nargs="?", help="a diff, - for standard input, or a pull request's URL"
-    )
-    check.add_argument("--base", metavar="REF", help="judge HEAD, or apply PATCH, from the merge base with REF")
-    check.add_argument("--uncommitted", action="store_true", help="judge the working tree, untracked files included")
-    check.add_argument("--directory", metavar="DIR", help="the folder that the names in PATCH start from")
-    check.add_argument("--against", metavar="RUN", help="also require the frozen tests of this run")
+    summary = "check anyone's patch, and then have a model try to break it"
+    review = command("review", summary, "--repo", "--test", "--allow", "--env")
+    for judge in (check, review):
+        judge.add_argument(
+            "patch", metavar="PATCH", nargs="?", help="a diff, - for standard input, or a pull request's URL"
+        )
+        judge.add_argument("--base", metavar="REF", help="judge HEAD, or apply PATCH, from the merge base with REF")
+        judge.add_argument(
+            "--uncommitted", action="store_true", help="judge the working tree, untracked files included"
+        )
+        judge.add_argument("--directory", metavar="DIR", help="the folder that the names in PATCH start from")
+        judge.add_argument("--against", metavar="RUN", help="also require the frozen tests of this run")
+    review.add_argument("--issue", metavar="ISSUE", help="what the change is for (default: its own description)")
+    review.add_argument("--budget", metavar="USD", type=dollars, help="make no model call past this (default: 10)")
+    review.add_argument("--out", metavar="DIR", help="write review.md, the findings' tests and evaluation.json there")
 
     command("mcp", "serve locate, check, review and fix to a coding agent, on standard input", "--repo", "--test")
     stop_hook = command("stop-hook", "check the working tree when a coding agent stops, as its hook", "--test")

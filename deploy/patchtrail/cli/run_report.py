@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TextIO
 from urllib.parse import quote
 
+from patchtrail.cli.findings import finding_facts
 from patchtrail.cli.gateway_client import Gateway
 from patchtrail.cli.json_output import print_json
 from patchtrail.cli.out_folder import write_files
@@ -72,6 +73,7 @@ def facts_of(report: RunReport) -> list[tuple[str, str]]:
         place = f"{remark.path}: " if remark.path else ""
         hint = f" {allow_hint(remark.source)}" if remark.blocking and remark.source != "model" else ""
         facts.append(("rule", f"{flag_name(remark.source)}: {place}{remark.message}{hint}"))
+    facts += finding_facts(report)
     if report.allowed:
         facts.append(("allowed", ", ".join(report.allowed)))
     # A run that delivers nothing, such as a check, never touched the files.

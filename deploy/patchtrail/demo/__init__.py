@@ -3,6 +3,7 @@
 import shutil
 import tomllib
 from pathlib import Path
+from typing import Any
 
 from patchtrail.demo.scripted import Script
 from patchtrail_workspace.git import NO_CONFIG, git
@@ -11,7 +12,17 @@ ISSUE = Path(__file__).with_name("issue.md")
 
 
 def recorded_replies() -> Script:
-    return tomllib.loads(Path(__file__).with_name("replies.toml").read_text(encoding="utf-8"))
+    """A run whose first patch holds."""
+    return _script("replies.toml")
+
+
+def two_rounds() -> Script:
+    """The run that `patchtrail demo` shows, in which the challenger breaks the first patch."""
+    return {**recorded_replies(), **_script("two_rounds.toml")}
+
+
+def _script(name: str) -> dict[str, Any]:
+    return tomllib.loads(Path(__file__).with_name(name).read_text(encoding="utf-8"))
 
 
 def create_repository(folder: Path) -> Path:

@@ -20,7 +20,7 @@ PUBLIC = re.compile(r"/|/healthz|/static/.*|(/v1)?/webhooks(/.*)?")
 #: The largest body by path; the first match wins.
 SIZES = {
     re.compile(r"/v1/(snapshots/.*|bundles.*|runs/\w+/errands/\d+)"): 512 * MIB,
-    re.compile(r"/v1/checks|(/v1)?/webhooks.*"): 25 * MIB,
+    re.compile(r"/v1/(checks|reviews)|(/v1)?/webhooks.*"): 25 * MIB,
 }
 DEFAULT_SIZE = 4 * MIB
 HEADERS = {

@@ -71,7 +71,7 @@ class Credentials(Body):
     key: Contract[ModelKeys] | None = Field(None, description="Its key, or a credential for each server's address.")
 
 
-class NewIssue(NewRun, Credentials):
+class IssueFields(Body):
     title: str = ""
     body: str = ""
     pictures: dict[str, Digest] = Field(
@@ -81,6 +81,9 @@ class NewIssue(NewRun, Credentials):
         {}, description="Why a picture that `body` names is not sent, for the pull request to say."
     )
     issue_url: str | None = Field(None, description="An issue on a forge, read in place of `title` and `body`.")
+
+
+class NewIssue(IssueFields, NewRun, Credentials):
     mode: Literal["branch", "in_place", "pull_request", "none"] = "branch"
     commit: str | None = Field(None, pattern=REVISION, max_length=255, description="Where to start, if not at HEAD.")
     remote: str | None = Field(None, description="Where the pull request goes, if `repo` is a path.")
@@ -101,10 +104,14 @@ class NewCheck(NewRun):
     against: str | None = None
 
 
+class NewReview(IssueFields, Credentials, NewCheck):
+    """The issue says what the patch is for. Without one, a pull request's description does."""
+
+
 @router.post("/issues", status_code=202, response_model=Contract[Started])
 async def post_issue(context: Context, new: NewIssue, idempotency_key: IdempotencyKey = None) -> Response:
     """Start a run that fixes an issue."""
-    issue = await fetch_issue(context, new.issue_url, new.forge) if new.issue_url else await _issue_in(context, new)
+    issue = await _issue_in(context, new, new.forge)
     run_request = new.run_request(
         issue, mode=new.mode, model=new.model, key=new.key, forge=new.forge, remote=new.remote, commit=new.commit
     )
@@ -126,12 +133,18 @@ async def post_picture(context: Context, request: Request) -> Response:
 @router.post("/checks", status_code=202, response_model=Contract[Started])
 async def post_check(context: Context, new: NewCheck, idempotency_key: IdempotencyKey = None) -> Response:
     """Start a run that judges someone's patch, with no model."""
-    if (new.patch is None) == (new.pull_url is None):
-        raise BadInput("A check needs either `patch` or `pull_url`; give one of them.")
-    chosen = {"patch": new.patch, "commit": new.commit, "directory": new.directory, "forge": new.forge}
-    run_request = new.run_request(make_issue(f"Check {new.name}", ""), mode="none", against=new.against, **chosen)
-    if new.pull_url:
-        run_request = await for_pull_request(context, run_request, new.pull_url)
+    run_request = await _for_patch(context, new, make_issue(f"Check {new.name}", ""))
+    return await _accepted(context, run_request, idempotency_key)
+
+
+@router.post("/reviews", status_code=202, response_model=Contract[Started])
+async def post_review(context: Context, new: NewReview, idempotency_key: IdempotencyKey = None) -> Response:
+    """Start a run that checks someone's patch, and then has a model try to break it."""
+    has_intent = bool(new.issue_url or new.title.strip() or new.body.strip())
+    issue = await _issue_in(context, new, new.forge) if has_intent else make_issue(f"Review {new.name}", "")
+    run_request = await _for_patch(
+        context, new, issue, reviews=True, lacks_intent=not has_intent, model=new.model, key=new.key
+    )
     return await _accepted(context, run_request, idempotency_key)
 
 
@@ -179,7 +192,17 @@ async def put_forge(context: Context, given: ForgeChoice) -> None:
     forges_of(context).set_operator(given.forge)
 
 
-async def _issue_in(context: GatewayContext, new: NewIssue) -> Issue:
+async def _for_patch(context: GatewayContext, new: NewCheck, issue: Issue, **rest: Any) -> RunRequest:
+    if (new.patch is None) == (new.pull_url is None):
+        raise BadInput("A check needs either `patch` or `pull_url`; give one of them.")
+    chosen = {"patch": new.patch, "commit": new.commit, "directory": new.directory, "forge": new.forge}
+    run_request = new.run_request(issue, mode="none", against=new.against, **chosen, **rest)
+    return await for_pull_request(context, run_request, new.pull_url) if new.pull_url else run_request
+
+
+async def _issue_in(context: GatewayContext, new: IssueFields, forge: Account | None) -> Issue:
+    if new.issue_url:
+        return await fetch_issue(context, new.issue_url, forge)
     pictures = Pictures(unread=dict(new.unread_pictures))
     for name, stored in new.pictures.items():
         if not (found := await context.ledger.find_all([Blob(stored)])):

@@ -36,6 +36,11 @@ class Checkout:
         except GitError as error:
             raise BadInput(f"Git cannot read {self.root}: {error}") from None
 
+    def messages_since(self, commit: str) -> str:
+        """Those of the newest commits from there to HEAD, oldest first."""
+        options = ("-50", "--reverse", "--no-merges", "--no-commit-header", "--format=%B")
+        return self._repository.git("rev-list", *options, f"{commit}..HEAD")
+
     def pack(self, tree: str, basis: str | None) -> tuple[bytes, str | None]:
         """The objects of `tree`, less those of `basis` if this repository has it, and the basis that was used."""
         return snapshot.pack(self._repository, tree, basis)

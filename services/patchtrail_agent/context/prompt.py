@@ -57,8 +57,7 @@ async def build_prompt(job: Job, *own: str, to_edit: Sequence[str] = ()) -> Stag
     """All that the run knows so far, then the files `to_edit`, the stage's `own` sections and its instruction."""
     run, reader = job.run, Reader(job.trees, job.run.workspace.base)
     handout = Handout(reader)
-    issue = await job.ledger.load(run.started.issue)
-    known = [f"<issue>\n{shortened(issue.text, LONGEST_ISSUE)}\n</issue>"]
+    known = [await _issue(job)]
     tail: list[str] = []
 
     async def new_guides(paths: Iterable[str] = ()) -> str:
@@ -90,6 +89,15 @@ async def build_prompt(job: Job, *own: str, to_edit: Sequence[str] = ()) -> Stag
     tail.append(await new_guides([*to_edit, *run.workspace.paths]))
     tail.append(section("Your stage", read_prompt(f"patchtrail_services.{job.request.stage.service}")))
     return StagePrompt(await _prefix(job, reader), tuple(filter(None, known)), "\n\n".join(filter(None, tail)))
+
+
+async def fresh_prompt(job: Job, instruction: str, *own: str) -> StagePrompt:
+    """Only the issue and what people have said, so that no earlier stage's reading of them steers this one."""
+    run, reader = job.run, Reader(job.trees, job.run.workspace.base)
+    said = section("The user says", *[(await job.ledger.load(note)).text for note in run.guidance])
+    stage = section("Your stage", read_prompt(f"patchtrail_services.{job.request.stage.service}", instruction))
+    tail = [said, *own, *await guides_for(reader, run.workspace.paths), stage]
+    return StagePrompt(await _prefix(job, reader), (await _issue(job),), "\n\n".join(filter(None, tail)))
 
 
 async def diff_text(job: Job, old: Workspace, new: Workspace, context: int = 3) -> str:
@@ -125,6 +133,11 @@ async def _prefix(job: Job, reader: Reader) -> str:
     ]
     rules = read_prompt("patchtrail_agent.context", "rules.md")
     return f"{rules}\n\n{section('Project', *facts, *await root_guides(reader))}"
+
+
+async def _issue(job: Job) -> str:
+    issue = await job.ledger.load(job.run.started.issue)
+    return f"<issue>\n{shortened(issue.text, LONGEST_ISSUE)}\n</issue>"
 
 
 def _analysis(analysis: Analysis) -> str:

@@ -35,6 +35,13 @@ class Run(Value):
     timeout_s: float = 0
 
 
+class Compare(Value):
+    """Runs a bash command on the base and on the patch, and shows only the lines of output that differ."""
+
+    command: Text
+    timeout_s: float = 0
+
+
 class Test(Value):
     """Runs tests with the project's command, and shows why each failure fails."""
 
@@ -81,6 +88,7 @@ class GiveUp(Value):
 TOOLS: dict[str, type[Value]] = {
     "read": Read,
     "run": Run,
+    "compare": Compare,
     "test": Test,
     "edit": Edit,
     "move": Move,
@@ -94,6 +102,8 @@ SUBMISSIONS: dict[type[Value], str] = {
     submissions.SubmitAnswer: "submit_answer",
     submissions.SubmitPlan: "submit_plan",
     submissions.SubmitPatch: "submit_patch",
+    submissions.SubmitFindings: "submit_findings",
+    submissions.SubmitRulings: "submit_rulings",
     submissions.SubmitReview: "submit_review",
     submissions.SubmitCause: "submit_cause",
     submissions.SubmitCommands: "submit_commands",
@@ -127,3 +137,9 @@ _ALL = [
 SCHEMAS = [schema for schema in _ALL if schema.name != "submit_commands"]
 #: Working out a project's commands is rare and has a prompt of its own, so no other call pays for its tool.
 SETUP_SCHEMAS = [schema for schema in _ALL if schema.name in ("read", "run", "give_up", "submit_commands")]
+#: A review has only the challenger's two stages, which edit nothing.
+REVIEW_SCHEMAS = [
+    schema
+    for schema in _ALL
+    if schema.name in ("read", "run", "compare", "give_up", "submit_findings", "submit_rulings")
+]

@@ -96,6 +96,40 @@ class SubmitPatch(Value):
     notes: Notes = ()
 
 
+class SubmittedFinding(Value):
+    summary: Annotated[Text, doc("One sentence for a maintainer: which input, and what goes wrong.")]
+    at: Annotated[Text, doc("The line at fault, as path:line in the patched file.")]
+    command: Annotated[Text, doc("A short command that prints the result for that input. A reader sees both outputs.")]
+    test: Annotated[
+        str,
+        doc(
+            "A test in the project's style, which asserts the right result and so fails on the patch. Only if the "
+            "runner cannot show the fault, leave it out, and make the command exit with an error on the patch."
+        ),
+    ] = ""
+    test_path: Annotated[str, doc("A test file to add it to, or a new one of which it is the whole text.")] = ""
+    test_follows: Annotated[str, doc("The name or title of the test to put it after, if not at the file's end.")] = ""
+    quote: Annotated[str, doc("If the base fails the test too: the issue's exact words that ask for it.")] = ""
+
+
+class SubmitFindings(Value):
+    """Ends the challenge stage."""
+
+    tried: Annotated[Text, doc("What you ran, in two or three sentences for a maintainer. Put code in backticks.")]
+    findings: tuple[SubmittedFinding, ...] = ()
+
+
+class SubmittedRuling(Value):
+    reason: Annotated[Text, doc("One sentence.")]
+    ruling: Literal["matters", "intended", "harmless", "unsound"]
+
+
+class SubmitRulings(Value):
+    """Ends the weigh stage."""
+
+    rulings: Annotated[tuple[SubmittedRuling, ...], doc("One for each finding, in their order.")]
+
+
 class SubmitReview(Value):
     """Ends the review stage."""
 

@@ -1,5 +1,6 @@
 """What each tool does. Every tool sees the run's workspace plus the stage's drafts."""
 
+import asyncio
 from collections.abc import Iterable
 
 from patchtrail_agent.context.guides import guides_for
@@ -9,6 +10,7 @@ from patchtrail_agent.editing.scope import Scope, is_test_file
 from patchtrail_agent.tools import read_tool, test_tool
 from patchtrail_agent.tools import schemas as tool
 from patchtrail_agent.tools.command_edits import CommandEdits
+from patchtrail_agent.tools.differences import differences
 from patchtrail_agent.tools.insertion import insertion_point
 from patchtrail_agent.tools.rejected import Rejected
 from patchtrail_agent.tools.shell import Shell
@@ -59,12 +61,14 @@ class Toolbox:
         return "\n\n".join([output, *await self._new_guides(touched)])
 
     async def _use(self, call: Value, step: str) -> str:
-        self.has_news |= isinstance(call, tool.Read | tool.Run | tool.Relock)
+        self.has_news |= isinstance(call, tool.Read | tool.Run | tool.Compare | tool.Relock)
         match call:
             case tool.Read():
                 return await self._read(call, step)
             case tool.Run():
                 return await self._run(call, step)
+            case tool.Compare():
+                return await self._compare(call, step)
             case tool.Test():
                 return await self._test(call, step)
             case tool.Relock():
@@ -105,6 +109,12 @@ class Toolbox:
             heading = f"On the {side}: " if call.on == "both" else ""
             parts += [heading + self.shell.describe(outcome), told]
         return "\n\n".join(filter(None, parts))
+
+    async def _compare(self, call: tool.Compare, step: str) -> str:
+        patched = self.drafts.workspace
+        before = await self.shell.run(f"{step}/base", call.command, patched.base, call.timeout_s)
+        after = await self.shell.run(step, call.command, patched, call.timeout_s)
+        return self.shell.first_page(await asyncio.to_thread(differences, before, after))
 
     async def _take_writes(self, call: tool.Run, outcome: Outcome) -> str:
         files = {

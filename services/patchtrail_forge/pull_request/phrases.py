@@ -57,6 +57,27 @@ class Phrases(NamedTuple):
     facts: str = "Found along the way"
     reached_by: str = "These tests run the changed code, and pass before and after: {tests}"
     not_tried: str = "There was no time to undo {count:hunk} and see whether a new test notices."
+    # The challenge.
+    regression_at: str = "**Regression** at {place}."
+    gap_at: str = "**Gap** at {place}."
+    asked_for: str = "The issue says: {quote}"
+    input: str = "Input:"
+    before: str = "Before:"
+    now: str = "Now:"
+    test_heading: str = "A test to copy"
+    test_to_copy: str = "In {path}:"
+    nothing_found: str = "The challenger found nothing that matters. {tried}"
+    what_else_changes: str = "What else changes"
+    known_gaps: str = "Known gaps"
+    challenged: str = "A model with fresh context tried to break this patch. {tried}"
+    mended: str = "It broke an earlier patch, and this one passes its test: {summary}"
+    challenge_off: str = "The challenger was off, so nothing tried to break this patch."
+    challenge_unfinished: str = "The challenger did not finish its attempt to break this patch."
+    challenge_spent: str = "The challenger's rounds were used up, so this last patch met only its earlier findings."
+    challenge_gate: str = (
+        "The challenge leaves no regression that matters: {mended:finding} mended, {differences:other difference}, "
+        "{gaps:known gap}."
+    )
     # Why each gate passed.
     no_fault: str = "The change is not meant to alter behaviour, so there is no fault to reproduce."
     root_gate: str = "A check confirmed the cause, and {tests:test} reproduced it on the base."

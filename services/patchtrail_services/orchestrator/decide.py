@@ -104,8 +104,9 @@ def _recover(run: Run, stage: Stage, result: e.Result) -> Decision:
     failure = result.failure or Failure(ORCHESTRATOR, "")
     if run.kind is not RunKind.FIX:
         # Nobody can mend someone else's patch: the gates say what held, and the run ends.
-        if Stage.EVALUATE in stages_of(run) and (Stage.EVALUATE, None) not in run.results:
-            return _request(run, Stage.EVALUATE)
+        for phase in route_of(run):
+            if phase.despite_refusal and phase.nodes(run) and (next_stage := _next_stage(run, phase, None)):
+                return _request(run, next_stage)
         return [advice.refused(e.Stopped("error", _with_class(failure, FailureClass.IMPLEMENTATION)))]
     classified = run.find(e.Classified)
     if not classified:

@@ -31,11 +31,26 @@ def per_shard(run: Run) -> Nodes:
     return dict.fromkeys(shards[:1] if is_refused else shards, ())
 
 
+def if_tests_ran(run: Run) -> Nodes:
+    """A review goes on after a refusal, unless the patch did not apply or its tests cannot run here."""
+    compared = run.find(e.TestsCompared)
+    return (
+        once(run) if compared and not (compared.failure and compared.failure.kind is FailureClass.ENVIRONMENT) else {}
+    )
+
+
+def if_findings(run: Run) -> Nodes:
+    challenged = run.find(e.Challenged)
+    return once(run) if challenged and challenged.has_findings else {}
+
+
 class Phase(NamedTuple):
     """Stages in order, each with the event that it must give. A phase starts when the one before is finished."""
 
     result_types: dict[Stage, type[e.Result]]
     nodes: Callable[[Run], Nodes] = once
+    #: Whether it still runs when someone else's patch has been refused.
+    despite_refusal: bool = False
 
 
 FIX = (
@@ -65,12 +80,19 @@ CHECK = (
     Phase({Stage.TEST: e.ShardTested}, per_shard),
     Phase({Stage.COMPARE: e.TestsCompared}),
     Phase({Stage.REVIEW: e.Reviewed}),
-    Phase({Stage.EVALUATE: e.Evaluated}),
+    Phase({Stage.EVALUATE: e.Evaluated}, despite_refusal=True),
+)
+
+REVIEW = (
+    *CHECK[:-1],
+    Phase({Stage.CHALLENGE: e.Challenged}, if_tests_ran, despite_refusal=True),
+    Phase({Stage.WEIGH: e.Weighed}, if_findings, despite_refusal=True),
+    CHECK[-1],
 )
 
 INIT = (Phase({Stage.PREPARE: e.Prepared}),)
 
-ROUTES = {RunKind.FIX: FIX, RunKind.CHECK: CHECK, RunKind.INIT: INIT}
+ROUTES = {RunKind.FIX: FIX, RunKind.CHECK: CHECK, RunKind.REVIEW: REVIEW, RunKind.INIT: INIT}
 
 OFF_ROUTE: dict[Stage, type[e.Result]] = {
     Stage.CLASSIFY: e.Classified,

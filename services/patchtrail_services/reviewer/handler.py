@@ -6,7 +6,6 @@ from dataclasses import replace
 from patchtrail_contracts.events import Reviewed
 from patchtrail_contracts.failure import FailureClass
 from patchtrail_contracts.rule_names import allow_hint, flag_name
-from patchtrail_contracts.run import RunKind
 from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.verdict import Remark, Review
 from patchtrail_runtime.job import Handler, Job
@@ -25,7 +24,7 @@ async def review(job: Job) -> Reviewed:
     if blocking := [finding for finding, remark in zip(findings, remarks, strict=True) if remark.blocking]:
         is_open = all(found.severity is Severity.ASK for _, found in blocking)
         return _rejected(job, Review(remarks), blocking[0][0].redo, FailureClass.PERMISSION if is_open else None)
-    if job.run.kind is RunKind.CHECK or not job.run.started.model:
+    if job.run.is_check or not job.run.started.model:
         return Reviewed(job.ledger.keep(Review(remarks)))
     opinion, redo = await ask_model(job, remarks)
     opinion = opinion.replace(reached_by=change.reached_by or ())
@@ -44,7 +43,7 @@ def _objection(job: Job, remark: Remark) -> str:
     if remark.source == "model":
         return text
     # In `fix` a model reads this, and must mend the patch rather than ask for the flag.
-    return f"{text} {allow_hint(remark.source)}" if job.run.kind is RunKind.CHECK else f"{text} ({remark.source})"
+    return f"{text} {allow_hint(remark.source)}" if job.run.is_check else f"{text} ({remark.source})"
 
 
 def _rejected(job: Job, verdict: Review, redo: Stage, kind: FailureClass | None = None) -> Reviewed:

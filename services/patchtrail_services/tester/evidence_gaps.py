@@ -5,7 +5,6 @@ from collections.abc import Collection, Mapping, Sequence
 from patchtrail_code.languages.file_roles import is_prose
 from patchtrail_contracts.failure import Failure, FailureClass
 from patchtrail_contracts.rule_names import allow_hint
-from patchtrail_contracts.run import RunKind
 from patchtrail_contracts.test_results import Findings, TestRun
 from patchtrail_runtime.job import Job
 from patchtrail_services.tester.verdict import is_among
@@ -51,7 +50,7 @@ async def red_tests(job: Job, found: Findings, runs: Mapping[str, TestRun], fixe
     if found.broken and found.broken <= found.removed:
         if fixed & statuses(runs.get(OWN)).keys():
             reasons.append("If its new tests are meant to replace them, a person must decide that.")
-            kind = FailureClass.PERMISSION if job.run.kind is RunKind.CHECK and not found.still_red else None
+            kind = FailureClass.PERMISSION if job.run.is_check and not found.still_red else None
         reasons.append(allow_hint("deleted-tests"))
     refused_on_base = {run.refused for label, run in runs.items() if BASE in label}
     details: list[str] = []
@@ -79,7 +78,7 @@ async def unloadable_tests(job: Job, reached: Collection[str], runs: Mapping[str
         reason = f"The test command stops before its first test, on the base too. {cure}"
         return job.failure(reason, FailureClass.ENVIRONMENT, detail=await describe_run(job, run))
     approving = f"To go on without them, run `patchtrail resume {job.run.id} --approve`."
-    allowing = allow_hint("not-run") if job.run.kind is RunKind.CHECK else approving
+    allowing = allow_hint("not-run") if job.run.is_check else approving
     reason = (
         f"The change reaches test files that cannot load in the sandbox, and so did not run: {listed(reached)}. "
         f"Install or build what they import. {allowing}"

@@ -2,7 +2,6 @@
 
 from patchtrail_code.snapshot_index import code_index
 from patchtrail_contracts.failure import Failure, FailureClass
-from patchtrail_contracts.run import RunKind
 from patchtrail_contracts.test_results import TestSetup
 from patchtrail_runtime.job import Job
 from patchtrail_testing import describe_run, run_tests
@@ -16,7 +15,7 @@ _LOADING_S = 10
 
 
 async def unloadable_suite(job: Job, setup: TestSetup) -> Failure | None:
-    if job.run.kind is RunKind.CHECK or job.run.settings.allows("not-run") or not runner_for(setup).starts_quickly:
+    if job.run.is_check or job.run.settings.allows("not-run") or not runner_for(setup).starts_quickly:
         return None
     files = [file for file in (await code_index(job)).test_files if suite_of(setup, file)]
     if len(files) < 2:

@@ -6,7 +6,6 @@ from functools import partial
 
 from patchtrail_contracts.events import Prepared
 from patchtrail_contracts.failure import FailureClass
-from patchtrail_contracts.run import RunKind
 from patchtrail_contracts.stages import Stage
 from patchtrail_ledger import memory
 from patchtrail_runtime.job import Job, StageFailure
@@ -31,7 +30,7 @@ async def prepare(job: Job) -> Prepared:
         setup = await search.find()
     except StageFailure as failure:
         # A submitted patch may be the cure. If it is not, the verdict is a failure of the environment.
-        if failure.stop_reason or job.run.kind is not RunKind.CHECK or not search.aborted:
+        if failure.stop_reason or not job.run.is_check or not search.aborted:
             raise
         setup = search.aborted
     return Prepared(job.ledger.keep(setup))

@@ -8,7 +8,6 @@ from patchtrail_code.languages import MESSAGES
 from patchtrail_contracts.base import Value, digest
 from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.failure import FailureClass
-from patchtrail_contracts.run import RunKind
 from patchtrail_contracts.sandbox import Command, Environment
 from patchtrail_contracts.test_results import TestRun, TestSetup
 from patchtrail_runtime.job import Job, StageFailure
@@ -79,7 +78,7 @@ async def _try_some(job: Job, name: str, project: Project, setup: TestSetup, run
     if not runner.starts_quickly or (runner.selects and not targets):
         return None
     base = job.run.workspace.base
-    if job.run.kind is RunKind.CHECK and len(targets) > 1:
+    if job.run.is_check and len(targets) > 1:
         # A check runs the whole suite next, so one test that passes, or has passed here before, is enough.
         if first := await recall_part(job, name, setup, _Trial()):
             return first

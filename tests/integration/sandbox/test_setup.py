@@ -10,7 +10,7 @@ import pytest
 
 from patchtrail.local.servers.programs import find_postgres
 from patchtrail_contracts.errors import BadInput
-from patchtrail_contracts.sandbox import WORKSPACE
+from patchtrail_contracts.sandbox import WORKSPACE, Command, Environment
 from patchtrail_sandbox.directory_cache import KEPT, RECENT_S, DirectoryCache
 from patchtrail_sandbox.executor import Executor
 from patchtrail_sandbox.plan import Mount, Plan, View
@@ -78,6 +78,17 @@ async def test_the_variables_of_setup_do_not_come_back(serve, monkeypatch):
         for steps in ({"setup": f"{keep}; cat ~/login; false"}, {"setup": keep, "build": "cat ~/login; false"}):
             with pytest.raises(BadInput, match=r"\n\[redacted\]$"):
                 await box.run("true", **steps)
+
+
+async def test_a_strangers_code_gets_none_of_the_operators_variables(serve, monkeypatch):
+    monkeypatch.setenv("LOGIN", "canary-42")
+    async with serve(variables=("LOGIN",), setup_variables=("LOGIN",)) as box:
+        environment = Environment(setup="echo ${#LOGIN} > ~/length")
+        for is_untrusted, lengths in ((False, "9 9\n"), (True, "0 0\n")):
+            command = Command(
+                box.workspace, environment.replace(is_untrusted=is_untrusted), "echo ${#LOGIN} $(cat ~/length)"
+            )
+            assert (await box.client.run(command)).output == lengths
 
 
 async def test_setup_trusts_the_hosts_certificates_and_leaves_room_for_test_caches(box, project, monkeypatch, tmp_path):

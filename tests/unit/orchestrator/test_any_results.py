@@ -122,6 +122,8 @@ class World:
             Stage.SELECT: e.TestsSelected(REF, tuple(ids)),
             Stage.TEST: e.ShardTested(REF, refuses=self.unlucky()),
             Stage.COMPARE: e.TestsCompared(REF),
+            Stage.CHALLENGE: e.Challenged(REF, has_findings=pick.random() < 0.5),
+            Stage.WEIGH: e.Weighed(REF),
             Stage.REVIEW: e.Reviewed(REF),
             Stage.DESCRIBE: e.Described(REF, REF, "commit", BLOB),
             Stage.EVALUATE: e.Evaluated({g: Gate(not self.unlucky(), "") for g in FIX_GATES if not self.unlucky()}),

@@ -21,11 +21,16 @@ MAX_PATCH = 16 * 2**20
 
 def run(arguments: argparse.Namespace) -> int:
     with github_actions.annotating_bad_input():
-        _require_one_subject(arguments)
-        body = {"against": arguments.against, "test": arguments.test}
-        body["settings"] = chosen_settings(allow=arguments.allow)
-        gateway, subject = _pull_request(arguments) if is_url(arguments.patch or "") else _local_change(arguments)
-        return start_and_follow(gateway, "/checks", body | subject, arguments, github_actions.publish)
+        settings = chosen_settings(allow=arguments.allow)
+        gateway, body = patch_fields(arguments)
+        return start_and_follow(gateway, "/checks", body | {"settings": settings}, arguments, github_actions.publish)
+
+
+def patch_fields(arguments: argparse.Namespace) -> tuple[Gateway, dict[str, Any]]:
+    """The gateway, and the request's fields for the change to judge."""
+    _require_one_subject(arguments)
+    gateway, subject = _pull_request(arguments) if is_url(arguments.patch or "") else _local_change(arguments)
+    return gateway, {"against": arguments.against, "test": arguments.test} | subject
 
 
 def _require_one_subject(arguments: argparse.Namespace) -> None:

@@ -17,7 +17,7 @@ from patchtrail_workspace.checkout import Checkout
 
 
 def run(arguments: argparse.Namespace) -> int:
-    body, project, pictures = _issue(arguments.issue)
+    body, project, pictures = issue_fields(arguments.issue)
     settings = chosen_settings(budget_usd=arguments.budget, allow=arguments.allow)
     mode = "pull_request" if arguments.pr else "in_place" if arguments.in_place else "branch"
     repo = arguments.repo or _default_repo(project)
@@ -30,7 +30,7 @@ def run(arguments: argparse.Namespace) -> int:
         body |= credentials(for_a_forge=arguments.pr or not checkout or "issue_url" in body)
         prepare_out(arguments)
         gateway = open_gateway()
-        body |= _uploaded(gateway, pictures)
+        body |= picture_fields(gateway, pictures)
         if checkout:
             body |= repo_fields(gateway, checkout, in_place=arguments.in_place)
     return start_and_follow(
@@ -38,7 +38,7 @@ def run(arguments: argparse.Namespace) -> int:
     )
 
 
-def _issue(given: str) -> tuple[dict[str, Any], str | None, Pictures]:
+def issue_fields(given: str) -> tuple[dict[str, Any], str | None, Pictures]:
     """The request's fields for the issue, its project if it is on a forge, and the pictures to send with it."""
     if is_url(given):
         # The adapters are slow to import, and an issue in a file needs none.
@@ -50,7 +50,7 @@ def _issue(given: str) -> tuple[dict[str, Any], str | None, Pictures]:
     return {"body": markdown}, None, pictures
 
 
-def _uploaded(gateway: Gateway, pictures: Pictures) -> dict[str, Any]:
+def picture_fields(gateway: Gateway, pictures: Pictures) -> dict[str, Any]:
     """The gateway may be on another host, so it is always sent the pictures and never reads them itself."""
     sent = {name: gateway.send("POST", "/pictures", Blob, it).blob for name, it in pictures.contents.items()}
     return {field: value for field, value in {"pictures": sent, "unread_pictures": pictures.unread}.items() if value}

@@ -1,0 +1,86 @@
+"""Asks a model to break the patch. It sees the issue, the patch and the leads, and nobody's reasoning."""
+
+from patchtrail_agent.context.prompt import diff_text, fresh_prompt, section
+from patchtrail_agent.context.relevant_code import READ_BUDGET, Handout
+from patchtrail_agent.context.workspace_reader import Reader
+from patchtrail_agent.loop import WARNING_TURNS, Goal, run_model_loop
+from patchtrail_agent.messages import StagePrompt, ToolSchema
+from patchtrail_agent.tools.rejected import Rejected
+from patchtrail_agent.tools.schemas import REVIEW_SCHEMAS, SCHEMAS
+from patchtrail_agent.tools.submissions import SubmitFindings, SubmittedFinding
+from patchtrail_agent.tools.toolbox import Toolbox
+from patchtrail_contracts.challenge import Challenge, Finding
+from patchtrail_contracts.events import TestsCompared
+from patchtrail_runtime.job import Job
+from patchtrail_services.challenger import leads
+from patchtrail_services.challenger.confirm import confirmed
+from patchtrail_services.challenger.effort import effort_of
+from patchtrail_services.challenger.finding_tests import refusal, with_tests
+from patchtrail_testing.summary import listed
+
+MOST_FINDINGS = 5
+#: After this many submissions, what does not reproduce is dropped, so that it cannot cost what does.
+SUBMISSIONS = 3
+#: How many lines of a related test file's start and end are shown.
+EXAMPLE_LINES = 20
+
+
+def tools_of(job: Job) -> list[ToolSchema]:
+    return REVIEW_SCHEMAS if job.run.is_check else SCHEMAS
+
+
+async def attack(job: Job, known: Challenge) -> Challenge:
+    """`known`, with what the model tried and the new findings that reproduce."""
+    results: dict[SubmittedFinding, Finding] = {}
+    submissions = 0
+
+    async def accept(submitted: SubmitFindings, step: str) -> Challenge:
+        nonlocal submissions
+        submissions += 1
+        findings, refused = list[Finding](), list[str]()
+        for number, each in enumerate(list(dict.fromkeys(submitted.findings))[:MOST_FINDINGS], 1):
+            try:
+                results[each] = results.get(each) or await confirmed(job, each, f"{step}/{number}")
+                await with_tests(job, [it for it in (*findings, results[each]) if it.test_path])
+                findings.append(results[each])
+            except Rejected as rejected:
+                refused.append(f"Finding {number}: {rejected}{rejected.advice}")
+        if refused and submissions < SUBMISSIONS:
+            advice = ". Mend or drop each, and submit the whole list again.\n\n" + "\n\n".join(refused)
+            raise Rejected("not every finding reproduces", advice)
+        return known.replace(tried=job.redact(submitted.tried), findings=(*known.findings, *findings), is_fresh=True)
+
+    turns = effort_of(job).replies + SUBMISSIONS + WARNING_TURNS
+    goal = Goal(SubmitFindings, accept, {}, tools_of(job), turns)
+    return await run_model_loop(job, await _prompt(job, known), Toolbox(job), goal)
+
+
+async def _prompt(job: Job, known: Challenge) -> StagePrompt:
+    workspace, files = job.run.workspace, await leads.changed_files(job)
+    reader, report = Reader(job.trees, workspace), await job.ledger.load(job.run.result(TestsCompared).report)
+    code = await Handout(reader).lines(await leads.changed_definitions(reader, files), READ_BUDGET)
+    return await fresh_prompt(
+        job,
+        "prompt.md",
+        section("The patch", await diff_text(job, workspace.base, workspace)),
+        section("The changed functions, as the patch leaves them", *code),
+        section(
+            "The project's tests, which you need not run again",
+            f"{len(report.ran)} ran, and {len(report.fixed)} turned green.",
+            f"The patch is already known to break {listed(report.broken, 10)}." if report.broken else "",
+        ),
+        section("Who reaches the changed code, at the base's lines", *await leads.affected_callers(job, files)),
+        section("Changed lines that no test watches", *await leads.unwatched_lines(job, files, report)),
+        section("A test file that you can add to", await _example(job, reader)),
+        section("Found in an earlier patch, and mended since", *(f"- {it.summary}" for it in known.mended)),
+        section("Already known, so do not report it", *(f"- {it.summary}" for it in known.findings)),
+        section("Your budget", f"About {effort_of(job).replies} replies, and up to {MOST_FINDINGS} findings."),
+    )
+
+
+async def _example(job: Job, reader: Reader) -> str:
+    for path in await leads.related_tests(job):
+        if not refusal(job, path):
+            numbers = range(1, len(await reader.lines(path)) + 1)
+            return await reader.excerpt(path, {*numbers[:EXAMPLE_LINES], *numbers[-EXAMPLE_LINES:]})
+    return ""
