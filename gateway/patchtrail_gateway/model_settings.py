@@ -17,6 +17,7 @@ from patchtrail_contracts.variables import Variable, not_set, read_variables
 Variables = Mapping[str, str]
 _PLAIN_URL = re.compile(r"https?://([\w.-]+|\[[0-9a-fA-F:]+\])(:\d{1,5})?(/[^\s?#]*)?")
 _HEADER = re.compile(r"([\w-]+) *: *([ -~]+)", re.ASCII)
+_OPENAI_ACCOUNT = {"OpenAI-Organization": "OPENAI_ORG_ID", "OpenAI-Project": "OPENAI_PROJECT_ID"}
 
 
 class ModelVariables(Value):
@@ -50,11 +51,13 @@ def model_in(variables: Variables, *, with_keys: bool = True) -> ModelChoice | N
 def keys_in(variables: Variables, model: ModelChoice) -> dict[str, Credential]:
     """The credentials for the model's servers, by address. One that is meant for another address is left out."""
     providers = {split_name(name)[0]: model.endpoint(name).server for name in model.names}
-    return {
-        server.url: credential
-        for provider, server in providers.items()
-        if server.url == _url(provider, variables) and (credential := _credential(provider, variables))
-    }
+    keys: dict[str, Credential] = {}
+    for provider, server in providers.items():
+        credential = _credential(provider, variables) if server.url == _url(provider, variables) else None
+        if credential and keys.setdefault(server.url, credential) != credential:
+            sharing = sorted({PROVIDERS[each].url_variable for each, its in providers.items() if its.url == server.url})
+            raise BadInput(f"{' and '.join(sharing)} name one address; set the same key and headers for both.")
+    return keys
 
 
 def no_model(variables: Variables) -> str:
@@ -108,7 +111,11 @@ def _credential(provider: str, variables: Variables) -> Credential:
     for name in names:
         if not re.fullmatch(r"[ -~]*", _value(variables, name)):
             raise BadInput(f"{name} has a wrong value; set it to the key alone, with no stray character.")
-    credential = Credential(_value(variables, *names), _headers(variables, PROVIDERS[provider].headers_variable))
+    headers = _headers(variables, PROVIDERS[provider].headers_variable)
+    if _url(provider, variables) == VENDORS["openai"].url:
+        named = {header: _value(variables, name) for header, name in _OPENAI_ACCOUNT.items()}
+        headers = {header: value for header, value in named.items() if value} | headers
+    credential = Credential(_value(variables, *names), headers)
     if provider != "bedrock" or _value(variables, "AWS_BEARER_TOKEN_BEDROCK"):
         return credential
     if not credential.key:

@@ -14,7 +14,7 @@ from patchtrail_agent.providers.call import Call, ModelError
 from patchtrail_contracts.artifacts import Prompt
 from patchtrail_contracts.base import Blob, Packed, Ref, pack, unpack
 from patchtrail_contracts.errors import Unavailable
-from patchtrail_contracts.events import CallProgressed, Event, PicturesRefused
+from patchtrail_contracts.events import CallProgressed, Event, PicturesRefused, Usage
 from patchtrail_contracts.failure import KEY_LOST, FailureClass, activity
 from patchtrail_contracts.providers import COMPATIBLE, PROVIDERS
 from patchtrail_contracts.settings import ModelChoice
@@ -33,14 +33,19 @@ async def call_model(job: Job, turn: int, request: ModelRequest) -> Reply:
 
     async def ask() -> Packed:
         _check_limits(job, request.size)
-        call = _call(job, model, name, turn)
+        lost: list[Usage] = []
+        call = _call(job, model, name, turn)._replace(on_loss=lost.append)
         try:
             reply = await (recorded.complete(call, request) if model.recorded else _watched(job, call, request))
+            reply = _from_own_server(call, request, reply, turn) if call.endpoint.api == COMPATIBLE else reply
         except ModelError as error:
             _fail(f"{error} It said: {error.said}" if error.said else str(error))
+        finally:
+            if lost:
+                await _record_loss(job, sum(lost, Usage()))
         if reply.refused_pictures:
             await _append(job, PicturesRefused(name), f"pictures-refused/{name}")
-        return pack(_from_own_server(request, reply, turn) if call.endpoint.api == COMPATIBLE else reply)
+        return pack(reply)
 
     def prompt() -> Ref[Prompt]:
         pictures = [Blob.of(image.content) for image in request.images]
@@ -99,8 +104,18 @@ async def _append(job: Job, event: Event, key: str) -> None:
     await job.append(Entry(event, key, cause=job.record.seq))
 
 
-def _from_own_server(request: ModelRequest, reply: Reply, turn: int) -> Reply:
+async def _record_loss(job: Job, used: Usage) -> None:
+    """Replies that could not be used are paid for all the same, each time that the call is made."""
+
+    async def lost() -> Usage:
+        return used
+
+    await job.step(f"lost-replies-{secrets.token_hex(4)}", "effect", lost, Usage, usage=lambda usage: usage)
+
+
+def _from_own_server(call: Call, request: ModelRequest, reply: Reply, turn: int) -> Reply:
     if not reply.too_long and was_prompt_cut(request, reply):
+        call.on_loss(reply.usage)
         _fail(
             f"The model server cut the prompt: it read {reply.usage.input_tokens} tokens of about "
             f"{request.size // CHARACTERS_PER_TOKEN}. Give it a context of 32768 tokens or more: start Ollama with "
@@ -115,7 +130,9 @@ def _fail(reason: str) -> NoReturn:
 
 def _check_limits(job: Job, prompt_size: int) -> None:
     settings, used = job.run.settings, job.latest.usage
-    if used.input_tokens + used.output_tokens + prompt_size // CHARACTERS_PER_TOKEN > settings.max_tokens:
+    # Every turn reads the whole conversation from the cache, which would reach the cap at a tenth of the cost.
+    tokens = used.input_tokens - used.cached_tokens + used.output_tokens
+    if tokens + prompt_size // CHARACTERS_PER_TOKEN > settings.max_tokens:
         _spent(f"The next model call would pass the cap of {settings.max_tokens} tokens (max_tokens).")
     if settings.budget_usd is not None and used.cost_usd >= settings.budget_usd:
         ran_out = f"The ${settings.budget_usd:g} budget ran out while {activity(job.request.stage)}."

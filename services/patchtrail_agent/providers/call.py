@@ -5,7 +5,7 @@ from collections.abc import Callable
 from enum import Enum, auto
 from typing import NamedTuple
 
-from patchtrail_contracts.events import CallProgressed
+from patchtrail_contracts.events import CallProgressed, Usage
 from patchtrail_contracts.providers import Credential
 from patchtrail_contracts.settings import Effort, ModelEndpoint, Price
 
@@ -32,6 +32,8 @@ class Call(NamedTuple):
     output_limit: int | None = None
     price: Price | None = None
     on_progress: Callable[[CallProgressed], None] = lambda _: None
+    #: Told what a reply had used when it broke off, since providers charge for that.
+    on_loss: Callable[[Usage], None] = lambda _: None
 
 
 class Fault(Enum):

@@ -41,8 +41,7 @@ def _openai_client(endpoint: ModelEndpoint, credential: Credential, path: str = 
     url, key = endpoint.server.url.removesuffix(path) + path, credential.key or _NO_KEY
     client = AsyncOpenAI(base_url=url, api_key=key, max_retries=0, http_client=http_client())
     client._custom_headers = {}
-    if endpoint.provider not in ("openai", COMPATIBLE):
-        client.organization = client.project = None
+    client.organization = client.project = None
     # These are imported on first use, which would be on the event loop.
     _ = client.chat.completions if endpoint.api in (COMPATIBLE, "openrouter") else client.responses
     return client

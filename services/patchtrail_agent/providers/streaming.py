@@ -69,14 +69,19 @@ async def _response(model: Model, call: Call, request: ModelRequest, plain: bool
         instrument=False,
     ) as stream:
         size = 0
-        async for event in stream:
-            if isinstance(event, library.PartStartEvent | library.PartDeltaEvent):
-                piece = event.part if isinstance(event, library.PartStartEvent) else event.delta
-                size += sum(len(str(getattr(piece, name, None) or "")) for name in _TEXT_FIELDS)
-                is_reasoning = isinstance(piece, library.ThinkingPart | library.ThinkingPartDelta)
-                call.on_progress(
-                    CallProgressed("reasoning" if is_reasoning else "writing", size // CHARACTERS_PER_TOKEN)
-                )
+        try:
+            async for event in stream:
+                if isinstance(event, library.PartStartEvent | library.PartDeltaEvent):
+                    piece = event.part if isinstance(event, library.PartStartEvent) else event.delta
+                    size += sum(len(str(getattr(piece, name, None) or "")) for name in _TEXT_FIELDS)
+                    is_reasoning = isinstance(piece, library.ThinkingPart | library.ThinkingPartDelta)
+                    tokens = size // CHARACTERS_PER_TOKEN
+                    call.on_progress(CallProgressed("reasoning" if is_reasoning else "writing", tokens))
+        except Exception:
+            if size:
+                partial = stream.get()
+                call.on_loss(usage_of(call, request, partial, tuple(translate.reply_parts(partial))))
+            raise
         return stream.get()
 
 

@@ -118,6 +118,7 @@ async def test_a_server_that_cuts_the_prompt_is_named(demo_run):
         script(analyze=[long_read, ANALYSIS | {"usage": {"prompt_tokens": 2048, "completion_tokens": 9}}])
     )
     assert "OLLAMA_CONTEXT_LENGTH" in done.failure.reason
+    assert done.usage.model_calls == 2
 
 
 async def test_reasoning_that_a_server_does_not_count_is_no_sign_of_a_cut(demo_run):

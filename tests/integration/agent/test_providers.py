@@ -46,6 +46,7 @@ async def test_a_fix_is_accepted_hits_the_cache_and_costs_what_was_billed(demo_r
 async def test_each_stage_may_have_its_own_provider_whose_key_and_headers_no_other_sees(demo_run, monkeypatch):
     for variable in ("OPENAI_CUSTOM_HEADERS", "ANTHROPIC_CUSTOM_HEADERS"):
         monkeypatch.setenv(variable, "X-Gateway: secret-of-another-shell")
+    monkeypatch.setenv("OPENAI_ORG_ID", "secret-of-an-account")
     with stand_in("openrouter")(script(), "secret-of-openrouter") as diagnoser:
         variables = diagnoser.variables | {"PATCHTRAIL_MODEL_DIAGNOSER": diagnoser.model}
         analyzer = stand_in("anthropic")(script(), "secret-of-anthropic")
@@ -72,3 +73,20 @@ async def test_a_cut_reply_is_not_run_and_a_long_conversation_is_compacted(demo_
     assert "cut off" in after_the_cut and "cut off" not in whole
     assert "class Session" in whole and "class Session" not in compacted and "portal/guard.py" in compacted
     assert (vendor.refusals, demo_run.run.usage.model_calls) == ([], 4)
+
+
+async def test_a_reply_that_breaks_off_is_paid_for(demo_run):
+    replies = [ANALYSIS | {"overloaded": True}, ANALYSIS]
+    vendor = stand_in("compatible")(script(analyze=[lambda _: replies.pop(0)]))
+    await demo_run.passes(Stage.ANALYZE, vendor, variables={"PATCHTRAIL_PRICE": "1,4,0.25"})
+    [whole] = vendor.bills
+    assert demo_run.run.usage.model_calls == 2
+    assert demo_run.run.usage.cost_usd > cost_by_hand("compatible", whole) + whole.input / 2e6
+
+
+async def test_tokens_that_are_read_from_the_cache_do_not_count_against_the_cap(demo_run):
+    cached = {"prompt_tokens": 90_000, "completion_tokens": 9, "prompt_tokens_details": {"cached_tokens": 89_000}}
+    await demo_run.passes(
+        Stage.ANALYZE, script(analyze=[READ | {"usage": cached}, ANALYSIS | {"usage": cached}]), max_tokens=50_000
+    )
+    assert demo_run.run.usage.cached_tokens == 178_000

@@ -71,3 +71,19 @@ def test_a_key_is_only_for_the_address_that_it_was_set_with():
     assert keys_in(variables | {"ANTHROPIC_BASE_URL": "http://other"}, model) == {OWN: Credential("second")}
     assert by_server(model, "bare") == {"https://api.anthropic.com": Credential("bare")}
     assert by_server(ModelChoice(OWN, "b"), keys_in(variables, model)) == {OWN: Credential("second")}
+
+
+def test_two_providers_at_one_address_need_the_same_key():
+    variables = {"PATCHTRAIL_MODEL": "anthropic:a", "PATCHTRAIL_MODEL_CODER": "b"}
+    variables |= {"ANTHROPIC_BASE_URL": OWN, "OPENAI_BASE_URL": OWN, "ANTHROPIC_API_KEY": "one"}
+    assert keys_in(variables | {"OPENAI_API_KEY": "one"}, model_in(variables)) == {OWN: Credential("one")}
+    with pytest.raises(BadInput, match="ANTHROPIC_BASE_URL and OPENAI_BASE_URL"):
+        keys_in(variables | {"OPENAI_API_KEY": "other"}, model_in(variables))
+
+
+def test_an_openai_account_is_named_to_openai_alone():
+    variables = {"PATCHTRAIL_MODEL": "a", "OPENAI_API_KEY": "key", "OPENAI_ORG_ID": "org-1"}
+    [credential] = keys_in(variables, model_in(variables)).values()
+    assert credential.headers == {"OpenAI-Organization": "org-1"}
+    variables |= {"OPENAI_BASE_URL": OWN}
+    assert keys_in(variables, model_in(variables)) == {OWN: Credential("key")}
