@@ -31,6 +31,7 @@ class Tally(NamedTuple):
     issues_resolved: float = 0
     verdicts: float = 0
     accepted: float = 0
+    #: Of the calls whose price is known.
     cost_usd: float = 0
     unpriced_runs: float = 0
     settled: float = 0
@@ -51,7 +52,7 @@ class Definition(NamedTuple):
 
 DEFINITIONS = {
     "root_cause_accuracy": Definition(
-        "Root cause accuracy",
+        "Diagnoses that held",
         "diagnoses_upheld",
         "diagnoses",
         "Of runs whose diagnosis was put to the test, those that completed with no failure classed as a wrong root "
@@ -59,14 +60,14 @@ DEFINITIONS = {
         "No diagnosis has been put to the test.",
     ),
     "patch_correctness": Definition(
-        "Patch correctness",
+        "Patches that applied",
         "patches_applied",
         "patches",
         "Of the patches handed to the patcher, those that applied cleanly and passed its checks.",
         "No patch has reached the patcher.",
     ),
     "regression_rate": Definition(
-        "Regression rate",
+        "Patches that broke a test",
         "regressions",
         "comparisons",
         "Of the attempts that were tested against the base, those that broke a test which passed there.",
@@ -175,6 +176,7 @@ def tally(run: Run, records: Sequence[Record[e.Event]], artifacts: Mapping[str, 
     if run.ended and run.ended.rollback.status != "not_required":
         rollbacks.append(run.ended.rollback.status == "completed")
     closings = [event.resolved for event in events if isinstance(event, e.IssueClosed) and not answered][-1:]
+    paid = [event.usage for event in events if isinstance(event, e.StepRecorded) and event.usage]
     return Tally(
         runs=1,
         diagnoses=overturned or (diagnosed and completed),
@@ -189,7 +191,7 @@ def tally(run: Run, records: Sequence[Record[e.Event]], artifacts: Mapping[str, 
         issues_resolved=sum(closings),
         verdicts=completed and run.verdict is not None,
         accepted=completed and run.verdict in ("accepted", "merged"),
-        cost_usd=run.usage.cost_usd,
+        cost_usd=sum(usage.cost_usd for usage in paid if not usage.unpriced_calls),
         unpriced_runs=run.usage.unpriced_calls > 0,
         settled=bool(run.ended or run.questions),
         interventions=bool(run.questions or sent_back),
@@ -216,7 +218,8 @@ def metrics(counted: Tally) -> dict[str, Metric]:
         part, whole = getattr(counted, of.part), int(getattr(counted, of.whole))
         note = None if whole else of.if_empty
         if whole and of.unit == "usd" and counted.unpriced_runs:
-            note = "A model's price is unknown; set PATCHTRAIL_PRICE for later runs."
+            runs = "1 run" if counted.unpriced_runs == 1 else f"{counted.unpriced_runs:.0f} runs"
+            note = f"${part:,.2f} is known, but a model in {runs} has no price; set PATCHTRAIL_PRICE for later runs."
         value = None if note else round(part / whole, 6)
         return Metric(of.title, of.text, of.unit, of.better, value, round(part, 6), whole, note)
 

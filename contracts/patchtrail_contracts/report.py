@@ -6,7 +6,7 @@ from patchtrail_contracts.artifacts import IssueAnswer
 from patchtrail_contracts.base import Value
 from patchtrail_contracts.challenge import Finding
 from patchtrail_contracts.events import Described, Evaluated, Published, Usage
-from patchtrail_contracts.failure import Failure, StopReason
+from patchtrail_contracts.failure import KEY_LOST, Failure, StopReason
 from patchtrail_contracts.lint_results import LintResult
 from patchtrail_contracts.run import Run, RunKind, Status, Verdict
 from patchtrail_contracts.stages import Stage
@@ -28,6 +28,8 @@ class Task(Value):
     question: str | None
     #: Whether it waits for `resume --approve`, which no answer can stand in for.
     needs_approval: bool = False
+    #: Whether it waits for the model's key, which must not be given as an answer.
+    needs_key: bool = False
 
 
 class Finalization(Value):
@@ -94,6 +96,8 @@ class RunReport(Value):
     differences: tuple[Finding, ...] = ()
     #: None if no challenge was finished, and then the lack of findings says nothing.
     tried: str | None = None
+    #: The hypotheses that their checks confirmed.
+    causes: tuple[str, ...] = ()
     #: What an answered run ended with.
     answer: IssueAnswer | None = None
     #: Whether the status comment on the forge has yet to catch up.
@@ -122,6 +126,8 @@ class RunsQuery(Value):
     #: The id of the last run of the page before.
     before: str | None = None
     limit: int = 50
+    #: Runs whose title holds all of these.
+    words: tuple[str, ...] = ()
 
 
 def report(run: Run) -> RunReport:
@@ -149,6 +155,7 @@ def report(run: Run) -> RunReport:
             attempt=run.attempt,
             question=asked.failure.reason if asked else None,
             needs_approval=bool(asked and asked.approval),
+            needs_key=bool(asked and asked.failure.reason.startswith(KEY_LOST)),
         ),
         failure=owner.failure if owner else None,
         finalization=Finalization(run.ended.rollback, run.ended.issues) if run.ended else Finalization(None, ()),

@@ -6,7 +6,8 @@ from typing import Literal
 
 from patchtrail_contracts.base import Value
 from patchtrail_contracts.events import Event, Requested, Result, StepRecorded, Usage
-from patchtrail_contracts.fold import fold
+from patchtrail_contracts.failure import activity
+from patchtrail_contracts.fold import evolve, fold
 from patchtrail_contracts.record import Record
 from patchtrail_contracts.stages import Stage
 
@@ -15,6 +16,8 @@ class StageSpan(Value):
     stage: Stage
     node: str | None
     service: str
+    #: What the stage does, in words that can follow "while".
+    activity: str
     #: The sequence numbers of its request and its result.
     request: int
     result: int | None
@@ -27,30 +30,31 @@ class StageSpan(Value):
 
 
 def timeline(records: Sequence[Record[Event]]) -> list[StageSpan]:
-    run = fold(records)
-    standing = {record.seq for record in run.results.values()}
+    run = fold(records[:1])
     spans: dict[int | None, StageSpan] = {}
-    for record in records:
+    for record in records[1:]:
+        was_open, run = run.open, evolve(run, record)
+        for seq in was_open.keys() - run.open.keys():
+            spans[seq] = spans[seq].replace(state="abandoned", ended_at=record.at)
         event, span = record.event, spans.get(record.cause)
         if isinstance(event, Requested):
             spans[record.seq] = StageSpan(
                 stage=event.stage,
                 node=event.node,
                 service=event.stage.service,
+                activity=activity(event.stage),
                 request=record.seq,
                 result=None,
-                state="running" if record.seq in run.open else "abandoned",
+                state="running",
                 stands=False,
                 started_at=record.at,
-                ended_at=None if record.seq in run.open else record.at,
+                ended_at=None,
                 usage=Usage(),
             )
         elif span and isinstance(event, StepRecorded):
-            usage = span.usage + event.usage if event.usage else span.usage
-            spans[record.cause] = span.replace(usage=usage, ended_at=span.ended_at and record.at)
+            spans[record.cause] = span.replace(usage=span.usage + (event.usage or Usage()))
         elif span and isinstance(event, Result):
             state = "inherited" if record.inherited else "failed" if event.failure else "done"
-            spans[record.cause] = span.replace(
-                result=record.seq, state=state, stands=record.seq in standing, ended_at=record.at
-            )
-    return list(spans.values())
+            spans[record.cause] = span.replace(result=record.seq, state=state, ended_at=record.at)
+    standing = {record.seq for record in run.results.values()}
+    return [span.replace(stands=span.result in standing) for span in spans.values()]

@@ -24,8 +24,10 @@ async def full_report(ledger: Ledger, run: Run, history: History | None = None) 
     if run.challenge:
         found = await ledger.load(run.challenge)
         summary = summary.replace(findings=found.serious, differences=found.differences, tried=found.tried)
-    if run.status == "answered":
-        summary = summary.replace(answer=(await ledger.load(run.result(Diagnosed).diagnosis)).answer)
+    if diagnosed := run.find(Diagnosed):
+        diagnosis = await ledger.load(diagnosed.diagnosis)
+        causes = tuple(hypothesis.claim for hypothesis in diagnosis.hypotheses if hypothesis.confirmed)
+        summary = summary.replace(causes=causes, answer=diagnosis.answer if run.status == "answered" else None)
     if summary.task.question and run.asked and run.asked.approval:
         plan = await ledger.load(run.result(Planned).plan)
         steps = [f"{n.id}: {n.output} ({', '.join(n.files)})" for n in plan.nodes if n.id in run.asked.approval]

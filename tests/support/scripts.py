@@ -1,5 +1,6 @@
 """Model replies for the demo project, as variations on the demo's own."""
 
+import json
 import threading
 
 from patchtrail.demo import recorded_replies
@@ -20,6 +21,10 @@ def reply(*calls):
 def script(**stages):
     """The demo's script with some stages replaced. `code_1` stands for `code@1`, the first attempt."""
     return recorded_replies() | {name.replace("_", "@"): replies for name, replies in stages.items()}
+
+
+def replaced(replies, old, new):
+    return json.loads(json.dumps(replies).replace(old, new))
 
 
 def patch(replacement=FIX, path="portal/auth.py", search=BUG):

@@ -56,6 +56,7 @@ def facts_of(report: RunReport) -> list[tuple[str, str]]:
             facts.append(("approve", f"patchtrail resume {report.run_id} --approve"))
     elif failure:
         facts.append(("failure", failure.reason))
+    facts += [("cause", cause) for cause in report.causes]
     if answer := report.answer:
         places = ", ".join(f"{span.path}:{span.start}" for span in answer.evidence)
         told = {"answer": answer.text, "quote": answer.quote, "fixed by": answer.fixed_by}
@@ -76,8 +77,8 @@ def facts_of(report: RunReport) -> list[tuple[str, str]]:
     facts += finding_facts(report)
     if report.allowed:
         facts.append(("allowed", ", ".join(report.allowed)))
-    # A run that delivers nothing, such as a check, never touched the files.
-    if rollback and rollback.status != "not_required" and report.mode != "none":
+    # No other run has touched the user's files.
+    if rollback and rollback.status != "not_required" and report.mode == "in_place":
         facts.append(("rollback", f"{rollback.status}: {', '.join(rollback.restored) or 'no file'} restored"))
         facts += [("conflict", f"{conflict.path}: {conflict.reason}") for conflict in rollback.conflicts]
     facts += [("note", issue) for issue in report.finalization.issues]
@@ -94,8 +95,9 @@ def _spending(usage: Spending) -> str:
 
 
 def _test_facts(tests: TestLists) -> list[tuple[str, str]]:
-    """What the verdict does not vouch for. `--json` has the whole lists."""
+    """What the verdict rests on, and what it does not vouch for. `--json` has the whole lists."""
     groups = (
+        ("proof", "failed before and pass now", tests.fixed),
         ("changed", "now expect something else", tests.changed_expectations),
         ("old red", "fail on the base too", tests.failing_on_base),
         ("flaky", "sometimes fail on the base too", tests.flaky),

@@ -14,6 +14,7 @@ from patchtrail_gateway.context import Forbidden
 
 MEDIA_TYPE = "application/problem+json"
 LONGEST_DETAIL = 2000
+MOST_FIELDS = 20
 # The first match wins.
 STATUSES: dict[type[Exception], int] = {NotFound: 404, Refused: 409, Forbidden: 403, BadInput: 422, Unavailable: 503}
 HANDLED = (*STATUSES, HTTPException, RequestValidationError, Exception)
@@ -26,12 +27,16 @@ class Problem(Value):
     title: str
     status: int
     detail: str
+    #: What is wrong with each field that is not valid.
+    fields: dict[str, str] = {}
 
 
-def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> Response:
+def problem(
+    status: int, detail: str, headers: Mapping[str, str] | None = None, fields: Mapping[str, str] = {}
+) -> Response:
     # A detail may quote a caller's broken text, which only escaped JSON can carry.
-    fields = ("about:blank", HTTPStatus(status).phrase, status, detail[:LONGEST_DETAIL])
-    return Response(json.dumps(dict(zip(Problem.__struct_fields__, fields, strict=True))), status, headers, MEDIA_TYPE)
+    values = ("about:blank", HTTPStatus(status).phrase, status, detail[:LONGEST_DETAIL], fields)
+    return Response(json.dumps(dict(zip(Problem.__struct_fields__, values, strict=True))), status, headers, MEDIA_TYPE)
 
 
 async def answer_error(_: Request, error: Exception) -> Response:
@@ -39,7 +44,8 @@ async def answer_error(_: Request, error: Exception) -> Response:
         case HTTPException():
             return problem(error.status_code, error.detail, error.headers)
         case RequestValidationError():
-            faults = "; ".join(f"{'.'.join(map(str, fault['loc']))}: {fault['msg']}" for fault in error.errors())
-            return problem(422, f"The request is not valid ({faults}); see /openapi.json.")
+            fields = {".".join(map(str, fault["loc"]))[:100]: fault["msg"] for fault in error.errors()[:MOST_FIELDS]}
+            faults = "; ".join(f"{name}: {fault}" for name, fault in fields.items())
+            return problem(422, f"The request is not valid ({faults}); see /openapi.json.", fields=fields)
     status = next((code for kind, code in STATUSES.items() if isinstance(error, kind)), None)
     return problem(status, str(error)) if status else problem(500, "The gateway failed; its log says why.")

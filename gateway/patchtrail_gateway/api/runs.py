@@ -36,11 +36,13 @@ async def list_runs(
     context: Context,
     repo: str | None = None,
     status: Status | None = None,
+    title: Annotated[str | None, Query(description="Words that the title holds, in any case.")] = None,
     before: str | None = None,
     limit: Annotated[int, Query(ge=1, le=500)] = 50,
 ) -> Response:
     """Runs, newest first. Pass `next` as `before` for the page after."""
-    runs = await context.ledger.query("runs", RunsQuery(repo, status, None, before, limit + 1), list[RunReport])
+    wanted = RunsQuery(repo, status, before=before, limit=limit + 1, words=tuple((title or "").split()))
+    runs = await context.ledger.query("runs", wanted, list[RunReport])
     return as_json(RunsPage(runs[:limit], runs[limit - 1].run_id if len(runs) > limit else None))
 
 
@@ -55,9 +57,11 @@ async def get_run(context: Context, run: RunFromPath) -> Response:
     response_class=Response,
     responses={200: {"content": {"text/event-stream": {"schema": _EVENT}}}},
 )
-async def get_events(context: Context, run: RunFromPath, last_event_id: Annotated[int, Header(ge=0)] = 0) -> Response:
-    """Server-sent events, from after `Last-Event-ID` to the run's end."""
-    stream = _events(context.ledger, run.id, last_event_id)
+async def get_events(
+    context: Context, run: RunFromPath, last_event_id: Annotated[int, Header(ge=0)] = 0, follow: bool = True
+) -> Response:
+    """Server-sent events, from after `Last-Event-ID` to the run's end. With `follow=false`, only those so far."""
+    stream = _events(context.ledger, run.id, last_event_id, follow)
     return StreamingResponse(stream, media_type="text/event-stream", headers={"X-Accel-Buffering": "no"})
 
 
@@ -79,11 +83,11 @@ async def get_files(context: Context, run: RunFromPath) -> Response:
     return as_json(await output_files(context.ledger, context.trees, run))
 
 
-async def _events(ledger: Ledger, run_id: str, sent: int) -> AsyncIterator[bytes]:
+async def _events(ledger: Ledger, run_id: str, sent: int, follow: bool) -> AsyncIterator[bytes]:
     history = await ledger.history(run_id)
     while True:
         yield b"".join(map(_message, history[sent:])) or b": still here\n\n"
-        if any(isinstance(record.event, RunEnded) for record in history):
+        if not follow or any(isinstance(record.event, RunEnded) for record in history):
             return
         sent = max(sent, len(history))
         history = await ledger.history(run_id, beyond=sent, wait_s=KEEP_ALIVE_S)

@@ -20,6 +20,8 @@ from patchtrail_ledger.server.retention import prune
 CATCH_UP_S = 10
 # A row that an earlier release wrote lacks the later fields.
 _SUMS = ", ".join(f"coalesce(sum(counts[{number + 1}]), 0)" for number in range(len(Tally._fields)))
+# Postgres reads no field of JSON that has a NUL anywhere, as a quoted log may.
+_TITLE = r"replace(report::text, '\u0000', '\u0020')::json ->> 'title'"
 
 log = logging.getLogger(__name__)
 
@@ -94,15 +96,18 @@ class Views:
 
     async def _runs(self, arguments: bytes) -> bytes:
         await self._catch_up()
+        wanted = msgspec.json.decode(arguments, type=RunsQuery)
         rows = await self._database.query(
-            """SELECT report::text FROM runs
+            f"""SELECT report::text FROM runs
                WHERE (%(repo)s::text IS NULL OR repo = %(repo)s)
                  AND (%(status)s::text IS NULL OR status = %(status)s)
                  AND (%(prefix)s::text IS NULL OR starts_with(id, %(prefix)s))
+                 AND NOT EXISTS (SELECT FROM unnest(%(words)s::text[]) AS word
+                                 WHERE strpos(lower(coalesce({_TITLE}, '')), lower(word)) = 0)
                  AND (%(before)s::text IS NULL
                       OR (started_at, id) < (SELECT started_at, id FROM runs WHERE id = %(before)s))
                ORDER BY started_at DESC, id DESC LIMIT %(limit)s""",
-            msgspec.structs.asdict(msgspec.json.decode(arguments, type=RunsQuery)),
+            msgspec.structs.asdict(wanted) | {"words": list(wanted.words)},
         )
         return f"[{','.join(row[0] for row in rows)}]".encode()
 

@@ -32,7 +32,7 @@ _NOBODY = Identity("Patchtrail", "patchtrail@localhost")
 class Repository:
     def __init__(self, path: Path) -> None:
         if not os.path.isdir(path):
-            raise BadInput(f"There is no folder {path}; name a git repository with --repo.")
+            raise BadInput(f"There is no folder {path}; name a git repository.")
         self.root = path.resolve()
         try:
             facts = self.git("rev-parse", "--is-bare-repository", "--show-object-format", "--absolute-git-dir")

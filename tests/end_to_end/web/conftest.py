@@ -28,15 +28,16 @@ async def browser():
 @pytest.fixture
 async def page(browser, site):
     """Every test also shows that the page throws nothing, breaks no policy and asks no other host."""
-    opened = await browser.new_page(base_url=site.url)
+    context = await browser.new_context(base_url=site.url)
+    opened = await context.new_page()
     opened.set_default_timeout(60_000)
     faults, requests = [], []
     opened.on("pageerror", lambda error: faults.append(error))
     opened.on("console", lambda message: "Content Security Policy" in message.text and faults.append(message.text))
     opened.on("request", lambda request: requests.append(request))
     yield opened
-    await opened.close()
+    await context.close()
     assert not faults
     for request in requests:
-        assert request.url.startswith(site.url)
+        assert request.url.removeprefix("blob:").startswith(site.url)
         assert TOKEN not in request.url.partition("#")[0] + request.headers.get("referer", "")

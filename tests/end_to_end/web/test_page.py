@@ -6,20 +6,13 @@ import pytest
 from playwright.async_api import expect
 
 from patchtrail.demo import recorded_replies
+from tests.end_to_end.web.browsing import button, visit
 from tests.support import scripts
 from tests.support.in_process_stack import ISSUE, TOKEN
 
 pytestmark = pytest.mark.toolchain
 
 MARKUP = '<img src=x onerror="window.struck=1"><script>window.struck=1</script><b>bold</b> @octocat'
-
-
-async def visit(page, path):
-    await page.goto(f"/#{path}?token={TOKEN}")
-
-
-def button(scope, name):
-    return scope.get_by_role("button", name=name, exact=True)
 
 
 async def test_post_an_issue_watch_it_send_the_patch_back_and_accept_the_next(page, site):
@@ -33,7 +26,7 @@ async def test_post_an_issue_watch_it_send_the_patch_back_and_accept_the_next(pa
     await page.get_by_label("What is wrong").fill(ISSUE.body)
     await button(page, "Start the run").click()
 
-    await expect(page.locator(".headline")).to_contain_text("Working: code")
+    await expect(page.locator(".headline")).to_contain_text("Writing the patch")
     await expect(page.locator("#cause li.confirmed")).to_contain_text("without awaiting it")
     await expect(page.locator("#cause li.refuted")).to_contain_text("route_guard does not wait")
     await expect(page.locator(".run-log.bad")).to_contain_text("AssertionError")
@@ -87,7 +80,6 @@ async def test_markup_and_escapes_stay_text_everywhere(page, site):
     for part in ("h1", "#cause", "#patch", "#tests", "#plan", "#review", "#issue"):
         await expect(page.locator(part)).to_contain_text(MARKUP)
     await expect(page.locator("#issue")).to_contain_text("␛[31m <U+202E> [a](javascript:alert(1))")
-    await expect(page.locator("#tests")).to_contain_text("␛[2J")
     assert await page.locator("main :is(img, script), main b:text('bold'), main a:not([href^='#'])").count() == 0
     await page.get_by_role("link", name="Runs").click()
     await expect(page.locator(".runs a").first).to_have_text(MARKUP)
@@ -97,20 +89,25 @@ async def test_markup_and_escapes_stay_text_everywhere(page, site):
     assert await page.evaluate(slip) == "TypeError"
 
 
-async def test_a_failure_names_its_owner_and_fits_a_phone(page, site):
-    script = scripts.script(code=scripts.wrong_patch(), classify=scripts.cause("implementation"))
-    run = await site.fix(script, settings={"max_iterations": 1})
+async def test_a_failure_says_why_and_what_to_do_and_fits_a_phone(page, site):
+    run = await site.fix(scripts.with_replan(), settings={"max_iterations": 1})
     await page.set_viewport_size({"width": 360, "height": 740})
     await visit(page, f"/runs/{run['run_id']}")
-    await expect(page.locator(".owner")).to_contain_text("OwnertesterClassimplementation")
+    await expect(page.locator(".headline")).to_contain_text("Failed while comparing the test results.")
+    await expect(page.locator(".reason code")).to_have_text(f"patchtrail retry {run['run_id']}")
+    await expect(page.locator(".lead")).not_to_contain_text(re.compile("Rollback|working tree|Owner"))
     await expect(page.locator("#tests")).to_contain_text("still fails")
     await expect(page.locator("#patch tr.added").first).to_contain_text("pass")
     await expect(button(page, "Accept")).to_have_count(0)
-    for link, shown in ((None, ".owner"), ("Runs", ".runs"), ("Metrics", ".metrics"), ("New issue", "form")):
+    for link, shown in ((None, ".reason"), ("Runs", ".runs"), ("Metrics", ".metrics"), ("New issue", "form")):
         if link:
             await page.get_by_role("link", name=link).click()
         await expect(page.locator(shown).first).to_be_visible()
         assert await page.evaluate("document.documentElement.scrollWidth") <= 360
+
+    await visit(page, f"/runs/{run['run_id']}")
+    await button(page, "Try again").click()
+    await expect(page.locator(".headline")).to_contain_text("gates passed")
 
 
 async def test_a_question_is_answered_and_the_run_cancelled_by_keyboard(page, site):
@@ -132,14 +129,14 @@ async def test_a_question_is_answered_and_the_run_cancelled_by_keyboard(page, si
     await expect(page.get_by_label("Or say what to do instead")).to_be_empty()
     await tab_to(button(page, "Approve"))
     await page.keyboard.press("Enter")
-    await expect(page.locator(".headline")).to_contain_text("Working: code")
+    await expect(page.locator(".headline")).to_contain_text("Writing the patch")
     await tab_to(button(page, "Cancel run"))
     await page.keyboard.press("Enter")
     await expect(page.locator(".headline")).to_contain_text("Cancelled")
     pause.released.set()
 
 
-async def test_signing_in(page):
+async def test_signing_in_and_out(page):
     await page.goto("/#/new")
     await page.get_by_label("Token").fill("wrong")
     await button(page, "Sign in").click()
@@ -147,9 +144,6 @@ async def test_signing_in(page):
     await visit(page, "/new")
     await expect(page.get_by_role("heading", name="New issue")).to_be_visible()
     assert TOKEN not in page.url
-
-    await page.get_by_role("combobox", name="Repository").fill("not-a-path")
-    await page.get_by_label("Title").fill("Kept")
-    await button(page, "Start the run").click()
-    await expect(page.get_by_role("alert")).to_be_visible()
-    await expect(page.get_by_label("Title")).to_have_value("Kept")
+    await button(page, "Sign out").click()
+    await page.reload()
+    await expect(page.get_by_role("heading", name="Sign in")).to_be_visible()

@@ -11,6 +11,11 @@ export class Problem extends Error {
 
 export const token = () => sessionStorage.getItem(TOKEN) ?? localStorage.getItem(TOKEN);
 
+export function signOut(reason) {
+  for (const storage of [sessionStorage, localStorage]) storage.removeItem(TOKEN);
+  dispatchEvent(new CustomEvent("signedout", { detail: reason }));
+}
+
 export function signIn(secret, remember = false) {
   sessionStorage.removeItem(TOKEN);
   (remember ? localStorage : sessionStorage).setItem(TOKEN, secret);
@@ -22,17 +27,16 @@ async function send(path, { headers, ...options } = {}) {
     throw new Problem(0, "The gateway does not answer. If it is your local stack, run `patchtrail up`.");
   });
   if (response.ok) return response;
-  if (response.status === 401) {
-    for (const storage of [sessionStorage, localStorage]) storage.removeItem(TOKEN);
-    dispatchEvent(new Event("signedout"));
-  }
-  const problem = await response.json().catch(() => ({}));
-  throw new Problem(response.status, problem.detail ?? `The gateway answered ${response.status}.`);
+  if (response.status === 401) signOut("That token was refused.");
+  const { detail, fields = {} } = await response.json().catch(() => ({}));
+  const faults = Object.entries(fields).map(([name, fault]) => `Check the ${name.split(".").pop()}: ${fault}.`);
+  throw new Problem(response.status, faults.join(" ") || (detail ?? `The gateway answered ${response.status}.`));
 }
 
 export const query = (values) => new URLSearchParams(Object.entries(values).filter(([, value]) => value));
 export const get = async (path, values = {}) => (await send(`${path}?${query(values)}`)).json();
 export const getText = async (path) => (await send(path)).text();
+export const getBytes = async (path) => (await send(path)).blob();
 
 export async function post(path, body = {}, headers = {}) {
   const json = { "Content-Type": "application/json", ...headers };
@@ -42,14 +46,9 @@ export async function post(path, body = {}, headers = {}) {
 export const artifact = async (ref) => (await get(`/artifacts/${ref.artifact}`)).data;
 export const blob = (ref) => getText(`/blobs/${ref.blob}`);
 
-/** Batches of a run's events after `seq`, until its end. EventSource cannot send a token, so the stream is read here. */
-export async function* events(runId, seq, signal) {
-  const response = await send(`/runs/${runId}/events`, { headers: { "Last-Event-ID": seq }, signal });
-  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-  let unfinished = "";
-  for (let read; !(read = await reader.read()).done;) {
-    const lines = (unfinished + read.value).split("\n");
-    unfinished = lines.pop();
-    yield lines.filter((line) => line.startsWith("data: ")).map((line) => JSON.parse(line.slice("data: ".length)));
-  }
+/** A run's events after `seq`. No request stays open, because a browser's tabs share six connections to a host. */
+export async function events(runId, seq, signal) {
+  const response = await send(`/runs/${runId}/events?follow=false`, { headers: { "Last-Event-ID": seq }, signal });
+  const lines = (await response.text()).split("\n").filter((line) => line.startsWith("data: "));
+  return lines.map((line) => JSON.parse(line.slice("data: ".length)));
 }

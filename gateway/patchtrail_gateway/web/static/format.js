@@ -9,6 +9,20 @@ export const repoName = (repo) =>
     .replace(/(\.git)?\/*$/, "")
     .split("/")
     .pop() || repo;
+
+/** Each repository by the fewest last parts of its path that tell it from the others. */
+export function repoLabels(repos) {
+  const partsOf = (repo) => repo.replace(/\/+$/, "").split("/");
+  const tail = (repo, length) => partsOf(repo).slice(-length).join("/");
+  const label = (repo) => {
+    const isShared = (length) => repos.some((other) => other !== repo && tail(other, length) === tail(repo, length));
+    let length = 1;
+    while (length < partsOf(repo).length && isShared(length)) length++;
+    return tail(repo, length);
+  };
+  return new Map(repos.map((repo) => [repo, label(repo)]));
+}
+
 export const dollars = (amount) => `$${amount.toFixed(amount && amount < 0.1 ? 3 : 2)}`;
 
 export function duration(seconds) {

@@ -1,10 +1,11 @@
 // Routing. The address's fragment names the view, so no part of it reaches a server.
 
-import { Problem, signIn, token } from "./api.js";
+import { Problem, signIn, signOut, token } from "./api.js";
 import { fill, h } from "./dom.js";
 import { metricsView } from "./metrics.js";
 import { newIssueView } from "./new-issue.js";
 import { field, form, trouble } from "./parts.js";
+import { keepPlace } from "./place.js";
 import { runView } from "./run.js";
 import { runsView } from "./runs.js";
 
@@ -15,6 +16,7 @@ const VIEWS = [
   [/^\/?$/, runsView],
 ];
 const main = document.querySelector("main");
+const signOutButton = document.querySelector(".sign-out");
 let leaving;
 
 function signInView(root) {
@@ -48,12 +50,13 @@ async function route(event) {
   for (const link of document.querySelectorAll(".bar nav a")) {
     link.ariaCurrent = link.hash === (/^\/(new|metrics)/.test(path) ? `#${path}` : "#/") ? "page" : null;
   }
+  signOutButton.hidden = !token();
   if (!token()) {
     signInView(root);
-    if (event?.type === "signedout")
-      fill(root.querySelector(".refusal"), trouble(new Error("That token was refused.")));
+    if (event?.detail) fill(root.querySelector(".refusal"), trouble(new Error(event.detail)));
     return;
   }
+  keepPlace(root, signal);
   if (event) main.focus({ preventScroll: true });
   const [pattern, view] = VIEWS.find(([candidate]) => candidate.test(path)) ?? VIEWS.at(-1);
   try {
@@ -66,4 +69,5 @@ async function route(event) {
 
 addEventListener("hashchange", route);
 addEventListener("signedout", route);
+signOutButton.addEventListener("click", () => signOut());
 route();

@@ -2,9 +2,9 @@
 
 import { get, query } from "./api.js";
 import { fill, h, svg } from "./dom.js";
-import { count, day, dollars, number, repoName } from "./format.js";
-import { recentRepos } from "./new-issue.js";
+import { count, day, dollars, number } from "./format.js";
 import { choices } from "./parts.js";
+import { recentRepos, repoPicker } from "./repos.js";
 
 const RANGES = [
   ["7", "7 days"],
@@ -41,25 +41,18 @@ function chart(name, { unit, title }, periods) {
 function card(name, metric, periods) {
   const { title, value, unit, part, whole } = metric;
   const basis = unit === "usd" ? `${dollars(part)} for ${number(whole)}` : `${number(part)} of ${number(whole)}`;
+  const partial = whole ? h("p.value", `≥ ${shown(part / whole, unit)}`, h("small", basis)) : h("p.value.none", "No data");
   const figures =
     value == null
-      ? [h("p.value.none", "No data"), h("p.blank", metric.note)]
+      ? [partial, h("p.blank", metric.note)]
       : [h("p.value", shown(value, unit), h("small", basis)), chart(name, metric, periods)];
   const better = metric.better === "lower" && " Lower is better.";
   return h("article.metric", h("h3", title), figures, h("p.definition", metric.definition, better));
 }
 
 export async function metricsView(root, { days, repo }) {
-  const [stats, repos] = await Promise.all([get("/stats", { days, repo }), recentRepos()]);
+  const [stats, repos] = await Promise.all([get("/stats", { days, repo }), recentRepos(repo)]);
   const link = (changed) => `#/metrics?${query({ days, repo, ...changed })}`;
-  const picker = h(
-    "select",
-    { "aria-label": "Repository", onchange: (event) => (location.hash = link({ repo: event.target.value })) },
-    h("option", { value: "" }, "All repositories"),
-    [...new Set([...repos, repo])].map(
-      (value) => value && h("option", { value, selected: value === repo }, repoName(value)),
-    ),
-  );
   const cards = Object.entries(stats.metrics).map(([name, metric]) => card(name, metric, stats.periods));
   const period = stats.days_per_period === 1 ? "day" : `${stats.days_per_period} days`;
   fill(
@@ -67,7 +60,7 @@ export async function metricsView(root, { days, repo }) {
     h(
       "header.heading",
       h("h1", "Metrics"),
-      picker,
+      repoPicker(repos, repo, (value) => link({ repo: value })),
       choices("Time", RANGES, days, (value) => link({ days: value })),
     ),
     h(

@@ -1,22 +1,16 @@
 // The form that starts a run.
 
-import { get, post } from "./api.js";
 import { fill, h } from "./dom.js";
-import { field, form } from "./parts.js";
+import { startForm } from "./draft.js";
+import { field } from "./parts.js";
+import { recentRepos } from "./repos.js";
 
-export async function recentRepos() {
-  return [...new Set((await get("/runs", { limit: 200 })).runs.map((run) => run.repo))];
+function issue({ repo, title, body, test, budget, mode }) {
+  return { repo: repo.trim(), title, body, test: test || null, settings: budget ? { budget_usd: Number(budget) } : {}, mode };
 }
 
 export async function newIssueView(root) {
   const repos = await recentRepos();
-  // One key for as long as the form is shown, so that sending again after a lost answer starts no second run.
-  const key = crypto.getRandomValues(new Uint32Array(4)).join("-");
-  const submit = async ({ repo, title, body, test, budget, mode }) => {
-    const settings = budget ? { budget_usd: Number(budget) } : {};
-    const issue = { repo: repo.trim(), title, body, test: test || null, settings, mode };
-    location.hash = `/runs/${(await post("/issues", issue, { "Idempotency-Key": key })).run_id}`;
-  };
   const repo = h("input.mono", { name: "repo", required: true, list: "repos", value: repos[0], spellcheck: "false" });
   const test = h("input.mono", { name: "test", placeholder: "found from the project", spellcheck: "false" });
   const fields = [
@@ -45,6 +39,6 @@ export async function newIssueView(root) {
     h("button.primary", "Start the run"),
   ];
   const lead = "The run starts from HEAD and delivers only if all six gates pass.";
-  fill(root, h(".narrow", h("h1", "New issue"), h("p.muted", lead), form(submit, fields)));
+  fill(root, h(".narrow", h("h1", "New issue"), h("p.muted", lead), startForm("/issues", issue, fields)));
   root.querySelector(repos.length ? "[name=title]" : "[name=repo]").focus();
 }

@@ -35,7 +35,9 @@ export const bullets = (items) =>
     "ul.bullets",
     items.map((item) => h("li", item)),
   );
-export const trouble = (error) => h("p.error", { role: "alert" }, error.message);
+/** A sentence of the gateway's, which puts commands in backticks. */
+export const said = (text) => text.split(/`([^`\n]+)`/).map((part, index) => (index % 2 ? h("code", part) : part));
+export const trouble = (error) => h("p.error", { role: "alert" }, said(error.message));
 
 /** An external link. Any scheme but http and https stays text. */
 export const outside = (url, text) =>
@@ -70,7 +72,9 @@ export function form(submit, ...children) {
     if (busy) return;
     element.ariaBusy = busy = true;
     fill(refusal);
-    await submit(Object.fromEntries(new FormData(element))).catch((error) => fill(refusal, trouble(error)));
+    await submit(Object.fromEntries(new FormData(element))).catch((error) =>
+      fill(refusal, trouble(error)).scrollIntoView({ block: "nearest" }),
+    );
     element.ariaBusy = busy = false;
   });
   element.addEventListener("keydown", (event) => {
@@ -97,6 +101,16 @@ export function choices(label, options, chosen, href) {
   const link = ([value, text]) =>
     h("a", { href: href(value), "aria-current": value === (chosen ?? "") && "true" }, text);
   return h("nav.choices", { "aria-label": label }, options.map(link));
+}
+
+/** A button that saves what `read` gives as a file. A link would not do, because it cannot send the token. */
+export function download(label, name, read) {
+  const save = async () => {
+    const href = URL.createObjectURL(await read());
+    h("a", { href, download: name }).click();
+    setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  };
+  return form(save, h("button", label));
 }
 
 export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, milliseconds));

@@ -10,8 +10,9 @@ import { SECTIONS } from "./sections.js";
 import { timeline } from "./timeline.js";
 import { verdict } from "./verdict.js";
 
-const BETWEEN_DRAWS_MS = 120;
-const RECONNECT_MS = 1500;
+/** How often to ask for news: of a run at work, and of one that only a person can change. */
+const AT_WORK_MS = 400;
+const AT_REST_MS = 2000;
 
 /** What is known of a run: its report, its stages' spans and its events. */
 class RunState {
@@ -35,7 +36,7 @@ function heading({ report }) {
   const { usage, task } = report;
   const facts = [
     h("a", { href: `#/?${query({ repo: report.repo })}`, title: report.repo }, repoName(report.repo)),
-    report.branch && h("span.mono", report.branch),
+    report.branch && ["branch ", h("span.mono", report.branch)],
     report.commit && h("span.mono", { title: report.commit }, report.commit.slice(0, 7)),
     report.pull_request && outside(report.pull_request, "Pull request"),
     task.attempt > 1 && `attempt ${task.attempt}`,
@@ -61,6 +62,14 @@ export async function runView(root, { id }, signal) {
   const sections = SECTIONS.map((section) => ({ ...section, ...slot(h("section", { id: section.id, tabindex: -1 })) }));
   const [outage, announcer] = [h("div"), h(".unseen", { role: "status" })];
 
+  async function drawTimeline() {
+    const clock = runState.spans.some((span) => span.state === "running") && Math.floor(Date.now() / 1000);
+    const buttonsOf = () => [...stages.element.querySelectorAll("button")];
+    const focused = buttonsOf().indexOf(document.activeElement);
+    await stages.show([runState.spans, runState.events.length, clock], () => timeline(runState));
+    buttonsOf()[focused]?.focus({ preventScroll: true });
+  }
+
   async function draw() {
     [runState.report, runState.spans] = await Promise.all([get(`/runs/${id}`), get(`/runs/${id}/timeline`)]);
     const { report } = runState;
@@ -74,11 +83,11 @@ export async function runView(root, { id }, signal) {
       head.show(report, () => heading(runState)),
       buttons.show([state, runState.ofType("RunEnded").length], () => actions(runState, redraw)),
       summary.show(
-        [state, report.task, report.gates, report.redone_by, report.tests, runState.ofType("Classified").length],
+        [state, report.task, report.gates, report.branch, report.redone_by, report.tests, runState.ofType("Classified").length],
         () => verdict(runState),
       ),
       asking.show([report.task.question, runState.ofType("Asked").length], () => question(runState, redraw)),
-      stages.show([runState.spans, runState.events.length], () => timeline(runState)),
+      drawTimeline(),
       log.show([runState.ended, runState.ended && runState.events.length], () => eventLog(runState)),
       ...sections.map(({ title, stages: sources, draw: drawSection, show }) =>
         show([undelivered, sources.map((stage) => runState.standing(stage).map((span) => span.result))], async () => {
@@ -103,17 +112,14 @@ export async function runView(root, { id }, signal) {
   fill(root, outage, announcer, top, h(".columns", h(".lead", summary.element, asking.element), stages.element, story));
   while (!signal.aborted) {
     try {
-      for await (const batch of events(id, runState.events.length, signal)) {
-        runState.events.push(...batch);
-        await redraw();
-        fill(outage);
-        await pause(BETWEEN_DRAWS_MS);
-      }
-      if (runState.ofType("RunEnded").length) return;
+      const news = await events(id, runState.events.length, signal);
+      runState.events.push(...news);
+      await (news.length || outage.firstChild ? redraw() : drawTimeline());
+      fill(outage);
     } catch (error) {
       fill(outage, trouble(error instanceof Problem ? error : new Error("The connection was lost. Trying again…")));
     }
-    await pause(RECONNECT_MS);
+    await pause(runState.report.task.status === "running" ? AT_WORK_MS : AT_REST_MS);
   }
 }
 

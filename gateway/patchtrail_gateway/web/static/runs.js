@@ -2,8 +2,9 @@
 
 import { get, query } from "./api.js";
 import { fill, h, slot } from "./dom.js";
-import { ago, capital, dollars, repoName, words } from "./format.js";
+import { ago, capital, dollars, repoLabels, repoName } from "./format.js";
 import { choices, gateTone, pause, status, trouble, when } from "./parts.js";
+import { recentRepos, repoPicker } from "./repos.js";
 
 const STATUSES = ["running", "waiting", "completed", "answered", "failed", "cancelled"];
 const COLUMNS = ["Status", "Issue", "Gates", "Cost", "Started"];
@@ -11,17 +12,17 @@ const REFRESH_MS = 2500;
 
 function remark({ task, failure, parent }) {
   if (task.status === "running") return task.stage;
-  if (task.status === "waiting") return `${failure.service} needs an answer`;
-  if (failure) return `${failure.service}: ${words(failure.class ?? "unclassified")}`;
+  if (task.status === "waiting") return "needs an answer";
+  if (failure) return failure.reason.match(/^.{0,90}?[.?](?=\s|$)/)?.[0] ?? `${failure.reason.slice(0, 90)}…`;
   return parent && `redoes ${parent}`;
 }
 
-function row(run) {
+function row(run, labels) {
   const gates = Object.entries(run.gates);
   const passed = `${gates.filter(([, gate]) => gate.passed).length} of ${gates.length} gates passed`;
   const pips = gates.map(([name, gate]) => h(`i.${gateTone(gate)}`, { title: name }));
   const facts = [
-    h("span", { title: run.repo }, repoName(run.repo)),
+    h("span", { title: run.repo }, labels.get(run.repo) ?? repoName(run.repo)),
     h("span.mono", run.run_id),
     remark(run) && h("span", remark(run)),
   ];
@@ -39,8 +40,8 @@ function row(run) {
   );
 }
 
-function table(page, filters) {
-  if (!page.runs.length && filters.status) return h(".empty", h("p", `No run is ${filters.status}.`));
+function table(page, filters, labels) {
+  if (!page.runs.length && Object.values(filters).some(Boolean)) return h(".empty", h("p", "No run matches."));
   if (!page.runs.length) {
     const start = [h("a", { href: "#/new" }, "Describe an issue"), ", or run ", h("code", "patchtrail demo"), "."];
     return h(".empty", h("h2", "No runs yet"), h("p", start));
@@ -55,27 +56,53 @@ function table(page, filters) {
           COLUMNS.map((name) => h("th", name)),
         ),
       ),
-      h("tbody", page.runs.map(row)),
+      h(
+        "tbody",
+        page.runs.map((run) => row(run, labels)),
+      ),
     ),
     page.next && h("a.button.older", { href: `#/?${query({ ...filters, before: page.next })}` }, "Older runs"),
   ];
 }
 
-export async function runsView(root, { status: chosen, repo, before }, signal) {
+export async function runsView(root, { status: chosen, repo, title, before }, signal) {
   const [list, outage] = [slot(h("div")), h("div")];
-  const options = [["", "All"], ...STATUSES.map((name) => [name, capital(name)])];
-  const filter = choices("Status", options, chosen, (value) => `#/?${query({ status: value, repo })}`);
-  fill(root, h("header.heading", h("h1", repo ? `Runs of ${repoName(repo)}` : "Runs"), filter), outage, list.element);
-  for (; !signal.aborted; await pause(REFRESH_MS)) {
-    if (document.hidden && list.element.firstChild) continue;
+  const filters = { status: chosen, repo, title };
+  const link = (changed) => `#/?${query({ ...filters, ...changed })}`;
+  const repos = await recentRepos(repo);
+
+  async function refresh() {
+    const wanted = { ...filters };
     try {
-      const page = await get("/runs", { status: chosen, repo, before });
+      const page = await get("/runs", { ...wanted, before });
+      if (wanted.title !== filters.title) return;
       const focused = list.element.querySelector(":focus")?.href;
-      await list.show([page, page.runs.map((run) => ago(run.started_at))], () => table(page, { status: chosen, repo }));
-      [...list.element.querySelectorAll("a")].find((link) => link.href === focused)?.focus();
+      const times = page.runs.map((run) => ago(run.started_at));
+      await list.show([page, times, wanted], () => table(page, wanted, repoLabels(repos)));
+      [...list.element.querySelectorAll("a")].find((each) => each.href === focused)?.focus({ preventScroll: true });
       fill(outage);
     } catch (error) {
       fill(outage, trouble(error));
     }
+  }
+
+  const options = [["", "All"], ...STATUSES.map((name) => [name, capital(name)])];
+  const statuses = () => choices("Status", options, chosen, (value) => link({ status: value }));
+  const search = ({ target }) => {
+    [filters.title, before] = [target.value, null];
+    history.replaceState(history.state, "", link({}));
+    root.querySelector(".choices").replaceWith(statuses());
+    refresh();
+  };
+  const heading = h(
+    "header.heading",
+    h("h1", "Runs"),
+    h("input", { type: "search", value: title, placeholder: "Search titles", "aria-label": "Search", oninput: search }),
+    repoPicker(repos, repo, (value) => link({ repo: value })),
+    statuses(),
+  );
+  fill(root, heading, outage, list.element);
+  for (; !signal.aborted; await pause(REFRESH_MS)) {
+    if (!document.hidden || !list.element.firstChild) await refresh();
   }
 }

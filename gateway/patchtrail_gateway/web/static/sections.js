@@ -5,7 +5,8 @@ import { diffView } from "./diff.js";
 import { h } from "./dom.js";
 import { capital, count } from "./format.js";
 import { taskGraph } from "./graph.js";
-import { bullets, collapsible, mark, output, outside } from "./parts.js";
+import { logText } from "./log.js";
+import { bullets, collapsible, mark, outside } from "./parts.js";
 import { testsView } from "./tests.js";
 
 const place = ({ path, start, end }) => h("span.mono", `${path}:${start}${end > start ? `–${end}` : ""}`);
@@ -19,7 +20,7 @@ async function answer(runState) {
     quote && h("p", "The project says: ", h("q", quote)),
     commit && h("p", "The command fails before commit ", h("span.mono", commit), ", and passes with it."),
     h("h3", "Run in a fresh sandbox"),
-    output(`$ ${command}\n${printed}`),
+    logText(`$ ${command}\n${printed}`),
     h(".facts", evidence.map(place)),
   ];
 }
@@ -29,7 +30,7 @@ async function cause(runState) {
   if (!diagnosis) return null;
   const item = ({ claim, confirmed, evidence, check, output: printed }) => {
     const outcome = confirmed ? "confirmed" : "refuted";
-    const ran = collapsible([h("code.command", check), h("span.outcome", outcome)], async () => output(await blob(printed)));
+    const ran = collapsible([h("code.command", check), h("span.outcome", outcome)], async () => logText(await blob(printed)));
     return h(
       `li.${outcome}`,
       mark(confirmed ? "good" : "idle", outcome),

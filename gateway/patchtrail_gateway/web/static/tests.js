@@ -1,9 +1,10 @@
 // The proof: the same tests red on the base and green on the patch, with their logs.
 
-import { artifact, blob } from "./api.js";
+import { artifact } from "./api.js";
 import { h } from "./dom.js";
 import { count, duration } from "./format.js";
-import { bullets, collapsible, mark, output } from "./parts.js";
+import { runLog } from "./log.js";
+import { bullets, collapsible, mark } from "./parts.js";
 
 const MOST_LISTED = 20;
 /** The runs to set side by side; the first pair that the report has. */
@@ -12,6 +13,7 @@ const PAIRS = [
   ["new-tests-base", "new-tests-patched"],
   ["base", "patched"],
 ];
+const ON_THE_BASE = /(^|-)base(-|$)|^reproduction-red$/;
 const GROUPS = [
   ["changed_expectations", "idle", "now expects something else"],
   ["broken", "bad", "passed before, fails now"],
@@ -27,14 +29,24 @@ const GROUPS = [
 const ending = (run) =>
   `${run.limit ? `hit the ${run.limit} limit` : `exit ${run.exit_status}`} · ${duration(run.seconds)}`;
 
-async function log(title, run) {
-  const text = output(await blob(run.log));
-  // A runner's verdict is at the end, and a reversed column starts scrolled there.
-  return h(
-    `figure.run-log.${run.exit_status ? "bad" : "good"}`,
-    h("figcaption", h("b", title), ending(run)),
-    h(".from-end", text),
-  );
+async function figure(title, label, run) {
+  const caption = h("figcaption", h("b", title), ending(run));
+  return h(`figure.run-log.${run.exit_status ? "bad" : "good"}`, caption, await runLog(label, run));
+}
+
+/** The labels of the runs on the base and on the patch that show the verdict: those of a refused test, in any shard. */
+function evidence({ runs, broken, still_red: stillRed }) {
+  const [refused, labels] = [new Set([...broken, ...stillRed]), Object.keys(runs)];
+  const usual = PAIRS.find((pair) => runs[pair[1]]) ?? [];
+  if (!refused.size) return usual;
+  const has = (label, wanted) => runs[label].cases.some((test) => refused.has(test.id) && wanted(test.status));
+  const [onBase, onPatch] = [true, false].map((side) => labels.filter((label) => ON_THE_BASE.test(label) === side));
+  return [
+    onBase.find((label) => has(label, (status) => !broken.length || status === "passed")),
+    onPatch.find((label) => has(label, (status) => status !== "passed")) ??
+      onPatch.find((label) => runs[label].exit_status && !runs[label].lint) ??
+      usual[1],
+  ];
 }
 
 function listed(stored) {
@@ -58,17 +70,16 @@ export async function testsView(runState) {
   const [{ report: ref }, { diagnosis }] = [runState.result("compare"), runState.result("diagnose")];
   if (!ref) {
     const red = diagnosis && (await artifact(diagnosis)).red;
-    return red && h(".logs", await log("On the base", red));
+    return red && h(".logs", await figure("On the base", "reproduction", red));
   }
   const report = await artifact(ref);
-  const pair = (report.broken.length ? PAIRS.toReversed() : PAIRS).find((labels) => report.runs[labels[1]]) ?? [];
-  const shown = pair.map(
-    (label, index) => report.runs[label] && log(index ? "With the patch" : "On the base", report.runs[label]),
+  const shown = evidence(report).map(
+    (label, index) => report.runs[label] && figure(index ? "With the patch" : "On the base", label, report.runs[label]),
   );
   const whole = ([label, run]) =>
     collapsible([label, h("span.outcome", ending(run))], async () => [
       h("p", h("code.command", run.command)),
-      output(await blob(run.log)),
+      await runLog(label, run),
     ]);
   const hunks = report.unproven_hunks.map(({ path, start }) => `${path}:${start}`);
   const left = report.test_files_left_out

@@ -1,7 +1,7 @@
 // The stages in time, each with its duration and its cost.
 
 import { h } from "./dom.js";
-import { dollars, duration } from "./format.js";
+import { capital, count, dollars, duration } from "./format.js";
 import { showEvent } from "./ledger.js";
 
 function cost({ model_calls: calls, unpriced_calls: unpriced, cost_usd: usd, input_tokens: sent, output_tokens: got }) {
@@ -22,6 +22,16 @@ function placed(spans) {
   });
 }
 
+/** What a stage that is under way last said it was doing. */
+function latestWord({ events }, span) {
+  const { type, event } = events.findLast((message) => message.cause === span.request) ?? {};
+  if (type === "WorkBegun") return event.text;
+  if (type !== "CallProgressed") return capital(span.activity);
+  if (event.activity === "retrying") return `The model server failed; trying again in ${duration(event.pause_s)}`;
+  if (event.activity === "waiting") return "Waiting for the model";
+  return `The model is ${event.activity}: ${count(event.output_tokens, "token")}`;
+}
+
 export function timeline(runState) {
   const spans = placed(runState.spans.filter((span) => runState.event(span.request)));
   const whole = Math.max(0.001, ...spans.map((span) => span.to));
@@ -29,7 +39,7 @@ export function timeline(runState) {
   const row = (span, index) => {
     const again = restarts.some((seq) => spans[index - 1]?.request < seq && seq < span.request);
     const seq = runState.event(span.result) ? span.result : span.request;
-    const time = span.state === "inherited" ? "kept" : span.state === "running" ? "…" : duration(span.to - span.from);
+    const time = span.state === "inherited" ? "kept" : duration(span.to - span.from);
     const bar = h(`i.${span.usage.model_calls ? "model" : ""}`, {
       "--from": span.from / whole,
       "--to": span.to / whole,
@@ -45,7 +55,8 @@ export function timeline(runState) {
       { title: `${span.service}: ${span.state}`, onclick: () => showEvent(runState, seq) },
       cells,
     );
-    return h(`li.${span.state}.${again ? "again" : ""}`, button);
+    const doing = span.state === "running" && h("small.doing", latestWord(runState, span));
+    return h(`li.${span.state}.${again ? "again" : ""}`, button, doing);
   };
   const legend = h("p.legend", h("i.model"), "model", h("i"), "no model", h("span", `${duration(whole)} of work`));
   return [h("h2", "Timeline"), h("ol", spans.map(row)), legend];

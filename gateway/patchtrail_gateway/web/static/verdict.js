@@ -1,10 +1,12 @@
 // The first thing that a reviewer reads: why to trust the change, or which service failed and why.
 
 import { artifact, blob } from "./api.js";
+import { delivery } from "./delivery.js";
 import { h } from "./dom.js";
 import { capital, count, words } from "./format.js";
 import { eventLink } from "./ledger.js";
-import { bullets, collapsible, gateTone, mark, output, runLink } from "./parts.js";
+import { logText } from "./log.js";
+import { bullets, collapsible, gateTone, mark, runLink, said } from "./parts.js";
 
 const GATES = {
   ROOT: "cause",
@@ -14,6 +16,9 @@ const GATES = {
   DESC: "description",
   ACCEPT: "review",
 };
+
+/** These stages clear up after the one that a person would ask about. */
+const AFTERMATH = ["revert", "finalize"];
 
 function jump(id) {
   const section = document.getElementById(id);
@@ -36,27 +41,25 @@ function gateCell([name, gate], runState) {
   );
 }
 
-function owner({ service, class: kind, reason, detail }, rollback) {
-  const undone = rollback && rollback.status !== "not_required";
-  const facts = {
-    Owner: service,
-    Class: words(kind ?? "unclassified"),
-    Rollback: undone && `${rollback.status}, ${count(rollback.restored.length, "file")}`,
-  };
+function explanation({ failure, finalization: { rollback }, mode }) {
+  const { service, class: kind, reason, detail } = failure;
+  // No other run has touched the user's files.
+  const undone = mode === "in_place" && rollback?.status !== "not_required" && rollback;
+  const details = async () => [
+    h("p.muted", `Reported by the ${service}${kind ? `, and classed as “${words(kind)}”` : ""}.`),
+    detail && logText(await blob(detail), true),
+  ];
   return [
-    h("p.reason", reason),
-    h(
-      "dl.owner",
-      Object.entries(facts).map(([term, text]) => text && h("div", h("dt", term), h("dd", text))),
-    ),
-    undone &&
-      bullets(rollback.conflicts.map(({ path, reason: why }) => [h("code", path), ` was left as it is: ${why}`])),
-    detail && collapsible("What it saw", async () => output(await blob(detail))),
+    h("p.reason", said(reason)),
+    undone && h("p", `${count(undone.restored.length, "file")} in your working tree went back to how it was.`),
+    undone && bullets(undone.conflicts.map(({ path, reason: why }) => [h("code", path), ` was left as it is: ${why}`])),
+    collapsible("Details", details),
   ];
 }
 
-function sentence({ report, events }) {
-  const { task, failure, gates, tests } = report;
+function sentence({ report, events, spans }) {
+  const { task, gates, tests } = report;
+  const doing = (state) => spans.findLast((span) => span.state === state && !AFTERMATH.includes(span.stage))?.activity;
   if (task.status === "completed") {
     const proof = tests?.fixed.length
       ? `${count(tests.fixed.length, "test")} failed before this change and ${tests.fixed.length > 1 ? "pass" : "passes"} with it.`
@@ -64,10 +67,10 @@ function sentence({ report, events }) {
     return ["good", `All ${Object.keys(gates).length} gates passed.`, proof];
   }
   if (task.status === "answered") return ["good", "Answered.", "Nothing was changed."];
-  if (task.status === "failed") return ["bad", `Stopped at the ${failure.service}.`, "Nothing was delivered."];
+  if (task.status === "failed")
+    return ["bad", doing("failed") ? `Failed while ${doing("failed")}.` : "Failed.", "Nothing was delivered."];
   if (task.status === "cancelled") return ["idle", "Cancelled.", "Nothing was delivered."];
-  if (task.status === "waiting")
-    return ["warn", `The ${failure.service} needs an answer.`, "Nothing runs until it has one."];
+  if (task.status === "waiting") return ["warn", "This run needs you.", "Nothing runs until you answer."];
   if (events[0].event.delivery.by_client && ["publish", "write"].includes(task.stage)) {
     return [
       "busy",
@@ -75,7 +78,7 @@ function sentence({ report, events }) {
       ["If no command follows this run, type ", h("code", `patchtrail resume ${report.run_id}`), " there."],
     ];
   }
-  return ["busy", task.stage ? `Working: ${task.stage}.` : "Working.", "The gates are judged at the end."];
+  return ["busy", `${capital(doing("running") ?? "working")}.`, "The gates are judged at the end."];
 }
 
 const note = (ref) =>
@@ -114,11 +117,12 @@ function setbacks(runState) {
 }
 
 export async function verdict(runState) {
-  const { task, failure, gates, finalization } = runState.report;
+  const { task, gates, finalization } = runState.report;
   const [tone, headline, rest] = sentence(runState);
   const judged = Object.values(gates).some((gate) => gate.events.length);
   const details = [
-    task.status === "failed" && owner(failure, finalization.rollback),
+    task.status === "failed" && explanation(runState.report),
+    delivery(runState),
     await kin(runState),
     bullets(finalization.issues),
     setbacks(runState),
