@@ -29,7 +29,8 @@ async def test_a_run_is_found_by_title_and_folder_and_the_list_keeps_its_place(p
     await site.rested(await site.start("/v1/issues", first | {"title": "The newest"}))
     await expect(rows.first).to_contain_text("The newest")
     await rows.nth(6).get_by_role("link").scroll_into_view_if_needed()
-    assert (place := await page.evaluate("scrollY")) >= 300
+    place = await page.evaluate("scrollY")
+    assert place >= 300
     await rows.nth(6).get_by_role("link").click()
     await expect(page.locator(".headline")).to_be_attached()
     await page.go_back()

@@ -1,6 +1,7 @@
 """The page in a real browser, against a real stack."""
 
 import re
+from pathlib import Path
 
 import pytest
 from playwright.async_api import expect
@@ -8,7 +9,9 @@ from playwright.async_api import expect
 from patchtrail.demo import recorded_replies
 from tests.end_to_end.web.browsing import button, visit
 from tests.support import scripts
+from tests.support.challenges import FINDING, finds, flawed, rules
 from tests.support.in_process_stack import ISSUE, TOKEN
+from tests.support.repos import git
 
 pytestmark = pytest.mark.toolchain
 
@@ -147,3 +150,16 @@ async def test_signing_in_and_out(page):
     await button(page, "Sign out").click()
     await page.reload()
     await expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
+
+
+async def test_a_pasted_patch_is_reviewed_and_its_finding_shown(page, site):
+    source = Path(repo := site.new_repo(), "portal/auth.py")
+    source.write_text(flawed(source.read_text()))
+    await site.put("/v1/model", json=site.credentials({"challenge": [finds(FINDING)], "weigh": rules("matters")}))
+    await visit(page, "/review")
+    await page.get_by_label("A pull request's URL").fill(git(repo, "diff").decode())
+    await page.get_by_role("combobox", name="Repository").fill(repo)
+    await button(page, "Start the review").click()
+    await expect(page.locator(".headline")).to_contain_text("1 finding.")
+    for shown in (FINDING["summary"], "portal/auth.py:25", "Invoices for ada", "ConnectionError"):
+        await expect(page.locator("#findings")).to_contain_text(shown)

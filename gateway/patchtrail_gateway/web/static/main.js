@@ -4,6 +4,7 @@ import { Problem, signIn, signOut, token } from "./api.js";
 import { fill, h } from "./dom.js";
 import { metricsView } from "./metrics.js";
 import { newIssueView } from "./new-issue.js";
+import { newReviewView } from "./new-review.js";
 import { field, form, trouble } from "./parts.js";
 import { keepPlace } from "./place.js";
 import { runView } from "./run.js";
@@ -13,6 +14,7 @@ const VIEWS = [
   [/^\/runs\/(\w+)$/, runView],
   [/^\/metrics$/, metricsView],
   [/^\/new$/, newIssueView],
+  [/^\/review$/, newReviewView],
   [/^\/?$/, runsView],
 ];
 const main = document.querySelector("main");
@@ -48,7 +50,7 @@ async function route(event) {
   fill(main, root);
   document.title = "Patchtrail";
   for (const link of document.querySelectorAll(".bar nav a")) {
-    link.ariaCurrent = link.hash === (/^\/(new|metrics)/.test(path) ? `#${path}` : "#/") ? "page" : null;
+    link.ariaCurrent = link.hash === (/^\/(new|review|metrics)/.test(path) ? `#${path}` : "#/") ? "page" : null;
   }
   signOutButton.hidden = !token();
   if (!token()) {

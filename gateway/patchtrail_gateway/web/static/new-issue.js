@@ -3,7 +3,7 @@
 import { fill, h } from "./dom.js";
 import { startForm } from "./draft.js";
 import { field } from "./parts.js";
-import { recentRepos } from "./repos.js";
+import { recentRepos, repoField } from "./repos.js";
 
 function issue({ repo, title, body, test, budget, mode }) {
   return { repo: repo.trim(), title, body, test: test || null, settings: budget ? { budget_usd: Number(budget) } : {}, mode };
@@ -11,15 +11,9 @@ function issue({ repo, title, body, test, budget, mode }) {
 
 export async function newIssueView(root) {
   const repos = await recentRepos();
-  const repo = h("input.mono", { name: "repo", required: true, list: "repos", value: repos[0], spellcheck: "false" });
   const test = h("input.mono", { name: "test", placeholder: "found from the project", spellcheck: "false" });
   const fields = [
-    field("Repository", repo, "A URL, or a path on the gateway's host."),
-    h(
-      "datalist",
-      { id: "repos" },
-      repos.map((value) => h("option", { value })),
-    ),
+    repoField(repos, { hint: "A URL, or a path on the gateway's host.", required: true }),
     field("Title", h("input", { name: "title", required: true, maxlength: 200 })),
     field("What is wrong, or wanted", h("textarea", { name: "body", rows: 9 }), "Say what you did, saw and expected."),
     h(

@@ -3,10 +3,17 @@
 import { get } from "./api.js";
 import { h } from "./dom.js";
 import { repoLabels } from "./format.js";
+import { field } from "./parts.js";
 
 export async function recentRepos(...also) {
   const { runs } = await get("/runs", { limit: 500 });
   return [...new Set([...runs.map((run) => run.repo), ...also.filter(Boolean)])];
+}
+
+export function repoField(repos, { hint, required = false }) {
+  const input = h("input.mono", { name: "repo", required, list: "repos", value: repos[0], spellcheck: "false" });
+  const options = repos.map((value) => h("option", { value }));
+  return [field("Repository", input, hint), h("datalist", { id: "repos" }, options)];
 }
 
 export function repoPicker(repos, chosen, href) {

@@ -3,6 +3,7 @@
 import { artifact, blob, getText } from "./api.js";
 import { diffView } from "./diff.js";
 import { h } from "./dom.js";
+import { findings } from "./findings.js";
 import { capital, count } from "./format.js";
 import { taskGraph } from "./graph.js";
 import { logText } from "./log.js";
@@ -130,6 +131,7 @@ async function issue(runState) {
 export const SECTIONS = [
   { id: "answer", title: "Answer", stages: ["diagnose"], draw: answer },
   { id: "cause", title: "Cause", stages: ["diagnose"], draw: cause },
+  { id: "findings", title: "Challenge", stages: ["challenge", "weigh"], draw: findings },
   { id: "patch", title: "Patch", stages: ["freeze", "patch", "revert"], draw: patch },
   { id: "tests", title: "Tests", stages: ["diagnose", "compare"], draw: testsView },
   { id: "plan", title: "Plan", stages: ["plan", "code", "patch", "compare"], draw: plan },

@@ -67,6 +67,8 @@ function sentence({ report, events, spans }) {
     return ["good", `All ${Object.keys(gates).length} gates passed.`, proof];
   }
   if (task.status === "answered") return ["good", "Answered.", "Nothing was changed."];
+  if (task.status === "failed" && events[0].event.candidate && report.findings.length)
+    return ["bad", `${count(report.findings.length, "finding")}.`, "Each was run on both sides."];
   if (task.status === "failed")
     return ["bad", doing("failed") ? `Failed while ${doing("failed")}.` : "Failed.", "Nothing was delivered."];
   if (task.status === "cancelled") return ["idle", "Cancelled.", "Nothing was delivered."];
