@@ -1,7 +1,6 @@
 """Runs tests in the sandbox and reads a result for each."""
 
 import asyncio
-import re
 import shlex
 from collections.abc import Collection, Mapping, Sequence
 
@@ -13,12 +12,11 @@ from patchtrail_contracts.test_results import TestCase, TestRun, TestSetup
 from patchtrail_contracts.workspace import Workspace
 from patchtrail_runtime.job import Job
 from patchtrail_testing import ids
-from patchtrail_testing.results import distinct, merged, shortened
+from patchtrail_testing.results import distinct, merged, shortened, uncoloured
 from patchtrail_testing.runners import Runner, runner_for
 from patchtrail_testing.runners.hooks import REPORTS, Request
 
 LONGEST_MESSAGE = 6000
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
 
 
 def suite_of(setup: TestSetup, path: str) -> tuple[str, TestSetup] | None:
@@ -159,7 +157,7 @@ def _cases(
         cases = tuple(TestCase(path, "error", message=outcome.output, load_error=not outcome.limit) for path in files)
 
     def tidy(case: TestCase) -> TestCase:
-        message = case.message and shortened(_COLOUR.sub("", job.redact(case.message)), LONGEST_MESSAGE)
+        message = case.message and shortened(uncoloured(job.redact(case.message)), LONGEST_MESSAGE)
         return case.replace(message=message, seconds=round(case.seconds, 4))
 
     return [tidy(case) for case in cases], aborted

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 
 from patchtrail_contracts.test_results import TestCase
 from patchtrail_testing.ids import file_of, short_name
-from patchtrail_testing.results import RED
+from patchtrail_testing.results import RED, uncoloured
 
 #: Follows the command in a complaint's id. It is not `::`, for a test takes the status of a red parent.
 SAID = " said: "
@@ -19,7 +19,6 @@ _COUNT = re.compile(
     r"(?i)\b(?:(\d+) (?:\w+ )?(?:fail(?:ed|ing|ures?)|errors?)|(?:fail(?:ed|ures)?|errors)[:=] ?(\d+)|fail (\d+)$)\b"
 )
 _EXIT_STATUS = re.compile(r"(?i)(?:\berror|\bexit\w*|\bcode|\bstatus)\W+$")
-_COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 _UNSTEADY = re.compile(r"\S*/(?:tmp|_logs)/\S+|0x[\da-f]+|\*\*\* | \(ignored\)")
 _NUMBER = re.compile(r"(?<![\w.-])\d[\d.]*(?: ?[mµn]?s\b)?")
 _PASSED = re.compile(r"(?m)^\s*(?:ok\b[ \d]*(?:- )?|PASS(?:ED)?:? +)(\S[^#\n]*?)(?: +(?:\(|in )?[\d.]+ ?m?s\)?)?\s*$")
@@ -36,7 +35,7 @@ def complaints(command: str, output: str, exit_status: int, tests: Sequence[Test
     explained = {line.strip("E ") for case in red for line in case.message.splitlines()}
     names = {file_of(case.id).rpartition("/")[2] for case in tests} | {short_name(case.id) for case in red}
     said = Counter({f"exit status {exit_status}": 1})
-    for line in map(str.strip, _COLOUR.sub("", output).splitlines()):
+    for line in map(str.strip, uncoloured(output).splitlines()):
         if not _COMPLAINT.search(line) or _SUCCESS.search(line) or line.strip("E ") in explained:
             continue
         counts = [int("".join(groups)) for groups in _COUNT.findall(line)]
@@ -52,7 +51,7 @@ def complaints(command: str, output: str, exit_status: int, tests: Sequence[Test
 
 def passes(command: str, output: str) -> Iterator[TestCase]:
     """The lines by which a script says that a test passed: `ok 1 - NAME` as in TAP, and `PASS: NAME`."""
-    for name in _PASSED.findall(_COLOUR.sub("", output)):
+    for name in _PASSED.findall(uncoloured(output)):
         yield TestCase(command + SAID + "ok " + _steady(name), "passed")
 
 
