@@ -20,6 +20,8 @@ class LintResult(Value):
     new: tuple[Complaint, ...] = ()
     #: Why the check could not run, if it could not.
     not_run: str | None = None
+    #: A person set this check, and it could not start or finish, so there is no verdict without it.
+    is_missed: bool = False
 
     def __str__(self) -> str:
         if self.not_run and not self.new:

@@ -10,9 +10,9 @@ from patchtrail_contracts.settings import Settings
 from patchtrail_testing.linters.pre_commit import in_pre_commit
 from patchtrail_testing.linters.scripts import in_package_scripts, in_task_files
 from patchtrail_testing.linters.settings_files import parsed, settings_of, text_of
-from patchtrail_testing.linters.tools import PYTHON, TOOLS, Check, known_check
+from patchtrail_testing.linters.tools import GO, PYTHON, RUST, TOOLS, Check, known_check
 
-_MANIFESTS = ("package.json", "pyproject.toml")
+_MANIFESTS = ("package.json", "pyproject.toml", "go.mod", "Cargo.toml")
 _NPM_PACKAGES = {"tsc": "typescript", "biome check": "@biomejs/biome"}
 #: Settings alone do not count beside these: they are left from an earlier tool, or a script already runs the tool.
 _SUCCESSORS = {
@@ -30,16 +30,19 @@ def checks_for(base: Path, changed: Collection[str], settings: Settings) -> list
     base = base.resolve()
     found = _in_folder(base)
     at_root = {check.name for check in found}
-    for folder in sorted({_package_of(base, path) for path in changed if not is_test_path(path)} - {""}):
+    packages = {_package_of(base, path) for path in changed} - {""}
+    # A package among the tests is a fixture.
+    for folder in sorted(each for each in packages if not is_test_path(f"{each}/{_MANIFESTS[0]}")):
         # The root's linters reach into packages, but its type checker seldom does.
         nested = (check for check in _in_folder(base / folder) if check.name not in at_root or check.kind == "types")
         found += [replace(check, name=f"{check.name} in {folder}", folder=folder) for check in nested]
     if settings.lint is not None:
         found = [check for check in found if check.kind == "format" and settings.lint]
-        found += [Check("lint", settings.lint)] if settings.lint else []
+        found += [Check("lint", settings.lint, is_set=True)] if settings.lint else []
     if settings.format is not None:
         found = [check for check in found if check.kind != "format"]
-        found += [Check("format", settings.format.strip(), "format", arguments="files")] if settings.format else []
+        given = Check("format", settings.format.strip(), "format", arguments="files", is_set=True)
+        found += [given] if settings.format else []
     return found
 
 
@@ -72,7 +75,8 @@ def _in_settings(folder: Path) -> Iterator[Check]:
     installed = [table for key in ("dependencies", "devDependencies") if isinstance(table := package.get(key), dict)]
     for tool in TOOLS:
         # Editors read these settings too, so the project must also depend on the tool.
-        is_used = tool.reads == PYTHON or any(_NPM_PACKAGES.get(tool.name, tool.name) in table for table in installed)
+        is_installed = any(_NPM_PACKAGES.get(tool.name, tool.name) in table for table in installed)
+        is_used = is_installed or tool.reads in (PYTHON, GO, RUST)
         settings = settings_of(tool, folder) if is_used and tool.default is not None else None
         if settings is not None and (check := known_check(f"{tool.name} {tool.default}")):
             names_its_files = isinstance(settings, dict) and settings.keys() & {"files", "packages", "modules"}

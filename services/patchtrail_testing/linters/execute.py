@@ -5,9 +5,11 @@ import os
 import re
 import shlex
 from collections.abc import Collection, Sequence
+from contextlib import suppress
 
 from patchtrail_code import is_test_path
-from patchtrail_contracts.sandbox import SCRATCH, WORKSPACE, Command, Environment, Outcome
+from patchtrail_contracts.errors import BadInput
+from patchtrail_contracts.sandbox import SCRATCH, WORKSPACE, Command, Environment, Outcome, Recipe
 from patchtrail_contracts.workspace import Workspace
 from patchtrail_runtime.job import Job
 from patchtrail_testing.linters.tools import Check
@@ -15,6 +17,9 @@ from patchtrail_testing.linters.tools import Check
 _LOG = f"{SCRATCH}/lint.log"
 _CANNOT_START = (126, 127)
 _NOT_INSTALLED = re.compile(r"(?m)^\S*sh: (?:(?:line )?\d+: )?([^\s:]+): (?:command )?not found$")
+_GAVE_UP = re.compile(r"errors prevented further checking|error: INTERNAL ERROR")
+_TRACEBACK = "Traceback (most recent call last)"
+_INSTALL = "python3 -m venv .venv && .venv/bin/pip install --quiet --retries 1 --"
 _NOT_CHECKED = re.compile(r"(setup|conftest|noxfile)\.py|docs?|examples?")
 
 
@@ -22,6 +27,18 @@ async def execute(
     job: Job, step: str, check: Check, environment: Environment, workspace: Workspace, paths: Sequence[str]
 ) -> Outcome:
     """`paths` are the files in question. A formatter's outcome holds them as it left them, by path."""
+    outcome = await _execute(job, step, check, environment, workspace, paths)
+    if check.pinned and outcome.exit_status and _NOT_INSTALLED.search(outcome.output) and job.run.settings.setup != "":
+        # As under pre-commit, the tool gets an environment of its own. If that cannot be made, it stays missing.
+        own = environment.following(Recipe(f"{_INSTALL} {shlex.join(check.pinned)}")).without_build()
+        with suppress(BadInput):
+            return await _execute(job, f"{step}-pinned", check, own, workspace, paths)
+    return outcome
+
+
+async def _execute(
+    job: Job, step: str, check: Check, environment: Environment, workspace: Workspace, paths: Sequence[str]
+) -> Outcome:
     files = await job.trees.modes(workspace)
     paths = [path for path in paths if files.get(path, "").startswith("100") and check.covers(path)]
     arguments = _arguments(check, paths, files)
@@ -52,9 +69,18 @@ def obstacle_in(outcome: Outcome) -> str | None:
         return None
     if missing := _NOT_INSTALLED.search(outcome.output):
         return f"`{missing[1]}` is not installed in the project's environment."
-    if outcome.exit_status in _CANNOT_START or "errors prevented further checking" in outcome.output:
+    if outcome.exit_status in _CANNOT_START or _GAVE_UP.search(outcome.output):
         return why_it_failed(outcome)
     return None
+
+
+def stopped_by_patch(before: Outcome, after: Outcome) -> str | None:
+    """Why a check that ran to its end on the base did not on the patch. Old complaints are no excuse for that."""
+    if not before.seconds or obstacle_in(before):
+        return None
+    has_crashed = after.exit_status and _TRACEBACK in after.output and _TRACEBACK not in before.output
+    cause = obstacle_in(after) or ("it crashes." if has_crashed else None)
+    return cause and f"It runs on the base, but with the patch {cause}"
 
 
 def why_it_failed(outcome: Outcome) -> str:

@@ -1,4 +1,4 @@
-"""The hooks of `.pre-commit-config.yaml`. The sandbox has no network to build them, so installed tools stand in."""
+"""The hooks of `.pre-commit-config.yaml`. Installed tools stand in for them, or else the releases that they pin."""
 
 import re
 import shlex
@@ -22,7 +22,18 @@ _ENTRIES = {
     "isort": "isort --filter-files",
     "prettier": "prettier --ignore-unknown",
     "biome-check": "biome check --files-ignore-unknown=true --no-errors-on-unmatched",
+    "go-fmt": "gofmt",
+    "go-vet": "go vet ./...",
+    "golangci-lint": "golangci-lint run",
+    "fmt": "cargo fmt",
+    "clippy": "cargo clippy",
 }
+#: These take packages, and not files.
+_OF_PACKAGES = ("go vet", "golangci-lint run", "cargo fmt", "cargo clippy")
+#: The hooks whose revision is that of the tool's release on PyPI.
+_ON_PYPI = re.compile(r"/(ruff-pre-commit|(mirrors-)?(black|isort|flake8|mypy)(-pre-commit-mirror)?)(\.git)?/?$")
+#: `pre-commit autoupdate --freeze` pins a commit, and keeps its tag in a comment.
+_FROZEN = re.compile(r"""(?m)^(\s*rev:\s*)["']?[\da-f]{40}["']?\s*#\s*(?:frozen: *)?(v?\d\S*)""")
 #: Two hooks that most projects have and few install, as scripts for sed.
 _SED_SCRIPTS = {
     "trailing-whitespace": r"-e 's/[ \t]*\(\r\?\)$/\1/'",
@@ -47,10 +58,12 @@ class _Hook(msgspec.Struct):
     types_or: list[str] = []
     stages: list[str] = []
     pass_filenames: bool = True
+    additional_dependencies: list[str] = []
 
 
 class _Repository(msgspec.Struct):
     repo: str
+    rev: str | float = ""
     hooks: list[_Hook] = []
 
 
@@ -63,7 +76,8 @@ class _Configuration(msgspec.Struct):
 
 def in_pre_commit(folder: Path) -> Iterator[Check]:
     try:
-        checks = list(_checks(msgspec.convert(yaml.safe_load(text_of(folder / FILE)) or {}, _Configuration)))
+        text = _FROZEN.sub(r'\1"\2"', text_of(folder / FILE))
+        checks = list(_checks(msgspec.convert(yaml.safe_load(text) or {}, _Configuration)))
     except (yaml.YAMLError, msgspec.ValidationError, re.error) as error:
         checks = [Check("pre-commit", "", obstacle=f"{FILE} cannot be read ({' '.join(str(error).split())}).")]
     yield from checks
@@ -91,13 +105,21 @@ def _checks(configuration: _Configuration) -> Iterator[Check]:
             only = [configuration.files, hook.files, types or default]
             yield replace(
                 check,
-                arguments="files" if hook.pass_filenames else "none",
+                arguments="files" if hook.pass_filenames and check.name not in _OF_PACKAGES else "none",
+                pinned=_pinned(repository, hook, check),
                 only="^" + "".join(f"(?=.*?{_grouped(pattern)})" for pattern in only),
                 exclude=f"{_grouped(configuration.exclude)}|{_grouped(hook.exclude)}",
             )
     if unknown:
         hooks = ", ".join(dict.fromkeys(unknown))
         yield Check("pre-commit", "", obstacle=f"these hooks would have to be downloaded: {hooks}.")
+
+
+def _pinned(repository: _Repository, hook: _Hook, check: Check) -> tuple[str, ...]:
+    release = re.fullmatch(r"v?(\d+\.[\w.]+)", str(repository.rev))
+    if not (release and check.tools and _ON_PYPI.search(repository.repo)):
+        return ()
+    return f"{check.name.split()[0]}=={release[1]}", *hook.additional_dependencies
 
 
 def _grouped(pattern: str) -> str:

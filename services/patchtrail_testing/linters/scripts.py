@@ -12,10 +12,11 @@ from patchtrail_testing.linters.tools import WORD, Check, known_check
 
 #: A script of such a name is a check, whatever it runs.
 _CHECK_SCRIPT = re.compile(
-    r"(test:)?(lint|type-?check|(check|lint)[:-]types|types:check|(format|fmt)[:-]check|check[:-]format)|test:types"
+    r"(test:)?(lint|type-?check|(check|lint)[:-]types|types:check|(format|fmt)[:-]check|check[:-]format)"
+    r"|test:types|posttest"
 )
 #: In these only the known tools count. The order is that of trust: a `format` script may cover more than is checked.
-_OTHER_SCRIPTS = (r"check|validate|verify|ci|(pre|post)?test", r"lint:(?!fix|staged).*|types|tsc|eslint|prettier.*")
+_OTHER_SCRIPTS = (r"check|validate|verify|ci|pretest|test", r"lint:(?!fix|staged).*|types|tsc|eslint|prettier.*")
 _WRITING_SCRIPT = r"format|fmt|build"
 _PART = re.compile(r"""(?:[^&;"']|&(?!&)|"[^"]*"|'[^']*')+""")
 _RUNS_SCRIPT = re.compile(r"(?:npm run(?:-script)?|(?:pnpm|yarn|bun)(?: run)?|node --run)(?: -s| --silent)? (\S+)(.*)")
@@ -29,6 +30,8 @@ _TASK_RUNNERS = ("tox", "hatch", "pdm", "poe", "taskipy")
 _TASK_KEYS = ("commands", "scripts", "tasks")
 _NOX_CALL = re.compile(r"""session\.run\(((?:\s*["'][^"']*["'],?)+)\s*(?:\*session\.posargs,?\s*)?\)""")
 _LINE_START = re.compile(r"^\s*(?:- +)?(?:run: +|commands *= *)?@?(?:\$\{PREFIX\}|\$\(PYTHON\) -m )?")
+#: gofmt exits with 0 whatever it finds, so it is always called from inside some test of its output.
+_GOFMT = re.compile(r"(?<![\w-])(?:gofmt|go fmt)((?: +-\w+)*) +[-.$\w]")
 _DEEPEST = 5
 
 
@@ -46,6 +49,9 @@ def in_task_files(folder: Path) -> Iterator[Check]:
     for line in _task_lines(folder):
         # Of tox's and Hatch's placeholders only the defaults are known.
         line = re.sub(r"\{(?:pos)?args:?([^}]*)\}", r"\1", _LINE_START.sub("", line).partition(" #")[0])
+        if (call := _GOFMT.search(line)) and not re.match(r"#|name:|echo ", line):
+            yield from (replace(it, arguments="files") for it in _known(["gofmt" + " -s" * ("-s" in call[1])]))
+            continue
         commands = _parts(line)
         # A tool's name alone, or with a version, is a dependency.
         is_call = commands and re.search(r"\S +[-\w.]", commands[0])

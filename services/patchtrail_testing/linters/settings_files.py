@@ -7,11 +7,15 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
+import tomli_w
+
 from patchtrail_testing.linters.tools import TOOLS, Tool
 
 #: These configure other things too.
 SHARED = ("pyproject.toml", "setup.cfg", "tox.ini", "package.json")
 _OWN = re.compile("|".join([r"\.editorconfig", *(tool.files for tool in TOOLS)]))
+_SECTIONS = {tool.section for tool in TOOLS if tool.section}
+_INI_SECTION = re.compile(r"(?m)^(?=\[)")
 
 
 def text_of(file: Path) -> str:
@@ -50,19 +54,34 @@ def settings_of(tool: Tool, folder: Path) -> Any:
     return {} if any(re.fullmatch(tool.files, file.name) for file in folder.iterdir()) else None
 
 
-def may_configure(path: str) -> bool:
+def is_shared(path: str) -> bool:
+    return path.rpartition("/")[2] in SHARED
+
+
+def only_configures(path: str) -> bool:
+    return bool(_OWN.fullmatch(path.rpartition("/")[2]))
+
+
+def with_settings_of(path: str, content: bytes, other: bytes) -> bytes:
+    """A shared file with the checks' tables of its `other` version. All else stays, such as its dependencies."""
     name = path.rpartition("/")[2]
-    return name in SHARED or bool(_OWN.fullmatch(name))
+    texts = [each.decode("utf-8-sig", errors="replace") for each in (content, other)]
+    tables = parsed(name, texts[0])
+    ours, theirs = _of_checks(tables), _of_checks(parsed(name, texts[1]))
+    if ours == theirs:
+        return content
+    tables = {key: table for key, table in tables.items() if key not in ours} | theirs
+    try:
+        if name == "package.json":
+            return json.dumps(tables, indent=2).encode() if json.loads(texts[0]) else other
+        if name == "pyproject.toml":
+            return tomli_w.dumps(tomllib.loads(texts[0]) | {"tool": tables}).encode()
+    except ValueError:
+        return other
+    kept = [part for part in _INI_SECTION.split(texts[0]) if not _of_checks(parsed(name, part))]
+    brought = [part for part in _INI_SECTION.split(texts[1]) if _of_checks(parsed(name, part))]
+    return "\n".join([*kept, *brought]).encode()
 
 
-def settings_differ(path: str, before: bytes, after: bytes) -> bool:
-    name = path.rpartition("/")[2]
-    if name not in SHARED:
-        return True
-    sections = tuple(tool.section for tool in TOOLS if tool.section)
-
-    def of_tools(content: bytes) -> dict[str, Any]:
-        tables = parsed(name, content.decode("utf-8-sig", errors="replace"))
-        return {key: value for key, value in tables.items() if re.split(r"[-.]", key)[0] in sections}
-
-    return of_tools(before) != of_tools(after)
+def _of_checks(tables: dict[str, Any]) -> dict[str, Any]:
+    return {key: table for key, table in tables.items() if re.split(r"[-.:]", key)[0] in _SECTIONS}

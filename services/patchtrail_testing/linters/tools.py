@@ -10,6 +10,7 @@ Arguments = Literal["none", "files", "tops", "packages"]
 
 PYTHON = r"\.(pyi?|ipynb)$"
 SCRIPT = r"\.([cm]?[jt]sx?|vue|svelte|astro|json)$"
+GO, RUST = r"\.go$", r"\.rs$"
 ANY = ""
 
 
@@ -54,6 +55,11 @@ TOOLS = (
     Tool("tsc", "types", SCRIPT, r"tsconfig(\..+)?\.json", default="--noEmit", flags="--pretty false"),
     Tool("vue-tsc", "types", SCRIPT, flags="--pretty false"),
     Tool("tsd", "types", SCRIPT, section="tsd"),
+    Tool("gofmt", "format", GO, flags="-w"),
+    Tool("go vet", "lint", GO),
+    Tool("golangci-lint run", "lint", GO, r"\.golangci\.\w+", default=""),
+    Tool("cargo fmt", "format", RUST, r"\.?rustfmt\.toml", default="--all"),
+    Tool("cargo clippy", "lint", RUST, r"\.?clippy\.toml", default=""),
 )
 
 WORD = re.compile(r"""(?:[^\s"']|"[^"]*"|'[^']*')+""")
@@ -88,6 +94,10 @@ class Check:
     tools: tuple[str, ...] = ()
     #: Why it cannot run, if that is known beforehand.
     obstacle: str | None = None
+    #: Whether a setting names it, rather than detection.
+    is_set: bool = False
+    #: What pre-commit would install from PyPI to run it.
+    pinned: tuple[str, ...] = ()
 
     def covers(self, path: str) -> bool:
         inside = not self.folder or path.startswith(f"{self.folder}/")
@@ -101,7 +111,8 @@ def known_check(command: str) -> Check | None:
     assert variables, "the pattern matches the empty string"
     bare = _LAUNCHER.sub("", command[variables.end() :], count=1)
     bare = re.sub(r"^ruff(?= [-.]|$)", "ruff check", bare)
-    tool = next((tool for tool in TOOLS if f"{bare} ".startswith(f"{tool.name} ")), None)
+    called = re.sub(r"^cargo \+\S+", "cargo", bare)
+    tool = next((tool for tool in TOOLS if f"{called} ".startswith(f"{tool.name} ")), None)
     if not tool or _NOT_A_CHECK.search(bare):
         return None
     bare = re.sub(_SHORT_MODE_FLAG.get(tool.name, "(?!)"), "", _MODE_FLAG.sub("", bare))

@@ -9,6 +9,7 @@ from patchtrail_contracts.lint_results import Complaint
 from patchtrail_contracts.settings import Settings
 from patchtrail_testing.linters.complaints import FileEdit, complaints_in, new_complaints
 from patchtrail_testing.linters.detect import checks_for
+from patchtrail_testing.linters.settings_files import parsed, with_settings_of
 from tests.support.repos import write_files
 
 
@@ -70,6 +71,16 @@ PROJECTS = {
         ["s=0; next typegen || s=$?; tsc || s=$?; exit $s"],
     ),
     "settings and a dependency": (package(devDependencies={"eslint": "9"}) | {"eslint.config.js": ""}, ["eslint ."]),
+    "what follows the tests": (package(scripts={"test": "mocha", "posttest": "node size.js"}), ["node size.js"]),
+    "go in CI": (
+        {".github/workflows/ci.yml": "- name: Run gofmt too\n- run: diff -u <(echo -n) <(gofmt -d -s .)\n"},
+        ["gofmt -s -w"],
+    ),
+    "go and rust with no checks": ({"go.mod": "module a\n", "Cargo.toml": "[package]\n"}, []),
+    "rust": (
+        {"clippy.toml": "", "rustfmt.toml": "", "justfile": "fmt:\n  cargo +nightly fmt --check\n"},
+        ["cargo +nightly fmt", "cargo clippy"],
+    ),
     "broken files": ({"package.json": "[", "pyproject.toml": "[[", "setup.cfg": "x"}, []),
 }
 
@@ -88,6 +99,40 @@ def test_hooks_keep_their_files_and_those_that_cannot_run_are_named(tmp_path):
     paths = ["src/a.py", "docs/a.py", "vendor/a.py", "a.md"]
     assert [list(filter(check.covers, paths)) for check in (ruff, headers)] == [paths[:1], paths[:2]]
     assert "codespell" in rest.obstacle
+
+
+def test_a_hook_is_pinned_to_the_release_that_its_revision_names(tmp_path):
+    hooks = f"""repos:
+- repo: https://github.com/pre-commit/mirrors-mypy
+  rev: {"a" * 40}  # frozen: v1.10
+  hooks: [{{id: mypy, additional_dependencies: [attrs]}}]
+- {{repo: 'https://example.com/someone/hooks', rev: v2.0.0, hooks: [{{id: black}}]}}
+"""
+    write_files(tmp_path, {".pre-commit-config.yaml": hooks})
+    assert [check.pinned for check in checks_for(tmp_path, [], Settings())] == [("mypy==1.10", "attrs"), ()]
+
+
+@pytest.mark.parametrize(
+    ("name", "form"),
+    [
+        ("pyproject.toml", "[tool.mypy]\nfiles = '{checks}'\n[tool.uv]\nother = '{other}'\n"),
+        ("setup.cfg", "[mypy-a.*]\nfiles = {checks}\n[options]\ninstall_requires =\n  {other}\n"),
+        ("package.json", '{{"xo": "{checks}", "dependencies": {{"{other}": "1"}}}}'),
+    ],
+)
+def test_of_a_shared_file_only_the_tables_of_the_checks_are_held_back(name, form):
+    def text(checks, other):
+        return form.format(checks=checks, other=other)
+
+    held = with_settings_of(name, text("new", "new").encode(), text("old", "old").encode())
+    assert parsed(name, held.decode()) == parsed(name, text("old", "new"))
+
+
+def test_a_changed_test_brings_the_checks_of_its_package_but_not_those_of_a_fixture(tmp_path):
+    scripts = json.dumps({"scripts": {"lint": "eslint ."}})
+    write_files(tmp_path, {"web/package.json": scripts, "test/app/package.json": scripts})
+    checks = checks_for(tmp_path, ["web/a.test.js", "test/app/a.js"], Settings())
+    assert [check.name for check in checks] == ["eslint in web"]
 
 
 def test_a_changed_package_brings_its_checks_and_settings_replace_them(tmp_path):
