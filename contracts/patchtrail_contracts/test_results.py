@@ -69,6 +69,8 @@ class Selection(Artifact):
     tried_first: tuple[str, ...] = ()
     #: Test files that may import one that the patch changes.
     importers: tuple[str, ...] = ()
+    #: The shards that run a slice of one long file: which slice, from 0, and of how many.
+    slices: dict[str, tuple[int, int]] = {}
     #: How long the other shards wait for the first one.
     head_start_s: float = 0
     #: Only the first release wrote these three.

@@ -43,6 +43,7 @@ async def run_tests(
     *,
     only: Collection[str] | None = None,
     without: Collection[str] = (),
+    part: tuple[int, int] | None = None,
     stop_at_first_failure: bool = False,
     variables: Mapping[str, str] | None = None,
     timeout_s: float | None = None,
@@ -50,7 +51,8 @@ async def run_tests(
     """Run test files, folders or ids in a fresh sandbox; no targets is every suite. `name` is the step's.
 
     `only` and `without` filter the command's own collection by file, so shards with `only` and a remainder with
-    `without` are exactly the suite. A runner that cannot be filtered runs more than was asked, and never less.
+    `without` are exactly the suite. So are all the slices that `part` can name. A runner that cannot be filtered runs
+    more than was asked, and never less.
     """
     paths = await job.trees.modes(workspace)
     by_suite, unknown = await asyncio.to_thread(_assign, setup, targets or _folders(setup), paths)
@@ -73,7 +75,7 @@ async def run_tests(
             if request.only and suite.selects and not chosen and all(map(runner.accepts, request.only)):
                 chosen = list(request.only)
             request = Request()
-        script, files = runner.launch(chosen, replace(request, stop=stop_at_first_failure))
+        script, files = runner.launch(chosen, replace(request, part=part, stop=stop_at_first_failure))
         command = Command(workspace, suite.environment, exports + script, limit, files, (f"{REPORTS}/*",))
         outcome = await job.execute(f"{name}:{folder}" if setup.nested else name, command)
         cases, aborted = await asyncio.to_thread(_cases, job, runner, outcome, request.only or its_targets, paths)

@@ -1,7 +1,6 @@
 """What earlier verdicts learned about a suite: how long its files take, and whether their order matters."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import timedelta
 
@@ -42,13 +41,14 @@ def measured(runs: Sequence[TestRun], files: Iterable[str]) -> TestsTimed:
     runs = [run for run in runs if run.cases and not (run.aborted or run.limit)]
     overheads = [max(0, run.seconds - sum(case.seconds for case in run.cases)) for run in runs]
     startup_s = min(overheads) if len(runs) > 1 else min([*overheads, _USUAL_STARTUP_S])
-    seconds = dict.fromkeys(files, 0.0)
+    # A file may be spread over several runs, and a test may be in two.
+    tests: dict[str, float] = {}
     for run, overhead in zip(runs, overheads, strict=True):
-        own: dict[str, float] = defaultdict(float)
-        for case in run.cases:
-            own[file_of(case.id)] += case.seconds
-        scale = min(1, run.seconds / (sum(own.values()) or 1))
-        seconds |= {file: took * scale + (overhead - startup_s) / len(own) for file, took in own.items()}
+        scale = min(1, run.seconds / (sum(case.seconds for case in run.cases) or 1))
+        tests |= {case.id: case.seconds * scale + (overhead - startup_s) / len(run.cases) for case in run.cases}
+    seconds = dict.fromkeys(files, 0.0)
+    for test, took in tests.items():
+        seconds[file_of(test)] = seconds.get(file_of(test), 0) + took
     return TestsTimed(seconds, startup_s)
 
 

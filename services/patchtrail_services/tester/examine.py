@@ -168,7 +168,11 @@ class Examiner:
             allowed = allowed | (skipped if settings.allows("skipped-tests") else set())
             self.note(changed_expectations=changed, removed=removed, allowed=allowed)
             suspects -= changed | allowed
-        return suspects
+        # Code can take tests with it: its doctests, or the cases that a test draws from it.
+        reporting = {*ids.files_of(after), *self.compared.existing.after.paths}
+        gone = {test for test in suspects if not status_of(test, after) and ids.file_of(test) in reporting}
+        self.note(removed=gone, allowed=gone if settings.allows("deleted-tests") else ())
+        return suspects - self.found.allowed
 
 
 def _on_base(label: str) -> str:

@@ -23,6 +23,7 @@ class Scope(Value):
     targets: tuple[str, ...] = ()
     only: tuple[str, ...] = ()
     without: tuple[str, ...] = ()
+    part: tuple[int, int] | None = None
 
 
 WHOLE = Scope()
@@ -51,6 +52,7 @@ class RunLog:
                 scope.targets,
                 only=scope.only or None,
                 without=scope.without,
+                part=scope.part,
                 stop_at_first_failure=stop,
                 variables={"PYTHONHASHSEED": str(seed)} if seed else {},
                 timeout_s=self._timeout_s,

@@ -2,9 +2,10 @@
 
 import asyncio
 import posixpath
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 
 from patchtrail_code import CodeIndex
+from patchtrail_code.graph.affected_tests import Changes, reached_tests
 from patchtrail_code.graph.call_graph import module_name
 from patchtrail_code.languages.file_roles import is_runnable_test
 from patchtrail_code.snapshot_index import code_index
@@ -21,6 +22,7 @@ from patchtrail_services.tester.patch_hints import may_leak_state
 from patchtrail_services.tester.test_workspaces import workspaces_of
 from patchtrail_testing import describe_run, reproduce
 from patchtrail_testing.execute import suite_of
+from patchtrail_testing.runners import runner_for
 
 #: The node that runs the project's linters beside the shards.
 LINT = "lint"
@@ -38,32 +40,73 @@ async def select(job: Job) -> TestsSelected:
         changed_lines(job, compared.existing.after),
     )
     guesses = await asyncio.to_thread(_guesses, index, setup)
-    seconds = {file: past.seconds.get(file, guess) for file, guess in guesses.items()}
+    # Earlier runs also know the files that no name gives away, such as doctests and cases that are kept as data.
+    on_base = await job.trees.entries(job.run.workspace.tree)
+    seconds = guesses | {
+        file: took for file, took in past.seconds.items() if file in guesses or (took and file in on_base)
+    }
     reasons = dict(await asyncio.to_thread(index.tests_for, changed))
     ranked = [file for file in reasons if file in seconds]
     is_timed = 2 * len(seconds.keys() & past.seconds.keys()) > len(seconds)
     # A suite that cannot be split stays in the remainder.
-    splittable = {file: took for file, took in seconds.items() if (it := suite_of(setup, file)) and it[1].shardable}
-    ranked_there = [file for file in ranked if file in splittable]
-    shards = sharding.split(splittable, ranked_there, past.startup_s if is_timed else None)
+    splittable = {file: took for file, took in seconds.items() if (it := _suite(setup, file)) and it.shardable}
 
     is_short = sum(seconds.values()) < sharding.SHORT_SUITE_S
     selection = Selection({"1": tuple(seconds)}, remainder="1")
     if (is_short and is_timed) or past.needs_order:
         pass
-    elif len(shards) < 2 or await may_leak_state(job) or _has_namesake(job, seconds):
+    elif not splittable or await may_leak_state(job) or _has_namesake(job, seconds):
         first = [] if is_short else sharding.first_shard(seconds, ranked)
         selection = selection.replace(tried_first=tuple(first) if len(first) < len(seconds) else ())
     else:
-        if others := sorted(seconds.keys() - splittable.keys()):
-            shards.append(others)
-        named = {str(number): tuple(files) for number, files in enumerate(shards, 1)}
-        # Durations are measured while shards share the cores, and so are up to twice what the first one takes alone.
-        is_quick = sum(seconds[file] for file in shards[0]) < 2 * HEAD_START_S
-        selection = Selection(named, remainder=str(len(shards)), head_start_s=HEAD_START_S * is_quick)
+        together = await asyncio.to_thread(_reaching, index, changed, splittable, ranked)
+        selection = _sharded(setup, seconds, splittable, ranked, together, past.startup_s if is_timed else None)
     importers = await asyncio.to_thread(_importers, index, [path for pair in compared.new for path in pair.paths])
     selection = selection.replace(reasons=reasons, seconds=seconds, is_timed=is_timed, importers=importers)
     return TestsSelected(job.ledger.keep(selection), ("1", LINT, *list(selection.shards)[1:]), diagnosis)
+
+
+def _sharded(
+    setup: TestSetup,
+    seconds: Mapping[str, float],
+    splittable: Mapping[str, float],
+    ranked: Sequence[str],
+    together: Collection[str],
+    startup_s: float | None,
+) -> Selection:
+    longest = max(splittable, key=splittable.__getitem__)
+    can_cut = runner_for(_suite(setup, longest) or setup).slices
+    count = sharding.slices_of(seconds[longest], sum(seconds.values())) if can_cut else 1
+    whole = {file: took for file, took in splittable.items() if count == 1 or file != longest}
+    shards = sharding.split(whole, [file for file in ranked if file in whole], startup_s, together)
+    # The slices are the longest shards, so only a first one of likelier files goes before them.
+    place = int(bool(ranked) and ranked[0] in whole)
+    slices = {str(place + number + 1): (number, count) for number in range(count) if count > 1}
+    shards[place:place] = [[longest]] * len(slices)
+    others = sorted(seconds.keys() - splittable.keys())
+    if others or str(len(shards)) in slices:
+        shards.append(others)
+    named = {str(number): tuple(files) for number, files in enumerate(shards, 1)}
+    # Durations are measured while shards share the cores, and so are up to twice what the first one takes alone.
+    is_quick = len(shards) > 1 and sum(seconds[file] for file in shards[0]) < 2 * HEAD_START_S
+    return Selection(named, remainder=str(len(shards)), slices=slices, head_start_s=HEAD_START_S * is_quick)
+
+
+def _reaching(index: CodeIndex, changed: Changes, seconds: Mapping[str, float], ranked: Sequence[str]) -> set[str]:
+    """The files that import the change, if one shard can hold them. There one test can still spoil the next."""
+    found: set[str] = set()
+    # The likeliest files are mostly enough to show that there are too many.
+    for files in (seconds.keys() & ranked, seconds.keys() - ranked):
+        found |= reached_tests(index.graph, changed, files)
+        if sum(seconds[file] for file in found) > sharding.LONGEST_SHARE * sum(seconds.values()):
+            return set()
+    return found
+
+
+def _suite(setup: TestSetup, file: str) -> TestSetup | None:
+    """A file of data is accepted by no runner's name for tests, but where there is one suite it belongs to that."""
+    owner = suite_of(setup, file)
+    return owner[1] if owner else None if setup.nested else setup
 
 
 def _guesses(index: CodeIndex, setup: TestSetup) -> dict[str, float]:

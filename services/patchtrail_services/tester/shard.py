@@ -42,8 +42,10 @@ async def run_shard(job: Job) -> ShardTested:
     elif len(selection.shards) == 1:
         shard = await _try_first(job, selection) or await examine_unsharded(RunLog(job, compared.setup), selection)
     else:
-        others = sorted(file for other, files in selection.shards.items() if other != name for file in files)
-        scope = Scope(without=tuple(others)) if name == selection.remainder else Scope(only=selection.shards[name])
+        scope = Scope(only=selection.shards[name], part=selection.slices.get(name))
+        if name == selection.remainder:
+            others = {file for other, files in selection.shards.items() if other != name for file in files}
+            scope = Scope(without=tuple(sorted(others - set(selection.shards[name]))))
         examiner = Examiner(RunLog(job, compared.setup), compared, is_unsharded=False)
         shard = await _examine(examiner, selection, scope, selection.shards[name], is_first=name == first)
     return ShardTested(job.ledger.keep(shard), refuses=bool(shard.findings and shard.findings.refuses))
@@ -93,8 +95,12 @@ async def _examine(
     if is_first and compared.own and not examiner.found.refuses:
         await _examine_own(examiner, compared.own, stop=stop)
     if not examiner.found.refuses:
-        likeliest = [file for file in selection.reasons if file in files and is_first][:_MOST_LIKELY_FILES]
-        await examiner.examine(PATCHED, compared.existing.after, scope, files=files, likeliest=likeliest, stop=stop)
+        likeliest = [file for file in selection.reasons if file in files and is_first and not scope.part]
+        # Only the first slice of a file is sure to hold a test.
+        due = () if scope.part and scope.part[0] else files
+        await examiner.examine(
+            PATCHED, compared.existing.after, scope, files=due, likeliest=likeliest[:_MOST_LIKELY_FILES], stop=stop
+        )
     # New tests must not disturb the others, and a changed helper or fixture can reach any of them.
     if examiner.is_unsharded:
         is_due = delivered != compared.existing.after and not compared.own

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 #: A suite that takes less runs unsharded, exactly as its project runs it.
 SHORT_SUITE_S = 12.0
@@ -11,6 +11,11 @@ SHARD_S, STARTUPS_A_SHARD = 3.0, 8
 MOST_SHARDS = 64
 #: The first shard holds the likeliest files, up to this part of the suite.
 FIRST_SHARE = 0.04
+
+#: On two cores, a shard with more than this part of the suite would make the verdict wait for it.
+LONGEST_SHARE = 0.5
+#: Each slice of a file imports and collects all of it, and each cut parts tests that the project runs together.
+_MOST_SLICES = 4
 
 _BYTES_A_SECOND = 10_000
 #: Guessed durations say little, so such a suite gets few shards, unless they would each be longer than this.
@@ -39,10 +44,23 @@ def first_shard(seconds: Mapping[str, float], ranked: Sequence[str]) -> list[str
     return first if ranked[:1] == first[:1] else ranked[:1]
 
 
-def split(seconds: Mapping[str, float], ranked: Sequence[str], startup_s: float | None) -> list[list[str]]:
-    """A small shard of the likeliest files, then equal ones. With no `startup_s`, the durations are guesses."""
+def slices_of(file_s: float, suite_s: float) -> int:
+    """Into how many slices a file is cut. Only one that outweighs all the others is."""
+    if file_s <= max(LONGEST_SHARE * suite_s, 2 * SHARD_S):
+        return 1
+    return _MOST_SLICES if file_s >= _MOST_SLICES * SHARD_S else 2
+
+
+def split(
+    seconds: Mapping[str, float], ranked: Sequence[str], startup_s: float | None, together: Collection[str] = ()
+) -> list[list[str]]:
+    """A small shard of the likeliest files, one of the files that stay `together`, and then equal ones.
+
+    The second repeats any of the first that belong to it. With no `startup_s`, the durations are guesses.
+    """
     first = first_shard(seconds, ranked)
-    rest = sorted(seconds.keys() - set(first), key=lambda file: (-seconds[file], file))
+    second = [] if set(together) <= set(first) else list(together)
+    rest = sorted(seconds.keys() - {*first, *second}, key=lambda file: (-seconds[file], file))
     shards: list[list[str]] = [[] for _ in range(_count([seconds[file] for file in rest], startup_s))]
     loads = [0.0] * len(shards)
     for file in rest:
@@ -57,7 +75,7 @@ def split(seconds: Mapping[str, float], ranked: Sequence[str], startup_s: float 
         length = round(2 * sum(seconds[file] for file in shard) / (mean or 1))
         return -length, min(rank.get(file, len(rank)) for file in shard)
 
-    return [sorted(shard) for shard in (first, *sorted(filter(None, shards), key=urgency)) if shard]
+    return [sorted(shard) for shard in (first, second, *sorted(filter(None, shards), key=urgency)) if shard]
 
 
 def _count(durations: Sequence[float], startup_s: float | None) -> int:

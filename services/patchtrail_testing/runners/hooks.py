@@ -35,6 +35,8 @@ class Request(msgspec.Struct, frozen=True):
 
     only: tuple[str, ...] | None = None
     without: tuple[str, ...] = ()
+    #: Which slice of the collected tests to run, from 0, and of how many.
+    part: tuple[int, int] | None = None
     #: Whether to stop at the first failure.
     stop: bool = False
     #: Whether another program starts the runner, and is to go on after failures that were reported.

@@ -13,6 +13,7 @@ class PythonRunner(Runner):
     example = "tests/test_cart.py::CartTests::test_total"
     found_nothing = (0, 5)
     filters = True
+    slices = True
 
     def describe_environment(self) -> str:
         python = next((word for word in self.call.words if re.search(r"(^|/)(python|pypy)[\d.]*$", word)), "python3")

@@ -41,6 +41,8 @@ class Runner(ABC):
     starts_quickly: ClassVar[bool] = True
     #: Whether its hook keeps its own collection to the files of a request.
     filters: ClassVar[bool] = False
+    #: Whether its hook can also run a slice of a file.
+    slices: ClassVar[bool] = False
 
     def __init__(self, command: str) -> None:
         self.command = command

@@ -1,10 +1,15 @@
 """Shards give the verdict that the unsharded command would."""
 
+import asyncio
+import re
+
 import pytest
 
 from patchtrail_contracts.failure import FailureClass
 from patchtrail_services.tester import sharding
-from tests.support.calc_project import BUGGY, CALC, DOUBLE, DOUBLES, FIXED, FIXED_BUT_BREAKING, suite
+from patchtrail_testing import run_tests
+from tests.support.calc_project import BUGGY, CALC, DOUBLE, DOUBLES, FIXED, FIXED_BUT_BREAKING, PYTEST, suite
+from tests.support.repos import make_repo
 
 OTHERS = {f"tests/test_other_{n}.py": suite("", test_it="pass") for n in range(3)}
 FAR = "tests/test_z.py::T::test_it"
@@ -49,6 +54,10 @@ async def test_a_test_that_only_runs_the_program_is_not_missed(project):
 ORDERED = {
     "by a module": ("calc.is_set_up = True", "calc.is_set_up"),
     "by a file": ("open('made', 'w').close()", "open('made').close()"),
+    "by a port": (
+        "calc.server = __import__('socket').create_server(('127.0.0.1', 8123))",
+        "__import__('socket').create_connection(('127.0.0.1', 8123)).close()",
+    ),
 }
 
 
@@ -124,3 +133,43 @@ async def test_a_file_that_cannot_load_is_not_run_and_no_old_failure(project, im
     _, result = await check(project, files, {"calc.py": FIXED}, allow=allow)
     assert (result.report.not_run, result.report.failing_on_base, result.report.ran) == ((UNLOADABLE,), (), (DOUBLE,))
     assert (result.failure and result.failure.kind) == kind
+
+
+async def test_the_files_that_import_the_change_keep_their_order_whatever_its_lines_show(project):
+    source = "def cheapest(prices):\n    return sorted(prices)[0]\n"
+    files = {
+        "shop.py": source,
+        "tests/stock.py": "PRICES = [3, 1]\n",
+        "tests/test_a.py": suite("import shop; from tests import stock", test_it="shop.cheapest(stock.PRICES)"),
+        "tests/test_z.py": suite("import shop; from tests import stock", test_it="assert stock.PRICES[0] == 3"),
+    }
+    _, result = await check(
+        project, files | OTHERS, {"shop.py": source.replace("sorted(prices)", "(prices.reverse() or prices)")}
+    )
+    assert ("tests/test_a.py", "tests/test_z.py") in result.selection.shards.values()
+    assert result.report.broken == (FAR,)
+
+
+@pytest.mark.parametrize("command", [None, PYTEST], ids=["unittest", "pytest"])
+async def test_a_file_that_is_most_of_the_suite_is_cut_into_slices_that_miss_no_test(project, command):
+    tests = {f"test_{name}": "calc.add(1, 1)" for name in "abcdefg"} | {"test_z": DOUBLES}
+    files = {"calc.py": BUGGY, "tests/test_long.py": suite(**tests) + "# A long file is taken for a slow one.\n" * 5000}
+    subject, result = await check(project, files, {"calc.py": FIXED}, test=command)
+    shards = [run.cases for label, run in result.report.runs.items() if re.fullmatch(r"patched(-shard-.)?", label)]
+    assert (result.failure, result.report.redone_unsharded, len(result.report.ran)) == (None, False, 8)
+    assert list(map(len, shards)) == [2, 2, 2, 2, 0]
+    subject.repo = make_repo(subject.repo.with_name("untimed"), files)
+    result = await (await subject.start(kind=None, test=command)).judge({"calc.py": FIXED_BUT_BREAKING})
+    assert (result.report.broken, len(result.selection.slices)) == (("tests/test_long.py::T::test_z",), 4)
+
+
+async def test_shards_that_run_at_once_share_no_port_and_no_file(project):
+    holds = (
+        "port = socket.create_server(('127.0.0.1', 8123)); "
+        "[open(path, 'x').close() for path in ('lock', '/tmp/lock', os.path.expanduser('~/lock'))]; time.sleep(1)"
+    )
+    files = {f"tests/test_{name}.py": suite("import os, socket, time", test_it=holds) for name in "ab"}
+    subject = await project(files).start(kind=None)
+    job = await subject.job()
+    runs = [run_tests(job, file, subject.setup, job.run.workspace, only=[file]) for file in files]
+    assert [[case.status for case in run.cases] for run in await asyncio.gather(*runs)] == [["passed"], ["passed"]]

@@ -118,6 +118,16 @@ async def test_a_doctest_that_the_project_collects_counts(project):
     assert result.report.broken == ("calc.py::calc.double",)
 
 
+@pytest.mark.parametrize("allow", [(), ("deleted-tests",)])
+async def test_a_person_may_allow_a_doctest_to_go_with_its_function(project, allow):
+    files = CALC | {"calc.py": BUGGY + '\n\ndef old():\n    """\n    >>> old()\n    """\n'}
+    subject = await project(files).start(kind=None, test=f"{PYTEST} --doctest-modules", allow=allow)
+    result = await subject.judge({"calc.py": BUGGY})
+    assert (
+        result.report.allowed == ("calc.py::calc.old",) if allow else "--allow deleted-tests" in result.failure.reason
+    )
+
+
 @pytest.mark.parametrize("golden", ["src/__snapshots__/total.snap", "fixtures/total.json"])
 async def test_a_golden_file_is_judged_as_the_base_has_it(project, golden):
     test = suite(test_double=f"self.assertEqual(str(calc.double(2)), open({golden!r}).read())")

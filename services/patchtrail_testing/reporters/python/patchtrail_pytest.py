@@ -1,19 +1,21 @@
 """A pytest plugin that keeps to the files that a run asks for, and reports each result."""
 
 import os
+from functools import lru_cache
 from typing import Any
 
 import pytest
 from _pytest.reports import CollectReport
-from patchtrail_report import IS_FILTERED, REQUEST, Report, is_wanted, relative
+from patchtrail_report import IS_FILTERED, REQUEST, Report, in_slice, is_wanted, relative
 
 # The options of syrupy, pytest-snapshot, snapshottest, pytest-regressions and pytest-golden.
 REWRITING = ("update_snapshots", "snapshot_update", "force_regen", "regen_all", "update_goldens")
 TESTS_FAILED, NO_TESTS = 1, 5
+cached_relative = lru_cache(None)(relative)
 
 
 def file_of(node: Any) -> str:
-    return str(relative(getattr(node, "path", None) or node.fspath))
+    return str(cached_relative(getattr(node, "path", None) or node.fspath))
 
 
 class Filter:
@@ -37,9 +39,15 @@ class Filter:
         """Under --pyargs a test may be named by its module, which the check above cannot see through."""
         return collector.config.option.pyargs and any("::" in arg for arg in collector.config.args)
 
-    @pytest.hookimpl(tryfirst=True)
-    def pytest_collection_modifyitems(self, items: Any) -> None:
+    # As a wrapper it comes before any plugin that shuffles the tests.
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_collection_modifyitems(self, items: Any) -> Any:
         items[:] = [item for item in items if is_wanted(file_of(item))]
+        if REQUEST["part"]:
+            tests = [tuple(item.nodeid.partition("[")[0].partition("::")[2].rpartition("::")[::2]) for item in items]
+            chosen = in_slice(tests)
+            items[:] = [item for place, item in enumerate(items) if tests[place] in chosen]
+        yield
 
 
 class Reporter:

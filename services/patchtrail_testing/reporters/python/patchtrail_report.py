@@ -4,6 +4,7 @@ import contextlib
 import json
 import os
 import time
+from collections import Counter
 from json import dumps
 from os import write
 from typing import Any
@@ -27,6 +28,22 @@ def relative(path: Any) -> str:
 
 def is_wanted(file: str) -> bool:
     return file not in WITHOUT and (ONLY is None or file in ONLY)
+
+
+def in_slice(tests: "list[tuple[str, str]]") -> "set[tuple[str, str]]":
+    """Those of the tests, each given as its class and function, that fall to this run's slice of their file.
+
+    Slices are unbroken runs of about as many tests. A function is never cut, nor a class that fits in one slice.
+    """
+    number, count = REQUEST["part"]
+    classes = Counter(owner for owner, _ in tests)
+    units = [(owner, "" if owner and classes[owner] * count <= len(tests) else name) for owner, name in tests]
+    chosen, before = set(), 0
+    for unit, size in Counter(units).items():
+        if before * count // len(tests) == number:
+            chosen.add(unit)
+        before += size
+    return {test for place, test in enumerate(tests) if units[place] in chosen}
 
 
 def is_outermost() -> bool:

@@ -12,7 +12,7 @@ import unittest
 from time import perf_counter
 from typing import Any
 
-from patchtrail_report import IS_FILTERED, REQUEST, Report, is_outermost, is_wanted, relative, taking_over
+from patchtrail_report import IS_FILTERED, REQUEST, Report, in_slice, is_outermost, is_wanted, relative, taking_over
 
 WORKSPACE = "/workspace/"
 STATUSES = {
@@ -171,6 +171,22 @@ def prune(suite: Any) -> None:
         vars(suite)["_tests"] = [test for test in suite if stays(test)]
 
 
+def keep_slice(suite: Any) -> None:
+    """The tests are counted by name, as the runner may have shuffled them."""
+
+    def name_of(test: Any) -> Any:
+        return test.id().partition(" ")[0].rpartition(".")[::2]
+
+    def keep(inner: Any) -> bool:
+        if not isinstance(inner, unittest.BaseTestSuite):
+            return name_of(inner) in chosen
+        vars(inner)["_tests"] = [test for test in inner if keep(test)]
+        return True
+
+    chosen = in_slice(sorted(map(name_of, tests_in(suite))))
+    keep(suite)
+
+
 def watched(result: Any, report: Report) -> Any:
     clock = [perf_counter()]
     ids = {}
@@ -206,6 +222,8 @@ def run_and_report(runner: Any, suite: Any) -> Any:
         return run_suite(runner, suite)
     if IS_FILTERED:
         prune(suite)
+    if REQUEST["part"]:
+        keep_slice(suite)
     report, make_result = Report(), runner._makeResult
     runner.failfast = REQUEST["stop"]
     runner._makeResult = lambda: watched(make_result(), report)
