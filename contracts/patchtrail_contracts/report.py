@@ -57,6 +57,7 @@ class TestLists(Value):
     #: Test files that cannot load in the sandbox, and those that are `too_slow` for the suite's budget.
     not_run: tuple[str, ...] = ()
     too_slow: tuple[str, ...] = ()
+    skipped: tuple[str, ...] = ()
     #: Whether a refusal stopped the tests that were still to run.
     ended_early: bool = False
 

@@ -49,6 +49,8 @@ class TestRun(Value):
     refused: str | None = None
     #: The command failed before any test reported, so each target is listed as an error.
     aborted: bool = False
+    #: The command has a coverage threshold, which this run did not apply.
+    waived_threshold: bool = False
     #: For the run of a lint, format or type check on the patch.
     lint: LintResult | None = None
 
@@ -149,6 +151,8 @@ class TestReport(Artifact):
     runs: dict[str, TestRun] = {}
     #: Test files that load on neither side, and those that are too slow.
     not_run: tuple[str, ...] = ()
+    #: Tests that skip themselves on both sides.
+    skipped: tuple[str, ...] = ()
     #: Tests of the base that the patch deletes or skips, as a person allowed.
     allowed: tuple[str, ...] = ()
     #: Whether a refusal stopped the tests that were still to run.

@@ -14,7 +14,7 @@ from patchtrail_runtime.job import Job
 from patchtrail_testing import ids
 from patchtrail_testing.results import distinct, merged, shortened, uncoloured
 from patchtrail_testing.runners import Runner, runner_for
-from patchtrail_testing.runners.hooks import REPORTS, Request
+from patchtrail_testing.runners.hooks import REPORTS, WAIVED_THRESHOLD, Request
 
 LONGEST_MESSAGE = 6000
 
@@ -44,6 +44,7 @@ async def run_tests(
     only: Collection[str] | None = None,
     without: Collection[str] = (),
     part: tuple[int, int] | None = None,
+    with_coverage: bool = False,
     stop_at_first_failure: bool = False,
     variables: Mapping[str, str] | None = None,
     timeout_s: float | None = None,
@@ -75,13 +76,15 @@ async def run_tests(
             if request.only and suite.selects and not chosen and all(map(runner.accepts, request.only)):
                 chosen = list(request.only)
             request = Request()
-        script, files = runner.launch(chosen, replace(request, part=part, stop=stop_at_first_failure))
+        request = replace(request, part=part, coverage=with_coverage, stop=stop_at_first_failure)
+        script, files = runner.launch(chosen, request)
         command = Command(workspace, suite.environment, exports + script, limit, files, (f"{REPORTS}/*",))
         outcome = await job.execute(f"{name}:{folder}" if setup.nested else name, command)
         cases, aborted = await asyncio.to_thread(_cases, job, runner, outcome, request.only or its_targets, paths)
         shown = " ".join([suite.command, *runner.labels(chosen)])
         status = runner.exit_status(outcome, cases)
-        return run_of(job, shown, outcome, cases).replace(exit_status=status, aborted=aborted)
+        done = run_of(job, shown, outcome, cases)
+        return done.replace(exit_status=status, aborted=aborted, waived_threshold=WAIVED_THRESHOLD in outcome.files)
 
     runs = await asyncio.gather(*(run(*each) for each in by_suite.items()))
     result = await merged(job.ledger, [each for each in runs if each])

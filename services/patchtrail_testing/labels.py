@@ -9,6 +9,8 @@ DELIVERED = f"{OWN}-in-suite"
 ON_THE_PATCH = (FROZEN, OWN, PATCHED, DELIVERED)
 #: Each stands between a label and a number.
 AGAIN, SEED, SHARD = "-again-", "-seed-", "-shard-"
+#: Ends the label of a run in the checkout's own environment, where another was set up for the rest.
+AS_INSTALLED = "-as-installed"
 
 
 def is_on_the_patch(label: str) -> bool:

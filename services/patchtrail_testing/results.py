@@ -64,6 +64,7 @@ async def merged(ledger: Ledger, runs: Sequence[TestRun]) -> TestRun:
         seconds=sum(run.seconds for run in runs),
         limit=next((run.limit for run in runs if run.limit), None),
         refused=next((run.refused for run in runs if run.refused), None),
+        waived_threshold=any(run.waived_threshold for run in runs),
         aborted=bool(runs) and all(run.aborted for run in runs),
     )
 

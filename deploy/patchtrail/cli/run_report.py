@@ -103,6 +103,7 @@ def _test_facts(tests: TestLists) -> list[tuple[str, str]]:
         ("flaky", "sometimes fail on the base too", tests.flaky),
         ("not run", "cannot load in the sandbox", sorted(set(tests.not_run) - set(tests.too_slow))),
         ("not run", "did not fit in the time budget", tests.too_slow),
+        ("skipped", "are skipped on the base too", tests.skipped),
     )
     facts = [
         (label, "\n".join([f"{len(ids)} that {why}:", *ids[:_MOST_NAMED], *["…"] * (len(ids) > _MOST_NAMED)]))

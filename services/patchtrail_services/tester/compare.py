@@ -11,6 +11,7 @@ from patchtrail_contracts.events import ShardTested, TestsCompared, TestsSelecte
 from patchtrail_contracts.test_results import Findings, Selection, ShardRuns, TestReport, TestRun
 from patchtrail_runtime.job import Job
 from patchtrail_services.tester import sharding
+from patchtrail_services.tester.by_hand import against_coverage_threshold, in_the_checkouts_environment
 from patchtrail_services.tester.durations import measured, record_durations
 from patchtrail_services.tester.evidence_gaps import no_passing_test, red_tests, unloadable_tests
 from patchtrail_services.tester.hunks import ProvingTests, changed_lines, unproven_hunks
@@ -23,7 +24,16 @@ from patchtrail_services.tester.shard import examine_unsharded
 from patchtrail_services.tester.test_workspaces import ComparedWorkspaces, workspaces_of
 from patchtrail_services.tester.verdict import fixed_by_new_tests, was_red
 from patchtrail_testing import ids
-from patchtrail_testing.labels import FROZEN, FROZEN_ON_BASE, ON_THE_PATCH, OWN, OWN_ON_BASE, PATCHED, SHARD
+from patchtrail_testing.labels import (
+    AS_INSTALLED,
+    FROZEN,
+    FROZEN_ON_BASE,
+    ON_THE_PATCH,
+    OWN,
+    OWN_ON_BASE,
+    PATCHED,
+    SHARD,
+)
 from patchtrail_testing.lint import lint, lint_failure
 from patchtrail_testing.results import Statuses, passed, red, statuses
 from patchtrail_testing.runners import runner_for
@@ -68,8 +78,14 @@ async def compare(job: Job) -> TestsCompared:
     firsts = [(label, it.runs[label]) for it in shards.values() for label in ON_THE_PATCH if label in it.runs]
     results = statuses(*(run for _, run in firsts))
     green = {test for _, run in firsts for test in passed(statuses(run))} - found.failing_on_base
+    skipped = results.keys() - green - red(results)
     if green and not (found.refuses or lint_failed):
         found |= await _other_seeds(log, selection, timed, green - found.flaky, doubted)
+    if green and not (found.refuses or lint_failed):
+        found |= await in_the_checkouts_environment(log, compared.existing.after, skipped)
+    is_steady = not (found.refuses or lint_failed or found.failing_on_base or found.flaky or found.too_slow)
+    if is_steady and any(run.waived_threshold for _, run in firsts):
+        found |= await against_coverage_threshold(log)
     logs = log.runs | logs
     if compared.diagnosis and compared.diagnosis.red:
         logs[FROZEN_ON_BASE] = compared.diagnosis.red
@@ -109,6 +125,7 @@ async def compare(job: Job) -> TestsCompared:
         hunks_not_tried=not_tried,
         too_slow=_sorted(found.too_slow),
         not_run=_sorted(cannot_load | found.too_slow),
+        skipped=() if ended_early else _sorted(skipped - found.broken - found.allowed - _passed_as_installed(logs)),
         allowed=_sorted(found.allowed),
         ended_early=ended_early,
         redone_unsharded=redone,
@@ -184,6 +201,10 @@ def _proof(
     tests = {test for test in passed(statuses(*new_runs)) if test in fixed or test not in existing}
     targets = sorted({ids.without_parameters(test) for test in tests}) if compared.setup.selects else [ids.EVERYTHING]
     return ProvingTests(pair.after, targets, tests, sum(run.seconds for run in new_runs)) if tests & fixed else None
+
+
+def _passed_as_installed(logs: Mapping[str, TestRun]) -> set[str]:
+    return passed(statuses(logs.get(f"{PATCHED}{AS_INSTALLED}")))
 
 
 def _labelled(shards: Mapping[str, ShardRuns], plain: str | None) -> dict[str, TestRun]:

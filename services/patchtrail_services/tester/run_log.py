@@ -24,6 +24,7 @@ class Scope(Value):
     only: tuple[str, ...] = ()
     without: tuple[str, ...] = ()
     part: tuple[int, int] | None = None
+    with_coverage: bool = False
 
 
 WHOLE = Scope()
@@ -53,6 +54,7 @@ class RunLog:
                 only=scope.only or None,
                 without=scope.without,
                 part=scope.part,
+                with_coverage=scope.with_coverage,
                 stop_at_first_failure=stop,
                 variables={"PYTHONHASHSEED": str(seed)} if seed else {},
                 timeout_s=self._timeout_s,

@@ -17,6 +17,8 @@ from patchtrail_contracts.test_results import TestCase, TestStatus
 
 #: Every file that a script leaves here is brought back.
 REPORTS = f"{SCRATCH}/reports"
+#: A hook leaves this file if it turned a coverage threshold off.
+WAIVED_THRESHOLD = f"{REPORTS}/waived-threshold"
 _SHIMMED = "node python python3 pytest coverage make go cargo bun"
 
 #: Lines of script that put the hooks in place. A program that is absent gets no shim, as scripts look for programs.
@@ -37,6 +39,8 @@ class Request(msgspec.Struct, frozen=True):
     without: tuple[str, ...] = ()
     #: Which slice of the collected tests to run, from 0, and of how many.
     part: tuple[int, int] | None = None
+    #: Whether coverage is measured and held to its threshold, as the command has it.
+    coverage: bool = False
     #: Whether to stop at the first failure.
     stop: bool = False
     #: Whether another program starts the runner, and is to go on after failures that were reported.

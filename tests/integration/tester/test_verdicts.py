@@ -1,3 +1,5 @@
+import venv
+
 import pytest
 
 from patchtrail_contracts.events import Prepared
@@ -349,3 +351,19 @@ async def test_old_tests_in_a_file_that_a_new_import_breaks_are_not_called_fixed
     result = await subject.judge({"calc.py": BUGGY + "\n\ndef halve(x):\n    return x / 2\n"})
     assert result.failure is None
     assert result.report.fixed == ("tests/test_half.py", "tests/test_half.py::test_new")
+
+
+async def test_a_test_that_skips_for_want_of_a_package_is_named_or_run_where_that_is_installed(project):
+    optional = "importlib.util.find_spec('optional') or self.skipTest('It is not installed.')"
+    tests = suite("import calc, importlib.util", test_add="calc.add", test_double=f"{optional}; {DOUBLES}")
+    subject = project({"calc.py": BUGGY, "tests/test_calc.py": tests, ".gitignore": ".venv\n"})
+    await subject.start(kind=None)
+    assert (await subject.judge({"calc.py": FIXED})).report.skipped == (DOUBLE,)
+
+    venv.create(subject.repo / ".venv", symlinks=True)
+    (next(subject.repo.glob(".venv/lib/*/site-packages")) / "optional.py").touch()
+    await subject.start(kind=None)
+    replaced = subject.setup.replace(environment=subject.setup.environment.replace(setup="true"))
+    await subject.bench.given(Stage.PREPARE, Prepared(subject.ledger.keep(replaced)))
+    assert (await subject.judge({"calc.py": FIXED})).report.skipped == ()
+    assert (await subject.judge({"calc.py": FIXED_BUT_BREAKING})).report.broken == (DOUBLE,)

@@ -1,9 +1,17 @@
 // Makes Jest run once, keep to the files that a run asks for, and report each result. This file is also its reporter.
-const { request, inWorkspace, isWanted, newId, add, describe, takeOver, letWrapperGoOn } = require("./report.cjs");
+const { request, inWorkspace, isWanted, newId, add, describe, takeOver, letWrapperGoOn, noteWaivedThreshold } = require("./report.cjs");
 
 const STATUSES = { passed: "passed", failed: "failed" };
 
 class Reporter {
+  constructor({ coverageThreshold }) {
+    this.hasThreshold = Object.keys(coverageThreshold || {}).length > 0;
+  }
+
+  async onRunComplete() {
+    if (this.hasThreshold && !request.coverage && (await Reporter.measuresCoverage().catch(() => true))) noteWaivedThreshold();
+  }
+
   onTestResult({ path, context }, { testResults, testExecError, failureMessage }) {
     if (testExecError) {
       const message = failureMessage || describe(testExecError);
@@ -21,7 +29,7 @@ class Reporter {
     }
   }
 
-  static hook(core) {
+  static hook(core, requireBeside) {
     function runCLI(argv, ...rest) {
       if (process.env.PATCHTRAIL_REPORTING) return core.runCLI(argv, ...rest);
       takeOver();
@@ -29,7 +37,9 @@ class Reporter {
       keepToWantedFiles(core.SearchSource.prototype);
       // With `ci` no snapshot is written, so a missing one fails.
       const once = { watch: false, watchAll: false, ci: true, updateSnapshot: false, passWithNoTests: true };
-      const plain = { coverage: false, collectCoverage: false, bail: Number(request.stop) };
+      const plain = { ...(request.coverage ? {} : { coverage: false, collectCoverage: false }), bail: Number(request.stop) };
+      Reporter.measuresCoverage = async () =>
+        (await requireBeside("jest-config").readConfigs(argv, ...rest)).globalConfig.collectCoverage;
       return core.runCLI({ ...argv, ...once, ...plain, reporters: ["default", __filename] }, ...rest);
     }
     return Object.create(core, { runCLI: { value: runCLI, enumerable: true } });

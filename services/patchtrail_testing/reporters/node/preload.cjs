@@ -1,6 +1,6 @@
 // Loaded by every Node that a test command starts. It hooks a test runner if the process turns out to be one.
 const Module = require("module");
-const { realpathSync } = require("fs");
+const { readdirSync, readFileSync, realpathSync } = require("fs");
 
 const isOutermost = () => !process.env.PATCHTRAIL_REPORTING;
 
@@ -24,6 +24,18 @@ function keepShimsFirst() {
   };
 }
 
+// Of c8 and nyc.
+function waiveThreshold() {
+  const { request, noteWaivedThreshold } = require("./report.cjs");
+  const given = process.argv.slice(2);
+  if (request.coverage || ["report", "check-coverage", "instrument", "merge"].includes(given[0])) return;
+  const own = given.filter((word) => !/^--(check-coverage|100)(=true)?$/.test(word));
+  const settings = readdirSync(".").filter((name) => /^(package\.json$|\.(nyc|c8)rc|\.?(nyc|c8)\.config\.)/.test(name));
+  const hasThreshold = (name) => /(check-?coverage|100)\W+true|extends/i.test(readFileSync(name, "utf8"));
+  if (own.length < given.length || settings.some(hasThreshold)) noteWaivedThreshold();
+  process.argv.splice(2, Infinity, "--check-coverage=false", "--100=false", ...own);
+}
+
 if (process.env.PATCHTRAIL_NODE_TEST && process.env.NODE_TEST_CONTEXT && program()) {
   // Node's own runner finds the files, and starts a process for each.
   delete process.env.PATCHTRAIL_NODE_TEST;
@@ -31,12 +43,7 @@ if (process.env.PATCHTRAIL_NODE_TEST && process.env.NODE_TEST_CONTEXT && program
 } else if (isOutermost() && require("worker_threads").isMainThread) {
   keepShimsFirst();
   if (/\/vitest\/(vitest\.mjs|dist\/cli\.m?js)$/.test(program())) require("./vitest.cjs").hook();
-  // A part of the suite cannot reach the coverage that is asked of the whole.
-  if (/\/bin\/(c8|nyc)\.js$/.test(program()) && !["report", "check-coverage"].includes(process.argv[2])) {
-    const own = process.argv.slice(2).filter((word) => !/^--(check-coverage|100)(=true)?$/.test(word));
-    const isSubcommand = ["instrument", "merge"].includes(own[0]);
-    if (!isSubcommand) process.argv.splice(2, Infinity, "--check-coverage=false", "--100=false", ...own);
-  }
+  if (/\/bin\/(c8|nyc)\.js$/.test(program())) waiveThreshold();
   if (/\/tsx\/dist\/cli\.m?js$/.test(program()) && process.argv.includes("--test")) {
     process.argv.splice(2, Infinity, ...require("./node_test.cjs").hook(process.argv.slice(2)));
   }
@@ -45,7 +52,7 @@ if (process.env.PATCHTRAIL_NODE_TEST && process.env.NODE_TEST_CONTEXT && program
   Module._load = function (name, ...rest) {
     const loaded = load.call(this, name, ...rest);
     if (!isOutermost()) return loaded;
-    if (name === "@jest/core") return require("./jest.cjs").hook(loaded);
+    if (name === "@jest/core") return require("./jest.cjs").hook(loaded, (other) => load.call(this, other, ...rest));
     if (/mocha/.test(name) && loaded?.prototype?.loadFiles) require("./mocha.cjs").hook(loaded);
     return loaded;
   };

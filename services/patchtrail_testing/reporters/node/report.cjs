@@ -32,6 +32,9 @@ function describe(error) {
   return (String(stack).includes(message) ? String(stack) : `${message}\n${stack}`) || String(error || "");
 }
 
+// A part of the suite cannot reach the coverage that is asked of the whole, so that gets a run of its own.
+const noteWaivedThreshold = () => appendFileSync(join(scratch, "reports", "waived-threshold"), "");
+
 // Only the outermost runner reports, so the processes that its tests start are left alone.
 function takeOver() {
   const path = (process.env.PATH || "").split(delimiter).filter((folder) => folder !== join(scratch, "bin"));
@@ -49,4 +52,4 @@ function letWrapperGoOn() {
   };
 }
 
-module.exports = { request, inWorkspace, isWanted, newId, add, describe, takeOver, letWrapperGoOn };
+module.exports = { request, inWorkspace, isWanted, newId, add, describe, takeOver, letWrapperGoOn, noteWaivedThreshold };

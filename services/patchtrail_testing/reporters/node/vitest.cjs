@@ -1,10 +1,12 @@
 // Makes Vitest run once, keep to the files that a run asks for, and report each result.
-const { mkdirSync, writeFileSync } = require("fs");
+const { mkdirSync, readFileSync, writeFileSync } = require("fs");
 const { join } = require("path");
-const { request, inWorkspace, isWanted, newId, add, describe, takeOver, letWrapperGoOn } = require("./report.cjs");
+const { request, inWorkspace, isWanted, newId, add, describe, takeOver, letWrapperGoOn, noteWaivedThreshold } = require("./report.cjs");
 
 const STATUSES = { pass: "passed", fail: "failed" };
-const REPLACED = /^(-w|-u|--(no-)?(watch|update|ui|run|coverage|coverage\.enabled|passWithNoTests|pass-with-no-tests))(=.*)?$/;
+const REPLACED = /^(-w|-u|--(no-)?(watch|update|ui|run|passWithNoTests|pass-with-no-tests))(=.*)?$/;
+const COVERAGE = /^--(no-)?coverage(\.enabled)?(=.*)?$/;
+let asksForCoverage = false;
 
 // Vite refuses to load a file from outside the project, but it leaves one in a `node_modules` to Node.
 function reporterModule() {
@@ -23,12 +25,22 @@ function hook() {
   if (["list", "bench", "init"].includes(own[0])) return;
   takeOver();
   letWrapperGoOn();
-  const isReplaced = (word, place) => REPLACED.test(word) || (/^(true|false)$/.test(word) && REPLACED.test(own[place - 1]));
+  asksForCoverage = own.some((word) => COVERAGE.test(word));
+  const isOurs = (word) => REPLACED.test(word) || (!request.coverage && COVERAGE.test(word));
+  const isReplaced = (word, place) => isOurs(word) || (/^(true|false)$/.test(word) && isOurs(own[place - 1]));
   const kept = own.filter((word, place) => !isReplaced(word, place));
   if (["watch", "dev"].includes(kept[0])) kept[0] = "run";
   const reporters = ["--reporter=default", `--reporter=${reporterModule()}`];
-  const options = ["--run", "--passWithNoTests", "--no-coverage.enabled", ...reporters];
+  const options = ["--run", "--passWithNoTests", ...(request.coverage ? [] : ["--no-coverage.enabled"]), ...reporters];
   process.argv.splice(2, Infinity, ...kept, ...options, ...given.slice(end));
+}
+
+// Our own switch has overwritten the setting that turns coverage on, so that is looked for in its file.
+function hasThreshold(vitest) {
+  const { thresholds, lines, branches, functions, statements } = vitest.config.coverage || {};
+  const file = (vitest.vite || vitest.server)?.config?.configFile;
+  const isOn = asksForCoverage || (file && /\benabled\s*:/.test(readFileSync(file, "utf8")));
+  return isOn && (Object.keys(thresholds || {}).length || lines || branches || functions || statements);
 }
 
 class Reporter {
@@ -37,6 +49,7 @@ class Reporter {
 
   onInit(vitest) {
     this.vitest = vitest;
+    if (!request.coverage && hasThreshold(vitest)) noteWaivedThreshold();
     for (const { config } of [vitest, ...vitest.projects]) {
       config.bail = Number(request.stop);
       config.snapshotOptions.updateSnapshot = "none";

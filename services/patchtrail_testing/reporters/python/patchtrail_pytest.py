@@ -6,7 +6,7 @@ from typing import Any
 
 import pytest
 from _pytest.reports import CollectReport
-from patchtrail_report import IS_FILTERED, REQUEST, Report, in_slice, is_wanted, relative
+from patchtrail_report import IS_FILTERED, REQUEST, SCRATCH, Report, in_slice, is_wanted, relative
 
 # The options of syrupy, pytest-snapshot, snapshottest, pytest-regressions and pytest-golden.
 REWRITING = ("update_snapshots", "snapshot_update", "force_regen", "regen_all", "update_goldens")
@@ -103,5 +103,6 @@ def pytest_configure(config: Any) -> None:
         config.pluginmanager.register(Filter(), "patchtrail-filter")
     # A part of the suite cannot reach the coverage that is asked of the whole.
     coverage = config.pluginmanager.get_plugin("_cov")
-    if coverage:
+    if coverage and coverage.options.cov_fail_under and not REQUEST["coverage"]:
         coverage.options.cov_fail_under = 0
+        open(os.path.join(SCRATCH, "reports", "waived-threshold"), "w").close()
