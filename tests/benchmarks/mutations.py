@@ -17,6 +17,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from contextlib import contextmanager
 from pathlib import Path
 
 from patchtrail_code.languages.file_roles import is_left_out, role_of
@@ -52,6 +53,21 @@ def draw(checkout, count, seed):
     # The kinds take turns.
     seen = Counter()
     return sorted(found, key=lambda each: seen.update([each[0]]) or seen[each[0]])[:count]
+
+
+@contextmanager
+def holding(checkout, path, content):
+    original = (checkout / path).read_bytes()
+    try:
+        (checkout / path).write_bytes(content)
+        yield
+    finally:
+        (checkout / path).write_bytes(original)
+
+
+def diff_of(checkout, path, content):
+    with holding(checkout, path, content):
+        return git(checkout, "diff")
 
 
 def own_command(checkout, command, limit):
@@ -109,12 +125,9 @@ def judge(checkout, command, options):
     limit, outcomes, seconds = 20 + 4 * suite_s, Counter(), {"both pass": [], "both refuse": []}
     for kind, path, start, end, text in draw(checkout, options.count, options.seed)[options.skip :]:
         content = (checkout / path).read_bytes()
-        try:
-            (checkout / path).write_bytes(content[:start] + text.encode() + content[end:])
+        with holding(checkout, path, content[:start] + text.encode() + content[end:]):
             patch = git(checkout, "diff")
             passes, _ = own_command(checkout, command, limit)
-        finally:
-            (checkout / path).write_bytes(content)
         report, took = check(checkout, command, patch, limit)
         outcomes[outcome := outcome_of(passes, report)] += 1
         seconds.get(outcome, []).append(took)
