@@ -92,7 +92,7 @@ def _missed(job: Job, runs: Mapping[str, TestRun]) -> Failure | None:
     approving = f"To go on without it, run `patchtrail resume {job.run.id} --approve`."
     reason = (
         f"The check `{result.command}` cannot run, on the base either: {result.not_run} Mend that, or correct the "
-        f"`{result.name}` setting. {allow_hint('not-run') if job.run.kind is RunKind.CHECK else approving}"
+        f"`{result.name}` setting. {allow_hint('not-run') if job.run.is_check else approving}"
     )
     return job.failure(reason, FailureClass.ENVIRONMENT).replace(rule="not-run")
 

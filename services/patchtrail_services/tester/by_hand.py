@@ -5,7 +5,6 @@ from collections.abc import Collection
 from patchtrail_code.languages import manifest_of
 from patchtrail_contracts.failure import FailureClass
 from patchtrail_contracts.rule_names import allow_hint
-from patchtrail_contracts.run import RunKind
 from patchtrail_contracts.sandbox import Recipe
 from patchtrail_contracts.test_results import Findings, TestSetup
 from patchtrail_contracts.workspace import Workspace
@@ -25,7 +24,7 @@ async def against_coverage_threshold(log: RunLog) -> Findings:
     after = await log.run(f"{PATCHED}-with-coverage", job.run.workspace, scope)
     if not after.exit_status or (await log.on_base(f"{BASE}-with-coverage", scope)).exit_status:
         return Findings()
-    hint = f" {allow_hint('coverage')}" if job.run.kind is RunKind.CHECK else ""
+    hint = f" {allow_hint('coverage')}" if job.run.is_check else ""
     reason = f"With its coverage threshold the test command passes on the base, and fails with the patch.{hint}"
     detail = shortened((await job.ledger.read(after.log)).decode(), _LONGEST_LOG)
     return Findings(failure=job.failure(reason, FailureClass.IMPLEMENTATION, detail=detail))
