@@ -59,6 +59,16 @@ def test_an_environment_failure_asks_before_any_model_call_and_resumes_after_a_r
     assert project.resume(asked.json["run_id"], "--test", "python -m unittest").status == 0
 
 
+@pytest.mark.parametrize("count", [1, 2], ids=["at the verdict", "before any model call"])
+def test_test_files_that_cannot_load_wait_for_approval_and_are_then_named(project, count):
+    unloadable = [f"tests/test_plots_{number}.py" for number in range(count)]
+    project.commit(dict.fromkeys(unloadable, "import absent_package\nimport portal.auth\n"))
+    asked = project.fix(script())
+    assert (asked.status, bool(project.model.requests)) == (3, count == 1)
+    done = project.resume(asked.json["run_id"], "--approve")
+    assert (done.status, done.json["tests"]["not_run"], len(project.prompts("code"))) == (0, unloadable, 1)
+
+
 def test_a_permission_failure_asks_and_the_answer_reaches_the_next_try(project):
     def coder(request):
         stuck = reply(call("give_up", reason="I need the token server, and the sandbox has no network."))
