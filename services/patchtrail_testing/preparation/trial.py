@@ -2,7 +2,7 @@
 
 import asyncio
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from patchtrail_code.languages import MESSAGES
 from patchtrail_contracts.base import Value, digest
@@ -46,14 +46,15 @@ async def tried(
     try:
         probe = await job.execute(f"probe{suffix}", Command(job.run.workspace.base, environment, probes))
         setup = setup.replace(fingerprint=digest(probe.output.encode()) if probe.output else "")
-        trial = await _try_some(job, f"trial{suffix}", project, setup, main)
+        runner, targets = await asyncio.to_thread(_sample, project, setup, [main, *suites.values()])
+        trial = await _try_some(job, f"trial{suffix}", setup, runner, targets)
     except BadInput as error:
         raise StageFailure(str(error), FailureClass.ENVIRONMENT) from error
     if probe.exit_status and not (trial and passed(statuses(trial))):
         raise _unusable(main, _last_line(probe.output), f"{_install(job)}, or give --test", probe.output)
     if trial:
-        await _check(job, main, trial, project)
-        await _check_start(job, setup, trial)
+        await _check(job, runner, trial, project)
+        await _check_start(job, setup, runner, trial)
     return setup
 
 
@@ -65,16 +66,18 @@ def _setup(project: Project, runner: Runner, environment: Environment) -> TestSe
     return setup.replace(shardable=project.is_shardable(runner))
 
 
-async def _try_some(job: Job, name: str, project: Project, setup: TestSetup, runner: Runner) -> TestRun | None:
-    """Runs the smallest tests for a few seconds. Even a run that is cut short shows that the command starts."""
+def _sample(project: Project, setup: TestSetup, runners: Sequence[Runner]) -> tuple[Runner, list[str]]:
+    """The smallest tests of the first suite that can be given some. With none, every suite would have to start."""
+    owners = {test: owner[1].command for test in project.tests if (owner := suite_of(setup, test))}
+    for runner in runners:
+        owned = (test for test, command in owners.items() if command == runner.command)
+        if runner.selects and runner.starts_quickly and (tests := list(filter(project.size, owned))):
+            return runner, sorted(tests, key=project.size)[:_TRIED_FILES]
+    return runners[0], []
 
-    def smallest() -> list[str]:
-        owned = [
-            test for test in project.tests if (owner := suite_of(setup, test)) and owner[1].command == setup.command
-        ]
-        return sorted(filter(project.size, owned), key=project.size)[:_TRIED_FILES]
 
-    targets = await asyncio.to_thread(smallest) if runner.selects else []
+async def _try_some(job: Job, name: str, setup: TestSetup, runner: Runner, targets: list[str]) -> TestRun | None:
+    """Runs tests for a few seconds. Even a run that is cut short shows that the command starts."""
     if not runner.starts_quickly or (runner.selects and not targets):
         return None
     base = job.run.workspace.base
@@ -114,9 +117,9 @@ async def _check(job: Job, runner: Runner, trial: TestRun, project: Project) -> 
         raise _unusable(runner, _line_of(found), advice, output, StageFailure)
 
 
-async def _check_start(job: Job, setup: TestSetup, trial: TestRun) -> None:
+async def _check_start(job: Job, setup: TestSetup, runner: Runner, trial: TestRun) -> None:
     """The runner must reach its first test, unless the issue is about the error that stops it."""
-    if not (trial.aborted and trial.exit_status and setup.selects) or trial.limit:
+    if not (trial.aborted and trial.exit_status and runner.selects) or trial.limit:
         return
     output = (await job.ledger.read(trial.log)).decode()
     errors = list(_ERROR.finditer(output))
@@ -126,7 +129,7 @@ async def _check_start(job: Job, setup: TestSetup, trial: TestRun) -> None:
     if any(sign.strip() in issue for sign in signs if sign):
         return
     reason = (
-        f"`{setup.command}` stops before its first test ({shortened(cause, 200)}). "
+        f"`{runner.command}` stops before its first test ({shortened(cause, 200)}). "
         f"To install packages with which it starts, {how_to_set(job, 'setup')}."
     )
     failure = Aborted(reason, FailureClass.ENVIRONMENT, detail=output)

@@ -100,3 +100,9 @@ async def test_a_remembered_command_serves_only_when_none_is_found(project, ledg
         hint = Remembered("test_command", ledger.keep(Note("true")))
         await remember(ledger, str(subject.repo), [hint], key="hint", producer="test")
         assert (await subject.start()).setup.command == expected
+
+
+async def test_a_monorepo_is_tried_in_one_package_that_takes_files(project):
+    inner = {f"{name}/{path}": text for name in "ab" for path, text in (CALC | {"setup.py": ""}).items()}
+    steps = await (await project(inner | package(test="exit 0") | {"test/a.js": ""}).start()).steps()
+    assert [step for step in steps if step.startswith("trial")] == ["trial:a"]
