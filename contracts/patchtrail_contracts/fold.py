@@ -13,6 +13,7 @@ from patchtrail_contracts.events import (
     FilesWritten,
     PatchApplied,
     PatchesReverted,
+    PersonsEvent,
     PullRequestClosed,
     Reopened,
     Requested,
@@ -32,7 +33,7 @@ from patchtrail_contracts.events import (
 )
 from patchtrail_contracts.failure import Failure
 from patchtrail_contracts.record import Record
-from patchtrail_contracts.run import FailedAttempt, Run
+from patchtrail_contracts.run import Action, FailedAttempt, Run
 from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.workspace import Workspace
 
@@ -47,13 +48,14 @@ def fold(records: Iterable[Record[Event]]) -> Run:
     hints = (started.parent.hint,) if started.parent and started.parent.hint else ()
     run = Run(first.stream, started, first.seq, started.settings, workspace=base, written=base, guidance=hints)
     run = run.replace(owes_approval=bool(started.parent and started.parent.owes_approval))
+    run = _with_action(run, first)
     for record in rest:
         run = evolve(run, record)
     return run
 
 
 def evolve(run: Run, record: Record[Event]) -> Run:
-    run = run.replace(version=record.seq)
+    run = _with_action(run, record).replace(version=record.seq)
     match event := record.event:
         case StepRecorded():
             usage = run.usage + event.usage if event.usage else run.usage
@@ -113,6 +115,27 @@ def evolve(run: Run, record: Record[Event]) -> Run:
         case Stopped() if not run.stopped:
             return run.replace(stopped=event, open=_writes(run))
     return run
+
+
+def _with_action(run: Run, record: Record[Event]) -> Run:
+    """`run` is as it stood before the event."""
+    event = record.event
+    if not (isinstance(event, PersonsEvent) and event.by):
+        return run
+    action = Action("started", event.by, record.seq)
+    match event:
+        case Answered():
+            approves = event.agreed and run.asked and (run.asked.approval or run.asked.failure.rule)
+            action = action.replace(what="approved" if approves else "answered")
+        case CancelRequested():
+            action = action.replace(what="cancelled")
+        case Accepted():
+            action = action.replace(what="accepted")
+        case SentBack():
+            action = action.replace(what="sent_back")
+        case PullRequestClosed():
+            action = action.replace(what="merged" if event.merged else "closed")
+    return run.replace(actions=(*run.actions, action))
 
 
 def _retried(run: Run, event: Retried) -> Run:

@@ -8,7 +8,7 @@ MASK = "[redacted]"
 # A prefix alone proves nothing: `sk-toggleable__label-arrow` is a CSS class. So what follows it must not be words.
 _TOKEN_SHAPES = re.compile(
     r"""(?:\b|(?<=\\[nrt]))(?P<prefixed>
-        ghs_\d+_[\w-]{10,}\.[\w-]{10,}\.[\w-]{10,} | (?:gh[pousr]|npm|hf|gsk)_[A-Za-z0-9]{30,} | github_pat_\w{30,}
+        ghs_\d+_[\w-]{10,}\.[\w-]{10,}\.[\w-]{10,} | (?:gh[pousr]|npm|hf|gsk|ptk)_[A-Za-z0-9]{30,} | github_pat_\w{30,}
         | gl(?:pat|rt|dt|ptt|cbt|oas)-[\w-]{20,}(?:\.\w{2}\.\w{9}\b|\.\w{9}\b)? | pypi-[\w-]{50,}
         | sk-[\w-]{20,} | (?:xai|pplx)-[A-Za-z0-9]{40,} | [sr]k_live_\w{16,} | (?:xox[abeprs]|xapp)-[\w-]{10,}
         | (?:AKIA|ASIA)[0-9A-Z]{16}\b | (?:ABSK|bedrock-api-key-)[A-Za-z0-9+/]{100,}={0,2}
@@ -19,7 +19,7 @@ _TOKEN_SHAPES = re.compile(
 )
 # These are keys even if chance has made them read as words.
 _EXACT_SHAPES = re.compile(
-    r"AKIA\w{16}|(?:gh[pousr]|npm)_\w{36}|hf_\w{34}|AIza[\w-]{35}|glpat-(?=.*[A-Z])[\w-]{20}"
+    r"AKIA\w{16}|(?:gh[pousr]|npm)_\w{36}|hf_\w{34}|ptk_\w{48}|AIza[\w-]{35}|glpat-(?=.*[A-Z])[\w-]{20}"
     r"|sk-(?:[a-z]{2}-)?[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}"
 )
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+")

@@ -8,7 +8,7 @@ from patchtrail_contracts.challenge import Finding
 from patchtrail_contracts.events import Described, Evaluated, Published, Usage
 from patchtrail_contracts.failure import KEY_LOST, Failure, StopReason
 from patchtrail_contracts.lint_results import LintResult
-from patchtrail_contracts.run import Run, RunKind, Status, Verdict
+from patchtrail_contracts.run import Action, Run, RunKind, Status, Verdict
 from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.verdict import CHECK_GATES, FIX_GATES, Gate, GateName, Remark, Rollback
 
@@ -83,6 +83,7 @@ class RunReport(Value):
     earlier_usage: Spending | None = None
     verdict: Verdict | None = None
     redone_by: str | None = None
+    actions: tuple[Action, ...] = ()
     #: The rules that a person allowed.
     allowed: tuple[str, ...] = ()
     #: These three come from outside the fold: from artifacts and from the first record.
@@ -117,6 +118,12 @@ class Pruned(Value):
     artifacts: int
     #: In bytes.
     size: int
+
+
+class NamedToken(Value):
+    name: str
+    read_only: bool
+    issued_at: datetime
 
 
 class RunsQuery(Value):
@@ -165,6 +172,7 @@ def report(run: Run) -> RunReport:
         earlier_usage=_spending(run.earlier_usage) if run.started.retry_of else None,
         verdict=run.verdict,
         redone_by=run.redone_by,
+        actions=run.actions,
         allowed=run.settings.allow,
     )
 

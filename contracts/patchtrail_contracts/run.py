@@ -63,6 +63,15 @@ class FailedAttempt(Value):
         return self.classified.sure and self.classified.kind is FailureClass.TEST_SELECTION
 
 
+class Action(Value):
+    """What a named person did to a run."""
+
+    what: Literal["started", "answered", "approved", "cancelled"] | Verdict
+    by: str
+    #: The sequence number of the event.
+    event: int
+
+
 class Run(Value):
     id: str
     started: RunStarted
@@ -110,6 +119,7 @@ class Run(Value):
     redone_by: str | None = None
     #: The PATH of the latest answer.
     search_path: str | None = None
+    actions: tuple[Action, ...] = ()
 
     @property
     def environment(self) -> Environment:

@@ -24,6 +24,7 @@ from patchtrail_gateway.api.server import serve_http
 from patchtrail_gateway.context import GatewayContext, LocalCredentials
 from patchtrail_gateway.model_settings import keys_in, model_in
 from patchtrail_ledger.client import Ledger
+from patchtrail_ledger.daily_budget import set_budget
 from patchtrail_ledger.rpc import Endpoint
 from patchtrail_ledger.server.service import serve_ledger
 from patchtrail_runtime.consumers import Consumer, consuming
@@ -120,6 +121,7 @@ async def running(placement: Placement) -> AsyncIterator[Running]:
                 if placement.local
                 else None
             )
+            await set_budget(ledger, placement.limits.daily_budget_usd, producer=GATEWAY)
             app = create_app(context)
             await enter(app.state.inbox.working())
             parts = parts._replace(gateway=app)

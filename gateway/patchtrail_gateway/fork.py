@@ -13,6 +13,7 @@ from patchtrail_forge.port import Account
 from patchtrail_gateway.context import PRODUCER, GatewayContext
 from patchtrail_gateway.forges import fetch, threads
 from patchtrail_gateway.pasted_keys import without_keys
+from patchtrail_gateway.people import attributed
 from patchtrail_gateway.start_run import new_run_id, new_trace
 from patchtrail_ledger.client import Entry
 
@@ -76,6 +77,7 @@ async def start_child(
         context.forges.inherit_token(parent.id, run_id, target.site)
         fetch.set_run_token(context, run_id, forge)
     if not await context.ledger.history(run_id):
+        entries = [entries[0]._replace(event=attributed(started.replace(by=None))), *entries[1:]]
         await context.ledger.append(run_id, entries, producer=PRODUCER, trace=new_trace())
     if target and target.thread:
         await threads.link(context.ledger, target.project, target.thread, run_id)

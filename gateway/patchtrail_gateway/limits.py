@@ -2,23 +2,32 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Self
+from typing import Annotated, Self
 
-from patchtrail_contracts.settings import Settings
+from patchtrail_contracts.base import Value
+from patchtrail_contracts.settings import Positive, Settings
+from patchtrail_contracts.variables import Variable, read_variables
 from patchtrail_gateway.settings import overrides_in
 
 CAPPED = ("budget_usd", "max_tokens", "max_iterations", "max_minutes", "test_timeout_s", "max_changed_lines")
+
+
+class _Daily(Value):
+    budget_usd: Annotated[Positive | None, Variable("an amount in US dollars", "PATCHTRAIL_DAILY_BUDGET_USD")] = None
 
 
 @dataclass(frozen=True)
 class Limits:
     ceilings: Mapping[str, float] = field(default_factory=dict)
     protected: tuple[str, ...] = ()
+    #: For all runs together.
+    daily_budget_usd: float | None = None
 
     @classmethod
     def read(cls, variables: Mapping[str, str]) -> Self:
         given = overrides_in(variables)
-        return cls({name: given[name] for name in CAPPED if name in given}, given.get("protected", ()))
+        ceilings = {name: given[name] for name in CAPPED if name in given}
+        return cls(ceilings, given.get("protected", ()), read_variables(_Daily, variables).budget_usd)
 
     def applied_to(self, asked: Settings) -> Settings:
         lowered = {name: min(getattr(asked, name) or most, most) for name, most in self.ceilings.items()}

@@ -14,6 +14,7 @@ from patchtrail_contracts.settings import Delivery
 from patchtrail_contracts.stages import ORCHESTRATOR
 from patchtrail_gateway.context import PRODUCER, GatewayContext
 from patchtrail_gateway.outputs import output_files
+from patchtrail_gateway.people import attributed
 from patchtrail_gateway.start_run import new_run_id, new_trace
 from patchtrail_ledger.client import Entry, History, Ledger
 from patchtrail_runtime.full_report import full_report
@@ -88,5 +89,6 @@ async def _start_check(context: GatewayContext, run: Run, rerun: Rerun) -> str:
         candidate=(run.started.candidate or Candidate(patch, frozen)).replace(is_reviewed=False),
     )
     run_id = new_run_id(None)
-    await context.ledger.append(run_id, [Entry(check, "started", ORCHESTRATOR)], producer=PRODUCER, trace=new_trace())
+    entry = Entry(attributed(check), "started", ORCHESTRATOR)
+    await context.ledger.append(run_id, [entry], producer=PRODUCER, trace=new_trace())
     return run_id

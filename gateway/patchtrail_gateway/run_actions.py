@@ -16,6 +16,7 @@ from patchtrail_contracts.stages import ORCHESTRATOR, Stage
 from patchtrail_gateway import settings
 from patchtrail_gateway.context import PRODUCER, GatewayContext
 from patchtrail_gateway.pasted_keys import without_keys
+from patchtrail_gateway.people import attributed
 from patchtrail_ledger.client import Entry
 from patchtrail_ledger.rpc import WriteConflict
 from patchtrail_workspace.checkout_operations import operation_for, result_of
@@ -32,7 +33,7 @@ async def append_user_action(context: GatewayContext, run_id: str, choose: Calla
         event = choose(run)
         if event is None:
             return run
-        entry = Entry(event, f"person/{run.version + 1}", "" if run.ended else ORCHESTRATOR)
+        entry = Entry(attributed(event), f"person/{run.version + 1}", "" if run.ended else ORCHESTRATOR)
         with suppress(WriteConflict):
             trace = history[0].trace
             return fold(

@@ -25,6 +25,7 @@ from patchtrail_forge.port import Account
 from patchtrail_gateway import settings
 from patchtrail_gateway.context import PRODUCER, RUN_ID_LENGTH, Forbidden, GatewayContext
 from patchtrail_gateway.forges import fetch
+from patchtrail_gateway.people import attributed
 from patchtrail_ledger.client import Entry
 from patchtrail_workspace.checkout import Checkout
 from patchtrail_workspace.patches import PatchConflict
@@ -93,7 +94,7 @@ async def start(context: GatewayContext, request: RunRequest, idempotency_key: s
     if not history:
         started = (await _started_event(context, request)).replace(order=fingerprint)
         store_run_credentials(context, run_id, request)
-        entry = Entry(started, "started", ORCHESTRATOR)
+        entry = Entry(attributed(started), "started", ORCHESTRATOR)
         history = await context.ledger.append(run_id, [entry], producer=PRODUCER, trace=new_trace())
     if not (isinstance(first := history[0].event, RunStarted) and first.order == fingerprint):
         raise Refused("This Idempotency-Key was used for another issue or other settings; send a new key.")

@@ -19,6 +19,7 @@ from patchtrail_contracts.failure import KEY_LOST, FailureClass, activity
 from patchtrail_contracts.providers import COMPATIBLE, PROVIDERS
 from patchtrail_contracts.settings import ModelChoice
 from patchtrail_ledger.client import Entry
+from patchtrail_ledger.daily_budget import spent_budget
 from patchtrail_runtime.job import Job, Paused, StageFailure
 
 #: How often a call that is under way says what it is doing.
@@ -33,6 +34,9 @@ async def call_model(job: Job, turn: int, request: ModelRequest) -> Reply:
 
     async def ask() -> Packed:
         _check_limits(job, request.size)
+        if budget := await spent_budget(job.ledger):
+            spent = f"The daily budget of ${budget:g} for all runs is spent."
+            raise Paused(f"{spent} Resume after midnight UTC, or once the operator has raised it.")
         lost: list[Usage] = []
         call = _call(job, model, name, turn)._replace(on_loss=lost.append)
         try:

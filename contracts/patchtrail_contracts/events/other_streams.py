@@ -56,3 +56,21 @@ class RunLinked(Event):
     """Keyed by the run's id when the run begins, and by a notice's id when that notice went to it."""
 
     run: str
+
+
+# What the operator of a shared gateway has decided.
+
+
+class TokenIssued(Event):
+    name: str
+    #: The token's SHA-256.
+    hash: str
+    read_only: bool
+
+
+class TokenRevoked(Event):
+    hash: str
+
+
+class DailyBudgetSet(Event):
+    usd: float | None

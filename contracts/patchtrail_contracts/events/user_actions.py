@@ -51,6 +51,8 @@ class RunStarted(Event):
     retry_of: str | None = None
     #: Whether the run only finds and tries the project's commands, for `init`.
     only_prepares: bool = False
+    #: Who did it, here and below: the name of a token, or a login on a forge, such as `github:ada`.
+    by: str | None = None
 
     @classmethod
     def upcast(cls, version: int, fields: dict[str, Any]) -> dict[str, Any]:
@@ -69,7 +71,7 @@ class Retried(Event):
 
 
 class CancelRequested(Event):
-    pass
+    by: str | None = None
 
 
 class Answered(Event):
@@ -81,10 +83,13 @@ class Answered(Event):
     build: str | None = None
     #: The PATH of the person who answers, on which they may have put a missing tool.
     search_path: str | None = None
+    by: str | None = None
 
 
 class Accepted(Event):
     """A person accepts a completed run's work."""
+
+    by: str | None = None
 
 
 class SentBack(Event):
@@ -92,15 +97,21 @@ class SentBack(Event):
 
     artifact: str
     child: str
+    by: str | None = None
 
 
 class PullRequestClosed(Event):
     """What the forge says became of the run's pull request. It follows the run's end."""
 
     merged: bool
+    by: str | None = None
 
 
 class IssueClosed(Event):
     """The forge says that the run's issue was closed, as done or not. It follows the run's end."""
 
     resolved: bool
+
+
+#: The events that record their person.
+PersonsEvent = RunStarted | CancelRequested | Answered | Accepted | SentBack | PullRequestClosed

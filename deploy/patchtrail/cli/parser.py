@@ -175,6 +175,10 @@ def build_parser() -> argparse.ArgumentParser:
     command("down", "stop the local stack")
     serve = command("serve", "run services against your own NATS and Postgres, set by PATCHTRAIL_ variables")
     serve.add_argument("services", metavar="SERVICE", nargs="+", help="such as ledger-store, tester or gateway; or all")
+    token = command("token", "list, add or revoke the named tokens of a shared gateway, as its operator")
+    token.add_argument("action", nargs="?", choices=["list", "add", "revoke"], default="list")
+    token.add_argument("name", metavar="NAME", nargs="?", help="whose token it is")
+    token.add_argument("--read-only", action="store_true", help="the new token can see runs, and change nothing")
     completion = command("completion", "print a shell's completion script")
     completion.add_argument("shell", choices=["bash", "zsh", "tcsh"])
     return parser

@@ -75,6 +75,8 @@ def facts_of(report: RunReport) -> list[tuple[str, str]]:
         hint = f" {allow_hint(remark.source)}" if remark.blocking and remark.source != "model" else ""
         facts.append(("rule", f"{flag_name(remark.source)}: {place}{remark.message}{hint}"))
     facts += finding_facts(report)
+    if report.actions:
+        facts.append(("people", "\n".join(f"{it.what.replace('_', ' ')} by {it.by}" for it in report.actions)))
     if report.allowed:
         facts.append(("allowed", ", ".join(report.allowed)))
     # No other run has touched the user's files.

@@ -6,7 +6,18 @@ from typing import Any
 from fastapi import FastAPI, Response
 
 from patchtrail_gateway import web
-from patchtrail_gateway.api import artifacts, history, metrics, new_runs, problems, run_actions, runs, stats, verdicts
+from patchtrail_gateway.api import (
+    artifacts,
+    history,
+    metrics,
+    new_runs,
+    problems,
+    run_actions,
+    runs,
+    stats,
+    tokens,
+    verdicts,
+)
 from patchtrail_gateway.api.middleware import DEFAULT_RATE, AccessMiddleware, Rate
 from patchtrail_gateway.api.msgspec_bridge import as_json
 from patchtrail_gateway.api.openapi import describe
@@ -22,6 +33,7 @@ ROUTERS = (
     run_actions.router,
     verdicts.router,
     stats.router,
+    tokens.router,
 )
 SUMMARY = "An issue goes in, and a pull request comes out with its own proof."
 
@@ -29,7 +41,7 @@ SUMMARY = "An issue goes in, and a pull request comes out with its own proof."
 def create_app(context: GatewayContext, rate: Rate = DEFAULT_RATE) -> FastAPI:
     app = FastAPI(title="Patchtrail", summary=SUMMARY, version="1", openapi_url=None, redirect_slashes=False)
     app.state.context, app.state.inbox = context, Inbox(context)
-    app.add_middleware(AccessMiddleware, token=context.token, rate=rate)
+    app.add_middleware(AccessMiddleware, context=context, rate=rate)
     for router in ROUTERS:
         app.include_router(router, prefix="/v1")
     app.include_router(webhooks)

@@ -11,12 +11,22 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from patchtrail_contracts.base import digest
+from patchtrail_contracts.errors import Unavailable
+from patchtrail_contracts.report import NamedToken
+from patchtrail_gateway import tokens
 from patchtrail_gateway.api.problems import problem
+from patchtrail_gateway.context import GatewayContext
+from patchtrail_gateway.people import OPERATOR, acting_person
 from patchtrail_workspace.folders import holding
 
 MIB = 2**20
 #: All else needs the token, so a new route is private until it is named here. A webhook checks its own signature.
 PUBLIC = re.compile(r"/|/healthz|/static/.*|(/v1)?/webhooks(/.*)?")
+#: No named token may use these.
+OPERATORS = re.compile(r"/v1/(tokens|ledger)(/.*)?", re.DOTALL)
+#: Posts that change nothing, which a read-only token may send. A replay's query would start a rerun.
+QUESTIONS = re.compile(r"/v1/(why|stats|runs/\w+/replay)")
 #: The largest body by path; the first match wins.
 SIZES = {
     re.compile(r"/v1/(snapshots/.*|bundles.*|runs/\w+/errands/\d+)"): 512 * MIB,
@@ -44,9 +54,11 @@ DEFAULT_RATE = Rate(200, 2000)
 
 
 class AccessMiddleware:
-    def __init__(self, app: ASGIApp, token: str, rate: Rate) -> None:
+    def __init__(self, app: ASGIApp, context: GatewayContext, rate: Rate) -> None:
         self._app = app
-        self._token = token.encode()
+        self._context = context
+        #: As last read, by their hashes.
+        self._named: dict[str, NamedToken] = {}
         self._rate = rate
         # For each caller, the time until which its earlier requests have used up the rate.
         self._busy_until: LRUCache[tuple[str, bool], float] = LRUCache(10_000)
@@ -59,26 +71,42 @@ class AccessMiddleware:
 
         limit = next((size for paths, size in SIZES.items() if paths.fullmatch(scope["path"])), DEFAULT_SIZE)
         try:
-            self._admit(scope, limit)
+            await self._admit(scope, limit)
         except HTTPException as refusal:
             await problem(refusal.status_code, refusal.detail, refusal.headers)(scope, receive, send_with_headers)
         else:
             with holding():
                 await self._app(scope, _limited(receive, limit), send_with_headers)
 
-    def _admit(self, scope: Scope, limit: int) -> None:
+    async def _admit(self, scope: Scope, limit: int) -> None:
         headers = Headers(scope=scope)
         scheme, _, offered = headers.get("authorization", "").partition(" ")
-        known = scheme.lower() == "bearer" and hmac.compare_digest(offered.strip().encode("latin-1"), self._token)
-        # Callers without the token are counted separately, so they cannot use up the rate of others behind a proxy.
-        self._count_request(((scope.get("client") or ("",))[0], known))
-        if not (known or PUBLIC.fullmatch(scope["path"])):
-            detail = "The token is missing or wrong; set PATCHTRAIL_TOKEN."
-            raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
+        token = offered.strip().encode("latin-1") if scheme.lower() == "bearer" else b""
+        is_operator = bool(token) and hmac.compare_digest(token, self._context.token.encode())
+        # Callers without a token are counted separately, so they cannot use up the rate of others behind a proxy.
+        self._count_request(((scope.get("client") or ("",))[0], is_operator or digest(token) in self._named))
+        is_private = not PUBLIC.fullmatch(scope["path"])
+        acting_person.set(OPERATOR if is_private and is_operator and not self._context.local else None)
+        if is_private and not is_operator:
+            named = await self._named_token(token)
+            _require_permission(named, scope)
+            acting_person.set(named.name)
+            scope["token_hash"] = digest(token)
         if int(headers.get("content-length", 0)) > limit:
             raise _too_large(limit)
         if "\0" in scope["path"] or b"%00" in scope["query_string"]:
             raise HTTPException(422, "The URL holds a NUL; leave it out.")
+
+    async def _named_token(self, token: bytes) -> NamedToken:
+        if token.startswith(tokens.PREFIX.encode()) and not self._context.local:
+            try:
+                self._named = await tokens.by_hash(self._context.ledger)
+            except Unavailable as error:
+                raise HTTPException(503, str(error)) from None
+        if named := self._named.get(digest(token)):
+            return named
+        detail = "The token is missing, wrong or revoked; set PATCHTRAIL_TOKEN."
+        raise HTTPException(401, detail, {"WWW-Authenticate": "Bearer"})
 
     def _count_request(self, caller: tuple[str, bool]) -> None:
         now, (per_second, burst) = time.monotonic(), self._rate
@@ -87,6 +115,14 @@ class AccessMiddleware:
             detail = f"More than {per_second:g} requests a second came from this address; slow down."
             raise HTTPException(429, detail, {"Retry-After": str(math.ceil(early))})
         self._busy_until[caller] = booked
+
+
+def _require_permission(token: NamedToken, scope: Scope) -> None:
+    if OPERATORS.fullmatch(scope["path"]):
+        raise HTTPException(403, "Only the operator may do this; use the gateway's own PATCHTRAIL_TOKEN.")
+    asks = scope["method"] == "POST" and QUESTIONS.fullmatch(scope["path"]) and not scope["query_string"]
+    if token.read_only and not (scope["method"] in ("GET", "HEAD") or asks):
+        raise HTTPException(403, f"The token of {token.name} is read-only; ask the operator for another.")
 
 
 def _limited(receive: Receive, limit: int) -> Receive:

@@ -11,8 +11,8 @@ from patchtrail_gateway.api.msgspec_bridge import BRIDGED, PLACEHOLDER, schema_o
 
 REFUSALS = {
     400: "The body cannot be parsed.",
-    401: "The token, or a webhook's signature, is missing or wrong.",
-    403: "The operator does not allow this.",
+    401: "The token, or a webhook's signature, is missing, wrong or revoked.",
+    403: "The operator does not allow this, or not with this token.",
     404: "There is no such run, artifact or entry.",
     409: "The run is not in a state that allows this.",
     413: "The body is over the route's limit.",

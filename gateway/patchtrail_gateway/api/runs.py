@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 from typing import Annotated
 
 import msgspec
-from fastapi import APIRouter, Header, Query, Response
+from fastapi import APIRouter, Header, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
 from patchtrail_contracts.base import Value
@@ -12,6 +12,7 @@ from patchtrail_contracts.events import Event, RunEnded
 from patchtrail_contracts.record import Record
 from patchtrail_contracts.report import RunReport, RunsQuery
 from patchtrail_contracts.run import Status
+from patchtrail_gateway import tokens
 from patchtrail_gateway.api.dependencies import BYTES, Context, RunFromPath
 from patchtrail_gateway.api.messages import AnyEvent, event_message
 from patchtrail_gateway.api.msgspec_bridge import Contract, as_json, schema_of
@@ -58,10 +59,14 @@ async def get_run(context: Context, run: RunFromPath) -> Response:
     responses={200: {"content": {"text/event-stream": {"schema": _EVENT}}}},
 )
 async def get_events(
-    context: Context, run: RunFromPath, last_event_id: Annotated[int, Header(ge=0)] = 0, follow: bool = True
+    context: Context,
+    request: Request,
+    run: RunFromPath,
+    last_event_id: Annotated[int, Header(ge=0)] = 0,
+    follow: bool = True,
 ) -> Response:
     """Server-sent events, from after `Last-Event-ID` to the run's end. With `follow=false`, only those so far."""
-    stream = _events(context.ledger, run.id, last_event_id, follow)
+    stream = _events(context.ledger, run.id, last_event_id, follow, request.scope.get("token_hash"))
     return StreamingResponse(stream, media_type="text/event-stream", headers={"X-Accel-Buffering": "no"})
 
 
@@ -83,9 +88,10 @@ async def get_files(context: Context, run: RunFromPath) -> Response:
     return as_json(await output_files(context.ledger, context.trees, run))
 
 
-async def _events(ledger: Ledger, run_id: str, sent: int, follow: bool) -> AsyncIterator[bytes]:
+async def _events(ledger: Ledger, run_id: str, sent: int, follow: bool, token_hash: str | None) -> AsyncIterator[bytes]:
+    """The stream of a named token ends when that is revoked."""
     history = await ledger.history(run_id)
-    while True:
+    while token_hash is None or token_hash in await tokens.by_hash(ledger):
         yield b"".join(map(_message, history[sent:])) or b": still here\n\n"
         if not follow or any(isinstance(record.event, RunEnded) for record in history):
             return

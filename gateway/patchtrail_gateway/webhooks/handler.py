@@ -15,6 +15,7 @@ from patchtrail_gateway.forges import threads
 from patchtrail_gateway.forges.fetch import fetch_issue, is_from_person, open_forge, quoted_comments
 from patchtrail_gateway.issue_runs import pull_of, start_once
 from patchtrail_gateway.issues import visible
+from patchtrail_gateway.people import acting_person, attributed
 from patchtrail_gateway.retry import retry
 from patchtrail_gateway.start_run import RunRequest
 from patchtrail_gateway.webhooks.follow_ups import follow_up, follow_up_target, opener_of
@@ -35,7 +36,7 @@ class WebhookHandler:
     def __init__(self, context: GatewayContext, project: str, received_at: datetime) -> None:
         self._context, self._project, self._received_at = context, project, received_at
         self._forge, account = open_forge(context, project)
-        self._handle = account.handle
+        self._handle, self._kind = account.handle, account.site.kind
         self._mention = re.compile(rf"(?<![\w/@])@{re.escape(account.handle)}(?![\w/-])[,:]?", re.IGNORECASE)
 
     async def receive(self, headers: Mapping[str, str], body: bytes) -> str:
@@ -136,12 +137,13 @@ class WebhookHandler:
         opener, pull = await self._with_opener(await self._forge.pull(event.number))
         if pull.open:
             raise Ignored("The pull request is open again.")
+        self._act_for(event.actor)
         active = (await threads.read(self._context.ledger, self._project, self._thread_number(opener, pull))).active
         if active and (target := active.started.delivery.target) and target.pull == pull.number:
             await self._cancel(active)
         if opener.verdict == "sent_back" and not pull.merged:
             raise Ignored("The pull request was sent back, which is on record.")
-        return await self._record(opener, PullRequestClosed(pull.merged))
+        return await self._record(opener, attributed(PullRequestClosed(pull.merged)))
 
     async def _issue_closed(self, event: Closed) -> str:
         if not await threads.has_runs(self._context.ledger, self._project, event.number):
@@ -186,3 +188,7 @@ class WebhookHandler:
     async def _require_write_access(self, login: str) -> None:
         if not await self._forge.may_write(login):
             raise Ignored(f"{login} has no write access.")
+        self._act_for(login)
+
+    def _act_for(self, login: str) -> None:
+        acting_person.set(f"{self._kind}:{login}")

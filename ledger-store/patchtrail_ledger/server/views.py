@@ -2,14 +2,16 @@
 
 import asyncio
 import logging
+from collections import defaultdict
 from collections.abc import Awaitable, Callable
+from datetime import date
 
 import msgspec
 import psycopg
 
 from patchtrail_contracts.artifacts import Issue
 from patchtrail_contracts.base import decode_artifact
-from patchtrail_contracts.events import RunStarted, TestsCompared
+from patchtrail_contracts.events import RunStarted, StepRecorded, TestsCompared
 from patchtrail_contracts.fold import fold
 from patchtrail_contracts.metrics import StatsQuery, Tally, stats, tally
 from patchtrail_contracts.record import verified
@@ -33,6 +35,7 @@ class Views:
         self._views: dict[str, Callable[[bytes], Awaitable[bytes]]] = {
             "runs": self._runs,
             "stats": self._stats,
+            "spent_today": self._spent_today,
             "backlog": self._backlog,
             "rebuild": self._rebuild,
             "prune": self._prune,
@@ -81,6 +84,23 @@ class Views:
                 "INSERT INTO tallies VALUES (%s, %s, %s, %s) ON CONFLICT (id) DO UPDATE SET counts = excluded.counts",
                 [run.id, run.started.repo, records[0].at.date(), list(map(float, counts))],
             )
+        spent: defaultdict[date, float] = defaultdict(float)
+        for record in records:
+            if isinstance(record.event, StepRecorded) and record.event.usage:
+                spent[record.at.date()] += record.event.usage.cost_usd
+        for day, cost in spent.items():
+            await self._database.query(
+                """INSERT INTO spending VALUES (%s, %s, %s)
+                   ON CONFLICT (id, day) DO UPDATE SET cost_usd = excluded.cost_usd""",
+                [day, run.id, cost],
+            )
+
+    async def _spent_today(self, _: bytes) -> bytes:
+        await self._catch_up()
+        [(cost,)] = await self._database.query(
+            "SELECT coalesce(sum(cost_usd), 0) FROM spending WHERE day = (now() AT TIME ZONE 'UTC')::date"
+        )
+        return msgspec.json.encode(cost)
 
     async def _stats(self, arguments: bytes) -> bytes:
         await self._catch_up()

@@ -61,6 +61,7 @@ def test_the_run_starts_once_though_the_gateway_is_killed_after_its_answer(cli, 
     [run] = gateway.runs()
     assert gateway.comment(1, "@patchtrail fix this").json()["run_id"] == run["run_id"]
     assert (len(gateway.runs()), len(github.pulls)) == (1, 1)
+    assert [(action["what"], action["by"]) for action in run["actions"]] == [("started", "github:maintainer")]
 
 
 def test_a_webhook_outlasts_an_outage_of_the_forge_but_approves_no_later_plan(gateway, github, model):

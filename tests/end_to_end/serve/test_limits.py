@@ -9,7 +9,7 @@ from patchtrail.demo.scripted import ScriptedModel
 from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.settings import Settings
 from patchtrail_gateway.limits import Limits
-from tests.support.cluster import Cluster
+from tests.support.cluster import Cluster, until
 from tests.support.repos import git, write_files
 
 
@@ -46,3 +46,19 @@ async def test_a_gateways_budget_stops_runs_that_ask_for_more_and_forks_of_earli
         rerun = cluster.call(f"runs/{earlier['run_id']}/replay?rerun=true")["rerun"]
         async with aclosing(cluster.ledger()) as ledger:
             assert (await ledger.run(rerun)).settings.max_minutes == 5
+
+
+def test_the_daily_budget_holds_all_runs_until_it_is_raised(tmp_path):
+    with ScriptedModel(recorded_replies()) as model, Cluster(tmp_path, model) as cluster:
+        issue = {"repo": str(create_repository(tmp_path / "repos/demo")), "title": "Out", "body": ISSUE.read_text()}
+        cluster.ready(cluster.serve("all", PATCHTRAIL_DAILY_BUDGET_USD="0.001"))
+        for calls in (1, 0):
+            run_id = cluster.post("issues", **issue)
+            until(lambda run_id=run_id: cluster.report(run_id)["task"]["status"] != "running")
+            report = cluster.report(run_id)
+            assert (report["task"]["status"], report["usage"]["model_calls"]) == ("waiting", calls)
+            assert "daily budget of $0.001" in report["task"]["question"]
+
+        cluster.ready(cluster.serve("gateway", PATCHTRAIL_DAILY_BUDGET_USD="100"))
+        cluster.post(f"runs/{run_id}/resume", message="")
+        assert cluster.finished(run_id)["stop_reason"] == "completed"
