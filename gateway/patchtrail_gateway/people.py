@@ -1,7 +1,7 @@
 """The person on whose behalf a request or a webhook is handled, for the events that record it."""
 
 from contextvars import ContextVar
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from patchtrail_contracts.events import Event, PersonsEvent
 
@@ -15,4 +15,6 @@ acting_person: ContextVar[str | None] = ContextVar("acting_person", default=None
 
 def attributed(event: E) -> E:
     """An event that already names its person keeps that."""
-    return event.replace(by=event.by or acting_person.get()) if isinstance(event, PersonsEvent) else event
+    if isinstance(event, PersonsEvent) and not event.by:
+        return cast(E, event.replace(by=acting_person.get()))
+    return event

@@ -7,6 +7,7 @@ import msgspec
 from patchtrail.cli.connection import open_gateway
 from patchtrail.cli.run_report import facts_of
 from patchtrail_contracts.errors import BadInput, Unavailable
+from patchtrail_contracts.failure import FailureClass
 from patchtrail_contracts.report import RunReport
 from patchtrail_contracts.search_results import Findings, Understanding
 
@@ -38,7 +39,8 @@ def describe_places(output: bytes) -> str:
 
 def describe_run(report: RunReport) -> str:
     lines = [f"Run {report.run_id}: {_outcome(report)}.", _shortened("\n".join(_facts(report)), LONGEST_FACTS)]
-    if report.failure and report.failure.detail:
+    # The challenger's detail only repeats its findings.
+    if report.failure and report.failure.detail and report.failure.service != "challenger":
         with suppress(BadInput, Unavailable):
             detail = open_gateway().get(f"/blobs/{report.failure.detail.blob}", bytes)
             lines.append(f"output:\n{_shortened(detail.decode(errors='replace').strip(), LONGEST_DETAIL)}")
@@ -47,7 +49,10 @@ def describe_run(report: RunReport) -> str:
 
 def is_refusal(report: RunReport) -> bool:
     """Whether a check or a review found fault with the change, as opposed to reaching no verdict."""
-    return report.task.status == "failed" and not _is_fix(report) and any(it.events for it in report.gates.values())
+    if report.task.status != "failed" or _is_fix(report) or not report.failure:
+        return False
+    fails_a_gate = any(gate.events and not gate.passed for gate in report.gates.values())
+    return bool(report.findings) or (fails_a_gate and report.failure.kind is not FailureClass.ENVIRONMENT)
 
 
 def _is_fix(report: RunReport) -> bool:

@@ -4,13 +4,13 @@ import re
 import sys
 from contextlib import asynccontextmanager
 
-import pytest
 from mcp import Client, StdioServerParameters
 
 from patchtrail import demo
 from patchtrail.agents.mcp_server import create_server
 from patchtrail.demo.scripted import ScriptedModel
 from tests.support.calc_project import CALC, DOUBLE, FIXED, FIXED_BUT_BREAKING, PYTEST
+from tests.support.challenges import FINDING, finds, flawed, rules
 from tests.support.cli import KEY
 from tests.support.repos import git, make_repo
 from tests.support.scripts import node, plan, script
@@ -59,6 +59,7 @@ async def test_an_agent_learns_of_the_test_that_it_broke_and_mends_it(cli, tmp_p
         (repo / "calc.py").write_text(FIXED)
         assert "passes" in await said(client, "check", base="start")
         assert "refused" in await said(client, "check", base="start", uncommitted=False)
+        assert "PATCHTRAIL_MODEL" in await said(client, "fix", issue="It subtracts.", fails=True)
         assert "--allow=lint" in await said(client, "check", base="--allow=lint", fails=True)
     assert (repo / "calc.py").read_text() == FIXED
 
@@ -82,9 +83,14 @@ async def test_a_fix_outlasts_its_call_and_its_server_and_only_a_person_approves
     assert git(repo, "status", "--porcelain") == b""
 
 
-@pytest.mark.parametrize("tool", ["fix"])
-async def test_a_paid_tool_says_that_no_model_is_set(cli, tmp_path, tool):
-    make_repo(tmp_path, CALC)
-    (tmp_path / "calc.py").write_text(FIXED)
-    async with connected(cli, tmp_path) as client:
-        assert "PATCHTRAIL_MODEL" in await said(client, tool, issue="It subtracts.", fails=True)
+async def test_a_review_of_uncommitted_work_gives_its_finding_and_a_model_that_is_down_gives_no_verdict(cli, tmp_path):
+    repo = demo.create_repository(tmp_path / "portal")
+    (repo / "portal/auth.py").write_text(flawed((repo / "portal/auth.py").read_text()))
+    with ScriptedModel({"challenge": [finds(FINDING)], "weigh": rules("matters")}) as model:
+        async with connected(cli, repo, model=model) as client:
+            found = await said(client, "review", issue="Renew the token when a page loads.")
+            assert "refused" in found and "portal/auth.py:25" in found and "ConnectionError" in found
+            assert "Renew the token when a page loads." in str(model.requests[0].body)
+
+            model.script["challenge"] = [{"status": 401}]
+            assert "no verdict" in await said(client, "review")

@@ -18,7 +18,7 @@ def names(items):
 
 
 def tables():
-    document = describe(create_app(SimpleNamespace(token="")))
+    document = describe(create_app(SimpleNamespace()))
     schemas = document["components"]["schemas"]
 
     def takes(operation):
