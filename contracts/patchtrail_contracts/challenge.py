@@ -41,10 +41,8 @@ class Challenge(Artifact):
     findings: tuple[Finding, ...] = ()
     #: Findings that mattered in an earlier patch of this run, and whose tests now pass.
     mended: tuple[Finding, ...] = ()
-    #: Whether a model tried to break this very patch. If not, only the earlier findings were run again.
-    is_fresh: bool = True
-    #: Why the challenger stopped without a result, if it did.
-    unfinished: str = ""
+    #: What became of the attack on this very patch. Earlier findings are run again in any case.
+    attack: Literal["finished", "unfinished", "no_rounds_left", "only_prose"] = "finished"
     #: The tests of the findings that matter, as changes to the patched files.
     tests: tuple[FileChange, ...] = ()
     #: If the patch goes back to the coder, the diagnosis with those tests among its frozen ones.

@@ -23,7 +23,7 @@ async def full_report(ledger: Ledger, run: Run, history: History | None = None) 
         summary = summary.replace(remarks=(await ledger.load(reviewed.review)).remarks)
     if run.challenge:
         found = await ledger.load(run.challenge)
-        summary = summary.replace(findings=found.serious, differences=found.differences, tried=found.tried)
+        summary = summary.replace(findings=found.serious, differences=found.differences, tried=found.tried or None)
     if diagnosed := run.find(Diagnosed):
         diagnosis = await ledger.load(diagnosed.diagnosis)
         causes = tuple(hypothesis.claim for hypothesis in diagnosis.hypotheses if hypothesis.confirmed)

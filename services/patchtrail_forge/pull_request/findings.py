@@ -1,6 +1,6 @@
 """The challenger's findings as Markdown, for a review and for a pull request."""
 
-from patchtrail_contracts.challenge import Finding
+from patchtrail_contracts.challenge import Challenge, Finding
 from patchtrail_contracts.report import RunReport
 from patchtrail_forge.pull_request.markdown import code, code_block, prose
 from patchtrail_forge.pull_request.phrases import Phrases
@@ -14,6 +14,12 @@ def review_text(report: RunReport, words: Phrases) -> str:
     if report.findings:
         return "\n\n".join(finding_text(finding, words) for finding in report.findings)
     return "" if report.tried is None else words.nothing_found.format(tried=prose(report.tried))
+
+
+def shortfall(challenge: Challenge | None, words: Phrases) -> str:
+    """Says so if no model tried to break the patch as it is delivered. Prose has nothing to break."""
+    sentences = {"unfinished": words.challenge_unfinished, "no_rounds_left": words.challenge_spent}
+    return sentences.get(challenge.attack, "") if challenge else words.challenge_off
 
 
 def finding_text(finding: Finding, words: Phrases) -> str:

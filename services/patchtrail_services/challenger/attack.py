@@ -48,7 +48,9 @@ async def attack(job: Job, known: Challenge) -> Challenge:
         if refused and submissions < SUBMISSIONS:
             advice = ". Mend or drop each, and submit the whole list again.\n\n" + "\n\n".join(refused)
             raise Rejected("not every finding reproduces", advice)
-        return known.replace(tried=job.redact(submitted.tried), findings=(*known.findings, *findings), is_fresh=True)
+        return known.replace(
+            tried=job.redact(submitted.tried), findings=(*known.findings, *findings), attack="finished"
+        )
 
     turns = effort_of(job).replies + SUBMISSIONS + WARNING_TURNS
     goal = Goal(SubmitFindings, accept, {}, tools_of(job), turns)

@@ -2,6 +2,7 @@
 
 from patchtrail_agent.context.prompt import frozen_tests
 from patchtrail_agent.tools.rejected import Rejected
+from patchtrail_code.languages.file_roles import is_prose
 from patchtrail_contracts.challenge import Challenge, Finding
 from patchtrail_contracts.events import Challenged, Diagnosed, Weighed
 from patchtrail_contracts.failure import FailureClass
@@ -21,14 +22,16 @@ _NO_RESULT = (None, FailureClass.IMPLEMENTATION, FailureClass.REPEATED)
 async def challenge(job: Job) -> Challenged:
     found = await _earlier_findings(job)
     rounds = sum(attempt.stage is Stage.WEIGH for attempt in job.run.failed_attempts)
-    if not found.serious and rounds < effort_of(job).rounds:
+    if all(map(is_prose, job.run.workspace.paths)):
+        found = found.replace(attack="only_prose")
+    elif rounds < effort_of(job).rounds and not (_refuses(job, found) and not job.run.guidance):
         try:
             found = await attack(job, found)
         except StageFailure as failure:
             # A patch that has proven itself is not lost to a challenger that lost its way. The pull request says so.
             if job.run.is_check or failure.kind not in _NO_RESULT:
-                raise
-            found = found.replace(unfinished=job.redact(str(failure)))
+                raise _final(failure) from None
+            found = found.replace(attack="unfinished")
     return Challenged(job.ledger.keep(found), has_findings=bool(found.findings))
 
 
@@ -36,7 +39,10 @@ async def weigh(job: Job) -> Weighed:
     found = await job.ledger.load(job.run.result(Challenged).challenge)
     # What a person has said since may change a ruling.
     unruled = [it for it in found.findings if not it.ruling or (it.ruling == "matters" and job.run.guidance)]
-    ruled = await ruled_on(job, unruled) if unruled else []
+    try:
+        ruled = await ruled_on(job, unruled) if unruled else []
+    except StageFailure as failure:
+        raise _final(failure) from None
     found = found.replace(findings=(*(it for it in found.findings if it not in unruled), *ruled))
     if not _refuses(job, found):
         return Weighed(job.ledger.keep(found))
@@ -47,8 +53,15 @@ async def weigh(job: Job) -> Weighed:
     first, *others = found.serious
     reason = f"The challenger found a {first.kind}{f', and {len(others)} more' if others else ''}: {first.summary}"
     detail = "\n\n".join(described(it.replace(test_path="")) for it in found.serious)
-    failure = job.failure(reason, FailureClass.IMPLEMENTATION, detail=detail, redo=Stage.CODE)
-    return Weighed(job.ledger.keep(found), failure=failure)
+    refusal = job.failure(reason, FailureClass.IMPLEMENTATION, detail=detail, redo=Stage.CODE)
+    return Weighed(job.ledger.keep(found), failure=refusal)
+
+
+def _final(failure: StageFailure) -> StageFailure:
+    """A model that gives up here says nothing of the patch, so no other attempt would help."""
+    if failure.kind is None:
+        return StageFailure(f"The challenger gave up: {failure}", stop_reason="error")
+    return failure
 
 
 def _refuses(job: Job, found: Challenge) -> bool:
@@ -69,7 +82,7 @@ async def _earlier_findings(job: Job) -> Challenge:
             standing.append(again)
         elif finding.ruling == "matters":
             mended.append(finding)
-    return Challenge(earlier.tried, tuple(standing), tuple(mended), is_fresh=False)
+    return Challenge(earlier.tried, tuple(standing), tuple(mended), attack="no_rounds_left")
 
 
 async def _with_frozen_tests(job: Job, found: Challenge) -> Challenge:

@@ -4,6 +4,7 @@ from typing import Any
 
 import msgspec
 
+from patchtrail_agent.context.challenged_patch import challenged_patch
 from patchtrail_agent.context.last_attempt import last_attempt, last_patch
 from patchtrail_agent.context.prompt import build_prompt, diff_text, frozen_tests, note_rows, section
 from patchtrail_agent.editing.scope import Scope, goes_with_any_change
@@ -15,6 +16,7 @@ from patchtrail_contracts.artifacts import Draft, Plan, TaskNode
 from patchtrail_contracts.events import Drafted, PatchApplied, Planned
 from patchtrail_contracts.stages import Stage
 from patchtrail_runtime.job import Handler, Job, StageFailure
+from patchtrail_services.coder.mending import Mending
 from patchtrail_services.coder.previous_patch import draft_that_still_holds
 
 
@@ -25,18 +27,23 @@ async def code(job: Job) -> Drafted:
         return Drafted(earlier)
     toolbox = Toolbox(job, _scope(job, plan, node))
     submitted: dict[str, Any] = {}
+    mending = Mending(job, toolbox, kept) if (kept := await challenged_patch(job)) else None
 
     async def accept(patch: SubmitPatch, step: str) -> Draft:
         if not toolbox.drafts.changes:
             raise Rejected("you have changed nothing")
+        if mending:
+            mending.require_change()
         if node.check:
             outcome = await toolbox.shell.check(f"{step}/check", node.check, toolbox.drafts.workspace)
             if outcome.exit_status:
                 advice = f". If the check itself is wrong, give_up and say so.\n{toolbox.shell.describe(outcome)}"
                 raise Rejected(f"the node's check `{node.check}` does not pass", advice)
-        return await _draft(toolbox, patch)
+        draft = await _draft(toolbox, patch)
+        return mending.finished(draft) if mending else draft
 
-    prompt = await build_prompt(job, *await _sections(job, plan, node, toolbox), to_edit=node.files)
+    so_far = await mending.begin() if mending else await _rolled_back(job, toolbox)
+    prompt = await build_prompt(job, so_far, *await _sections(job, plan, node, toolbox), to_edit=node.files)
     try:
         draft = await run_model_loop(job, prompt, toolbox, Goal(SubmitPatch, accept, submitted))
     except StageFailure as given_up:
@@ -58,16 +65,19 @@ async def _draft(toolbox: Toolbox, patch: SubmitPatch) -> Draft:
     return Draft(patch.summary, changes, patch.notes, widened, await toolbox.command_edits.record())
 
 
-async def _sections(job: Job, plan: Plan, node: TaskNode, toolbox: Toolbox) -> list[str]:
+async def _rolled_back(job: Job, toolbox: Toolbox) -> str:
     failed = await last_attempt(job)
     if (patch := await last_patch(job)).changes:
         saved = toolbox.shell.save("last-attempt.diff", await job.trees.diff(patch.base, patch))
         failed += f"\nIf most of that patch is right, `git apply {saved}` brings it back."
+    return failed
+
+
+async def _sections(job: Job, plan: Plan, node: TaskNode, toolbox: Toolbox) -> list[str]:
     others = [f"- {other.output} ({', '.join(other.files)})" for other in plan.nodes if other is not node]
     notes = [*plan.notes, *(note for draft in (await standing_drafts(job)).values() for note in draft.notes)]
     files = f"Files: {', '.join(node.files)}" + (" (the default path of an edit)" if len(node.files) == 1 else "")
     return [
-        failed,
         section("Other nodes, not yours (the frozen tests may need their work too)", *others),
         section("Already applied", await diff_text(job, frozen_tests(job), job.run.workspace) if others else ""),
         section("Notes from the planner and other coders", *note_rows(notes)),

@@ -4,6 +4,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
+from patchtrail_agent.context.challenged_patch import challenged_patch
 from patchtrail_agent.context.prompt import diff_text, section
 from patchtrail_agent.editing import Drafts
 from patchtrail_agent.tools.submissions import SubmitDiagnosis, SubmittedHypothesis
@@ -19,7 +20,9 @@ class PreviousAnswer(NamedTuple):
 
 
 async def with_counterexample(job: Job) -> Diagnosed | None:
-    """The last diagnosis with the reviewer's test added, if that test is what ended the last attempt."""
+    """The last diagnosis with the reviewer's or the challenger's test added, if that ended the last attempt."""
+    if kept := await challenged_patch(job):
+        return kept.diagnosed
     attempt = job.run.failed_attempts[-1] if job.run.failed_attempts else None
     if not (attempt and attempt.stage is Stage.REVIEW and attempt.blames_tests):
         return None

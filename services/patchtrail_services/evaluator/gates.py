@@ -6,6 +6,7 @@ from patchtrail_contracts.run import RunKind
 from patchtrail_contracts.stages import Stage
 from patchtrail_forge.pull_request.claims import file_row, proof_rows, read_claims
 from patchtrail_forge.pull_request.revisions import revision_of_reproduction
+from patchtrail_services.evaluator.challenge_gate import challenge
 from patchtrail_services.evaluator.evidence import Evidence, Unmet, counted, require
 from patchtrail_workspace.git import GitError
 
@@ -98,4 +99,4 @@ async def accept(evidence: Evidence) -> str:
     evidence.require_current(Stage.REVIEW)
     require(review.approved, "The reviewer did not approve.")
     require(not any(remark.blocking for remark in review.remarks), "The review has a blocking remark.")
-    return evidence.words.accept_gate
+    return f"{evidence.words.accept_gate} {await challenge(evidence)}".strip()

@@ -10,7 +10,7 @@ from patchtrail_contracts.run import Run, RunKind
 from patchtrail_contracts.stages import ORCHESTRATOR, Stage
 from patchtrail_services.orchestrator import advice
 from patchtrail_services.orchestrator.approval import approval_to_ask
-from patchtrail_services.orchestrator.route import OFF_ROUTE, RECOVERY_POLICY, UNCLEAR, Phase, route_of, stages_of
+from patchtrail_services.orchestrator.route import MEND, OFF_ROUTE, RECOVERY_POLICY, UNCLEAR, Phase, route_of, stages_of
 
 Decision = Sequence[e.Event]
 
@@ -119,6 +119,8 @@ def _recover(run: Run, stage: Stage, result: e.Result) -> Decision:
         return [e.Reopened((stage,), new_attempt=False)]
     failure = failure.replace(kind=classified.kind)
     recovery = RECOVERY_POLICY[classified.kind] if classified.sure else UNCLEAR
+    if isinstance(result, e.Weighed) and classified.kind is FailureClass.IMPLEMENTATION:
+        recovery = MEND
     if recovery.ask_first:
         # A stage that asks a question of its own gets no second one.
         asks = classified.kind is FailureClass.ENVIRONMENT and failure.reason.rstrip().endswith(("?", "？"))

@@ -32,11 +32,12 @@ def per_shard(run: Run) -> Nodes:
 
 
 def if_tests_ran(run: Run) -> Nodes:
-    """A review goes on after a refusal, unless the patch did not apply or its tests cannot run here."""
-    compared = run.find(e.TestsCompared)
-    return (
-        once(run) if compared and not (compared.failure and compared.failure.kind is FailureClass.ENVIRONMENT) else {}
-    )
+    """A review goes on after a refusal, unless that came before the tests had a verdict."""
+    return once(run) if run.find(e.TestsCompared) else {}
+
+
+def if_challenging(run: Run) -> Nodes:
+    return {} if run.settings.challenge == "off" else once(run)
 
 
 def if_findings(run: Run) -> Nodes:
@@ -67,6 +68,8 @@ FIX = (
     Phase({Stage.SELECT: e.TestsSelected}),
     Phase({Stage.TEST: e.ShardTested}, per_shard),
     Phase({Stage.COMPARE: e.TestsCompared}),
+    Phase({Stage.CHALLENGE: e.Challenged}, if_challenging),
+    Phase({Stage.WEIGH: e.Weighed}, if_findings),
     Phase({Stage.REVIEW: e.Reviewed}),
     Phase({Stage.DESCRIBE: e.Described}),
     Phase({Stage.EVALUATE: e.Evaluated}),
@@ -117,6 +120,8 @@ RECOVERY_POLICY = {
 }
 #: An unclear failure widens the search first.
 UNCLEAR = Recovery(Stage.SEARCH)
+#: A finding's test joins the frozen ones, so the diagnosis is given again. Only the coder then calls a model.
+MEND = Recovery(Stage.DIAGNOSE)
 
 
 def route_of(run: Run) -> tuple[Phase, ...]:

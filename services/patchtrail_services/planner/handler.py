@@ -1,14 +1,16 @@
 """The planner turns a diagnosis into a graph of edits. Testing and review belong to the route, not the plan."""
 
 import posixpath
+from typing import get_args
 
+from patchtrail_agent.context.challenged_patch import challenged_patch
 from patchtrail_agent.context.last_attempt import last_attempt
 from patchtrail_agent.context.prompt import build_prompt
 from patchtrail_agent.editing.scope import goes_with_any_change
 from patchtrail_agent.loop import Goal, run_model_loop
 from patchtrail_agent.tools.submissions import Node, SubmitPlan
 from patchtrail_agent.tools.toolbox import Rejected, Toolbox
-from patchtrail_contracts.artifacts import Plan, TaskNode
+from patchtrail_contracts.artifacts import Plan, Risk, TaskNode
 from patchtrail_contracts.events import Analyzed, Diagnosed, Planned
 from patchtrail_contracts.stages import Stage
 from patchtrail_runtime.job import Handler, Job
@@ -31,6 +33,8 @@ async def plan(job: Job) -> Planned:
             raise Rejected("give a title")
         return Planned(job.ledger.keep(Plan(title, nodes, submitted.notes)), order)
 
+    if kept := await challenged_patch(job):
+        return await accept(_as_one_node(kept.plan))
     if small := await _one_node(job):
         return await accept(small)
     return await run_model_loop(
@@ -56,6 +60,17 @@ async def _one_node(job: Job) -> SubmitPlan | None:
             if record.seq > diagnosed or earlier != [(fix.files, fix.risk)]:
                 return None
     return SubmitPlan(fix.title, (Node(fix.title, fix.files, " ".join(analysis.success_criteria), fix.risk),))
+
+
+def _as_one_node(earlier: Plan) -> SubmitPlan:
+    """One coder mends a patch that the challenger broke, however many wrote it."""
+    nodes = earlier.nodes
+    files = tuple(dict.fromkeys(path for node in nodes for path in node.files))
+    criteria = " ".join(criterion for node in nodes for criterion in node.success_criteria)
+    risk = max((node.risk for node in nodes), key=get_args(Risk).index)
+    check = " && ".join(f"({node.check}\n)" for node in nodes if node.check)
+    node = Node(" ".join(node.output for node in nodes), files, criteria, risk, check=check)
+    return SubmitPlan(earlier.title, (node,), earlier.notes)
 
 
 def _task_node(number: int, node: Node) -> TaskNode:

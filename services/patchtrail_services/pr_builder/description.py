@@ -5,13 +5,14 @@ from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from patchtrail_forge.pull_request.claims import file_row, proof_rows
+from patchtrail_forge.pull_request.findings import before_and_after, shortfall
 from patchtrail_forge.pull_request.markdown import code, prose
 from patchtrail_forge.pull_request.phrases import Count, Phrases
 from patchtrail_forge.pull_request.pictures import unread_pictures
 from patchtrail_services.pr_builder.run_summary import RunSummary
 from patchtrail_testing.ids import files_of, short_name
 
-Topic = Literal["expectations", "cause", "change", "proof", "risks", "note", "issue", "record"]
+Topic = Literal["expectations", "cause", "change", "proof", "differences", "gaps", "risks", "note", "issue", "record"]
 
 MOST_LISTED = 10
 #: The summaries of more plan nodes than this read better as a list.
@@ -35,6 +36,8 @@ def sections_of(run: RunSummary) -> list[Section]:
         Section("cause", words.summary, _cause(run)),
         Section("change", "", _change(run)),
         Section("proof", words.proof, _proof(run, words)),
+        Section("differences", words.what_else_changes, _findings(run, "regression")),
+        Section("gaps", words.known_gaps, _findings(run, "gap")),
         Section("risks", words.risks, _risks(run, words)),
         Section(
             "note", words.note, _paragraphs(*(f"> {prose(line)}" for line in run.note.splitlines() if line.strip()))
@@ -114,11 +117,28 @@ def _proof(run: RunSummary, words: Phrases) -> str:
         words.flaky.format(tests=_some(report.flaky)) if report.flaky else "",
         *(words.unchecked.format(criterion=criterion) for criterion, test in _criteria(run) if not test),
         run.revision,
+        *_challenge(run, words),
     )
     return _paragraphs(
         _table(words.proof_columns, rows) if rows else words.no_proof,
         words.more.format(count=len(proving) - len(rows)) if len(proving) > len(rows) else "",
         _bullets(facts),
+    )
+
+
+def _challenge(run: RunSummary, words: Phrases) -> list[str]:
+    found, rows = run.challenge, list[str]()
+    if found:
+        rows += [words.challenged.format(tried=prose(found.tried))] if found.attack == "finished" else []
+        rows += [words.mended.format(summary=prose(finding.summary)) for finding in found.mended]
+    return [*rows, shortfall(found, words)]
+
+
+def _findings(run: RunSummary, kind: str) -> str:
+    """What the challenger showed and the patch still does, each with why it was let through."""
+    findings = [finding for finding in (run.challenge.findings if run.challenge else ()) if finding.kind == kind]
+    return _paragraphs(
+        *(f"{_sentence(it.summary)} {_sentence(it.reason)}\n\n{before_and_after(it, run.words)}" for it in findings)
     )
 
 

@@ -8,6 +8,7 @@ import msgspec
 from patchtrail_contracts import events as e
 from patchtrail_contracts.artifacts import Analysis, Diagnosis, Issue, Plan, UnreadPicture
 from patchtrail_contracts.base import Artifact, Ref
+from patchtrail_contracts.challenge import Challenge
 from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.test_results import TestReport
 from patchtrail_contracts.verdict import Review
@@ -37,6 +38,8 @@ class RunSummary:
     words: Phrases
     #: What a person who sent the description back wants it to say.
     note: str = ""
+    #: None if the challenger was off.
+    challenge: Challenge | None = None
 
 
 async def read_summary(job: Job) -> RunSummary:
@@ -72,6 +75,7 @@ async def read_summary(job: Job) -> RunSummary:
         review=await load(run.result(e.Reviewed).review),
         revision=await revision_of_reproduction(job, words),
         words=words,
+        challenge=await load(run.challenge) if run.challenge else None,
         note=(await load(parent.hint)).text if parent and parent.hint and redone is Stage.DESCRIBE else "",
     )
 

@@ -76,6 +76,7 @@ async def ask_model(job: Job, remarks: tuple[Remark, ...]) -> tuple[Review, Stag
         section("The patch", await diff_text(job, frozen_tests(job), job.run.workspace, context=5)),
         section("Written by commands", *(f"- {listed(it.paths, 5)}: {shortened(it.command, 300)}" for it in commands)),
         section("Tests", f"{ran}: {len(tests.fixed)} turned green, {len(tests.broken)} broke."),
+        await _challenge(job),
         await causes.run(),
         section(
             "Facts from the coders", *note_rows([it for draft in drafts for it in draft.notes if it.kind == "fact"])
@@ -95,6 +96,14 @@ async def _notes(job: Job, drafts: list[Draft]) -> list[StageNote]:
     notes = [*(await load(run.result(Analyzed).analysis)).notes, *(await load(run.result(Diagnosed).diagnosis)).notes]
     notes += (await load(run.result(Planned).plan)).notes
     return list(dict.fromkeys([*notes, *(note for draft in drafts for note in draft.notes)]))
+
+
+async def _challenge(job: Job) -> str:
+    if not job.run.challenge:
+        return ""
+    found = await job.ledger.load(job.run.challenge)
+    rows = [f"- It goes in the pull request as {it.ruling}: {it.summary} {it.reason}" for it in found.findings]
+    return section("What a challenger has tried, which you need not repeat", found.tried, *rows)
 
 
 async def _plan(job: Job) -> str:

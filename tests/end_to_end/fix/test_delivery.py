@@ -23,7 +23,8 @@ def test_the_demo_delivers_a_commit_that_replay_rebuilds(cli, tmp_path):
     assert "recorded" in done.stderr
     assert (report["stop_reason"], report["task"]["status"], report["failure"]) == ("completed", "completed", None)
     assert [name for name, gate in report["gates"].items() if gate["passed"]] == GATES
-    assert report["usage"]["model_calls"] == 5
+    assert report["usage"]["model_calls"] == 10
+    assert (report["task"]["attempt"], report["findings"]) == (2, []) and "found a regression" in done.stderr
     assert git(report["repo"], "rev-parse", report["branch"]).decode().strip() == report["commit"]
     git(report["repo"], "fsck", "--strict")
 
@@ -41,8 +42,8 @@ def test_the_demo_delivers_a_commit_that_replay_rebuilds(cli, tmp_path):
 def test_every_stage_runs_once_in_order_behind_one_prefix(project):
     done = project.fix(script())
     # The test stage is asked for twice: for the only shard, and for the linters.
-    route = "prepare analyze recall search understand diagnose freeze plan code patch select test test compare review"
-    assert project.stages(done.json["run_id"]) == f"{route} describe evaluate publish finalize".split()
+    route = "prepare analyze recall search understand diagnose freeze plan code patch select test test compare"
+    assert project.stages(done.json["run_id"]) == f"{route} challenge review describe evaluate publish finalize".split()
     bodies = [request.body for request in project.model.requests]
     assert len({json.dumps([body["tools"], body["messages"][0]]) for body in bodies}) == 1
     assert {request.authorization for request in project.model.requests} == {f"Bearer {KEY}"}

@@ -174,6 +174,7 @@ def test_once_a_wrong_test_is_mended_the_patch_that_passes_it_is_not_written_aga
     assert [request.stage for request in project.model.requests if request.attempt == 2] == [
         "diagnose",
         "plan",
+        "challenge",
         "review",
     ]
     assert FIX in git(project.repo, "show", f"{done.json['branch']}:portal/auth.py").decode()

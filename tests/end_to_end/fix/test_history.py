@@ -102,10 +102,11 @@ def test_a_fork_pays_only_for_its_stage_and_those_after(project):
     assert (child["task"]["status"], child["parent"], child["usage"]["model_calls"]) == (
         "completed",
         parent["run_id"],
-        2,
+        3,
     )
     assert [(request.stage, request.body["model"]) for request in project.model.requests] == [
         ("code", "other"),
+        ("challenge", "other"),
         ("review", "other"),
     ]
     assert "Say why in a comment." in project.prompts("code")[0]

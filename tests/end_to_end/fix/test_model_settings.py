@@ -27,7 +27,7 @@ def test_tokens_and_time_are_bounded(project, setting, value):
 
 def test_a_model_per_stage_and_its_price(project):
     done = project.fix(script(), env={"PATCHTRAIL_MODEL_REVIEWER": "gpt-4o", "PATCHTRAIL_PRICE": "0,0"})
-    assert [request.body["model"] for request in project.model.requests] == ["scripted"] * 4 + ["gpt-4o"]
+    assert [request.body["model"] for request in project.model.requests] == ["scripted"] * 5 + ["gpt-4o"]
     assert 0 < done.json["usage"]["cost_usd"] < 0.05
 
 
@@ -37,7 +37,7 @@ def test_a_proxy_in_the_environment_is_used_for_a_model_that_is_not_local(projec
         variables = {"OPENAI_BASE_URL": "http://model.invalid/v1", "HTTP_PROXY": proxy.url.removesuffix("/v1")}
         done = project.fix({}, env=variables)
     project.cli("down")
-    assert (done.status, len(proxy.requests)) == (0, 5)
+    assert (done.status, len(proxy.requests)) == (0, 6)
 
 
 def test_a_company_certificate_is_trusted_and_no_proxy_is_asked_for_a_local_model(project, tmp_path):
@@ -51,4 +51,4 @@ def test_a_company_certificate_is_trusted_and_no_proxy_is_asked_for_a_local_mode
         variables = {"OPENAI_BASE_URL": model.url.replace("http", "https"), "SSL_CERT_FILE": str(certificate)}
         done = project.fix({}, env=variables | {"HTTPS_PROXY": proxy.url.removesuffix("/v1"), "NO_PROXY": ""})
     project.cli("down")
-    assert (done.status, len(model.requests)) == (0, 5)
+    assert (done.status, len(model.requests)) == (0, 6)

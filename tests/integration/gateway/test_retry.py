@@ -39,8 +39,11 @@ async def test_a_spent_budget_is_counted_once_and_the_commit_is_the_childs(site)
     assert (again["stop_reason"], calls(site)) == ("max_iterations", [("diagnose", 1)])
     # Naming the first run again goes on from the last.
     done = await retried(site, failed, settings={"budget_usd": 5})
-    assert (done["parent"], calls(site)) == (again["run_id"], [("plan", 1), ("code", 1), ("review", 1)])
-    assert (done["usage"]["model_calls"], done["earlier_usage"]["model_calls"]) == (3, 2)
+    assert (done["parent"], calls(site)) == (
+        again["run_id"],
+        [("plan", 1), ("code", 1), ("challenge", 1), ("review", 1)],
+    )
+    assert (done["usage"]["model_calls"], done["earlier_usage"]["model_calls"]) == (4, 2)
     assert (await retried(site, failed))["run_id"] == done["run_id"]
 
     await site.post(f"/v1/runs/{done['run_id']}/accept")
@@ -59,7 +62,7 @@ async def test_an_in_place_run_goes_on_in_mid_stage_of_its_second_attempt(site):
     assert "while writing the patch" in failed["failure"]["reason"]
     assert not git(repo, "status", "--porcelain")
     done = await retried(site, failed, key="corrected-key-0123456789")
-    assert (done["stop_reason"], calls(site)) == ("completed", [("code", 2), ("review", 1)])
+    assert (done["stop_reason"], calls(site)) == ("completed", [("code", 2), ("challenge", 1), ("review", 1)])
     assert site.model.requests[0].authorization == "Bearer corrected-key-0123456789"
     assert FIX in (repo / "portal/auth.py").read_text()
     assert len(git(repo, "status", "--porcelain").splitlines()) == 2
@@ -92,14 +95,14 @@ async def test_a_call_that_is_under_way_when_the_budget_runs_out_is_kept(site):
     failed = await site.rested(run_id)
     assert failed["usage"]["model_calls"] == len(site.model.requests)
     assert (await retried(site, failed))["stop_reason"] == "completed"
-    assert calls(site) == [("code", 2), ("review", 1)]
+    assert calls(site) == [("code", 2), ("challenge", 1), ("review", 1)]
 
 
 async def test_a_stage_that_used_up_its_calls_gets_as_many_again(site, monkeypatch):
     monkeypatch.setattr(loop, "MAX_TURNS", 1)
     failed = await site.fix(script(code=[LOOK]))
     assert (await retried(site, failed))["stop_reason"] == "completed"
-    assert calls(site) == [("code", 2), ("review", 1)]
+    assert calls(site) == [("code", 2), ("challenge", 1), ("review", 1)]
 
 
 async def test_a_conversation_that_was_a_dead_end_starts_over_and_never_comes_back(site):
@@ -107,14 +110,14 @@ async def test_a_conversation_that_was_a_dead_end_starts_over_and_never_comes_ba
     await retried(site, failed, script(code=[LOOK, REFUSED]))
     assert calls(site) == [("code", 1), ("code", 2)]
     assert (await retried(site, failed))["stop_reason"] == "completed"
-    assert calls(site) == [("code", 2), ("review", 1)]
+    assert calls(site) == [("code", 2), ("challenge", 1), ("review", 1)]
 
 
 async def test_a_stage_whose_transcript_was_pruned_starts_over(site):
     failed = await site.fix(script(code=[reply(call("read", at="portal/tokens.py")), REFUSED]))
     await site.post("/v1/ledger/prune", json={"days": 0})
     assert (await retried(site, failed))["stop_reason"] == "completed"
-    assert {stage for stage, _ in calls(site)} == {"code", "review"}
+    assert {stage for stage, _ in calls(site)} == {"code", "challenge", "review"}
 
 
 async def test_a_full_disk_is_named_and_the_call_before_it_is_kept(site, monkeypatch):

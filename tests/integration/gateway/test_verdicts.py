@@ -38,10 +38,10 @@ async def ratios(site, repo):
 @pytest.mark.parametrize(
     ("artifact", "redone"),
     [
-        ("hypothesis", ["diagnose", "plan", "code", "review"]),
-        ("tests", ["diagnose", "plan", "code", "review"]),
-        ("plan", ["plan", "code", "review"]),
-        ("patch", ["code", "review"]),
+        ("hypothesis", ["diagnose", "plan", "code", "challenge", "review"]),
+        ("tests", ["diagnose", "plan", "code", "challenge", "review"]),
+        ("plan", ["plan", "code", "challenge", "review"]),
+        ("patch", ["code", "challenge", "review"]),
     ],
 )
 async def test_sending_back_redoes_that_step_and_those_after_it(site, parent, artifact, redone):

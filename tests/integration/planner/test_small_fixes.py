@@ -30,7 +30,13 @@ async def test_a_small_fix_gets_its_plan_with_no_model_call(demo_run):
     )
     assert done.task.status == "completed"
     assert demo_run.run.find(Planned)
-    assert [request.stage for request in demo_run.model.requests] == ["analyze", "diagnose", "code", "review"]
+    assert [request.stage for request in demo_run.model.requests] == [
+        "analyze",
+        "diagnose",
+        "code",
+        "challenge",
+        "review",
+    ]
     assert git(demo_run.repo, "log", "-1", "--format=%s", done.branch).decode().strip() == SMALL_FIX_TITLE
 
 

@@ -4,6 +4,7 @@ import pytest
 
 from patchtrail_contracts import artifacts, test_results
 from patchtrail_contracts import events as e
+from patchtrail_contracts.challenge import Challenge
 from patchtrail_contracts.sandbox import Environment
 from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.verdict import Review
@@ -62,6 +63,7 @@ def recorded(ledger, trees, cache, tmp_path):
             (Stage.SELECT, e.TestsSelected(ledger.keep(test_results.Selection({"1": ()})), ("1",)), None),
             (Stage.TEST, e.ShardTested(ledger.keep(test_results.ShardRuns(runs))), "1"),
             (Stage.COMPARE, e.TestsCompared(kept("report", report)), None),
+            (Stage.CHALLENGE, e.Challenged(kept("challenge", Challenge("Tried negative numbers."))), None),
             (Stage.REVIEW, e.Reviewed(kept("review", Review((), approved=True))), None),
         ]
         for stage, result, node in route:

@@ -3,6 +3,7 @@
 import pytest
 
 from patchtrail_contracts import events as e
+from patchtrail_contracts.challenge import Finding
 from patchtrail_contracts.failure import Failure
 from patchtrail_contracts.settings import Settings
 from patchtrail_contracts.stages import Stage
@@ -13,6 +14,8 @@ from patchtrail_services.evaluator.handler import evaluate
 from patchtrail_services.pr_builder.handler import describe
 from patchtrail_testing.labels import FROZEN, PATCHED
 from tests.integration.reviewer.conftest import NEW, OLD, run_of
+
+REGRESSION = Finding("regression", "Wrong.", "sum.py", 2, "true", "1", "2", "true")
 
 
 async def unmet(bench, tamper=None):
@@ -48,6 +51,8 @@ async def test_a_sound_record_passes_six_gates_that_cite_their_events(recorded, 
         ("DIFF", {"plan": {"nodes": ()}}),
         ("DIFF", {"started": {"settings": Settings(max_changed_lines=1)}}),
         ("ACCEPT", {"review": {"approved": None}}),
+        ("ACCEPT", {"challenge": {"findings": (REGRESSION,)}}),
+        ("ACCEPT", {"challenge": {"findings": (REGRESSION.replace(ruling="matters"),)}}),
         ("ACCEPT", {"review": {"remarks": (Remark("scope", "model", "No.", True),)}}),
     ],
 )

@@ -33,6 +33,7 @@ STAGES = [
     "select",
     "test",
     "compare",
+    "challenge",
     "review",
 ]
 STAGES += ["describe", "evaluate", "publish"]
@@ -147,6 +148,7 @@ def assert_proven(run):
     assert {node.id for node in nodes if node.risk == "high"} <= run.approved
     assert [run.result(e.Evaluated).gates[name].passed for name in FIX_GATES] == [True] * 6
     assert not run.stale_patches
+    assert run.challenge and not run.failed
 
 
 def test_no_run_is_published_with_a_stage_skipped_and_every_run_ends():

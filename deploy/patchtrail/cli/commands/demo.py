@@ -22,7 +22,7 @@ def run(arguments: argparse.Namespace) -> int:
     (demos := home_folder() / "demos").mkdir(exist_ok=True)
     repo = demo.create_repository(Path(tempfile.mkdtemp(prefix="portal-", dir=demos)))
     issue = read_issue(str(demo.ISSUE))
-    with ScriptedModel(demo.recorded_replies()) as server:
+    with ScriptedModel(demo.two_rounds()) as server:
         model = ModelChoice(server.url, "recorded", recorded=True)
         # The project needs only a Python 3, and the one that runs this is certain to be there.
         search_path = f"{Path(sys.executable).resolve().parent}:/usr/bin:/bin"
