@@ -7,7 +7,7 @@ from patchtrail_contracts.search_results import Call
 from patchtrail_contracts.test_results import TestRun
 from patchtrail_contracts.workspace import FileChange
 
-IssueKind = Literal["bug", "feature", "docs", "refactor", "question"]
+IssueKind = Literal["bug", "feature", "docs", "refactor", "question", "tests", "test_repair", "maintenance"]
 Risk = Literal["low", "medium", "high"]
 MemoryKind = Literal["test_command", "commands", "module_path", "past_fix", "failure_pattern", "preference"]
 
@@ -119,9 +119,26 @@ class IssueAnswer(Value):
     fixed_by: str = ""
 
 
+class FailingTests(Value):
+    """Existing tests that are wrong or flaky. Of `tries` runs of `targets` on the base, `failures` had one fail."""
+
+    tests: tuple[str, ...]
+    targets: tuple[str, ...]
+    tries: int
+    failures: int
+    first_failure: TestRun
+
+
+class CommandEdit(Value):
+    """Generated files, lock files and snapshots that are as a command wrote them."""
+
+    paths: tuple[str, ...]
+    command: str
+
+
 class Diagnosis(Artifact):
     hypotheses: tuple[Hypothesis, ...]
-    #: The reproduction: test files, the runner's names for them, and their run on the base. None for docs or refactors.
+    #: The reproduction: test files, the runner's names for them, and their run on the base. Most other kinds have none.
     changes: tuple[FileChange, ...] = ()
     targets: tuple[str, ...] = ()
     red: TestRun | None = None
@@ -134,11 +151,13 @@ class Diagnosis(Artifact):
     #: The code that the diagnoser read, and the calls into the code that it cites.
     read: tuple[Span, ...] = ()
     callers: tuple[Call, ...] = ()
-    #: A throwaway fix that turned the reproduction green. It is never applied.
+    #: A first fix, which turned the reproduction green if there is one. Only a coder can take it into the patch.
     trial: tuple[FileChange, ...] = ()
+    trial_by_commands: tuple[CommandEdit, ...] = ()
     #: Tests that a reviewer added, because an earlier patch failed them. They may pass on the base.
     counterexamples: tuple[str, ...] = ()
     answer: IssueAnswer | None = None
+    to_repair: FailingTests | None = None
 
 
 class TaskNode(Value):
@@ -165,13 +184,6 @@ class Widening(Value):
 
     paths: tuple[str, ...]
     reason: str
-
-
-class CommandEdit(Value):
-    """Files that are as a command wrote them."""
-
-    paths: tuple[str, ...]
-    command: str
 
 
 class Draft(Artifact):

@@ -161,3 +161,10 @@ class TestReport(Artifact):
     redone_unsharded: bool = False
     #: A refactor's tests that only follow its new names, and so expect what they did.
     follow_renames: tuple[str, ...] = ()
+    #: Wrong or flaky tests that the patch repairs, and how many runs in a row they passed.
+    repaired: tuple[str, ...] = ()
+    passes_in_a_row: int = 0
+    #: Where the work is to add tests: those tests, and the breaks made on purpose that they did and did not notice.
+    new_tests: tuple[str, ...] = ()
+    breaks_noticed: tuple[Hunk, ...] = ()
+    breaks_missed: tuple[Hunk, ...] = ()

@@ -43,7 +43,10 @@ def with_tests_of(path: str, content: bytes | None, other: bytes | None) -> byte
         tests = block.findall(other or b"")
         if content is None or block.findall(content) == tests:
             return content
-        return block.sub(b"", content) + b"\n" + b"".join(tests)
+        # Each block takes the place of its counterpart, so that the code around it keeps its lines.
+        rest = iter(tests)
+        code = block.sub(lambda _: next(rest, b""), content)
+        return b"\n".join([code, *rest]) if tests else code.rstrip() + b"\n"
     manifest = manifest_of(path)
     assert manifest and manifest.test_settings, "the caller has asked may_hold_tests"
     try:

@@ -11,6 +11,8 @@ ON_THE_PATCH = (FROZEN, OWN, PATCHED, DELIVERED)
 AGAIN, SEED, SHARD = "-again-", "-seed-", "-shard-"
 #: Ends the label of a run in the checkout's own environment, where another was set up for the rest.
 AS_INSTALLED = "-as-installed"
+#: Each comes before a number: a run of repaired tests, and one of new tests on code that was broken on purpose.
+IN_A_ROW, BROKEN = "in-a-row-", "broken-on-purpose-"
 
 
 def is_on_the_patch(label: str) -> bool:

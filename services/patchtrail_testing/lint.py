@@ -31,13 +31,19 @@ _CURED_BY_A_FIX = re.compile(r"\bTS\d+|\[[a-z-]+\]$|\b[EW](0401|0611|11\d\d)\b|i
 
 
 async def lint(
-    job: Job, name: str, environment: Environment, workspace: Workspace, *, new_tests: bool = False
+    job: Job,
+    name: str,
+    environment: Environment,
+    workspace: Workspace,
+    *,
+    new_tests: bool = False,
+    formatted_later: bool = False,
 ) -> dict[str, TestRun]:
     """The runs of each check that the change concerns, by label. Those on the patch carry their result.
 
     With `new_tests`, complaints are left out that the fix, or the formatting of the tests, may still cure.
     """
-    checks = await checks_of(job, workspace)
+    checks = [it for it in await checks_of(job, workspace) if not (formatted_later and it.kind == "format")]
     if not checks:
         return {}
     edits = {

@@ -48,7 +48,7 @@ def holds(row: dict, base: Path, cache: Path) -> bool:
         files = edited_files(base, (row["patch"] + row["test_patch"]).encode(), Path(scratch))
     tests = tuple(file.path for file in files if file.is_test)
     index = CodeIndex.open(base, cache)
-    bug = Change(tuple(files), TestReport((), (), (), ()), base, index, tests, 0, 800, (), "bug", frozen=tests)
+    bug = Change(tuple(files), TestReport((), (), (), ()), base, index, tests, 0, 800, (), "bug")
     as_bug, as_docs = (
         sorted({rule.name for rule, found in apply_rules(change) if found.severity is not Severity.REMARK})
         for change in (bug, replace(bug, kind="docs"))

@@ -24,6 +24,7 @@ from patchtrail_testing import describe_run, ids
 
 LONGEST_ISSUE = 30_000
 LONGEST_DIFF = 60_000
+LONGEST_TRIAL = 12_000
 MOST_SUITES = 10
 MOST_RED = 40
 MOST_TOP_NAMES = 60
@@ -53,12 +54,15 @@ def longest_timeout_s(job: Job) -> float:
     return max(COMMAND_TIMEOUT_S, job.run.settings.test_timeout_s)
 
 
-async def build_prompt(job: Job, *own: str, to_edit: Sequence[str] = ()) -> StagePrompt:
+async def build_prompt(
+    job: Job, *own: str, to_edit: Sequence[str] = (), instruction: Sequence[str] = ("prompt.md",)
+) -> StagePrompt:
     """All that the run knows so far, then the files `to_edit`, the stage's `own` sections and its instruction."""
     run, reader = job.run, Reader(job.trees, job.run.workspace.base)
     handout = Handout(reader)
     known = [await _issue(job)]
     tail: list[str] = []
+    tried: set[str] = set()
 
     async def new_guides(paths: Iterable[str] = ()) -> str:
         """Those that govern the code shown so far, and `paths`."""
@@ -80,14 +84,18 @@ async def build_prompt(job: Job, *own: str, to_edit: Sequence[str] = ()) -> Stag
             known.append(await new_guides(change.path for change in diagnosis.changes))
             if job.request.stage in (Stage.PLAN, Stage.CODE):
                 tail += await _groundwork(job, handout, diagnosis)
+                tried = {change.path for change in diagnosis.trial}
         else:
             # Search's guesses serve only to find the cause, so no later stage gets them.
             findings = await job.ledger.load(run.result(Searched).findings)
             tail.append(section("Leads from search, which may be wrong", *await handout.leads(findings, understanding)))
-    to_change = await handout.files_to_edit(to_edit, Reader(job.trees, run.workspace))
+    # A trial fix shows what matters in its files.
+    untried = [path for path in to_edit if path not in tried]
+    to_change = await handout.files_to_edit(untried, Reader(job.trees, run.workspace))
     tail += [section("Your files, without the lines shown above", *to_change), await _earlier_attempts(job), *own]
     tail.append(await new_guides([*to_edit, *run.workspace.paths]))
-    tail.append(section("Your stage", read_prompt(f"patchtrail_services.{job.request.stage.service}")))
+    package = f"patchtrail_services.{job.request.stage.service}"
+    tail.append(section("Your stage", "\n\n".join(read_prompt(package, name) for name in instruction)))
     return StagePrompt(await _prefix(job, reader), tuple(filter(None, known)), "\n\n".join(filter(None, tail)))
 
 
@@ -100,11 +108,11 @@ async def fresh_prompt(job: Job, instruction: str, *own: str) -> StagePrompt:
     return StagePrompt(await _prefix(job, reader), (await _issue(job),), "\n\n".join(filter(None, tail)))
 
 
-async def diff_text(job: Job, old: Workspace, new: Workspace, context: int = 3) -> str:
+async def diff_text(job: Job, old: Workspace, new: Workspace, context: int = 3, longest: int = LONGEST_DIFF) -> str:
     """Where a diff is too long, the longest files' parts are cut first, so that a lock file hides no code."""
     diff = _BINARY.sub("(binary file)\n", display(await job.trees.diff(old, new, context)))
     parts = [_REDUNDANT_HEADERS.sub("", part) for part in re.split(r"(?m)^(?=diff --git )", diff)]
-    room, longest = LONGEST_DIFF, LONGEST_DIFF
+    room = longest
     for done, length in enumerate(sorted(map(len, parts))):
         longest = max(room // (len(parts) - done), 200)
         if length > longest:
@@ -160,11 +168,19 @@ async def _diagnosis(job: Job, handout: Handout, diagnosis: Diagnosis) -> str:
     cited = [span for hypothesis in diagnosis.hypotheses if hypothesis.confirmed for span in hypothesis.evidence]
     rows += [*await handout.lines(cited, NAMED_BUDGET), relevant_code.callers(diagnosis.callers)]
     tests = await diff_text(job, job.run.workspace.base, frozen_tests(job), context=1) if diagnosis.changes else ""
-    frozen = [tests, _listed("These must turn green", diagnosis.must_pass)]
+    frozen = [
+        tests,
+        _listed("These must turn green", [*dict.fromkeys(map(ids.without_parameters, diagnosis.must_pass))]),
+    ]
     frozen.append(_listed("A reviewer added these, because an earlier patch failed them", diagnosis.counterexamples))
     if red := diagnosis.red:
         failing = [case.id for case in red.cases if any(ids.overlap(case.id, test) for test in diagnosis.must_pass)]
-        frozen.append(f"On the base: {await describe_run(job, red, failing)}")
+        # The cases of one test mostly fail alike, so the first stands for the rest.
+        firsts = {ids.without_parameters(test): test for test in reversed(failing)}
+        frozen.append(f"On the base: {await describe_run(job, red, firsts.values())}")
+    if repair := diagnosis.to_repair:
+        rows.append(_listed(f"These failed in {repair.failures} of {repair.tries} runs on the base", repair.tests))
+        rows.append(await describe_run(job, repair.first_failure, repair.tests))
     return "\n\n".join([section("Diagnosis", *rows), section("Frozen tests", *frozen)]).strip()
 
 
@@ -176,13 +192,16 @@ def _listed(label: str, tests: Sequence[str]) -> str:
 async def _groundwork(job: Job, handout: Handout, diagnosis: Diagnosis) -> list[str]:
     """What the diagnoser looked at and tried, for those who make the fix."""
     base = job.run.workspace.base
-    trial = await diff_text(job, base, base.edited(diagnosis.trial)) if diagnosis.trial else ""
-    return [
-        section("More code that the diagnoser read", *await handout.lines(reversed(diagnosis.read), READ_BUDGET)),
-        section(
-            "The diagnoser's trial fix: it passes the frozen tests, but is only a sketch, and is NOT applied", trial
-        ),
-    ]
+    if not diagnosis.trial:
+        read = await handout.lines(reversed(diagnosis.read), READ_BUDGET)
+        return [section("More code that the diagnoser read", *read)]
+    # Most of what was read led nowhere, and a trial shows which of it matters.
+    places = ", ".join(dict.fromkeys(f"{span.path}:{span.start}-{span.end}" for span in diagnosis.read))
+    title = (
+        f"The diagnoser's trial fix, which {'passes the frozen tests but ' * bool(diagnosis.must_pass)}is NOT applied"
+    )
+    trial = await diff_text(job, base, base.edited(diagnosis.trial), context=6, longest=LONGEST_TRIAL)
+    return [section(title, trial), section("The diagnoser also read", places)]
 
 
 async def _earlier_attempts(job: Job) -> str:

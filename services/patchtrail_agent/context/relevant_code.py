@@ -18,6 +18,7 @@ FOUND_BUDGET = 5000
 READ_BUDGET = 12_000
 TO_EDIT_BUDGET = 16_000
 LONGEST_CLASS = 8000
+LONGEST_SIGNATURE = 120
 MOST_SYMBOLS = 5
 MOST_MEMBERS = 80
 MOST_CALLERS = 12
@@ -25,7 +26,7 @@ MOST_CALLERS = 12
 SHORT_FILE = 45
 LONGEST_SYMBOL = 300
 LONGEST_OPENING = 60
-PROSE_OPENING = 40
+PROSE_OPENING = 25
 _OVERLOAD = re.compile(r"\s*@(\w+\.)?overload\b")
 
 
@@ -49,9 +50,9 @@ class Handout:
     async def leads(self, findings: Findings, understanding: Understanding) -> list[str]:
         """What search and the call graph suggest beyond that."""
         ranked = [*understanding.edit_points, *findings.symbols[:MOST_SYMBOLS]]
-        budget = FOUND_BUDGET // 2 if self._shown else FOUND_BUDGET
-        pieces = await self.lines(await self._definitions(ranked), budget)
-        unseen = [symbol for symbol in dict.fromkeys(ranked) if not self._has_any(symbol)]
+        # Where the analysis has named code, search's guesses are seldom worth more than their names.
+        pieces = [] if self._shown else await self.lines(await self._definitions(ranked), FOUND_BUDGET)
+        unseen = {(it.path, it.name): it for it in ranked if not self._has_any(it)}.values()
         mentioned = {*self._shown, *(symbol.path for symbol in unseen)}
         others = [f"{symbol.path}::{await self._signature(symbol)}" for symbol in unseen]
         others += [file.path for file in findings.files[:4] if file.path not in mentioned]
@@ -121,7 +122,8 @@ class Handout:
 
     async def _signature(self, symbol: Symbol) -> str:
         parameters = await asyncio.to_thread(signatures, symbol.path, await self._reader.content(symbol.path))
-        return symbol.name + " ".join(parameters.get(symbol.name, "").split())[:200]
+        signature = " ".join(parameters.get(symbol.name, "").split())
+        return symbol.name + (signature if len(signature) <= LONGEST_SIGNATURE else "(…)")
 
     def _has_any(self, symbol: Symbol) -> bool:
         return not self._shown.get(symbol.path, set()).isdisjoint(range(symbol.start, symbol.end + 1))

@@ -6,7 +6,7 @@ from contextlib import suppress
 from difflib import get_close_matches
 from posixpath import basename
 
-from patchtrail_agent.editing.generated_files import says_it_is_generated
+from patchtrail_agent.editing.generated_files import is_lock_file, says_it_is_generated
 from patchtrail_agent.editing.rules import Edit, Policy, check_edits, check_kind, check_path
 from patchtrail_agent.editing.text import EditRefused, inserted, replaced
 from patchtrail_contracts.workspace import FileChange, Workspace
@@ -18,11 +18,17 @@ class Drafts:
     """Every method raises EditRefused, and then has changed nothing."""
 
     def __init__(
-        self, trees: Trees, workspace: Workspace, *, protected: Sequence[str], allowed: Callable[[str], str | None]
+        self,
+        trees: Trees,
+        workspace: Workspace,
+        *,
+        protected: Sequence[str],
+        allowed: Callable[[str], str | None],
+        frozen: Sequence[str] = (),
     ) -> None:
         self._trees = trees
         self._start = workspace
-        self._policy = Policy(protected, allowed)
+        self._policy = Policy(protected, allowed, frozen=frozen)
         self._edits: dict[str, Edit] = {}
         self._one_at_a_time = asyncio.Lock()
         #: The net changes of all drafts, relative to the starting workspace.
@@ -117,5 +123,7 @@ class Drafts:
 def _check_written_by_hand(path: str, before: File | None, after: File) -> None:
     if any(b"\0" in file.content for file in (before, after) if file):
         raise EditRefused(f"{path} is a binary file, or would become one; only text can be edited.")
+    if is_lock_file(path):
+        raise EditRefused(f"{path} is a lock file. Change the manifest, and call relock.")
     if before and says_it_is_generated(before.content):
         raise EditRefused(f"{path} is generated. Change what it is made from, and run its generator.")

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from patchtrail_agent.editing.protected_paths import protecting_glob
+from patchtrail_agent.editing.test_parts import only_adds_to_tests
 from patchtrail_agent.editing.text import EditRefused, display
 from patchtrail_code import syntax_error
 from patchtrail_contracts.paths import path_problem
@@ -42,6 +43,8 @@ class Policy:
     allowed: Callable[[str], str | None] = lambda _: None
     #: A person's patch may hold any words; a model's may hold no placeholder.
     by_model: bool = True
+    #: The files of the reproduction, whose tests can only be added to.
+    frozen: Sequence[str] = ()
 
 
 def check_edits(edits: Sequence[Edit], modes: Mapping[str, str], policy: Policy) -> None:
@@ -51,6 +54,8 @@ def check_edits(edits: Sequence[Edit], modes: Mapping[str, str], policy: Policy)
         check_path(edit.path, modes, policy)
         for file in filter(None, (edit.before, edit.after)):
             check_kind(edit.path, file)
+        if edit.path in policy.frozen and not keeps_frozen_tests(edit):
+            raise EditRefused(f"{edit.path} holds frozen tests. You may add to them, but not change or remove a line.")
         if edit.after and edit.after.mode != SYMLINK:
             # A new file may be a renamed one, and is not to blame for what that already held.
             origins = [edit.before] if edit.before else list(removed.values())
@@ -59,6 +64,12 @@ def check_edits(edits: Sequence[Edit], modes: Mapping[str, str], policy: Policy)
             _check_syntax(edit.path, edit.after, origins)
     if created := [edit.path for edit in edits if edit.after and not edit.before]:
         _check_new_paths(created, modes.keys() - removed.keys())
+
+
+def keeps_frozen_tests(edit: Edit) -> bool:
+    if not (edit.before and edit.after):
+        return edit.before == edit.after
+    return only_adds_to_tests(edit.path, edit.before.content, edit.after.content)
 
 
 def check_path(path: str, modes: Mapping[str, str], policy: Policy) -> None:

@@ -23,9 +23,13 @@ def is_test_file(path: str) -> bool:
     return (is_test_path(path) or is_data) and not is_test_config(path)
 
 
+def is_changelog(path: str) -> bool:
+    return bool(_CHANGELOG.search(path))
+
+
 def goes_with_any_change(path: str) -> bool:
     """Tests and a changelog entry need no place in the plan."""
-    return is_test_file(path) or bool(_CHANGELOG.search(path))
+    return is_test_file(path) or is_changelog(path)
 
 
 def is_accounted_for(path: str, node: TaskNode, draft: Draft) -> bool:
@@ -38,9 +42,12 @@ class Scope:
         closed: Callable[[str], str | None],
         files: Sequence[str] = (),
         is_open: Callable[[str], bool] = lambda _: True,
+        frozen: Sequence[str] = (),
     ) -> None:
         """`closed` says why a path can never be changed here. One that is not open nor among `files` needs a reason."""
         self.closed, self.files, self._is_open = closed, files, is_open
+        #: The tests in these files can only be added to.
+        self.frozen = frozen
         #: Each holds globs and folders, as the model gave them.
         self._widenings: list[Widening] = []
 

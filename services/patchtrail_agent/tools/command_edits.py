@@ -2,11 +2,11 @@
 
 import posixpath
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from patchtrail_agent.editing import Drafts
-from patchtrail_agent.editing.generated_files import says_it_is_generated
+from patchtrail_agent.editing.generated_files import is_lock_file, is_lock_or_snapshot, says_it_is_generated
 from patchtrail_agent.editing.scope import Scope
 from patchtrail_code.languages import language_of
 from patchtrail_code.languages.file_roles import is_prose
@@ -45,7 +45,7 @@ class CommandEdits:
         for path, write in writes.items():
             self._held.pop(path, None)
             is_moved = bool(write.after and write.after.content and write.after.content in removed)
-            if reason := self._scope.closed(path) or _edited_by_hand(write):
+            if reason := self._scope.closed(path) or _edited_by_hand(path, write):
                 refused[path] = reason
             elif self._scope.names(path) or not (
                 self._scope.refusal(path) or (_is_by_product(path, write) and not is_moved)
@@ -68,11 +68,20 @@ class CommandEdits:
                 refused[path] = "you have edited it since, so run the command again"
         return await self._draft(ready, refused)
 
+    async def adopt(self, files: Mapping[str, File | None], by_commands: Sequence[CommandEdit]) -> None:
+        """Drafts an earlier stage's files, and remembers which of them its commands wrote."""
+        start = self._drafts.workspace
+        await self._drafts.adopt(await self._trees.changes(start, files))
+        for edit in by_commands:
+            for path in files.keys() & edit.paths:
+                self._taken[path] = Write(edit.command, await self._trees.read(start, path), files[path])
+
     async def record(self) -> tuple[CommandEdit, ...]:
-        """The drafts that are still as a command wrote them."""
+        """The drafts that only a tool should write, and that are still as a command wrote them."""
         paths: dict[str, list[str]] = {}
         for change in self._drafts.changes:
-            if (write := self._taken.get(change.path)) and write.after == await self._trees.file(change.after):
+            write = self._taken.get(change.path)
+            if write and write.after == await self._trees.file(change.after) and _is_generated(change.path, write):
                 paths.setdefault(write.command, []).append(change.path)
         return tuple(CommandEdit(tuple(written), command) for command, written in paths.items())
 
@@ -91,11 +100,17 @@ class CommandEdits:
         return "\n".join(rows)
 
 
-def _edited_by_hand(write: Write) -> str | None:
+def _is_generated(path: str, write: Write) -> bool:
+    files = [file.content for file in (write.before, write.after) if file]
+    is_marked = any(b"\0" in content or says_it_is_generated(content) for content in files)
+    return is_marked or is_lock_or_snapshot(path) or bool(_SNAPSHOT.search(path))
+
+
+def _edited_by_hand(path: str, write: Write) -> str | None:
     if (
         write.before
         and write.after
-        and says_it_is_generated(write.before.content)
+        and (is_lock_file(path) or says_it_is_generated(write.before.content))
         and _TEXT_EDITOR.search(write.command)
     ):
         return "a generated file changes only through its generator, run as a command of its own"

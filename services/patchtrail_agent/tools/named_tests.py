@@ -4,6 +4,7 @@ import re
 from typing import NamedTuple
 
 from patchtrail_agent.context.workspace_reader import NoSuchPlace, Reader
+from patchtrail_agent.editing.test_parts import holds_code_and_tests
 from patchtrail_agent.tools.rejected import Rejected
 from patchtrail_code.languages import language_of
 from patchtrail_code.languages.file_roles import is_runnable_test
@@ -24,7 +25,7 @@ class NamedTests(NamedTuple):
 async def find_tests(names: tuple[str, ...], changed: list[str], base: Reader, drafted: Reader) -> NamedTests:
     """A name is a test's id, or only its last part if the test is in a `changed` file."""
     paths = await drafted.paths()
-    files = [path for path in changed if path in paths and is_runnable_test(path)]
+    files = [path for path in changed if path in paths and (is_runnable_test(path) or holds_code_and_tests(path))]
     now = {test: text for path in files for test, text in (await _definitions(drafted, path)).items()}
     before = {test: text for path in files for test, text in (await _definitions(base, path)).items()}
     new = [test for test, text in now.items() if before.get(test) != text]
@@ -42,10 +43,14 @@ async def find_tests(names: tuple[str, ...], changed: list[str], base: Reader, d
     tests = tuple([await identify(name.strip()) if name.strip() else "" for name in names])
     # A fixture can be named like a test, and to ask for it would stop the whole run.
     unnamed = [
-        test for test in new if TEST_NAME.search(test.replace("::", ".")) and not any(map(_FIXTURE.match, now[test]))
+        test
+        for test in new
+        if holds_code_and_tests(ids.file_of(test))
+        or (TEST_NAME.search(test.replace("::", ".")) and not any(map(_FIXTURE.match, now[test])))
     ]
     # Where tests are not definitions, only their files say which are new.
-    whole = [] if any(tests) else [path for path in files if not any(test.startswith(path) for test in unnamed)]
+    without_names = [path for path in files if is_runnable_test(path) and path not in ids.files_of(unnamed)]
+    whole = [] if any(tests) else without_names
     return NamedTests(tuple(dict.fromkeys(test for test in [*tests, *unnamed, *whole] if test)), tests)
 
 
@@ -58,12 +63,14 @@ def tests_that_ran(tests: tuple[str, ...], run: TestRun) -> tuple[str, ...]:
 
 async def _definitions(reader: Reader, path: str) -> dict[str, list[str]]:
     language = language_of(path)
-    if not (language and language.tests_are_definitions):
+    if not (language and (language.tests_are_definitions or holds_code_and_tests(path))):
         return {}
     try:
         lines, symbols = await reader.lines(path), await reader.outline(path)
     except NoSuchPlace:
         return {}
+    if holds_code_and_tests(path):
+        return language.inline_tests(path, "\n".join(lines), await reader.paths())
     return {
         f"{path}::{symbol.name.replace('.', '::')}": lines[symbol.start - 1 : symbol.end]
         for symbol in symbols

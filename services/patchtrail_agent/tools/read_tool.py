@@ -63,9 +63,12 @@ async def locate(job: Job, reader: Reader, place: str, near: Sequence[str]) -> S
 def grep_script(pattern: str, place: str) -> str:
     where = posixpath.normpath(place.partition(":")[0] or ".")
     folder, files = posixpath.split(where) if "*" in where else (where, "*")
-    words = ["grep", "-rnHIE", f"--include={files}", "--exclude-dir=.venv", "--exclude-dir=node_modules"]
-    words += ["--exclude-dir=__pycache__", "--exclude-dir=.git", "-e", _posix(pattern), "--"]
-    return shlex.join(words + ([] if folder in ("", ".", "/") else [folder])) + " | cut -c1-220 | head -n 400"
+    words = ["-rnHI", f"--include={files}", "--exclude-dir=.venv", "--exclude-dir=node_modules"]
+    words += ["--exclude-dir=__pycache__", "--exclude-dir=.git"]
+    rest = ["--", *([] if folder in ("", ".", "/") else [folder])]
+    perl, posix = (shlex.join(["grep", *words, *way, *rest]) for way in (("-Pe", pattern), ("-Ee", _posix(pattern))))
+    # Models write Perl's syntax, which not every grep knows.
+    return f"if echo | grep -qP '' 2>/dev/null; then {perl}; else {posix}; fi | cut -c1-220 | head -n 400"
 
 
 def matches(output: str) -> str:
@@ -110,7 +113,7 @@ def _page(span: Span, lines: list[str]) -> str:
 
 
 def _posix(pattern: str) -> str:
-    r"""Models write \d, which grep does not know."""
+    r"""Models write \d, which POSIX does not know."""
 
     def spelled(piece: re.Match[str]) -> str:
         return "[0-9]" if piece[0] == r"\d" else piece[0].replace(r"\d", "0-9")

@@ -65,6 +65,12 @@ class Move(Value):
     to: str
 
 
+class TakeTrial(Value):
+    """Makes the diagnoser's trial fix part of your edits, to keep or to improve."""
+
+    files: Annotated[Texts, doc("By default, all of its files.")] = ()
+
+
 class Widen(Value):
     """Lets you change more files, and takes in those of them that a command wrote and that were held back."""
 
@@ -92,6 +98,7 @@ TOOLS: dict[str, type[Value]] = {
     "test": Test,
     "edit": Edit,
     "move": Move,
+    "take_trial": TakeTrial,
     "widen": Widen,
     "relock": Relock,
     "give_up": GiveUp,

@@ -23,8 +23,9 @@ class SubmitAnalysis(Value):
     kind: Annotated[
         IssueKind,
         doc(
-            "docs and refactor are only for work that changes no behaviour. question is only for an issue that "
-            "reports no fault and asks for no change."
+            "Any change of behaviour is a bug or a feature. A rename is a refactor, even of a public name. "
+            "tests adds tests; test_repair mends a wrong or flaky one; "
+            "maintenance changes dependencies or configuration; a question asks for no change and reports no fault."
         ),
     ]
     trigger: Annotated[str, doc("The input or situation that brings the problem on.")]

@@ -20,9 +20,11 @@ class Tested(NamedTuple):
 
 
 async def required_tests(job: Job) -> tuple[str, ...]:
-    """The frozen tests that a patch must pass."""
+    """The frozen tests that a patch must pass, or those that it is to repair."""
     diagnosed = job.run.find(Diagnosed)
     diagnosis = await job.ledger.load(diagnosed.diagnosis) if diagnosed else None
+    if diagnosis and diagnosis.to_repair:
+        return diagnosis.to_repair.tests
     return (*diagnosis.must_pass, *diagnosis.counterexamples) if diagnosis else ()
 
 

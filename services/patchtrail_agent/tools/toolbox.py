@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from patchtrail_agent.context.guides import guides_for
 from patchtrail_agent.context.workspace_reader import NoSuchPlace, Reader
 from patchtrail_agent.editing import Drafts, EditRefused, display
-from patchtrail_agent.editing.scope import Scope, is_test_file
+from patchtrail_agent.editing.scope import Scope
+from patchtrail_agent.editing.test_parts import tests_only
 from patchtrail_agent.tools import read_tool, test_tool
 from patchtrail_agent.tools import schemas as tool
 from patchtrail_agent.tools.command_edits import CommandEdits
@@ -14,6 +15,7 @@ from patchtrail_agent.tools.differences import differences
 from patchtrail_agent.tools.insertion import insertion_point
 from patchtrail_agent.tools.rejected import Rejected
 from patchtrail_agent.tools.shell import Shell
+from patchtrail_agent.tools.trial_fix import take_trial
 from patchtrail_contracts.artifacts import Span
 from patchtrail_contracts.base import Value
 from patchtrail_contracts.sandbox import TEMPORARY, WORKSPACE, Outcome
@@ -34,7 +36,11 @@ class Toolbox:
         self.scope = scope or Scope(lambda _: "this stage only reads")
         self._first_path = self._path = self.scope.files[0] if len(self.scope.files) == 1 else ""
         self.drafts = Drafts(
-            job.trees, job.run.workspace, protected=job.run.settings.protected, allowed=self.scope.refusal
+            job.trees,
+            job.run.workspace,
+            protected=job.run.settings.protected,
+            allowed=self.scope.refusal,
+            frozen=self.scope.frozen,
         )
         self.shell = Shell(job)
         self.command_edits = CommandEdits(job.trees, self.drafts, self.scope)
@@ -79,6 +85,8 @@ class Toolbox:
                 await self.drafts.rename(call.path, call.to)
             case tool.Move():
                 await self.drafts.delete(call.path)
+            case tool.TakeTrial():
+                await take_trial(self._job, self.drafts, self.command_edits, call.files)
             case tool.Widen():
                 self.scope.widen(call.files, call.reason)
                 taken = await self.command_edits.take_held()
@@ -103,7 +111,7 @@ class Toolbox:
 
     async def _run(self, call: tool.Run, step: str) -> str:
         parts = []
-        for side, name, workspace in self._sides(call.on, step):
+        for side, name, workspace in await self._sides(call.on, step):
             outcome = await self.shell.run(name, call.command, workspace, call.timeout_s)
             told = await self._take_writes(call, outcome) if side == "patch" and not call.discard else ""
             heading = f"On the {side}: " if call.on == "both" else ""
@@ -142,16 +150,16 @@ class Toolbox:
     async def _test(self, call: tool.Test, step: str) -> str:
         targets = call.targets or await test_tool.default_targets(self._job, self.drafts.workspace)
         parts = []
-        for side, name, workspace in self._sides(call.on, step):
+        for side, name, workspace in await self._sides(call.on, step):
             result = await test_tool.tested(self._job, name, workspace, targets)
             self.has_news |= not result.is_green or side == "base"
             parts.append((f"On the {side}: " if call.on == "both" else "") + result.text)
         return "\n\n".join(parts)
 
-    def _sides(self, on: str, step: str) -> list[tuple[str, str, Workspace]]:
+    async def _sides(self, on: str, step: str) -> list[tuple[str, str, Workspace]]:
         """Each side that was asked for, with the name of its step and its workspace."""
         patched = self.drafts.workspace
-        sides = [("base", f"{step}/base", patched.only(filter(is_test_file, patched.paths))), ("patch", step, patched)]
+        sides = [("base", f"{step}/base", await tests_only(self._job.trees, patched)), ("patch", step, patched)]
         return [side for side in sides if on in (side[0], "both")]
 
     async def _edit(self, call: tool.Edit) -> str:
@@ -172,7 +180,7 @@ class Toolbox:
             await self.drafts.edit(path, "", call.text)
         else:
             await self.drafts.create(path, call.text)
-            return f"Wrote {path}, with this text as its whole content."
+            return f"Created {path}."
         return "Done."
 
     async def _new_guides(self, paths: Iterable[str]) -> list[str]:

@@ -1,7 +1,7 @@
 """All that Patchtrail knows about a language."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -70,6 +70,8 @@ class Language:
     inline_test: bytes | None = None
     #: Matches each block of such tests.
     inline_test_block: re.Pattern[bytes] | None = None
+    #: Given such a file's path, its text and all paths, the lines of each of those tests, by the runner's id for it.
+    inline_tests: Callable[[str, str, Collection[str]], dict[str, list[str]]] = field(default=lambda *_: {})
     #: What the name of a test function begins with. With None, `Patterns.test_attribute` marks a test.
     test_prefix: str | None = "test"
     #: A test is a definition, so that its id follows from the file's outline.

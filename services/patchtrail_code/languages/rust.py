@@ -3,7 +3,8 @@
 import posixpath
 import re
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from pathlib import PurePosixPath
 
 import tree_sitter_rust
 from tree_sitter import Node
@@ -83,6 +84,28 @@ def _crate_folder(name: str, lookup: PathLookup) -> str | None:
 
 def is_public(declaration: Declaration) -> bool:
     return "pub " in declaration.modifiers
+
+
+def inline_tests(path: str, source: str, paths: Collection[str]) -> dict[str, list[str]]:
+    modules = re.findall(r"(?ms)^#\[cfg\(test\)\]\s*(?:pub )?mod (\w+) \{(.*?)^\}", source)
+    return {
+        f"{_test_prefix(path, paths)}::{module}::{test[1]}": test[0].strip().splitlines()
+        for module, body in modules
+        for piece in re.split(r"(?=#\[[\w:]*test\b)", body)[1:]
+        if (test := re.match(r"(?s).*?\bfn (\w+).*", piece))
+    }
+
+
+def _test_prefix(path: str, paths: Collection[str]) -> str:
+    """A test among the sources is reported under its crate's root file, and then the path of its module."""
+    file, roots = PurePosixPath(path), ("lib.rs", "main.rs")
+    if file.name in roots or file.parent.name == "bin":
+        return path
+    for folder in file.parents:
+        if root := next((folder / name for name in roots if str(folder / name) in paths), None):
+            module = str(file.relative_to(folder).with_suffix("")).removesuffix("/mod")
+            return f"{root}::{module.replace('/', '::')}"
+    return path
 
 
 def _test_settings(text: str) -> object:
@@ -174,6 +197,7 @@ RUST = Language(
     submodules=True,
     is_public=is_public,
     inline_test_block=re.compile(rb"(?ms)^#\[cfg\(test\)\]\s*(?:pub )?mod \w+ \{\r?$.*?^\}\r?$\n?"),
+    inline_tests=inline_tests,
     test_prefix=None,
     manifests=MANIFESTS,
     files=FILES,

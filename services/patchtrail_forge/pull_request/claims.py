@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
+from patchtrail_contracts.artifacts import FailingTests
+from patchtrail_contracts.test_results import TestReport
 from patchtrail_contracts.workspace import FileChange
 from patchtrail_forge.pull_request.markdown import cell
 from patchtrail_forge.pull_request.phrases import Phrases
@@ -50,6 +52,18 @@ def proof_rows(fixed: Collection[str], ran: Iterable[str], words: Phrases) -> li
         return f"{cell(name)} {counted.format(count=len(cases), total=sizes[name])}"
 
     return list(dict.fromkeys(f"| {label(*each)} | {words.red_then_green} |" for each in families.items()))
+
+
+def proof_of_tests(report: TestReport, failing: FailingTests | None, words: Phrases) -> str:
+    """The sentence that stands for rows of proof where a patch adds or repairs tests."""
+    if failing and report.repaired:
+        return words.repaired.format(failures=failing.failures, tries=failing.tries, passes=report.passes_in_a_row)
+    if not report.breaks_noticed:
+        return ""
+    noticed = len(report.breaks_noticed)
+    return words.breaks_noticed.format(
+        tests=len(report.new_tests), noticed=noticed, made=noticed + len(report.breaks_missed)
+    )
 
 
 def read_claims(body: str, words: Phrases) -> Claims:

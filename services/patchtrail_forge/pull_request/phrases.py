@@ -38,6 +38,12 @@ class Phrases(NamedTuple):
     some_cases: str = "({count} of {total} cases)"
     more: str = "And {count} more."
     no_proof: str = "No test proves this change: it is not meant to alter behaviour."
+    repaired: str = (
+        "The repaired tests failed in {failures} of {tries} runs before, and now passed {passes} times in a row."
+    )
+    breaks_noticed: str = (
+        "The code under test was broken on purpose in {made} ways, and the new tests ({tests}) noticed {noticed}."
+    )
     extended: str = "The reproduction was added to after an earlier attempt failed."
     checked_by: str = "{criterion}: checked by {test}"
     unchecked: str = "No test checks this: {criterion}"
@@ -84,6 +90,7 @@ class Phrases(NamedTuple):
     patch_gate: str = "The edits to {files:file} apply cleanly to the base."
     test_gate: str = "{ran:test} ran: {fixed} turned from red to green, and none broke."
     test_gate_unproven: str = "{ran:test} ran and none broke. None turned from red to green, so no test shows a fix."
+    test_gate_none_broke: str = "{ran:test} ran and none broke."
     test_gate_red: str = "Red on the base too: {count:test}."
     test_gate_not_run: str = "Not run: {count:test file}."
     diff_gate: str = "No rule refuses the {lines:changed line} outside tests; {remarks:remark}."

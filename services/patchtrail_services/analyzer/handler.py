@@ -33,7 +33,8 @@ async def analyze(job: Job) -> Analyzed:
         )
         analyzed = Analyzed(job.ledger.keep(analysis), submitted.kind, analysis.risk_level)
         # Otherwise a failed attempt could shed its red test by calling the issue a refactor.
-        if needed_proof and not analyzed.needs_proof:
+        # The repair of a test has a red test of its own.
+        if needed_proof and not (analyzed.needs_proof or analyzed.kind == "test_repair"):
             raise Rejected("this issue changes behaviour, so its kind is bug or feature")
         return analyzed
 

@@ -18,6 +18,7 @@ from patchtrail_contracts.stages import Stage
 from patchtrail_runtime.job import Handler, Job, StageFailure
 from patchtrail_services.coder.mending import Mending
 from patchtrail_services.coder.previous_patch import draft_that_still_holds
+from patchtrail_services.coder.project_habits import ProjectChecks, changelog_section, checks_line
 
 
 async def code(job: Job) -> Drafted:
@@ -28,6 +29,7 @@ async def code(job: Job) -> Drafted:
     toolbox = Toolbox(job, _scope(job, plan, node))
     submitted: dict[str, Any] = {}
     mending = Mending(job, toolbox, kept) if (kept := await challenged_patch(job)) else None
+    project_checks = ProjectChecks(job)
 
     async def accept(patch: SubmitPatch, step: str) -> Draft:
         if not toolbox.drafts.changes:
@@ -39,6 +41,7 @@ async def code(job: Job) -> Drafted:
             if outcome.exit_status:
                 advice = f". If the check itself is wrong, give_up and say so.\n{toolbox.shell.describe(outcome)}"
                 raise Rejected(f"the node's check `{node.check}` does not pass", advice)
+        await project_checks.require_quiet(step, toolbox.drafts.workspace)
         draft = await _draft(toolbox, patch)
         return mending.finished(draft) if mending else draft
 
@@ -81,12 +84,14 @@ async def _sections(job: Job, plan: Plan, node: TaskNode, toolbox: Toolbox) -> l
         section("Other nodes, not yours (the frozen tests may need their work too)", *others),
         section("Already applied", await diff_text(job, frozen_tests(job), job.run.workspace) if others else ""),
         section("Notes from the planner and other coders", *note_rows(notes)),
+        await changelog_section(job, toolbox, node.files),
         section(
             "Your change",
             node.output,
             files,
             f"Done when: {node.success_criteria[0]}" if others or node.output != plan.title else "",
             f"This must exit 0, and is run when you submit: {node.check}" if node.check else "",
+            await checks_line(job),
         ),
     ]
 
@@ -96,11 +101,9 @@ def _scope(job: Job, plan: Plan, node: TaskNode) -> Scope:
     taken = {path for other in plan.nodes if other.id not in applied for path in other.files}
 
     def closed(path: str) -> str | None:
-        if path in frozen:
-            return "it holds frozen tests; put more tests in another file"
         return "it is another node's, which is not done yet" if path in taken and path not in node.files else None
 
-    return Scope(closed, node.files, goes_with_any_change)
+    return Scope(closed, node.files, goes_with_any_change, frozen)
 
 
 HANDLERS: dict[Stage, Handler] = {Stage.CODE: code}

@@ -7,12 +7,14 @@ from typing import Any
 
 from patchtrail_agent.context.prompt import build_prompt, section
 from patchtrail_agent.context.workspace_reader import Reader
-from patchtrail_agent.editing.scope import Scope, is_test_file
+from patchtrail_agent.editing.scope import Scope
+from patchtrail_agent.editing.test_parts import code_only, holds_code_and_tests, tests_only
 from patchtrail_agent.loop import KEPT, Goal, run_model_loop
 from patchtrail_agent.tools.named_tests import find_tests, tests_that_ran
 from patchtrail_agent.tools.submissions import SubmitAnswer, SubmitDiagnosis
 from patchtrail_agent.tools.toolbox import Rejected, Toolbox
-from patchtrail_contracts.artifacts import Diagnosis, SmallFix
+from patchtrail_code.languages.file_roles import role_of
+from patchtrail_contracts.artifacts import Diagnosis, Hypothesis, IssueKind, SmallFix
 from patchtrail_contracts.events import Analyzed, Diagnosed, Prepared, Searched, Understood
 from patchtrail_contracts.failure import FailureClass
 from patchtrail_contracts.stages import Stage
@@ -20,6 +22,7 @@ from patchtrail_contracts.workspace import FileChange, Workspace
 from patchtrail_runtime.job import Handler, Job, StageFailure
 from patchtrail_services.diagnoser.answers import shown_answer
 from patchtrail_services.diagnoser.example_tests import example_tests
+from patchtrail_services.diagnoser.failing_tests import failing_on_base
 from patchtrail_services.diagnoser.hypotheses import callers_of_cited, checked_on_base, tied_to_the_tests
 from patchtrail_services.diagnoser.previous_diagnosis import previous_answer, with_counterexample
 from patchtrail_services.diagnoser.unexpected_errors import UnexpectedErrors
@@ -27,12 +30,23 @@ from patchtrail_testing import describe_run, is_test_config, reproduce, run_test
 from patchtrail_testing.ids import overlap
 from patchtrail_testing.results import passed, red, statuses
 
+#: The instructions for each kind of work but a bug and a feature.
+_INSTRUCTIONS: dict[IssueKind, tuple[str, ...]] = {
+    "question": ("question.md",),
+    "docs": ("no_fault.md",),
+    "refactor": ("no_fault.md",),
+    "maintenance": ("no_fault.md",),
+    "tests": ("no_fault.md", "tests.md"),
+    "test_repair": ("no_fault.md", "test_repair.md"),
+}
+
 
 async def diagnose(job: Job) -> Diagnosed:
     if extended := await with_counterexample(job):
         return extended
     analysis = await job.ledger.load(job.run.result(Analyzed).analysis)
     setup = await job.ledger.load(job.run.result(Prepared).setup)
+    needs_proof = job.run.result(Analyzed).needs_proof
     toolbox = Toolbox(job, Scope(_closed))
     earlier = await previous_answer(job, toolbox.drafts)
     blamed = toolbox.drafts.changes
@@ -45,7 +59,7 @@ async def diagnose(job: Job) -> Diagnosed:
             claims = " ".join(hypothesis.claim for hypothesis in submitted.hypotheses)
             raise StageFailure(f"This was taken for a question, but needs a change. {claims}", FailureClass.ROOT_CAUSE)
         drafted = toolbox.drafts.workspace
-        tests = drafted.only(filter(is_test_file, drafted.paths))
+        tests = await tests_only(job.trees, drafted) if needs_proof else drafted.base
         if blamed and blamed == tests.changes:
             blamed = ()
             raise Rejected("these are the tests that were found wanting; mend them, or submit again to stand by them")
@@ -60,13 +74,17 @@ async def diagnose(job: Job) -> Diagnosed:
             # Both problems are reported at once, which saves a call.
             refusal = Rejected("\n".join(map(str, errors)), f"\n{setup.naming}{KEPT}")
             raise next((error for error in errors if not isinstance(error, Rejected)), refusal)
-        diagnosis = diagnosis.replace(hypotheses=hypotheses, trial=await trials.that_works(step, drafted, diagnosis))
+        if analysis.kind == "tests":
+            _require_code_to_cover(hypotheses)
+        trial = await trials.that_works(step, drafted, diagnosis) if needs_proof else drafted.changes
+        diagnosis = diagnosis.replace(hypotheses=hypotheses, trial=trial)
         if not diagnosis.trial:
             await crashes.question(diagnosis, hypotheses)
         hypotheses = await tied_to_the_tests(job, toolbox.shell, diagnosis, step)
         return diagnosis.replace(
             hypotheses=hypotheses,
-            small_fix=await _small_fix(job, submitted, tests),
+            small_fix=await _small_fix(job, submitted, tests, trial),
+            trial_by_commands=await toolbox.command_edits.record() if diagnosis.trial else (),
             notes=submitted.notes,
             read=tuple(toolbox.read),
             callers=await callers_of_cited(job, hypotheses),
@@ -75,8 +93,9 @@ async def diagnose(job: Job) -> Diagnosed:
     async def answer(submitted: SubmitAnswer, step: str) -> Diagnosis:
         return Diagnosis((), answer=await shown_answer(job, toolbox.shell, submitted, step))
 
-    tests = earlier.prompt_section or await _example(job, toolbox.reader, analysis.scope)
-    prompt = await build_prompt(job, tests)
+    writes_tests = needs_proof or analysis.kind in ("tests", "test_repair")
+    tests = earlier.prompt_section or (await _example(job, toolbox.reader, analysis.scope) if writes_tests else "")
+    prompt = await build_prompt(job, tests, instruction=_INSTRUCTIONS.get(analysis.kind, ("prompt.md",)))
     goals: list[Goal[Any, Diagnosis]] = [Goal(SubmitDiagnosis, accept, earlier.fields), Goal(SubmitAnswer, answer, {})]
     diagnosis = await run_model_loop(job, prompt, toolbox, *(goals[::-1] if analysis.kind == "question" else goals))
     return Diagnosed(job.ledger.keep(diagnosis), earlier.fields.get("risk") or "low", diagnosis.answer is not None)
@@ -90,7 +109,7 @@ class _Trials:
     async def that_works(self, step: str, drafted: Workspace, diagnosis: Diagnosis) -> tuple[FileChange, ...]:
         """The edits outside tests, if they turn the reproduction green. If not, the model is shown why, once."""
         job = self._job
-        trial = tuple(change for change in drafted.changes if change not in diagnosis.changes)
+        trial = (await code_only(job.trees, drafted)).changes
         if not (trial and diagnosis.must_pass) or drafted in self._failed:
             return ()
         setup = await job.ledger.load(job.run.result(Prepared).setup)
@@ -120,9 +139,12 @@ async def _example(job: Job, reader: Reader, scope: tuple[str, ...]) -> str:
     return section("Existing tests", await example_tests(reader, ranked, issue.text, scope))
 
 
-async def _small_fix(job: Job, submitted: SubmitDiagnosis, tests: Workspace) -> SmallFix | None:
-    files = tuple(path for path in dict.fromkeys(map(posixpath.normpath, submitted.files)) if path not in tests.paths)
-    paths = await job.trees.modes(tests)
+async def _small_fix(
+    job: Job, submitted: SubmitDiagnosis, tests: Workspace, trial: tuple[FileChange, ...]
+) -> SmallFix | None:
+    named = dict.fromkeys([*map(posixpath.normpath, submitted.files), *(change.path for change in trial)])
+    files = tuple(path for path in named if path not in tests.paths or holds_code_and_tests(path))
+    paths = await job.trees.modes(tests.edited(trial))
     # A file that is not there, but has a namesake, is more likely a wrong path than a new file.
     names = set(map(posixpath.basename, paths))
     is_usable = (
@@ -133,13 +155,21 @@ async def _small_fix(job: Job, submitted: SubmitDiagnosis, tests: Workspace) -> 
     )
 
 
+def _require_code_to_cover(hypotheses: tuple[Hypothesis, ...]) -> None:
+    if not any(role_of(span.path) == "source" for each in hypotheses if each.confirmed for span in each.evidence):
+        raise Rejected("give as evidence the source code that the new tests are to cover")
+
+
 def _closed(path: str) -> str | None:
     return "it configures the tests, and is always judged as the base has it" if is_test_config(path) else None
 
 
 async def _reproduced(job: Job, tests: Workspace, names: tuple[str, ...], criteria: int, step: str) -> Diagnosis:
-    if not (job.run.result(Analyzed).needs_proof or tests.changes or any(names)):
-        return Diagnosis(())
+    analyzed = job.run.result(Analyzed)
+    if not analyzed.needs_proof:
+        return Diagnosis(
+            (), to_repair=await failing_on_base(job, step, names) if analyzed.kind == "test_repair" else None
+        )
     named = await find_tests(names, list(tests.paths), Reader(job.trees, tests.base), Reader(job.trees, tests))
     if not named.targets:
         raise Rejected("name tests that are red on the base; if there can be none, give_up with ask_person")

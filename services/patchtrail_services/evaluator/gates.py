@@ -1,10 +1,11 @@
 """Every gate but TEST."""
 
+from patchtrail_agent.editing.rules import Edit, keeps_frozen_tests
 from patchtrail_agent.editing.scope_limits import changed_lines, unplanned_paths
 from patchtrail_contracts import events as e
 from patchtrail_contracts.run import RunKind
 from patchtrail_contracts.stages import Stage
-from patchtrail_forge.pull_request.claims import file_row, proof_rows, read_claims
+from patchtrail_forge.pull_request.claims import file_row, proof_of_tests, proof_rows, read_claims
 from patchtrail_forge.pull_request.revisions import revision_of_reproduction
 from patchtrail_services.evaluator.challenge_gate import challenge
 from patchtrail_services.evaluator.evidence import Evidence, Unmet, counted, require
@@ -34,7 +35,7 @@ async def patch(evidence: Evidence) -> str:
     require(not any(result.failure for result in patched.values()), "The patcher refused the patch.")
     require(run.workspace.changes, "The patch changes nothing.")
     require(not run.stale_patches, "Edits of a failed attempt are still in the workspace.")
-    base = workspace = run.workspace.base
+    workspace = run.workspace.base
     for change in (change for record in run.patches for change in record.event.changes):
         found = await trees.read(workspace, change.path)
         require(found == await trees.file(change.before), "An edit was made to another version of its file.")
@@ -42,8 +43,9 @@ async def patch(evidence: Evidence) -> str:
     if run.kind is RunKind.FIX:
         nodes = evidence.one(Stage.PLAN, e.Planned).nodes
         require(all(node.id in patched for node in nodes), "A node of the plan has no patch.")
-        frozen = evidence.one(Stage.FREEZE, e.PatchApplied).changes
-        require(base.edited(frozen) == workspace.only(change.path for change in frozen), "A frozen test was edited.")
+        for frozen in evidence.one(Stage.FREEZE, e.PatchApplied).changes:
+            edit = Edit(frozen.path, await trees.file(frozen.after), await trees.read(workspace, frozen.path))
+            require(keeps_frozen_tests(edit), "A frozen test was edited.")
         await _require_same_delivery(evidence)
     return counted(evidence.words.patch_gate, files=len(workspace.changes))
 
@@ -83,7 +85,9 @@ async def description(evidence: Evidence) -> str:
     require(claims.files == files, "The description's files are not those of the patch.")
     proofs = set(proof_rows(list(map(redact, report.fixed)), map(redact, report.ran), words))
     require(claims.proofs <= proofs, "The description names a test that did not turn from red to green.")
-    require(claims.proofs if proofs else words.no_proof in body, "The description does not say what proves the change.")
+    failing = (await evidence.load(evidence.one(Stage.DIAGNOSE, e.Diagnosed).diagnosis)).to_repair
+    unproven = proof_of_tests(report, failing, words) or words.no_proof
+    require(claims.proofs if proofs else unproven in body, "The description does not say what proves the change.")
     require(len(proofs - claims.proofs) == claims.more_proofs, "The description miscounts the tests that prove it.")
     revisions = {await revision_of_reproduction(evidence.job, words)} - {""}
     require(claims.revisions == revisions, "The description misstates what became of the first reproduction.")

@@ -6,10 +6,11 @@ from patchtrail_code.languages.file_roles import is_prose
 from patchtrail_contracts import events as e
 from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.test_results import ShardRuns, TestReport
+from patchtrail_forge.pull_request.claims import proof_of_tests
 from patchtrail_forge.pull_request.phrases import Count
 from patchtrail_services.evaluator.evidence import Evidence, counted, require
 from patchtrail_testing.ids import covers
-from patchtrail_testing.labels import BASE, FROZEN, ON_THE_PATCH, PATCHED
+from patchtrail_testing.labels import BASE, BROKEN, FROZEN, IN_A_ROW, ON_THE_PATCH, PATCHED
 from patchtrail_testing.results import Statuses, exit_agrees, passed, red, statuses
 
 
@@ -31,6 +32,8 @@ async def test(evidence: Evidence) -> str:
     require(not compared.failure, "The tester refused the patch.")
     sentence = evidence.words.test_gate if report.fixed else evidence.words.test_gate_unproven
     said = [counted(sentence, ran=len(report.ran), fixed=len(report.fixed))]
+    if not evidence.run.started.candidate and (proven := await _proof_of_tests(evidence, report)):
+        said = [counted(evidence.words.test_gate_none_broke, ran=len(report.ran)), proven]
     for caveat, tests in (
         (evidence.words.test_gate_red, report.failing_on_base),
         (evidence.words.test_gate_not_run, report.not_run),
@@ -43,7 +46,7 @@ def _require_sound_runs(shards: Sequence[ShardRuns], report: TestReport) -> None
     for run in (shard.runs[label] for shard in shards for label in ON_THE_PATCH if label in shard.runs):
         require(not run.limit, f"A run on the patch went over the {run.limit} limit.")
         require(exit_agrees(run), "A run's exit status is not what its tests reported.")
-    excused = {*report.flaky, *report.changed_expectations, *report.follow_renames, *report.allowed}
+    excused = {*report.flaky, *report.changed_expectations, *report.follow_renames, *report.allowed, *report.repaired}
     turned_red = passed(_results(shards, BASE)) & red(_results(shards, PATCHED))
     require(turned_red <= excused, "A test turned red, and the report omits it.")
     unnamed = red(_results(shards, PATCHED)) - excused - {*report.failing_on_base, *report.not_run, *report.fixed}
@@ -63,6 +66,22 @@ async def _require_proof(evidence: Evidence, shards: Sequence[ShardRuns], report
     frozen = passed(_results(shards, FROZEN))
     for target in (await evidence.load(diagnosis)).must_pass if diagnosis else ():
         require(any(covers(target, test) for test in frozen), "The frozen reproduction did not pass on the patch.")
+
+
+async def _proof_of_tests(evidence: Evidence, report: TestReport) -> str:
+    """Where the work is on the tests themselves, requires the runs that prove it, and says what they show."""
+    kind = evidence.one(Stage.ANALYZE, e.Analyzed).kind
+    failing = (await evidence.load(evidence.one(Stage.DIAGNOSE, e.Diagnosed).diagnosis)).to_repair
+    if kind == "test_repair":
+        require(failing and failing.tests == report.repaired, "No test that failed on the base is repaired.")
+        runs = [statuses(run) for label, run in report.runs.items() if label.startswith(IN_A_ROW)]
+        is_green = all(any(covers(test, it) for it in passed(run)) for run in runs for test in report.repaired)
+        require(is_green and len(runs) == report.passes_in_a_row > 0, "The repaired tests did not pass in a row.")
+    if kind == "tests":
+        runs = [statuses(run) for label, run in report.runs.items() if label.startswith(BROKEN)]
+        noticing = sum(not red(run).isdisjoint(report.new_tests) for run in runs)
+        require(noticing >= len(report.breaks_noticed) > 0, "No run shows a new test failing on broken code.")
+    return proof_of_tests(report, failing, evidence.words)
 
 
 def _results(shards: Sequence[ShardRuns], label: str) -> Statuses:

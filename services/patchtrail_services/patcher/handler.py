@@ -30,18 +30,16 @@ async def patch(job: Job) -> PatchApplied:
     plan = await job.ledger.load(run.result(Planned).plan)
     node = next(node for node in plan.nodes if node.id == job.request.node)
     reproduction = run.find(PatchApplied, Stage.FREEZE)
-    frozen = {change.path for change in reproduction.changes} if reproduction else set()
+    frozen = [change.path for change in reproduction.changes] if reproduction else []
 
     def allowed(path: str) -> str | None:
-        if path in frozen:
-            return f"{path} holds the frozen reproduction, which a patch may not change."
         return (
             None
             if is_accounted_for(path, node, draft)
             else f"{path} is not among the files of the plan's step {node.id}."
         )
 
-    return await _apply(job, draft.changes, Policy(run.settings.protected, allowed))
+    return await _apply(job, draft.changes, Policy(run.settings.protected, allowed, frozen=frozen))
 
 
 async def revert(job: Job) -> PatchesReverted:

@@ -45,10 +45,12 @@ async def plan(job: Job) -> Planned:
 async def _one_node(job: Job) -> SubmitPlan | None:
     """Only where analysis and diagnosis see no high risk, and nothing since gives cause to think again."""
     analysis = await job.ledger.load(job.run.result(Analyzed).analysis)
-    fix = (await job.ledger.load(job.run.result(Diagnosed).diagnosis)).small_fix
-    if not fix or analysis.risk_level == "high":
+    diagnosis = await job.ledger.load(job.run.result(Diagnosed).diagnosis)
+    if not (fix := diagnosis.small_fix) or analysis.risk_level == "high":
         return None
-    if sum(not goes_with_any_change(path) for path in fix.files) > MOST_SMALL_FIX_FILES:
+    # What the trial fix has done already needs no planning.
+    untried = set(fix.files) - {change.path for change in diagnosis.trial}
+    if sum(not goes_with_any_change(path) for path in untried) > MOST_SMALL_FIX_FILES:
         return None
     # A child's history lacks the plans that its parent went on to make.
     if job.run.guidance or job.run.started.parent:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
-from patchtrail_forge.pull_request.claims import file_row, proof_rows
+from patchtrail_forge.pull_request.claims import file_row, proof_of_tests, proof_rows
 from patchtrail_forge.pull_request.findings import before_and_after, shortfall
 from patchtrail_forge.pull_request.markdown import code, prose
 from patchtrail_forge.pull_request.phrases import Count, Phrases
@@ -104,7 +104,7 @@ def _proof(run: RunSummary, words: Phrases) -> str:
     # The frozen reproduction comes first.
     not_loaded = sorted(set(report.not_run) - set(report.too_slow))
     proving = proof_rows(sorted(report.fixed, key=lambda test: test not in run.diagnosis.must_pass), report.ran, words)
-    rows = proving[:MOST_LISTED]
+    rows, of_tests = proving[:MOST_LISTED], proof_of_tests(report, run.diagnosis.to_repair, words)
     facts = (
         words.ran.format(ran=len(report.ran), broken=len(report.broken)),
         words.reached_by.format(tests=_some(run.review.reached_by)) if run.review.reached_by else "",
@@ -120,7 +120,8 @@ def _proof(run: RunSummary, words: Phrases) -> str:
         *_challenge(run, words),
     )
     return _paragraphs(
-        _table(words.proof_columns, rows) if rows else words.no_proof,
+        _table(words.proof_columns, rows) if rows else of_tests or words.no_proof,
+        _bullets(map(code, report.repaired[:MOST_LISTED])),
         words.more.format(count=len(proving) - len(rows)) if len(proving) > len(rows) else "",
         _bullets(facts),
     )

@@ -1,7 +1,7 @@
 """A hypothesis stands only if its check, which exits 0 on the base, gives another answer on the patch."""
 
 from patchtrail_agent.context.prompt import section
-from patchtrail_agent.editing.scope import is_test_file
+from patchtrail_agent.editing.test_parts import code_only
 from patchtrail_agent.tools.rejected import Rejected
 from patchtrail_agent.tools.shell import Shell
 from patchtrail_contracts.events import Analyzed, Diagnosed
@@ -11,9 +11,7 @@ from patchtrail_runtime.job import Job
 class CauseChecks:
     def __init__(self, job: Job, shell: Shell) -> None:
         self._job, self._shell = job, shell
-        workspace = job.run.workspace
-        # New tests alone must not be what changes the answer.
-        self._patched = workspace.only(path for path in workspace.paths if not is_test_file(path))
+        self._patched = job.run.workspace
         self._unchanged: dict[int, str] = {}
         self._has_cause = True
 
@@ -28,6 +26,8 @@ class CauseChecks:
         diagnosed = job.run.find(Diagnosed)
         if not (diagnosed and job.run.result(Analyzed).needs_proof):
             return ""
+        # New tests alone must not be what changes the answer.
+        self._patched = await code_only(job.trees, job.run.workspace)
         hypotheses = (await job.ledger.load(diagnosed.diagnosis)).hypotheses
         confirmed = {place: each for place, each in enumerate(hypotheses) if each.confirmed}
         for place, hypothesis in confirmed.items():

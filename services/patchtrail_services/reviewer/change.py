@@ -9,15 +9,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from patchtrail_agent.editing.generated_files import is_lock_file
 from patchtrail_agent.editing.scope_limits import changed_lines, unplanned_paths
 from patchtrail_code import CodeIndex, is_test_path
-from patchtrail_code.languages import FILES
+from patchtrail_code.languages import FILES, manifest_of
 from patchtrail_code.languages.file_roles import is_prose
 from patchtrail_code.languages.tokens import is_same_code
 from patchtrail_code.snapshot_index import code_index
 from patchtrail_contracts.artifacts import IssueKind
-from patchtrail_contracts.events import Analyzed, PatchApplied, TestsCompared, TestsSelected
-from patchtrail_contracts.stages import Stage
+from patchtrail_contracts.events import Analyzed, TestsCompared, TestsSelected
 from patchtrail_contracts.test_results import TestReport
 from patchtrail_contracts.workspace import SYMLINK, FileChange
 from patchtrail_runtime.job import Job
@@ -25,6 +25,10 @@ from patchtrail_services.reviewer.source import Source, normalized
 
 Form = Literal["text", "code", "skeleton"]
 _DATA = (".json", ".yaml", ".yml", ".toml", ".csv", ".txt", ".xml")
+_CONFIGURATION = re.compile(
+    r"\.(toml|ini|cfg|conf|ya?ml|properties)$|config(\.[\w-]+)*\.(jsonc?|[cm]?[jt]s)$|^[^/]+\.json5?$"
+    r"|(^|/)(\.[^/]+|Dockerfile[^/]*|Makefile|MANIFEST\.in|py\.typed|CODEOWNERS)$|^\.[^/]+/"
+)
 _DOCUMENTATION_FOLDERS = ("doc", "docs", "documentation", "example", "examples")
 
 
@@ -87,8 +91,6 @@ class Change:
     kind: IssueKind | None
     #: The base's files that tests use and that are not code.
     test_data: tuple[str, ...] = ()
-    #: The files of the reproduction.
-    frozen: tuple[str, ...] = ()
     #: The tests that run a refactor's changed code; None if there is no such code.
     reached_by: tuple[str, ...] | None = None
 
@@ -96,6 +98,12 @@ class Change:
     def code_changes(self) -> list[EditedFile]:
         """The files in which more changes than documentation, comments and docstrings."""
         return [file for file in self.files if not (self._is_documentation(file.path) or file.is_same_code)]
+
+    @cached_property
+    def program_changes(self) -> list[EditedFile]:
+        """Those of `code_changes` that are not tests, nor in maintenance its manifests, lock files and settings."""
+        files = [file for file in self.code_changes if not file.is_test]
+        return [file for file in files if not (self.kind == "maintenance" and _is_configuration(file.path))]
 
     def _is_documentation(self, path: str) -> bool:
         """Prose anywhere, and all of a top folder for documentation unless that is a package of the program."""
@@ -131,6 +139,10 @@ class Change:
         return min(lines, key=lambda line: new_lines[line - 1] in old_lines, default=None)
 
 
+def _is_configuration(path: str) -> bool:
+    return bool(manifest_of(path) or is_lock_file(path) or _CONFIGURATION.search(path))
+
+
 def _matches(pattern: str, text: str) -> Counter[str]:
     return Counter(normalized(match[0]) for match in re.finditer(pattern, text, re.MULTILINE))
 
@@ -141,7 +153,6 @@ async def read_change(job: Job) -> Change:
         old, new = await job.trees.file(change.before), await job.trees.file(change.after)
         files.append(EditedFile(change, *(Source(change.path, file.content if file else b"") for file in (old, new))))
     analyzed, selected = run.find(Analyzed), run.find(TestsSelected)
-    frozen = run.find(PatchApplied, Stage.FREEZE)
     entries = await job.trees.entries(run.workspace.tree)
     plain = {path for path, entry in entries.items() if entry.mode.startswith("100")}
     targets = (await job.ledger.load(selected.selection)).reasons if selected else {}
@@ -155,6 +166,5 @@ async def read_change(job: Job) -> Change:
         max_changed_lines=run.settings.max_changed_lines,
         unplanned=tuple(await unplanned_paths(job)),
         kind=analyzed.kind if analyzed else None,
-        frozen=tuple(change.path for change in frozen.changes) if frozen else (),
         test_data=tuple(sorted(path for path in plain if path.endswith(_DATA) and is_test_path(path))),
     )

@@ -3,6 +3,7 @@
 from patchtrail_agent.context.prompt import frozen_tests
 from patchtrail_agent.context.workspace_reader import Reader
 from patchtrail_agent.editing.scope import Scope, is_test_file
+from patchtrail_agent.editing.test_parts import only_adds_to_tests
 from patchtrail_agent.tools.named_tests import find_tests
 from patchtrail_agent.tools.toolbox import Rejected, Toolbox
 from patchtrail_contracts.artifacts import Diagnosis
@@ -29,8 +30,8 @@ async def extended_diagnosis(job: Job, toolbox: Toolbox, step: str) -> Diagnosis
     """The diagnosis with the reviewer's drafts among its tests. Raises Rejected unless they show a fault."""
     changes, before = toolbox.drafts.changes, Reader(job.trees, job.run.workspace)
     for change in changes:
-        now = iter(await toolbox.reader.lines(change.path) if change.after else ())
-        if change.before and not all(line in now for line in await before.lines(change.path)):
+        now = await toolbox.reader.content(change.path) if change.after else b""
+        if change.before and not only_adds_to_tests(change.path, await before.content(change.path), now):
             raise Rejected(f"you may add to {change.path}, but not change its lines; for that, use redo_tests")
     targets = (await find_tests((), [change.path for change in changes], before, toolbox.reader)).targets
     diagnosis = await job.ledger.load(job.run.result(Diagnosed).diagnosis)

@@ -17,7 +17,7 @@ from patchtrail_services.reviewer.rules import Rule, apply_rules
 
 async def review(job: Job) -> Reviewed:
     change = await read_change(job)
-    if change.kind == "refactor":
+    if change.kind in ("refactor", "maintenance"):
         change = replace(change, reached_by=await tests_that_reach(job, change))
     findings = await asyncio.to_thread(apply_rules, change)
     remarks = tuple(_remark(job, rule, found) for rule, found in findings)

@@ -1,4 +1,4 @@
-"""Asks a model to review the patch. It sees the record, the diff and what was admitted, but no coder's summary."""
+"""Asks a model to review the patch. It sees the record and the diff, but no coder's conversation."""
 
 from typing import NamedTuple
 
@@ -11,6 +11,7 @@ from patchtrail_agent.tools.toolbox import Rejected, Toolbox
 from patchtrail_contracts.artifacts import Draft, StageNote
 from patchtrail_contracts.events import Analyzed, Diagnosed, Planned, TestsCompared
 from patchtrail_contracts.stages import Stage
+from patchtrail_contracts.test_results import TestReport
 from patchtrail_contracts.verdict import Remark, Review
 from patchtrail_runtime.job import Job
 from patchtrail_services.reviewer.cause_checks import CauseChecks
@@ -74,8 +75,12 @@ async def ask_model(job: Job, remarks: tuple[Remark, ...]) -> tuple[Review, Stag
         job,
         await _plan(job),
         section("The patch", await diff_text(job, frozen_tests(job), job.run.workspace, context=5)),
-        section("Written by commands", *(f"- {listed(it.paths, 5)}: {shortened(it.command, 300)}" for it in commands)),
-        section("Tests", f"{ran}: {len(tests.fixed)} turned green, {len(tests.broken)} broke."),
+        section(
+            "The commands that wrote generated files",
+            *(f"- {listed(it.paths, 5)}: {shortened(it.command, 600)}" for it in commands),
+        ),
+        section("What the pull request will say of the patch, which must be true", *(it.summary for it in drafts)),
+        section("Tests", f"{ran}: {len(tests.fixed)} turned green, {len(tests.broken)} broke.", *_other_proof(tests)),
         await _challenge(job),
         await causes.run(),
         section(
@@ -88,6 +93,14 @@ async def ask_model(job: Job, remarks: tuple[Remark, ...]) -> tuple[Review, Stag
         section("Remarks to weigh", *(f"- {remark.path or ''} {remark.message}" for remark in remarks)),
     )
     return await run_model_loop(job, prompt, toolbox, Goal(SubmitReview, accept))
+
+
+def _other_proof(tests: TestReport) -> list[str]:
+    noticed, made = len(tests.breaks_noticed), len(tests.breaks_noticed) + len(tests.breaks_missed)
+    return [
+        f"The repaired tests passed {tests.passes_in_a_row} times in a row." if tests.repaired else "",
+        f"The code was broken on purpose in {made} ways, and the new tests noticed {noticed}." if made else "",
+    ]
 
 
 async def _notes(job: Job, drafts: list[Draft]) -> list[StageNote]:

@@ -41,7 +41,7 @@ async def tests_that_reach(job: Job, change: Change) -> tuple[str, ...] | None:
 
 def _files_with_failures(change: Change) -> dict[str, File | None]:
     """Loading a file counts only if no function changes, for nearly every test loads nearly every file."""
-    edited = [(file, file.change.after.mode) for file in change.code_changes if file.change.after and not file.is_test]
+    edited = [(file, file.change.after.mode) for file in change.program_changes if file.change.after]
     injected: dict[str, File | None] = {
         file.path: File(content, mode)
         for file, mode in edited

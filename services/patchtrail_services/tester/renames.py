@@ -1,19 +1,21 @@
 """A test that only follows a new name has not changed its expectation."""
 
 import re
+from collections.abc import Iterable
 from pathlib import PurePosixPath
 
 from patchtrail_code import is_test_path, outline
 from patchtrail_code.languages import language_of
 from patchtrail_code.languages.file_roles import MAX_FILE_BYTES, is_runnable_test
 from patchtrail_code.languages.syntax import parse
-from patchtrail_code.languages.tokens import tokens
+from patchtrail_code.languages.tokens import Token, tokens
 from patchtrail_contracts.events import Analyzed
 from patchtrail_runtime.job import Job
 from patchtrail_services.tester.test_workspaces import ComparedWorkspaces
 
 #: A string that names code, such as a mock's target or a module's path. Any other may be an expected value.
 _PLACE = re.compile(rb"[\w@./-]*[./][\w@./-]*")
+_IMPORT = re.compile("import|use_declaration")
 _WORD = re.compile(rb"(\w+)")
 
 
@@ -39,11 +41,24 @@ async def only_follows_renames(job: Job, compared: ComparedWorkspaces) -> bool:
 
 
 def replaced_names(path: str, old: bytes, new: bytes) -> set[tuple[bytes, bytes]] | None:
-    """Each name with the one in its place. None if anything else differs, but for comments and layout."""
+    """Each name with the one in its place. None if more differs than comments, layout and the imports' order."""
     language = language_of(path, new)
     if not language or max(len(old), len(new)) > MAX_FILE_BYTES:
         return None
-    before, after = ([it for it in tokens(language, parse(language, text)) if it[1] != ","] for text in (old, new))
+    trees = [parse(language, text) for text in (old, new)]
+    pairs = _paired(*(tokens(language, tree) for tree in trees))
+    if pairs is not None and dict(pairs).keys().isdisjoint(new for _, new in pairs):
+        return pairs
+    # A new name may sort to another place among the imports.
+    imports = [[node for node in tree.children if _IMPORT.search(node.type)] for tree in trees]
+    pairs = _paired(*(tokens(language, tree, without=its) for tree, its in zip(trees, imports, strict=True)))
+    had, has = ([word for node in its for word in _WORD.findall(node.text or b"")] for its in imports)
+    names = dict(pairs or ())
+    return pairs if sorted(names.get(word, word) for word in had) == sorted(has) else None
+
+
+def _paired(old: Iterable[Token], new: Iterable[Token]) -> set[tuple[bytes, bytes]] | None:
+    before, after = ([token for token in side if token[1] != ","] for side in (old, new))
     if [token[:2] for token in before] != [token[:2] for token in after]:
         return None
     pairs: set[tuple[bytes, bytes]] = set()

@@ -73,8 +73,8 @@ async def test_the_reviewer_sees_what_follows_a_lone_carriage_return(demo_run):
     assert "index = 1" in demo_run.prompts("review")[0]
 
 
-async def test_a_pattern_may_have_digits_inside_brackets(demo_run):
-    looking = reply(call("read", grep=r"LIFETIME = [\d_]\d+", at="portal/tokens.py"))
+async def test_a_pattern_may_have_flags_and_digits_inside_brackets(demo_run):
+    looking = reply(call("read", grep=r"(?i)lifetime = [\d_]\d+", at="portal/tokens.py"))
     await demo_run.passes(Stage.ANALYZE, script(analyze=[looking, *script()["analyze"]]))
     assert ": LIFETIME = " in demo_run.prompts("analyze")[1]
 

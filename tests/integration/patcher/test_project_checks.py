@@ -14,7 +14,7 @@ from tests.support.handler_harness import HandlerHarness
 from tests.support.paths import SEARCH_PATH
 from tests.support.repos import git, make_repo
 from tests.support.runner_projects import SLOW, require
-from tests.support.scripts import FIX, patch, script
+from tests.support.scripts import FIX, call, patch, reply, script
 
 RUFF = "[tool.ruff.lint]\nselect = ['F']\n[tool.ruff.format]\n"
 UNTIDY = "import os\n\nold  = 1\nmiddle = 2\n"
@@ -99,9 +99,11 @@ async def test_the_hooks_for_white_space_need_no_download(resources, tmp_path):
 async def test_fix_delivers_formatted_code_after_the_coder_is_told_the_other_complaints(demo_run):
     demo_run.commit({"ruff.toml": "lint.select = ['F']\n[format]\n"})
     untidy = FIX.replace("(session)", "( session )")
-    done = await demo_run.fix(script(code_1=patch(f"{FIX}\n            unused = 1"), code=patch(untidy)))
+    unused = f"{FIX}\n            unused = 1"
+    insists = [*patch(unused), reply(call("submit"))]
+    done = await demo_run.fix(script(code_1=insists, code=[*patch(unused), *patch(untidy, search=unused)]))
     assert (done.task.status, done.task.attempt) == ("completed", 2), done.failure
-    assert "F841" in demo_run.prompts("code")[-1]
+    assert "F841" in demo_run.prompts("code")[1] and "F841" in demo_run.prompts("code")[2]
     assert FIX in git(demo_run.repo, "show", f"{done.branch}:portal/auth.py").decode()
 
 

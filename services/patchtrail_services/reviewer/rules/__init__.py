@@ -36,6 +36,7 @@ RULES = (
     Rule("scope", scope.unreadable_code),
     Rule("scope", scope.stray_files),
     Rule("scope", work_kinds.code_in_docs_change, Stage.ANALYZE),
+    Rule("scope", work_kinds.code_in_test_change, Stage.ANALYZE),
     Rule("scope", work_kinds.unproven_refactor, Stage.ANALYZE),
     Rule("scope", public_api.missed_callers, Stage.PLAN),
     Rule("api_security", public_api.public_api),
@@ -53,6 +54,7 @@ RULES = (
     Rule("tests_description", test_tampering.runner_tampering),
     Rule("tests_description", weakened_tests.changed_expectations),
     Rule("tests_description", weakened_tests.unproven_hunks),
+    Rule("tests_description", work_kinds.unnoticed_breaks),
     Rule("tests_description", project_checks.lint),
 )
 

@@ -2,8 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from pathlib import PurePosixPath
 from typing import Any
 
+from patchtrail_agent.editing.generated_files import is_lock_file
 from patchtrail_code.languages import FILES, manifest_of
 from patchtrail_code.languages.file_roles import may_have_inline_tests
 from patchtrail_services.reviewer.change import Change, EditedFile, Finding, Findings, Severity
@@ -35,10 +37,20 @@ def new_dependencies(change: Change) -> Findings:
             yield Finding(
                 severity, f"New or changed dependencies: {', '.join(f'`{it}`' for it in added[:8])}.", file.path
             )
+            if (locks := _locks_over(change, file.path)) and locks.isdisjoint(it.path for it in change.files):
+                yield Finding(Severity.REMARK, f"The lock file `{min(locks)}` was not resolved again.", file.path)
         if _settings(file.new, _INSTALL_KEY) - _settings(file.old, _INSTALL_KEY):
             yield Finding(
                 Severity.BLOCK, "This script would run on every machine that installs the package.", file.path
             )
+
+
+def _locks_over(change: Change, manifest: str) -> set[str]:
+    """The lock files in the nearest folder above a manifest that has any."""
+    for folder in PurePosixPath(manifest).parents:
+        if locks := set(filter(is_lock_file, (str(folder / it.name) for it in (change.folder / folder).glob("*")))):
+            return locks
+    return set()
 
 
 def _configures_tests(file: EditedFile) -> bool:

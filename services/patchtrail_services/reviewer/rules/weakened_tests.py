@@ -8,8 +8,10 @@ from patchtrail_code.languages import PATTERNS
 from patchtrail_code.languages.file_roles import may_have_inline_tests
 from patchtrail_services.reviewer.assertions import EXACT, TestFunction, functions_of, strictness_of
 from patchtrail_services.reviewer.change import Change, EditedFile, Finding, Findings, Severity
+from patchtrail_testing.ids import file_of, files_of
 from patchtrail_testing.labels import OWN
 from patchtrail_testing.results import passed, statuses
+from patchtrail_testing.summary import listed
 
 _SKIP = re.compile(PATTERNS.skip)
 _AFFECTS_OTHER_TESTS = re.compile(PATTERNS.affects_other_tests)
@@ -83,7 +85,9 @@ def weakened_tests(change: Change) -> Findings:
             if (kept < strictness_of(old, tests.old) and not is_tabled) or new.rows < old.rows:
                 # Fewer strict assertions, but new ones, may be an honest rewrite.
                 is_rewritten = any(strictness == EXACT for _, strictness in set(new.assertions) - set(old.assertions))
-                severity = change.severity_unless_requested if is_rewritten else Severity.BLOCK
+                # No issue that asks for a test's repair calls for less.
+                is_open = is_rewritten and change.kind != "test_repair"
+                severity = change.severity_unless_requested if is_open else Severity.BLOCK
                 yield Finding(severity, f"`{name}` checks less than it did.", tests.file.path)
 
 
@@ -97,8 +101,10 @@ def passing_without_a_fix(change: Change) -> Findings:
 
 
 def changed_expectations(change: Change) -> Findings:
-    for test in change.report.changed_expectations:
-        yield Finding(Severity.REMARK, f"`{test}` now expects something else. Does the issue call for that?")
+    tests = change.report.changed_expectations
+    for file in files_of(tests):
+        its = listed([f"`{test}`" for test in tests if file_of(test) == file], 5)
+        yield Finding(Severity.REMARK, f"Something else is now expected by {its}. Does the issue call for that?")
 
 
 def unproven_hunks(change: Change) -> Findings:
