@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from patchtrail_code.languages.mutations import Mutant
-from patchtrail_contracts.test_results import TestSetup
+from patchtrail_contracts.test_results import TestRun, TestSetup
 from patchtrail_contracts.workspace import Workspace
 from patchtrail_runtime.job import Job
 from patchtrail_testing.execute import run_tests
@@ -17,6 +17,7 @@ class MutationResults(NamedTuple):
 
     noticed: list[Mutant]
     unnoticed: list[Mutant]
+    runs: dict[Mutant, TestRun]
 
 
 async def try_mutants(
@@ -29,7 +30,7 @@ async def try_mutants(
     budget_s: float,
 ) -> MutationResults:
     """A mutant is noticed if a test of `targets` that passes on `workspace` no longer does. `name` is the step's."""
-    results = MutationResults([], [])
+    results = MutationResults([], [], {})
     if not mutants:
         return results
     intact = await run_tests(job, f"{name}/intact", setup, workspace, targets, timeout_s=budget_s)
@@ -49,5 +50,6 @@ async def try_mutants(
             timeout_s=5 + 3 * intact.seconds,
         )
         spent += run.seconds
+        results.runs[mutant] = run
         (results.unnoticed if passed(statuses(run)) >= green else results.noticed).append(mutant)
     return results

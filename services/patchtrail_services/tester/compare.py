@@ -7,7 +7,7 @@ from operator import or_
 
 from patchtrail_code.graph.affected_tests import reached_tests
 from patchtrail_code.snapshot_index import code_index
-from patchtrail_contracts.events import ShardTested, TestsCompared, TestsSelected, TestsTimed
+from patchtrail_contracts.events import Analyzed, ShardTested, TestsCompared, TestsSelected, TestsTimed
 from patchtrail_contracts.test_results import Findings, Selection, ShardRuns, TestReport, TestRun
 from patchtrail_runtime.job import Job
 from patchtrail_services.tester import sharding
@@ -15,8 +15,10 @@ from patchtrail_services.tester.by_hand import against_coverage_threshold, in_th
 from patchtrail_services.tester.durations import measured, record_durations
 from patchtrail_services.tester.evidence_gaps import no_passing_test, red_tests, unloadable_tests
 from patchtrail_services.tester.hunks import ProvingTests, changed_lines, unproven_hunks
+from patchtrail_services.tester.new_tests import with_breaks_on_purpose
 from patchtrail_services.tester.patch_hints import may_depend_on_hashes
 from patchtrail_services.tester.renames import only_follows_renames
+from patchtrail_services.tester.repaired_tests import with_passes_in_a_row
 from patchtrail_services.tester.repeats import under_other_seeds
 from patchtrail_services.tester.run_log import WHOLE, RunLog
 from patchtrail_services.tester.select import LINT
@@ -131,6 +133,10 @@ async def compare(job: Job) -> TestsCompared:
         redone_unsharded=redone,
         runs=logs | linted.runs,
     )
+    if not failure and compared.to_repair:
+        report, failure = await with_passes_in_a_row(job, compared.setup, report, compared.to_repair)
+    if not failure and (analyzed := job.run.find(Analyzed)) and analyzed.kind == "tests":
+        report, failure = await with_breaks_on_purpose(job, compared, report, existing)
     return TestsCompared(job.ledger.keep(report), failure=failure)
 
 

@@ -22,7 +22,8 @@ class Examiner:
 
     def __init__(self, log: RunLog, compared: ComparedWorkspaces, *, is_unsharded: bool) -> None:
         self.log, self.compared, self.is_unsharded = log, compared, is_unsharded
-        self.found = Findings()
+        # Tests that are to be repaired were seen to fail on the base, and have a proof of their own.
+        self.found = Findings(flaky=frozenset(compared.to_repair.tests if compared.to_repair else ()))
         self._job = log.job
 
     def note(self, **tests: Collection[str]) -> None:

@@ -4,10 +4,8 @@ import asyncio
 import random
 from collections.abc import Collection
 
-from patchtrail_code.languages.mutations import Mutant, mutants, tripwires
-from patchtrail_testing.mutation import try_mutants
-
 from patchtrail_code.languages.file_roles import role_of
+from patchtrail_code.languages.mutations import Mutant, mutants, tripwires
 from patchtrail_contracts.events import Diagnosed
 from patchtrail_contracts.failure import Failure
 from patchtrail_contracts.test_results import Hunk, TestReport
@@ -15,6 +13,7 @@ from patchtrail_runtime.job import Job
 from patchtrail_services.tester.test_workspaces import ComparedWorkspaces
 from patchtrail_testing import ids
 from patchtrail_testing.labels import BROKEN, OWN
+from patchtrail_testing.mutation import try_mutants
 from patchtrail_testing.results import passed, red, statuses
 
 MOST_BREAKS = 40
@@ -36,7 +35,7 @@ async def with_breaks_on_purpose(
     breaks = await _breaks(job)
     if not added:
         breaks = (await try_mutants(job, "old-tests", setup, workspace.base, breaks, targets, BUDGET_S)).unnoticed
-    tried = await try_mutants(job, "new-tests", setup, workspace, breaks, targets, BUDGET_S, stop=False)
+    tried = await try_mutants(job, "new-tests", setup, workspace, breaks, targets, BUDGET_S)
     # Code that no longer loads or compiles fails any test, and so says nothing of these.
     noticed = [each for each in tried.noticed if not red(statuses(tried.runs[each])).isdisjoint(tests)]
     noticed = [each for each in noticed if not tried.runs[each].aborted]

@@ -3,7 +3,6 @@
 import math
 
 from patchtrail_contracts.artifacts import FailingTests
-from patchtrail_contracts.events import Diagnosed
 from patchtrail_contracts.failure import Failure
 from patchtrail_contracts.test_results import TestReport, TestSetup
 from patchtrail_runtime.job import Job
@@ -21,11 +20,6 @@ LUCK = 0.01
 def passes_needed(failing: FailingTests) -> int:
     passing = 1 - failing.failures / failing.tries
     return max(FEWEST_PASSES, math.ceil(math.log(LUCK, passing)) if passing else 0)
-
-
-async def tests_to_repair(job: Job) -> FailingTests | None:
-    diagnosed = job.run.find(Diagnosed)
-    return (await job.ledger.load(diagnosed.diagnosis)).to_repair if diagnosed else None
 
 
 async def with_passes_in_a_row(

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from patchtrail_code import is_test_path
 from patchtrail_code.languages.file_roles import is_runnable_test, may_have_inline_tests
-from patchtrail_contracts.artifacts import Diagnosis
+from patchtrail_contracts.artifacts import Diagnosis, FailingTests
 from patchtrail_contracts.events import Prepared
 from patchtrail_contracts.test_results import TestSetup
 from patchtrail_contracts.workspace import Workspace
@@ -57,6 +57,7 @@ class ComparedWorkspaces:
     #: The tests as the patch leaves them, if it changes any by itself.
     own: WorkspacePair | None
     diagnosis: Diagnosis | None
+    to_repair: FailingTests | None = None
 
     @property
     def new(self) -> list[WorkspacePair]:
@@ -105,7 +106,8 @@ async def workspaces_of(job: Job) -> ComparedWorkspaces:
         )
     own_paths = tuple(path for path in tests if not frozen or path not in files or files[path] != tests[path])
     own = WorkspacePair(await holding(base, tests), patched, own_paths) if own_paths else None
-    return ComparedWorkspaces(setup, existing, frozen, own, diagnosis if frozen else None)
+    to_repair = diagnosis.to_repair if diagnosis else None
+    return ComparedWorkspaces(setup, existing, frozen, own, diagnosis if frozen else None, to_repair)
 
 
 def _mixed(path: str, file: File | None, tests_from: File | None) -> File | None:
