@@ -20,17 +20,20 @@ async def last_attempt(job: Job) -> str:
     rows = [f"Planned: {node.output} ({', '.join(node.files)})" for node in (plan.nodes if plan else ())]
     for draft in drafts:
         rows += [f"Coded: {draft.summary}", *note_rows(draft.notes)]
-    patch = await last_patch(job)
+    before, after = await last_patch(job)
     detail = job.run.failed_attempts[-1].failure.detail
     met = shortened(display(await job.ledger.read(detail)), LONGEST_DETAIL) if detail else ""
-    diff = await diff_text(job, patch.base, patch) if patch.changes else ""
+    diff = await diff_text(job, before, after) if before != after else ""
     return section("The last attempt, now rolled back", *rows, diff, met and f"How it failed:\n{met}")
 
 
-async def last_patch(job: Job) -> Workspace:
-    """The base with that attempt's drafts, and without the frozen tests."""
+async def last_patch(job: Job) -> tuple[Workspace, Workspace]:
+    """The files of that attempt's drafts as it found them, which may be with frozen tests, and as it left them."""
     _, drafts = await _work(job)
-    return job.run.workspace.base.edited(change for draft in drafts for change in draft.changes)
+    base, changes = job.run.workspace.base, [change for draft in drafts for change in draft.changes]
+    found = {change.path: await job.trees.file(change.before) for change in reversed(changes)}
+    before = base.edited(await job.trees.changes(base, found))
+    return before, before.edited(changes)
 
 
 async def _work(job: Job) -> tuple[Plan | None, list[Draft]]:

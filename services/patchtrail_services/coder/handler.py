@@ -70,8 +70,9 @@ async def _draft(toolbox: Toolbox, patch: SubmitPatch) -> Draft:
 
 async def _rolled_back(job: Job, toolbox: Toolbox) -> str:
     failed = await last_attempt(job)
-    if (patch := await last_patch(job)).changes:
-        saved = toolbox.shell.save("last-attempt.diff", await job.trees.diff(patch.base, patch))
+    before, after = await last_patch(job)
+    if before != after:
+        saved = toolbox.shell.save("last-attempt.diff", await job.trees.diff(before, after))
         failed += f"\nIf most of that patch is right, `git apply {saved}` brings it back."
     return failed
 
