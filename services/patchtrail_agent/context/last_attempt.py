@@ -21,8 +21,11 @@ async def last_attempt(job: Job) -> str:
     for draft in drafts:
         rows += [f"Coded: {draft.summary}", *note_rows(draft.notes)]
     before, after = await last_patch(job)
-    detail = job.run.failed_attempts[-1].failure.detail
+    attempt = job.run.failed_attempts[-1]
+    detail = attempt.failure.detail
     met = shortened(display(await job.ledger.read(detail)), LONGEST_DETAIL) if detail else ""
+    if met == (await job.ledger.load(attempt.classified.lesson)).text:
+        met = ""  # Every prompt has the lesson.
     diff = await diff_text(job, before, after) if before != after else ""
     return section("The last attempt, now rolled back", *rows, diff, met and f"How it failed:\n{met}")
 

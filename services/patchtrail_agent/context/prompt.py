@@ -131,11 +131,13 @@ async def _prefix(job: Job, reader: Reader) -> str:
     setup = await job.ledger.load(job.run.result(Prepared).setup)
     names = sorted((name for name in await reader.listing("") if name[0] != "."), key=lambda name: name[-1] != "/")
     suites = list(setup.nested.items())[:MOST_SUITES]
+    build = setup.environment.build
     facts = [
         f"At the root: {' '.join(names[:MOST_TOP_NAMES])}{' …' * (len(names) > MOST_TOP_NAMES)}",
         f"Tests run with: {setup.command}",
         *(f"Tests in {place} run with: {suite.command}" for place, suite in suites),
         setup.naming,
+        f"Before each command or test, your edits are built for you with: {build}" if build else "",
         f"A command is stopped after {COMMAND_TIMEOUT_S} s, or after its timeout_s, "
         f"which may be up to {longest_timeout_s(job):g}.",
     ]
@@ -213,6 +215,8 @@ async def _earlier_attempts(job: Job) -> str:
         # What a coder says as it gives up may tell of its patch, which must not shape the tests.
         if attempt.stage is Stage.CODE and (len(told) > 1 or job.request.stage in (Stage.ANALYZE, Stage.DIAGNOSE)):
             del told[attempt.failure.reason]
-        rows.append(f"- Failed at {attempt.stage} ({attempt.classified.kind}): {' '.join(told)}")
+        # A review's lesson holds all its objections, and its reason only the first.
+        said = lesson.removeprefix("- ") if attempt.stage is Stage.REVIEW else " ".join(told)
+        rows.append(f"- Failed at {attempt.stage}: {said}")
     rows += [f"- The user says: {(await job.ledger.load(note)).text}" for note in job.run.guidance]
     return section("So far", *rows)

@@ -50,7 +50,7 @@ def _rejected(job: Job, verdict: Review, redo: Stage, kind: FailureClass | None 
     objections = [_objection(job, remark) for remark in verdict.remarks if remark.blocking] or [verdict.summary]
     opening = "The review leaves this to a person." if kind else "The review refused the patch."
     rest = f" (and {len(objections) - 1} more)" if len(objections) > 1 else ""
-    detail = "\n".join([*(f"- {objection}" for objection in objections), verdict.summary])
+    detail = "\n".join(f"- {objection}" for objection in objections)
     failure = job.failure(f"{opening} {objections[0]}{rest}", kind, detail=detail, redo=redo)
     return Reviewed(job.ledger.keep(verdict), failure=failure)
 

@@ -97,7 +97,9 @@ async def ask_model(job: Job, remarks: tuple[Remark, ...]) -> tuple[Review, Stag
 
 def _other_proof(tests: TestReport) -> list[str]:
     noticed, made = len(tests.breaks_noticed), len(tests.breaks_noticed) + len(tests.breaks_missed)
+    checks = [run.lint.name for run in tests.runs.values() if run.lint and not run.lint.not_run]
     return [
+        f"These have no new complaint: {', '.join(checks)}." if checks else "",
         f"The repaired tests passed {tests.passes_in_a_row} times in a row." if tests.repaired else "",
         f"The code was broken on purpose in {made} ways, and the new tests noticed {noticed}." if made else "",
     ]
