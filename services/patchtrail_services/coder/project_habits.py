@@ -20,7 +20,7 @@ LONGEST_COMPLAINTS = 4000
 
 
 async def changelog_section(job: Job, toolbox: Toolbox, files: Sequence[str]) -> str:
-    """The changelog that is nearest to `files`, and how the last commits that came with code added to it."""
+    """The changelog that is nearest to `files`, and what its last commits did to it."""
     paths = [path for path in await toolbox.reader.paths() if is_changelog(path) and not is_test_file(path)]
     if not (place := _nearest(paths, files)):
         return ""
@@ -30,7 +30,8 @@ async def changelog_section(job: Job, toolbox: Toolbox, files: Sequence[str]) ->
     else:
         names = sorted(posixpath.basename(path) for path in paths if posixpath.dirname(path) == place)
         shown = f"Each entry is a file in {place}/, which has: {' '.join(names[-8:])}"
-    log = f"git log -2 --min-parents=1 --no-merges --diff-filter=AM -p -U2 --format='## %s' -- {shlex.quote(place)}"
+    kind = "M" if place in paths else "A"
+    log = f"git log -2 --min-parents=1 --diff-filter={kind} -p -U2 --format='## %s' -- {shlex.quote(place)}"
     outcome = await toolbox.shell.search(
         "changelog", f"{log} | grep -Ev '^(diff|index|---|new file) '", job.run.workspace
     )

@@ -21,7 +21,7 @@ async def test_facts_gaps_and_reads_travel_on(demo_run):
     }
     await demo_run.passes(Stage.DESCRIBE, script(**stages))
     assert all(text in demo_run.prompts("code")[0] for text in ("last an hour", "may race", "read only once"))
-    assert "Two tabs" in demo_run.prompts("review")[0] and "Awaited." not in demo_run.prompts("review")[0]
+    assert "Two tabs" in demo_run.prompts("review")[0] and "Awaited." in demo_run.prompts("review")[0]
     body = await demo_run.pull_request_body()
     assert "Two tabs refresh twice." in body and "Tokens last an hour." in body and "may race" not in body
 

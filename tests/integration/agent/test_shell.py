@@ -56,7 +56,7 @@ async def test_a_command_meets_the_same_bounds_as_an_edit(demo_run):
     demo_run.commit({"tests/a.ipynb": "{}", "patchtrail.toml": ""})
     work = reply(
         call("widen", files=["*"], reason="Everything."),
-        run(f"{SED}; echo '#' | tee -a tests/test_pages.py patchtrail.toml tests/a.ipynb; echo '(' >> portal/app.py"),
+        run(f"{SED}; echo '#' | tee tests/test_pages.py patchtrail.toml tests/a.ipynb; echo '(' >> portal/app.py"),
         run("echo '# trying' >> portal/guard.py", discard=True),
         run("echo '# half' >> portal/tokens.py; sleep 30", timeout_s=0.3),
     )
