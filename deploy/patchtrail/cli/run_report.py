@@ -99,7 +99,7 @@ def _spending(usage: Spending) -> str:
 def _test_facts(tests: TestLists) -> list[tuple[str, str]]:
     """What the verdict rests on, and what it does not vouch for. `--json` has the whole lists."""
     groups = (
-        ("proof", "failed before and pass now", tests.fixed),
+        ("proof", "turned from red to green", tests.fixed),
         ("changed", "now expect something else", tests.changed_expectations),
         ("old red", "fail on the base too", tests.failing_on_base),
         ("flaky", "sometimes fail on the base too", tests.flaky),

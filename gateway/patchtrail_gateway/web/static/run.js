@@ -3,7 +3,7 @@
 import { actions, question } from "./actions.js";
 import { events, get, Problem, query } from "./api.js";
 import { fill, h, slot } from "./dom.js";
-import { count, dollars, number, repoName } from "./format.js";
+import { count, dollars, number, repoName, words } from "./format.js";
 import { eventLog } from "./ledger.js";
 import { outside, pause, status, trouble, when } from "./parts.js";
 import { SECTIONS } from "./sections.js";
@@ -44,6 +44,7 @@ function heading({ report }) {
     usage.model_calls && `${number(usage.input_tokens + usage.output_tokens)} tokens`,
     usage.model_calls && (usage.cost_usd == null ? "price unknown" : dollars(usage.cost_usd)),
     when(report.started_at),
+    ...report.actions.map(({ what, by }) => `${words(what)} by ${by}`),
   ];
   return [
     h(".facts", status(task.status), report.verdict && status(report.verdict), h("span.mono", report.run_id)),

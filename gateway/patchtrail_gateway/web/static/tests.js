@@ -22,6 +22,7 @@ const GROUPS = [
   ["flaky", "idle", "flaky, not counted"],
   ["failing_on_base", "idle", "fails on the base too"],
   ["allowed", "idle", "deleted or skipped, as a person allowed"],
+  ["skipped", "idle", "skipped on the base too"],
   ["not_loaded", "idle", "not run: it cannot load in the sandbox"],
   ["too_slow", "idle", "not run: it did not fit in the time budget"],
 ];
@@ -51,7 +52,7 @@ function evidence({ runs, broken, still_red: stillRed }) {
 
 function listed(stored) {
   const not_loaded = (stored.not_run ?? []).filter((file) => !stored.too_slow.includes(file));
-  const report = { allowed: [], ...stored, not_loaded };
+  const report = { allowed: [], skipped: [], ...stored, not_loaded };
   return GROUPS.map(([name, tone, meaning]) => {
     const line = (id) => h("li", mark(tone, meaning), h("p", h("span.mono", id), " ", h("span.outcome", meaning)));
     const rest = report[name].slice(MOST_LISTED);
