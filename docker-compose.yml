@@ -168,6 +168,13 @@ services:
       <<: *bus
       PATCHTRAIL_SANDBOX_ADDRESS: sandbox-runner:8422
 
+  pr-builder:
+    <<: *part
+    command: [serve, pr-builder]
+    environment:
+      <<: *bus
+      PATCHTRAIL_SANDBOX_ADDRESS: sandbox-runner:8422
+
   publisher:
     <<: *part
     command: [serve, publisher]
@@ -188,7 +195,6 @@ services:
   memory: {<<: *part, command: [serve, memory]}
   search: {<<: *part, command: [serve, search]}
   understanding: {<<: *part, command: [serve, understanding]}
-  pr-builder: {<<: *part, command: [serve, pr-builder]}
   evaluator: {<<: *part, command: [serve, evaluator]}
   finalizer: {<<: *part, command: [serve, finalizer]}
 

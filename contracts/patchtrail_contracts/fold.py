@@ -91,6 +91,7 @@ def evolve(run: Run, record: Record[Event]) -> Run:
             guidance = (*run.guidance, event.message) if event.message else run.guidance
             commands = {"test": event.test or None, "setup": event.setup, "build": event.build}
             settings = run.settings.replace(**{name: given for name, given in commands.items() if given is not None})
+            settings = settings.replace(**event.commit_rules)
             run = run.replace(guidance=guidance, settings=settings, search_path=event.search_path or run.search_path)
             run = run.replace(has_new_command=run.has_new_command or bool(event.test))
             if run.asked and (rule := run.asked.failure.rule) and event.agreed:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from patchtrail_contracts.errors import BadInput
 
 ALLOWABLE = (
+    "commit-hooks",
     "coverage",
     "dangerous-calls",
     "deleted-tests",

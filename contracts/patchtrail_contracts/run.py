@@ -5,6 +5,7 @@ from typing import Literal, TypeVar, cast
 
 from patchtrail_contracts.artifacts import Diagnosis, Note
 from patchtrail_contracts.base import Ref, Value
+from patchtrail_contracts.branch_names import branch_name
 from patchtrail_contracts.challenge import Challenge
 from patchtrail_contracts.events import (
     Answered,
@@ -166,7 +167,8 @@ class Run(Value):
 
     @property
     def branch_name(self) -> str:
-        return f"patchtrail/{self.id}"
+        target = self.started.delivery.target
+        return branch_name(self.settings.branch_name, self.id, self.started.slug, target.issue if target else None)
 
     @property
     def publishing(self) -> bool:

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, NamedTuple
 import msgspec
 
 from patchtrail_contracts.base import Blob, Value
+from patchtrail_contracts.branch_names import DEFAULT_BRANCH_NAME
 from patchtrail_contracts.providers import COMPATIBLE, VENDORS, split_name
 from patchtrail_contracts.rule_names import flag_name
 from patchtrail_contracts.variables import Variable
@@ -14,8 +15,11 @@ Positive = Annotated[float, msgspec.Meta(gt=0, le=10**9)]
 Count = Annotated[int, msgspec.Meta(gt=0, le=10**15)]
 Dollars = Annotated[float, msgspec.Meta(ge=0, le=10**9)]
 Effort = Literal["none", "low", "medium", "high", "xhigh"]
+CommitStyle = Literal["history", "conventional", "plain"]
 
 DEFAULT_BUDGET_USD = 10
+#: The settings that shape the commit and its branch.
+COMMIT_RULES = ("branch_name", "sign_off", "commit_style")
 
 
 class Price(Value):
@@ -45,6 +49,10 @@ class Settings(Value):
     rollback_on_failure: bool = True
     protected: tuple[str, ...] = ()
     use_memory: bool = True
+    branch_name: str = DEFAULT_BRANCH_NAME
+    #: If it is not given, a run takes the checkout's `format.signOff`.
+    sign_off: bool | None = None
+    commit_style: CommitStyle = "history"
     challenge: Literal["off", "low", "medium", "high"] = "medium"
     #: The rules that a person has allowed. Like every setting, they never come from the patch.
     #: PATCHTRAIL_ALLOW is taken: it lists what a shared gateway may read.

@@ -32,7 +32,7 @@ class Stage(StrEnum):
     CHALLENGE = "challenge", "challenger", Needs.MODEL
     WEIGH = "weigh", "challenger", Needs.MODEL
     REVIEW = "review", "reviewer", Needs.MODEL
-    DESCRIBE = "describe", "pr-builder"
+    DESCRIBE = "describe", "pr-builder", Needs.SANDBOX
     EVALUATE = "evaluate", "evaluator"
     PUBLISH = "publish", "publisher", Needs.SANDBOX
     # Off the straight route.

@@ -9,6 +9,7 @@ from patchtrail_contracts.workspace import Conflict
 
 Dimension = Literal["scope", "api_security", "tests_description"]
 GateName = Literal["ROOT", "PATCH", "TEST", "DIFF", "DESC", "ACCEPT"]
+HookName = Literal["pre-commit", "prepare-commit-msg", "commit-msg"]
 FIX_GATES: tuple[GateName, ...] = ("ROOT", "PATCH", "TEST", "DIFF", "DESC", "ACCEPT")
 CHECK_GATES: tuple[GateName, ...] = ("PATCH", "TEST", "DIFF")
 
@@ -46,6 +47,16 @@ class Review(Artifact):
 class PullRequest(Artifact):
     title: str
     body: str
+
+
+class CommitConventions(Artifact):
+    """How commits were made in the repository when a run started."""
+
+    #: Of the latest commits, newest first.
+    subjects: tuple[str, ...] = ()
+    signs_off: bool = False
+    #: The script of each hook that the checkout has installed.
+    hooks: dict[HookName, str] = {}
 
 
 class CommitSpec(Artifact):

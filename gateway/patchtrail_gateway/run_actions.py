@@ -12,6 +12,7 @@ from patchtrail_contracts.events import Answered, CancelRequested, Event, Reques
 from patchtrail_contracts.fold import fold
 from patchtrail_contracts.report import report
 from patchtrail_contracts.run import Run
+from patchtrail_contracts.settings import COMMIT_RULES
 from patchtrail_contracts.stages import ORCHESTRATOR, Stage
 from patchtrail_gateway import settings
 from patchtrail_gateway.context import PRODUCER, GatewayContext
@@ -22,7 +23,7 @@ from patchtrail_ledger.rpc import WriteConflict
 from patchtrail_workspace.checkout_operations import operation_for, result_of
 
 #: The settings that an answer can correct.
-COMMANDS = ("test", "setup", "build")
+CORRECTABLE = ("test", "setup", "build", *COMMIT_RULES)
 
 
 async def append_user_action(context: GatewayContext, run_id: str, choose: Callable[[Run], Event | None]) -> Run:
@@ -54,11 +55,11 @@ async def cancel(context: GatewayContext, run_id: str) -> Run:
     return await append_user_action(context, run_id, choose)
 
 
-async def corrected_commands(context: GatewayContext, run: Run, file: bytes) -> dict[str, str]:
-    """The commands that a person has written into their `patchtrail.toml` since the run took its snapshot."""
+async def corrected_settings(context: GatewayContext, run: Run, file: bytes) -> dict[str, Any]:
+    """The settings that a person has written into their `patchtrail.toml` since the run took its snapshot."""
     at_first = await context.trees.read(run.workspace.base, settings.FILE)
     old, new = (settings.settings_from(each, {}) for each in (at_first.content if at_first else None, file))
-    commands = {name: getattr(new, name) for name in COMMANDS if getattr(new, name) != getattr(old, name)}
+    commands = {name: getattr(new, name) for name in CORRECTABLE if getattr(new, name) != getattr(old, name)}
     return {name: command for name, command in commands.items() if command is not None}
 
 
@@ -66,16 +67,22 @@ async def resume(
     context: GatewayContext,
     run_id: str,
     message: str | None,
-    commands: Mapping[str, str] | None = None,
+    commands: Mapping[str, Any] | None = None,
     search_path: str | None = None,
     *,
     approve: bool = False,
 ) -> Run:
     """Answer a waiting run. Only `approve` approves: words given instead of it go to the planner."""
-    corrections: dict[str, Any] = dict(commands or {})
+    settings.settings_from(None, {name: given for name, given in (commands or {}).items() if name in COMMIT_RULES})
     message = (message or "").strip()
 
     def choose(run: Run) -> Event | None:
+        # A shell sends its variables with every answer, and only a rule that differs calls for another commit.
+        corrections = {
+            name: given
+            for name, given in (commands or {}).items()
+            if name not in COMMIT_RULES or given != getattr(run.settings, name)
+        }
         needs_approval = report(run).task.needs_approval
         may_allow = run.status == "waiting" and run.asked and run.asked.failure.rule
         if approve and not (needs_approval or may_allow):

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from patchtrail_contracts.branch_names import require_valid
 from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.rule_names import allowable
 from patchtrail_contracts.settings import Settings
@@ -38,7 +39,7 @@ def misspelt_in(variables: Mapping[str, str]) -> dict[str, str]:
         f"PATCHTRAIL_{name}": f"PATCHTRAIL_{nearest.upper()}"
         for name in names
         for nearest in difflib.get_close_matches(name.lower(), _NAMES, n=1, cutoff=0.74)
-        if name not in (nearest.upper(), "ALLOW_RULES")
+        if name not in (nearest.upper(), "ALLOW_RULES", "DAILY_BUDGET_USD")
     }
 
 
@@ -61,5 +62,6 @@ def _checked(values: Mapping[str, Any], source: str) -> dict[str, Any]:
         settings = msgspec.convert(dict(values), Settings, strict=False)
     except msgspec.ValidationError as error:
         raise BadInput(f"A setting in {source} has a wrong value ({error}); correct it.") from None
+    require_valid(settings.branch_name)
     settings = settings.replace(allow=allowable(settings.allow))
     return {name: getattr(settings, name) for name in values}

@@ -5,7 +5,7 @@ import os
 import posixpath
 import secrets
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -13,12 +13,14 @@ import msgspec
 
 from patchtrail_contracts.artifacts import Issue
 from patchtrail_contracts.base import digest
+from patchtrail_contracts.branch_names import slug_of
 from patchtrail_contracts.errors import BadInput, Refused
 from patchtrail_contracts.events import Candidate, Diagnosed, RunStarted
 from patchtrail_contracts.providers import ModelKeys
 from patchtrail_contracts.sandbox import Environment, NamedVariables
 from patchtrail_contracts.settings import Delivery, Identity, ModelChoice, Snapshot
 from patchtrail_contracts.stages import ORCHESTRATOR
+from patchtrail_contracts.verdict import CommitConventions
 from patchtrail_contracts.workspace import Workspace
 from patchtrail_forge.addresses import is_url, plain_url
 from patchtrail_forge.port import Account
@@ -28,6 +30,7 @@ from patchtrail_gateway.forges import fetch
 from patchtrail_gateway.people import attributed
 from patchtrail_ledger.client import Entry
 from patchtrail_workspace.checkout import Checkout
+from patchtrail_workspace.history import subjects_in
 from patchtrail_workspace.patches import PatchConflict
 
 OWN_IDENTITY = Identity("Patchtrail", "patchtrail@localhost")
@@ -41,6 +44,8 @@ class Uploaded:
     author: Identity
     #: Recent commits and tags, packed.
     history: bytes | None = None
+    #: Only a fix needs them.
+    conventions: CommitConventions | None = None
 
 
 @dataclass(frozen=True)
@@ -74,6 +79,10 @@ class RunRequest:
     remote: str | None = None
     #: Where the run starts, if not at HEAD.
     commit: str | None = None
+
+    @property
+    def is_fix(self) -> bool:
+        return self.patch is None and not self.only_prepares
 
 
 def new_run_id(idempotency_key: str | None) -> str:
@@ -110,7 +119,7 @@ async def _started_event(context: GatewayContext, request: RunRequest) -> RunSta
     if request.model:
         context.require_local("choose the model")
     model = request.model or context.model
-    needs_model = request.reviews or (request.patch is None and not request.only_prepares)
+    needs_model = request.reviews or request.is_fix
     if model is None and needs_model:
         raise BadInput("No model is set; start the gateway with PATCHTRAIL_MODEL and its provider's key.")
     if context.sandbox:
@@ -118,6 +127,8 @@ async def _started_event(context: GatewayContext, request: RunRequest) -> RunSta
     repo, source = await _source(context, request)
     file = await context.trees.read(Workspace(source.snapshot.tree), settings.FILE)
     chosen = settings.settings_from(file.content if file else None, request.overrides)
+    if chosen.sign_off is None and source.conventions and source.conventions.signs_off:
+        chosen = chosen.replace(sign_off=True)
     uses_host_dependencies = Path(repo).is_absolute() and context.may_read(Path(repo)) and os.path.isdir(repo)
     return RunStarted(
         repo=repo,
@@ -135,6 +146,8 @@ async def _started_event(context: GatewayContext, request: RunRequest) -> RunSta
         author=source.author,
         model=model if needs_model else None,
         only_prepares=request.only_prepares,
+        conventions=context.ledger.keep(source.conventions) if source.conventions else None,
+        slug=slug_of(request.issue.title),
         candidate=None if request.patch is None else await _candidate(context, request, source.snapshot.tree),
     )
 
@@ -164,12 +177,16 @@ async def _source(context: GatewayContext, request: RunRequest) -> tuple[str, Up
         if request.mode == "in_place":
             raise BadInput("A URL has no working tree to edit in place; clone it, and name the clone.")
         snapshot = await fetch.clone(context, request.repo, request.forge, commit=request.commit)
-        return plain_url(request.repo), Uploaded(snapshot, OWN_IDENTITY)
+        conventions = None
+        if request.is_fix and snapshot.history:
+            packed = await context.ledger.read(snapshot.history)
+            conventions = CommitConventions(await asyncio.to_thread(subjects_in, packed, snapshot.commit))
+        return plain_url(request.repo), Uploaded(snapshot, OWN_IDENTITY, conventions=conventions)
     if request.uploaded:
         if not await context.trees.is_stored(request.uploaded.snapshot.tree):
             raise BadInput("The snapshot has not been uploaded; PUT it to /v1/snapshots first.")
         history = context.ledger.keep_bytes(request.uploaded.history) if request.uploaded.history else None
-        return request.repo, Uploaded(request.uploaded.snapshot.replace(history=history), request.uploaded.author)
+        return request.repo, replace(request.uploaded, snapshot=request.uploaded.snapshot.replace(history=history))
     if not Path(request.repo).is_absolute():
         raise BadInput(f"There is no repository {request.repo}; give a URL, or an absolute path on the gateway's host.")
     if not context.may_read(Path(request.repo)):
@@ -184,7 +201,11 @@ async def _source(context: GatewayContext, request: RunRequest) -> tuple[str, Up
         if not await context.trees.is_stored(snapshot.tree):
             pack, basis = await asyncio.to_thread(checkout.pack, snapshot.tree, await context.trees.basis(repo))
             await context.trees.store(repo, snapshot.tree, pack, basis)
-        return repo, Uploaded(snapshot, await asyncio.to_thread(checkout.author))
+        source = Uploaded(snapshot, await asyncio.to_thread(checkout.author))
+        if request.is_fix:
+            conventions = await asyncio.to_thread(checkout.conventions, snapshot.commit, context.may_read)
+            source = replace(source, conventions=conventions)
+        return repo, source
 
 
 async def _candidate(context: GatewayContext, request: RunRequest, tree: str) -> Candidate:

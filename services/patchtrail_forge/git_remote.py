@@ -11,6 +11,7 @@ from patchtrail_contracts.redaction import redact
 from patchtrail_contracts.settings import Snapshot
 from patchtrail_forge.addresses import is_under
 from patchtrail_forge.port import Account, ForgeError, Pull
+from patchtrail_forge.push_refusals import refusing_rule
 from patchtrail_workspace.folders import scratch_folder
 from patchtrail_workspace.git import NO_CONFIG, WHOLE_DIFF, GitError, git
 from patchtrail_workspace.history import MOST_SENT, TAG_LINES, ancestry, packed
@@ -118,6 +119,8 @@ class Remote:
                 run("init", "-q", "--bare", "--template=")
                 yield run
             except GitError as error:
+                if rule := refusing_rule(redact(str(error), self._secrets)):
+                    raise ForgeError(f"A rule of {self._url} refuses the push: {rule}") from None
                 said = " ".join(redact(str(error), self._secrets).split())[:300]
                 said = "the token is missing or wrong" if _NO_TOKEN.search(said) else said
                 raise ForgeError(f"Git cannot {purpose} {self._url} ({said}); check the URL and the token.") from None

@@ -6,8 +6,9 @@ from patchtrail_contracts.artifacts import Diagnosis, Issue, Note
 from patchtrail_contracts.base import Blob, Event, Ref, Value
 from patchtrail_contracts.events.steps import Usage
 from patchtrail_contracts.sandbox import Environment
-from patchtrail_contracts.settings import Delivery, Identity, ModelChoice, Settings, Snapshot
+from patchtrail_contracts.settings import COMMIT_RULES, CommitStyle, Delivery, Identity, ModelChoice, Settings, Snapshot
 from patchtrail_contracts.stages import Stage
+from patchtrail_contracts.verdict import CommitConventions
 from patchtrail_contracts.workspace import FileWrite, Workspace
 
 
@@ -51,6 +52,9 @@ class RunStarted(Event):
     retry_of: str | None = None
     #: Whether the run only finds and tries the project's commands, for `init`.
     only_prepares: bool = False
+    conventions: Ref[CommitConventions] | None = None
+    #: The issue's title, for the branch's name.
+    slug: str = ""
     #: Who did it, here and below: the name of a token, or a login on a forge, such as `github:ada`.
     by: str | None = None
 
@@ -81,9 +85,17 @@ class Answered(Event):
     test: str | None = None
     setup: str | None = None
     build: str | None = None
+    branch_name: str | None = None
+    sign_off: bool | None = None
+    commit_style: CommitStyle | None = None
     #: The PATH of the person who answers, on which they may have put a missing tool.
     search_path: str | None = None
     by: str | None = None
+
+    @property
+    def commit_rules(self) -> dict[str, str | bool]:
+        """The settings for the commit that it corrects."""
+        return {name: given for name in COMMIT_RULES if (given := getattr(self, name)) is not None}
 
 
 class Accepted(Event):

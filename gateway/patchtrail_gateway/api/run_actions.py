@@ -15,6 +15,7 @@ from patchtrail_contracts.events import FilesWritten, Published, Remembered, Sta
 from patchtrail_contracts.providers import ModelKeys
 from patchtrail_contracts.redaction import redact
 from patchtrail_contracts.report import RunReport
+from patchtrail_contracts.settings import CommitStyle
 from patchtrail_forge.port import Account
 from patchtrail_gateway import run_actions
 from patchtrail_gateway.api.dependencies import Body, Context, RunFromPath
@@ -41,8 +42,12 @@ class Answer(Body):
     test: str | None = Field(None, description="Another test command.")
     setup: str | None = Field(None, description="Another setup command; an empty one turns setup off.")
     build: str | None = Field(None, description="Another build command, likewise.")
+    branch_name: str | None = None
+    sign_off: bool | None = None
+    commit_style: CommitStyle | None = None
     settings_file: Contract[bytes] | None = Field(
-        None, description="`patchtrail.toml` as it is now. Those of the three commands that have changed in it count."
+        None,
+        description="`patchtrail.toml` as it is now. Of the settings above, those that have changed count.",
     )
     search_path: str | None = Field(None, description="The PATH of the project's toolchain. Local stack only.")
     key: Contract[ModelKeys] | None = Field(
@@ -76,9 +81,9 @@ async def post_resume(context: Context, run: RunFromPath, answer: Answer) -> Res
     context.set_run_keys(run.id, run.started.model, answer.key)
     set_run_token(context, run.id, answer.forge)
     run_actions.supply_variables(context, run, answer.variables)
-    commands = {name: given for name in run_actions.COMMANDS if (given := getattr(answer, name)) is not None}
+    commands = {name: given for name in run_actions.CORRECTABLE if (given := getattr(answer, name)) is not None}
     if answer.settings_file and run.status == "waiting":
-        commands = await run_actions.corrected_commands(context, run, answer.settings_file) | commands
+        commands = await run_actions.corrected_settings(context, run, answer.settings_file) | commands
     search_path = answer.search_path if context.local else None
     resumed = await run_actions.resume(context, run.id, answer.message, commands, search_path, approve=answer.approve)
     return as_json(await full_report(context.ledger, resumed), 202)

@@ -1,12 +1,14 @@
 """The one module that touches a user's checkout. Everything here blocks, and it is quick to import."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Self
 
 from patchtrail_contracts.checkout_operations import CheckoutOperation, CheckoutOutcome, MakeBranch, SignCommit
 from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.settings import Identity, Snapshot
-from patchtrail_workspace.checkout import branch, changes, history, snapshot, write_files
+from patchtrail_contracts.verdict import CommitConventions
+from patchtrail_workspace.checkout import branch, changes, conventions, history, snapshot, write_files
 from patchtrail_workspace.checkout.repository import Repository
 from patchtrail_workspace.git import GitError
 from patchtrail_workspace.history import MOST_SENT, packed
@@ -59,6 +61,10 @@ class Checkout:
 
     def author(self) -> Identity:
         return self._repository.author()
+
+    def conventions(self, commit: str, may_read: Callable[[Path], bool] = lambda _: True) -> CommitConventions:
+        """A hook may lie anywhere on the host, so `may_read` is asked about each."""
+        return conventions.read(self._repository, commit, may_read)
 
     def delivered_runs(self) -> list[str]:
         """The runs that the newest commits of HEAD name in their trailers, newest first."""

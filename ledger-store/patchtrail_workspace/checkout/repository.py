@@ -84,6 +84,10 @@ class Repository:
         name, _, rest = os.fsencode(ident).decode(errors="replace").partition(" <")
         return Identity(name, rest.partition(">")[0])
 
+    def hooks_folder(self) -> Path:
+        # Not through `self.git`, which points git away from the hooks. This command runs none.
+        return self.root / os.fsdecode(git("rev-parse", "--git-path", "hooks", cwd=self.root)).removesuffix("\n")
+
     def require_working_tree(self) -> None:
         if self.bare:
             raise BadInput(f"{self.root} is a bare repository and has no files to edit; use a clone of it.")
@@ -103,7 +107,7 @@ class Repository:
         settings = {}
         for scope, entry in zip(fields[::2], fields[1::2], strict=True):
             key, has_value, value = entry.partition("\n")
-            if key in (*_PLAIN_SETTINGS, "commit.gpgsign") or (
+            if key in (*_PLAIN_SETTINGS, "commit.gpgsign", "format.signoff") or (
                 _SIGNER.fullmatch(key) and scope in ("system", "global")
             ):
                 settings[key] = value if has_value else "true"

@@ -145,7 +145,8 @@ def _resume(run: Run, asked: e.Asked, answer: e.Answered) -> e.Reopened:
     if asked.failure.kind is FailureClass.PERMISSION and answer.message and run.failed[0] is not Stage.PUBLISH:
         restart = Stage.PLAN  # The person says how to do without it, and only a new patch can.
     changes_commands = answer.test or answer.setup is not None or answer.build is not None
-    reopened = _reopen(run, run.failed[0], restart, Stage.SELECT if changes_commands else None)
+    redone = Stage.SELECT if changes_commands else Stage.DESCRIBE if answer.commit_rules else None
+    reopened = _reopen(run, run.failed[0], restart, redone)
     if run.failed[0] is not Stage.PUBLISH:
         # The person may have changed the test command or installed something.
         reopened = reopened.replace(stages=tuple(dict.fromkeys((Stage.PREPARE, *reopened.stages))))

@@ -116,6 +116,8 @@ def _proof(run: RunSummary, words: Phrases) -> str:
         words.already_red.format(tests=_some(report.failing_on_base)) if report.failing_on_base else "",
         words.flaky.format(tests=_some(report.flaky)) if report.flaky else "",
         *(words.unchecked.format(criterion=criterion) for criterion, test in _criteria(run) if not test),
+        words.hooks_passed.format(hooks=_some(run.hooks.passed)) if run.hooks.passed else "",
+        *(words.hook_not_run.format(hook=code(name), reason=prose(why)) for name, why in run.hooks.not_run.items()),
         run.revision,
         *_challenge(run, words),
     )
@@ -158,6 +160,7 @@ def _risks(run: RunSummary, words: Phrases) -> str:
             words.more.format(count=len(remarks) - MOST_LISTED) if len(remarks) > MOST_LISTED else "",
             words.unproven.format(hunks=_some(hunks)) if hunks else "",
             words.not_tried.format(count=Count(run.report.hunks_not_tried)) if run.report.hunks_not_tried else "",
+            words.hook_rewrites.format(files=_some(run.hooks.rewritten)) if run.hooks.rewritten else "",
             *unread_pictures(run.issue, words),
         ]
     )

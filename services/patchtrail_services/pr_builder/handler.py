@@ -1,20 +1,24 @@
 """The commit and its description, assembled from the record with no model."""
 
-from patchtrail_contracts.events import Described
+from dataclasses import replace
+
+from patchtrail_contracts.events import Described, StageFailed
 from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.verdict import CommitSpec, PullRequest
-from patchtrail_forge.pull_request.markdown import subject
 from patchtrail_runtime.job import Handler, Job
+from patchtrail_services.pr_builder.commit_message import commit_message, failure_of
 from patchtrail_services.pr_builder.description import sections_of
 from patchtrail_services.pr_builder.run_summary import read_summary
 from patchtrail_services.pr_builder.template import lay_out, read_template
 
 
-async def describe(job: Job) -> Described:
+async def describe(job: Job) -> Described | StageFailed:
     run, summary = job.run, await read_summary(job)
-    title = subject(summary.plan.title) or subject(summary.issue.title)
-    body = job.redact(lay_out(sections_of(summary), await read_template(job)))
-    message = f"{title}\n\nPatchtrail-Run: {run.id}\n"
+    hooks = await commit_message(job, summary)
+    if hooks.refusal:
+        return StageFailed(failure=failure_of(job, hooks.refusal, hooks.message))
+    message, title = hooks.message, hooks.message.partition("\n")[0]
+    body = job.redact(lay_out(sections_of(replace(summary, hooks=hooks)), await read_template(job)))
     spec = CommitSpec(run.started.snapshot.commit, run.started.author, int(job.record.at.timestamp()), message)
     return Described(
         pull_request=job.ledger.keep(PullRequest(title, body)),

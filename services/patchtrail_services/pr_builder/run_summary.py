@@ -16,6 +16,7 @@ from patchtrail_contracts.workspace import FileChange
 from patchtrail_forge.pull_request.phrases import Phrases, phrases_for
 from patchtrail_forge.pull_request.revisions import revision_of_reproduction
 from patchtrail_runtime.job import Job
+from patchtrail_services.pr_builder.commit_hooks import NO_HOOKS, HookResults
 from patchtrail_testing.execute import command_of
 
 A = TypeVar("A", bound=Artifact)
@@ -40,6 +41,7 @@ class RunSummary:
     note: str = ""
     #: None if the challenger was off.
     challenge: Challenge | None = None
+    hooks: HookResults = NO_HOOKS
 
 
 async def read_summary(job: Job) -> RunSummary:

@@ -33,6 +33,8 @@ def run(arguments: argparse.Namespace) -> int:
         body |= picture_fields(gateway, pictures)
         if checkout:
             body |= repo_fields(gateway, checkout, in_place=arguments.in_place)
+            if uploaded := body.get("uploaded"):
+                uploaded["conventions"] = checkout.conventions(uploaded["snapshot"].commit)
     return start_and_follow(
         gateway, "/issues", body | {"test": arguments.test, "settings": settings, "mode": mode}, arguments
     )

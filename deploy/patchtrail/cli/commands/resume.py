@@ -9,6 +9,7 @@ from patchtrail.cli.out_folder import prepare_out
 from patchtrail.cli.run_report import finish_command
 from patchtrail_contracts.redaction import redact, secrets_in
 from patchtrail_contracts.report import RunReport
+from patchtrail_contracts.settings import COMMIT_RULES
 from patchtrail_forge.account import account_in
 from patchtrail_gateway.settings import FILE, overrides_in
 
@@ -36,7 +37,8 @@ def _corrections(report: RunReport, arguments: argparse.Namespace) -> dict[str, 
     flags = {name: given for name in ("test", "setup", "build") if (given := getattr(arguments, name)) is not None}
     if report.task.status != "waiting":
         return flags
-    variables = {name: given for name, given in overrides_in(os.environ).items() if name in ("setup", "build")}
+    wanted = ("setup", "build", *COMMIT_RULES)
+    variables = {name: given for name, given in overrides_in(os.environ).items() if name in wanted}
     file = Path(report.repo, FILE)
     content = file.read_bytes() if file.is_absolute() and file.is_file() else None
     return {"search_path": os.environ.get("PATH"), "settings_file": content} | variables | flags
