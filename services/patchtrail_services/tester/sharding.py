@@ -15,7 +15,7 @@ FIRST_SHARE = 0.04
 #: On two cores, a shard with more than this part of the suite would make the verdict wait for it.
 LONGEST_SHARE = 0.5
 #: Each slice of a file imports and collects all of it, and each cut parts tests that the project runs together.
-_MOST_SLICES = 4
+_FOUR_SLICES_S = 60
 
 _BYTES_A_SECOND = 10_000
 #: Guessed durations say little, so such a suite gets few shards, unless they would each be longer than this.
@@ -48,7 +48,7 @@ def slices_of(file_s: float, suite_s: float) -> int:
     """Into how many slices a file is cut. Only one that outweighs all the others is."""
     if file_s <= max(LONGEST_SHARE * suite_s, 2 * SHARD_S):
         return 1
-    return _MOST_SLICES if file_s >= _MOST_SLICES * SHARD_S else 2
+    return 4 if file_s >= _FOUR_SLICES_S else 2
 
 
 def split(

@@ -157,10 +157,10 @@ async def test_a_file_that_is_most_of_the_suite_is_cut_into_slices_that_miss_no_
     subject, result = await check(project, files, {"calc.py": FIXED}, test=command)
     shards = [run.cases for label, run in result.report.runs.items() if re.fullmatch(r"patched(-shard-.)?", label)]
     assert (result.failure, result.report.redone_unsharded, len(result.report.ran)) == (None, False, 8)
-    assert list(map(len, shards)) == [2, 2, 2, 2, 0]
+    assert list(map(len, shards)) == [4, 4, 0]
     subject.repo = make_repo(subject.repo.with_name("untimed"), files)
     result = await (await subject.start(kind=None, test=command)).judge({"calc.py": FIXED_BUT_BREAKING})
-    assert (result.report.broken, len(result.selection.slices)) == (("tests/test_long.py::T::test_z",), 4)
+    assert (result.report.broken, len(result.selection.slices)) == (("tests/test_long.py::T::test_z",), 2)
 
 
 async def test_shards_that_run_at_once_share_no_port_and_no_file(project):

@@ -55,6 +55,7 @@ class Reporter:
         root = relative(getattr(config, "rootpath", None) or config.rootdir)
         self.prefix = "" if root == "." else root + "/"
         self.report = Report()
+        self.setup_seconds: "dict[str, float]" = {}
 
     def emit(self, nodeid: str, **fields: Any) -> None:
         # Before version 4, pytest put `()` between a class and its method.
@@ -64,7 +65,7 @@ class Reporter:
 
     def conclude(self, report: Any, status: str, **fields: Any) -> None:
         reason = report.longrepr[-1] if isinstance(report.longrepr, tuple) else report.longrepr
-        seconds = getattr(report, "duration", 0)
+        seconds = getattr(report, "duration", 0) + self.setup_seconds.pop(report.nodeid, 0)
         self.emit(report.nodeid, status=status, seconds=seconds, message=str(reason or ""), **fields)
 
     def pytest_collectreport(self, report: Any) -> None:
@@ -80,7 +81,7 @@ class Reporter:
         elif report.skipped or (report.passed and report.when == "call" and not hasattr(report, "context")):
             self.conclude(report, report.outcome)
         elif report.when == "setup":
-            self.emit(report.nodeid, seconds=report.duration)
+            self.setup_seconds[report.nodeid] = report.duration
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: Any) -> None:
