@@ -76,6 +76,7 @@ def main():
         checkout = options.checkout.resolve() if options.checkout else made_up_project(Path(folder) / "shop", options)
         (passes, tests_s), (_, checks_s) = (own_command(checkout, it, None) for it in (options.test, options.checks))
         assert passes, f"`{options.test}` fails in {checkout}."
+        print(f"{checkout.name}: its tests take {tests_s:.1f} s, and its checks {checks_s:.1f} s", flush=True)
         mutations, cli = draw(checkout, options.mutations, seed=1), Cli(Path(folder) / "home")
         cli("up")
         try:
@@ -91,7 +92,6 @@ def main():
             ]
         finally:
             cli("down")
-    print(f"{checkout.name}: its tests take {tests_s:.1f} s, and its checks {checks_s:.1f} s")
     passes = [seconds for has_passed, seconds in (later, *tried) if has_passed]
     refusals = [seconds for has_passed, seconds in tried if not has_passed]
     for name, each in (("the first pass", first[1:]), ("later passes", passes), ("refusals", refusals)):

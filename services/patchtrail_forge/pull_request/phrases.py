@@ -54,6 +54,7 @@ class Phrases(NamedTuple):
     too_slow: str = "Not run, because the suite outlasted its time budget: {count:test file}, {tests}"
     follow_renames: str = "These tests only follow the new names, and expect what they did: {files}"
     already_red: str = "Failing before this change too: {tests}"
+    skipped: str = "Skipped, before this change and after: {tests}"
     flaky: str = "Flaky, and so not counted: {tests}"
     hooks_passed: str = "The project's commit hooks accept this commit: {hooks}"
     hook_not_run: str = "The commit hook {hook} was not run: {reason}"

@@ -114,6 +114,7 @@ def _proof(run: RunSummary, words: Phrases) -> str:
         else "",
         words.follow_renames.format(files=_some(files_of(report.follow_renames))) if report.follow_renames else "",
         words.already_red.format(tests=_some(report.failing_on_base)) if report.failing_on_base else "",
+        words.skipped.format(tests=_some(report.skipped)) if report.skipped else "",
         words.flaky.format(tests=_some(report.flaky)) if report.flaky else "",
         *(words.unchecked.format(criterion=criterion) for criterion, test in _criteria(run) if not test),
         words.hooks_passed.format(hooks=_some(run.hooks.passed)) if run.hooks.passed else "",
