@@ -102,3 +102,21 @@ async def test_tox_and_nox_run_offline_on_what_is_installed(project):
     once = {DOUBLE: "passed", OLD: "failed"}
     expected = once | {f"{test}[run 2]": status for test, status in once.items()} | {"tox && nox": "passed"}
     assert statuses(run) == expected, (await subject.ledger.read(run.log)).decode()
+
+
+@pytest.mark.toolchain
+async def test_under_turbo_a_jest_snapshot_that_follows_its_code_is_a_changed_expectation(project):
+    snapshot = '// Jest Snapshot v1, https://goo.gl/fbAQLP\n\nexports[`total 1`] = `"Total 5"`;\n'
+    files = {
+        "package.json": '{"name": "root", "packageManager": "npm@10.8.2", "workspaces": ["cart"]}',
+        "turbo.json": '{"tasks": {"test": {}}}',
+        "cart/package.json": '{"name": "cart", "scripts": {"test": "jest"}}',
+        "cart/total.js": "module.exports = `Total ${5}`;\n",
+        "cart/total.test.js": 'test("total", () => expect(require("./total")).toMatchSnapshot());\n',
+        "cart/__snapshots__/total.test.js.snap": snapshot,
+    }
+    setup = "npm install --no-save jest@29 turbo@2"
+    subject = await project(files).start(kind=None, test="npx turbo run test", setup=setup)
+    changed = {path: files[path].replace("5", "undefined") for path in files if path.endswith(("total.js", ".snap"))}
+    result = await subject.judge(changed)
+    assert (result.failure, result.report.changed_expectations) == (None, ("cart/total.test.js::total",))
