@@ -34,6 +34,11 @@ def command_of(setup: TestSetup, tests: Collection[str]) -> str:
     return " && ".join(f"({each})" for each in commands) if len(commands) > 1 else next(iter(commands), setup.command)
 
 
+def commands_of(setup: TestSetup) -> set[str]:
+    """The id that each suite's whole command has, where it counts as a test."""
+    return {runner_for(suite).id for suite in (setup, *setup.nested.values())}
+
+
 async def run_tests(
     job: Job,
     name: str,

@@ -26,6 +26,7 @@ from patchtrail_services.tester.shard import examine_unsharded
 from patchtrail_services.tester.test_workspaces import ComparedWorkspaces, workspaces_of
 from patchtrail_services.tester.verdict import fixed_by_new_tests, was_red
 from patchtrail_testing import ids
+from patchtrail_testing.execute import commands_of
 from patchtrail_testing.labels import (
     AS_INSTALLED,
     FROZEN,
@@ -38,7 +39,6 @@ from patchtrail_testing.labels import (
 )
 from patchtrail_testing.lint import lint, lint_failure
 from patchtrail_testing.results import Statuses, passed, red, statuses
-from patchtrail_testing.runners import runner_for
 
 #: How many other hash seeds are tried, and the seconds that they may take in all: as a rule, and on a hint.
 _SEEDS, _SEEDS_S = 2, 2.0
@@ -106,7 +106,7 @@ async def compare(job: Job) -> TestsCompared:
     cannot_load = {case.id for _, run in firsts for case in run.cases if case.load_error} & found.failing_on_base
 
     # A wrapper's own steps count as a test only where nothing inside it reports.
-    commands = {runner_for(suite).id for suite in (compared.setup, *compared.setup.nested.values())}
+    commands = commands_of(compared.setup)
     wrappers = set() if results.keys() <= commands else commands
     failure = found.failure or await red_tests(job, found, logs, fixed) or lint_failed
     failure = failure or await unloadable_tests(job, await _reached(job, cannot_load), logs)

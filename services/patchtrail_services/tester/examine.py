@@ -10,6 +10,7 @@ from patchtrail_services.tester.run_log import WHOLE, RunLog, Scope
 from patchtrail_services.tester.test_workspaces import ComparedWorkspaces
 from patchtrail_services.tester.verdict import changed_expectations, regressions, turned_green
 from patchtrail_testing import ids
+from patchtrail_testing.execute import commands_of
 from patchtrail_testing.labels import BASE, PATCHED
 from patchtrail_testing.results import RED, Statuses, exit_agrees, passed, red, status_of, statuses
 
@@ -144,7 +145,9 @@ class Examiner:
     async def _suspects(self, label: str, before: Statuses, after: Statuses, scope: Scope) -> set[str]:
         """The regressions that the patch's own tests, or a person, do not account for."""
         settings = self._job.run.settings
-        suspects = regressions(before, after) - self.found.excused
+        # A wrapper's own steps are red if they fail, and go unreported if they succeed around tests that all fail.
+        unreported = commands_of(self.compared.setup) - after.keys() if after else set()
+        suspects = regressions(before, after) - self.found.excused - unreported
         if label != PATCHED:
             # The patch's form of the suite may rename a test, but not skip one.
             counted: tuple[str, ...] = RED

@@ -26,6 +26,13 @@ async def test_an_old_failure_under_make_excuses_nothing_else(project, steps):
     assert refused.failure and any("Error 7" in test for test in refused.report.broken)
 
 
+async def test_a_wrapper_is_not_blamed_when_its_only_test_changes_its_expectation(project):
+    subject = await project(CALC).start(kind=None, test=f"true && {UNITTEST}")
+    new_form = {"tests/test_calc.py": suite(test_double="self.assertEqual(calc.double(2), 6)")}
+    result = await subject.judge({"calc.py": FIXED_BUT_BREAKING, **new_form})
+    assert (result.failure, result.report.changed_expectations) == (None, (DOUBLE,))
+
+
 async def test_a_fix_is_proved_though_another_step_stays_red(project):
     subject = await project(RED_BASE).start(test=f"{UNITTEST} && exit 3")
     assert (await subject.freeze(REPRODUCTION)).must_pass == ("tests/test_add.py::T::test_add",)

@@ -55,7 +55,7 @@ class Reporter:
         root = relative(getattr(config, "rootpath", None) or config.rootdir)
         self.prefix = "" if root == "." else root + "/"
         self.report = Report()
-        self.setup_seconds: "dict[str, float]" = {}
+        self.setup_seconds: dict[str, float] = {}
 
     def emit(self, nodeid: str, **fields: Any) -> None:
         # Before version 4, pytest put `()` between a class and its method.
