@@ -3,7 +3,8 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from os.path import commonprefix
 from pathlib import PurePosixPath
 
 from patchtrail_agent.context.workspace_reader import Reader
@@ -19,6 +20,7 @@ MOST_FILES = 5
 MOST_NAMED = 4
 LONGEST_HEAD = 40
 LONGEST_EXAMPLE = 40
+_MARKS = parts("test tests spec")
 _FILE = re.compile(r"(?<![\w/.-])\w[\w/.-]*\.\w+")
 _PREAMBLE = re.compile(rf"(\s*({PATTERNS.block_comment}|({PATTERNS.line_comment})[^\n]*))*\s*", re.DOTALL)
 
@@ -47,6 +49,13 @@ async def example_tests(reader: Reader, ranked: Sequence[str], issue: str, scope
     named += [file for file in files[:2] if file not in (path, *(test.path for test in others))]
     excerpt = await reader.excerpt(path, await _to_show(reader, path, best))
     return "\n".join([excerpt, *([f"Others: {', '.join(named)}"] if named else [])])
+
+
+def namesake_test(source: str, paths: Iterable[str]) -> str | None:
+    """The test file that is named after a source file. Of several, as in a monorepo, the nearest is meant."""
+    stem = parts(PurePosixPath(source).stem)
+    namesakes = [path for path in paths if is_runnable_test(path) and parts(PurePosixPath(path).stem) - _MARKS == stem]
+    return max(namesakes if stem else (), key=lambda path: (len(commonprefix([path, source])), -len(path)), default=None)
 
 
 async def _by_relevance(reader: Reader, files: list[str], names: set[str], words: frozenset[str]) -> list[Symbol]:

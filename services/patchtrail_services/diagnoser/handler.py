@@ -21,7 +21,7 @@ from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.workspace import FileChange, Workspace
 from patchtrail_runtime.job import Handler, Job, StageFailure
 from patchtrail_services.diagnoser.answers import shown_answer
-from patchtrail_services.diagnoser.example_tests import example_tests
+from patchtrail_services.diagnoser.example_tests import example_tests, namesake_test
 from patchtrail_services.diagnoser.failing_tests import failing_on_base
 from patchtrail_services.diagnoser.hypotheses import callers_of_cited, checked_on_base, tied_to_the_tests
 from patchtrail_services.diagnoser.previous_diagnosis import previous_answer, with_counterexample
@@ -134,6 +134,8 @@ async def _example(job: Job, reader: Reader, scope: tuple[str, ...]) -> str:
     understanding = await job.ledger.load(job.run.result(Understood).understanding)
     ranked = [path for pair in zip_longest(understanding.affected_tests, findings.tests) for path in pair if path]
     scope += tuple(symbol.name for symbol in understanding.edit_points[:1])
+    if understanding.named and (namesake := namesake_test(understanding.named[0].path, await reader.paths())):
+        scope += (namesake,)
     # Where the call graph and search agree on a file, a likelier-sounding test elsewhere is a distraction.
     scope += tuple(path for path in understanding.affected_tests[:1] if path in findings.tests[:3])
     return section("Existing tests", await example_tests(reader, ranked, issue.text, scope))

@@ -10,7 +10,7 @@ from patchtrail_forge.pull_request.markdown import code, prose
 from patchtrail_forge.pull_request.phrases import Count, Phrases
 from patchtrail_forge.pull_request.pictures import unread_pictures
 from patchtrail_services.pr_builder.run_summary import RunSummary
-from patchtrail_testing.ids import files_of, short_name
+from patchtrail_testing.ids import file_of, files_of, short_name
 
 Topic = Literal["expectations", "cause", "change", "proof", "differences", "gaps", "risks", "note", "issue", "record"]
 
@@ -50,7 +50,12 @@ def sections_of(run: RunSummary) -> list[Section]:
 
 def _expectations(run: RunSummary, words: Phrases) -> str:
     tests = run.report.changed_expectations
-    return _paragraphs(words.expectations_note, _bullets(map(code, tests))) if tests else ""
+    by_file = (
+        f"{code(file)}: {_some(list(dict.fromkeys(short_name(test) for test in tests if file_of(test) == file)))}"
+        for file in files_of(tests)
+    )
+    rows = by_file if len(tests) > MOST_LISTED else map(code, tests)
+    return _paragraphs(words.expectations_note, _bullets(rows)) if tests else ""
 
 
 def _cause(run: RunSummary) -> str:

@@ -9,7 +9,7 @@ from patchtrail_agent.context.workspace_reader import Reader
 from patchtrail_contracts.artifacts import Span
 from patchtrail_contracts.search_results import Understanding
 from patchtrail_contracts.stages import Stage
-from patchtrail_services.diagnoser.example_tests import example_tests
+from patchtrail_services.diagnoser.example_tests import example_tests, namesake_test
 from tests.support.repos import git, make_repo, store_head
 from tests.support.scripts import BUG, FIX, call, node, patch, plan, reply, script
 
@@ -127,6 +127,12 @@ async def test_a_test_file_that_the_issue_names_is_shown_however_it_ranks(trees,
     reader = await reader_of(trees, tmp_path, {"tests/test_other.py": "import os\n", "tests/test_cart.py": PYTHON})
     shown = await example_tests(reader, ["tests/test_cart.py"], "round_total is off; see test_other.py.", ())
     assert "tests/test_other.py" in shown.splitlines()[0]
+
+
+def test_the_nearest_test_file_of_the_same_name_belongs_to_a_source_file():
+    paths = ["core/test/multi-line.test.ts", "ui/test/multi-line.test.ts", "ui/test/line.test.ts", "tests/test_cart.py"]
+    found = [namesake_test(source, paths) for source in ("ui/src/multi-line.ts", "shop/cart.py", "shop/till.py")]
+    assert found == ["ui/test/multi-line.test.ts", "tests/test_cart.py", None]
 
 
 async def test_an_overloaded_function_is_handed_over_as_its_implementation(trees, tmp_path):
