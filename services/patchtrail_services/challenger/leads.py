@@ -2,8 +2,9 @@
 
 import asyncio
 import difflib
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import islice
+from itertools import accumulate, islice
 from typing import NamedTuple
 
 from patchtrail_agent.context.workspace_reader import Reader, clipped
@@ -17,6 +18,7 @@ from patchtrail_contracts.search_results import Symbol
 from patchtrail_contracts.test_results import TestReport
 from patchtrail_runtime.job import Job
 from patchtrail_services.challenger.effort import effort_of
+from patchtrail_testing.ids import file_of
 from patchtrail_testing.mutation import try_mutants
 from patchtrail_testing.summary import listed
 
@@ -24,6 +26,8 @@ MOST_FILES = 30
 MOST_DEFINITIONS = 20
 MOST_CALLERS = 25
 MOST_TEST_FILES = 5
+#: Tests that could not run this often within the effort's time are not tried.
+FEWEST_RUNS = 4
 
 
 class ChangedFile(NamedTuple):
@@ -85,7 +89,8 @@ async def related_tests(job: Job) -> list[str]:
 
 async def unwatched_lines(job: Job, files: Sequence[ChangedFile], report: TestReport) -> list[str]:
     """Changed lines that the related tests never run, and small faults in the others that they let pass."""
-    effort, targets = effort_of(job), await related_tests(job)
+    effort = effort_of(job)
+    targets = _quick_enough(await related_tests(job), report, effort.mutation_s / FEWEST_RUNS)
     chosen = await asyncio.to_thread(_chosen_mutants, files, effort.mutants, bool(report.fixed))
     if not (chosen and targets):
         return []
@@ -101,9 +106,19 @@ async def unwatched_lines(job: Job, files: Sequence[ChangedFile], report: TestRe
     return [f"By the tests in {listed(targets, MOST_TEST_FILES)}:", *rows] if rows else []
 
 
+def _quick_enough(paths: Sequence[str], report: TestReport, seconds: float) -> list[str]:
+    """The first of the files, as many as the verdict ran in that time."""
+    took: defaultdict[str, float] = defaultdict(float)
+    for case in {case.id: case for run in report.runs.values() for case in run.cases}.values():
+        took[file_of(case.id)] += case.seconds
+    totals = accumulate(took[path] for path in paths)
+    return [path for path, total in zip(paths, totals, strict=True) if total <= seconds]
+
+
 def _chosen_mutants(files: Sequence[ChangedFile], most: int, is_proven: bool) -> list[Mutant]:
-    wires = [it for file in files for it in islice(tripwires(file.path, file.content, file.new_lines), 4 * most)]
-    faults = [it for file in files for it in islice(mutants(file.path, file.content, file.new_lines), 4 * most)]
+    each = 1 + 4 * most // max(len(files), 1)  # A mutant holds its whole file, so few are made.
+    wires = [it for file in files for it in islice(tripwires(file.path, file.content, file.new_lines), each)]
+    faults = [it for file in files for it in islice(mutants(file.path, file.content, file.new_lines), each)]
     if is_proven and len(wires) == 1:
         wires = []  # A test turned green, so it runs the one block that changed.
     wires = _spread(wires, max(most // 2, most - len(faults)))

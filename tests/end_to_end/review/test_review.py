@@ -9,7 +9,7 @@ from patchtrail import demo
 from patchtrail.demo.scripted import ScriptedModel
 from tests.support.challenges import FINDING, finds, flawed, rules
 from tests.support.demo_project import DemoProject
-from tests.support.repos import git
+from tests.support.repos import git, make_repo, write_files
 
 
 @pytest.fixture
@@ -55,3 +55,19 @@ def test_an_intended_difference_is_no_finding_and_a_refused_patch_is_still_chall
     assert "signs me out" in project.prompts("weigh")[0]
     assert (refused.status, refused.json["failure"]["service"]) == (1, "reviewer")
     assert refused.json["differences"] == done.json["differences"]
+
+
+@pytest.mark.toolchain
+def test_a_javascript_findings_test_is_told_apart_from_its_files_other_tests(cli, tool, tmp_path):
+    tool("node")
+    opening = 'const test = require("node:test");\nconst assert = require("assert");\nconst { pad } = require("..");\n'
+    case = 'test("{}", () => {{\n  assert.strictEqual(pad({}), "{}");\n}});\n'
+    files = {"package.json": '{"scripts": {"test": "node --test"}}', "index.js": "exports.pad = (n) => `0${n}`;\n"}
+    repo = make_repo(tmp_path / "pad", files | {"test/pad.test.js": opening + case.format("pads", 1, "01")})
+    write_files(repo, {"index.js": 'exports.pad = (n) => `0${n || ""}`;\n'})
+    finding = {"summary": "Zero is lost.", "at": "index.js:1", "command": """node -p 'require(".").pad(0)'"""}
+    finding |= {"test_path": "test/pad.test.js", "test_follows": "pads", "test": case.format("keeps zero", 0, "00")}
+    with ScriptedModel({"challenge": [finds(finding)], "weigh": rules("matters")}) as model:
+        done = cli("review", "--uncommitted", "--json", model=model, cwd=repo)
+    shown = [(it["before"], it["after"], it["test_ids"]) for it in done.json["findings"]]
+    assert (done.status, shown) == (1, [("00", "0", ["test/pad.test.js::keeps zero"])]), done
