@@ -61,7 +61,7 @@ class Python(Ecosystem):
         return bool(self.declared.runtime or self._for_tests or self._is_compiled or self._tool("uv", "workspace"))
 
     def setup(self, strict: bool) -> str:
-        chosen = self.declared.with_checkers(self._for_tests) if strict else self._for_tests
+        chosen = self.declared.with_optional(self._for_tests) if strict else self._for_tests
         extras, groups, files = (_names(chosen, kind) for kind in ("extra", "group", "file"))
         listed = [str(requirement) for each in chosen if each.kind == "listed" for requirement in each.requirements]
         more = [*listed, *self._undeclared(chosen), *self._build_requirements]

@@ -3,6 +3,7 @@
 import configparser
 import posixpath
 import re
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import Any, Literal, NamedTuple
@@ -10,6 +11,7 @@ from typing import Any, Literal, NamedTuple
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
+from patchtrail_testing.ids import covers
 from patchtrail_testing.project_files import ProjectFiles, joined, strings, table
 from patchtrail_testing.recipes.workflows import test_jobs
 
@@ -19,6 +21,9 @@ _FILE = re.compile(r"((tests?|ci)/)?[\w-]*requirements[\w-]*(/[\w-]+)?\.txt")
 _FOR_TESTS = re.compile(r"(unit-?)?test(s|ing)?(-(base|core|deps))?")
 _FOR_DEVELOPERS = re.compile(r"dev(el(op(ment)?)?)?|ci")
 _CHECKERS = ("ruff", "mypy", "pyright", "flake8", "black", "isort", "pylint", "ty")
+_IMPORT = re.compile(r"(?m)(?:^[ \t]*(?:from|import) +|importorskip\(['\"])(\w+)")
+_LIST = r"\[((?:[^\[\]]|\[[^\]]*\])*)\]"
+_MOST_READ = 300
 _NAMED: dict[Kind, str] = {
     "extra": r"(?:--extras?|-E|-G|--group)[ =]['\"]?([\w,-]+)|\.\[([\w, -]+)\]",
     "group": r"(?:--(?:only-)?group|--with|-d?G)[ =]['\"]?([\w,-]+)",
@@ -68,9 +73,8 @@ class Declared:
     @property
     def runtime(self) -> list[Requirement]:
         in_setup_cfg = table(self._setup_cfg, "options").get("install_requires", "").splitlines()
-        in_setup_py = re.findall(r"install_requires\s*=\s*\[((?:[^\[\]]|\[[^\]]*\])*)\]", self._setup_py)
-        quoted = (found[1] for found in re.findall(r"""(["'])(.+?)\1""", "".join(in_setup_py)))
-        lines = [*strings(self._project.get("dependencies")), *in_setup_cfg, *quoted]
+        in_setup_py = _quoted("".join(re.findall(rf"install_requires\s*=\s*{_LIST}", self._setup_py)))
+        lines = [*strings(self._project.get("dependencies")), *in_setup_cfg, *in_setup_py]
         return parsed(lines) + _of_poetry(table(self._poetry, "dependencies"))
 
     def for_tests(self, runner: str | None) -> list[RequirementSet]:
@@ -98,19 +102,30 @@ class Declared:
                 chosen += [each for each in more if each not in chosen]
         return chosen
 
-    def with_checkers(self, chosen: list[RequirementSet]) -> list[RequirementSet]:
-        """Also the linters, formatters and type checkers that the project declares."""
-        for checker in _CHECKERS:
-            if not any(each.has(checker) for each in chosen):
-                chosen = chosen + self._smallest_with(checker)
+    def with_optional(self, chosen: list[RequirementSet]) -> list[RequirementSet]:
+        """Also what the tests import, since they may skip without it, and the project's linters and type checkers."""
+        installed = {self.name, *(canonicalize_name(each.name) for each in self.runtime)}
+        for package in (*sorted(self._imported_by_tests() - installed), *_CHECKERS):
+            if not any(each.has(package) for each in chosen):
+                chosen = chosen + self._smallest_with(package)
         return chosen
+
+    def _imported_by_tests(self) -> set[str]:
+        """The names that the packages of these modules usually have."""
+        tests = [path for path in self._files.tests if path.endswith(".py") and covers(self.folder, path)]
+        sources = (self._files.read(".", test) for test in tests[:_MOST_READ])
+        modules = {module for source in sources for module in _IMPORT.findall(source)} - sys.stdlib_module_names
+        declared = {canonicalize_name(need.name) for each in self.sets for need in each.requirements}
+        return declared & {canonicalize_name(prefix + name) for name in modules for prefix in ("", "py", "python-")}
 
     def _smallest_with(self, package: str) -> list[RequirementSet]:
         return sorted((each for each in self.sets if each.has(package)), key=lambda each: len(each.requirements))[:1]
 
     def _extras(self) -> Iterator[RequirementSet]:
-        in_setup_py = re.findall(r"""["']([\w-]+)["']\s*:""", self._setup_py.partition("extras_require")[2])
-        extras: dict[str, list[str]] = {name: [] for name in in_setup_py}
+        in_setup_py = re.findall(
+            rf"""["']([\w-]+)["']\s*:\s*(?:{_LIST})?""", self._setup_py.partition("extras_require")[2]
+        )
+        extras = {name: _quoted(listed) for name, listed in in_setup_py}
         extras |= {name: [] for name in table(self._poetry, "extras")}
         extras |= {name: text.splitlines() for name, text in table(self._setup_cfg, "options.extras_require").items()}
         extras |= {name: list(strings(each)) for name, each in table(self._project, "optional-dependencies").items()}
@@ -173,6 +188,10 @@ class Declared:
             parser.read_string(self._files.read(self.folder, name))
             return {section: dict(parser[section]) for section in parser.sections()}
         return {}
+
+
+def _quoted(source: str) -> list[str]:
+    return [text for _, text in re.findall(r"""(["'])(.+?)\1""", source)]
 
 
 def _of_poetry(dependencies: dict[str, Any]) -> list[Requirement]:

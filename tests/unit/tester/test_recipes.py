@@ -79,6 +79,13 @@ def detected(tmp_path):
             TEST | {"pyproject.toml": PROJECT + GROUPS, "uv.lock": "", "requirements.txt": "pytest"},
             "uv sync --locked --group tests --group lint",
         ),
+        (
+            {
+                "tests/test_a.py": "import pytest\ntry:\n    import pytz\nfinally:\n    pytest.importorskip('yaml')",
+                "setup.py": "setup(extras_require={'tz': ['pytz'], 'yaml': ['PyYAML>5'], 'all': ['pytz', 'rich']})",
+            },
+            f"python3 -m venv .venv && {PIP} pytest && {PIP} -e '.[tz,yaml]'",
+        ),
         (package(), "npm install"),
         (package() | {"package-lock.json": ""}, "npm ci"),
         (package() | {"pnpm-lock.yaml": "cypress"}, "CYPRESS_INSTALL_BINARY=0 pnpm install --frozen-lockfile"),
