@@ -31,6 +31,7 @@ x-model-name: &model-name
 x-forge: &forge
   PATCHTRAIL_FORGE:
   PATCHTRAIL_FORGE_URL:
+  PATCHTRAIL_FORGE_FORK:
   PATCHTRAIL_HANDLE:
   PATCHTRAIL_COMMENTS:
 
@@ -143,6 +144,8 @@ services:
       PATCHTRAIL_WEBHOOK_SECRET:
       # It only reads issues and repositories, so it does not get the token that can write.
       PATCHTRAIL_FORGE_TOKEN: ${PATCHTRAIL_FORGE_READ_TOKEN:-}
+      PATCHTRAIL_GITHUB_APP_ID: ${PATCHTRAIL_GITHUB_READ_APP_ID:-}
+      PATCHTRAIL_GITHUB_APP_KEY: ${PATCHTRAIL_GITHUB_READ_APP_KEY:-}
     ports: ["${PATCHTRAIL_PUBLISH:-127.0.0.1:8420}:8420"]
 
   tester:
@@ -182,6 +185,8 @@ services:
       <<: [*bus, *forge]
       PATCHTRAIL_SANDBOX_ADDRESS: sandbox-runner:8422
       PATCHTRAIL_FORGE_TOKEN:
+      PATCHTRAIL_GITHUB_APP_ID:
+      PATCHTRAIL_GITHUB_APP_KEY:
 
   analyzer: {<<: *model-stage, command: [serve, analyzer]}
   diagnoser: {<<: *model-stage, command: [serve, diagnoser]}

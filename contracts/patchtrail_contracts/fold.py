@@ -104,7 +104,7 @@ def evolve(run: Run, record: Record[Event]) -> Run:
         case StatusChanged():
             return run.replace(announced=event.status, announcing=True)
         case StatusPosted():
-            return run.replace(announcing=False)
+            return run.replace(announcing=False, post_error=event.error)
         case CancelRequested() if not (run.stopped or run.publishing):
             return run.replace(cancelled=True)
         case Accepted():

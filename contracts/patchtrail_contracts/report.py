@@ -104,6 +104,8 @@ class RunReport(Value):
     answer: IssueAnswer | None = None
     #: Whether the status comment on the forge has yet to catch up.
     comment_is_behind: bool = False
+    #: Why that comment, or the verdict of `--post`, could not be written.
+    post_error: str | None = None
 
 
 class Replayed(Value):
@@ -156,6 +158,7 @@ def report(run: Run) -> RunReport:
         pull_request=published.url if published else None,
         left_out=run.started.snapshot.left_out,
         comment_is_behind=run.comment_is_behind,
+        post_error=run.post_error,
         stop_reason=stopped.stop_reason if stopped else None,
         task=Task(
             status=run.status,

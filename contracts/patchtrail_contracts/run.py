@@ -115,6 +115,8 @@ class Run(Value):
     #: The status that the comment on the forge was last to show, and whether it is being written.
     announced: str | None = None
     announcing: bool = False
+    #: Why the forge was not told, the last time.
+    post_error: str | None = None
     #: The latest word of a person or the forge on the ended run, and the child run of the latest send-back.
     verdict: Verdict | None = None
     redone_by: str | None = None
@@ -162,8 +164,9 @@ class Run(Value):
 
     @property
     def comment_is_behind(self) -> bool:
-        target = self.started.delivery.target
-        return bool(target and target.thread) and (self.announcing or self.announced != self.status)
+        delivery = self.started.delivery
+        is_shown = bool(delivery.posts_to or (delivery.target and delivery.target.thread))
+        return is_shown and (self.announcing or self.announced != self.status)
 
     @property
     def branch_name(self) -> str:

@@ -54,6 +54,7 @@ class Settings(Value):
     sign_off: bool | None = None
     commit_style: CommitStyle = "history"
     challenge: Literal["off", "low", "medium", "high"] = "medium"
+    draft: bool = False
     #: The rules that a person has allowed. Like every setting, they never come from the patch.
     #: PATCHTRAIL_ALLOW is taken: it lists what a shared gateway may read.
     allow: Annotated[tuple[str, ...], Variable(name="PATCHTRAIL_ALLOW_RULES")] = ()
@@ -130,11 +131,22 @@ class Snapshot(Value):
     history: Blob | None = None
 
 
+class Topic(Value):
+    """An issue or a pull request. The number alone does not say which, because GitLab counts them apart."""
+
+    number: int
+    is_pull: bool = False
+
+
 class Site(Value):
     """A forge: the name of its adapter, and the address of its pages."""
 
     kind: str
     url: str
+
+    def reference(self, topic: Topic) -> str:
+        """How text in the same repository refers to it."""
+        return f"{'!' if topic.is_pull and self.kind == 'gitlab' else '#'}{topic.number}"
 
 
 class Target(Value):
@@ -149,11 +161,32 @@ class Target(Value):
     pull: int | None = None
     #: Whether the checkout that the first run started from signs its commits.
     signed: bool = False
+    #: The repository that holds the pull request's branch, if that is not `project`.
+    fork: str | None = None
 
     @property
-    def thread(self) -> int | None:
+    def source(self) -> str:
+        """The repository that is pushed to."""
+        return self.fork or self.project
+
+    @property
+    def topic(self) -> Topic | None:
         """Which issue or pull request carries the status comment."""
-        return self.issue or self.pull
+        return Topic(self.issue) if self.issue else Topic(self.pull, is_pull=True) if self.pull else None
+
+    @property
+    def thread(self) -> str | None:
+        """The name under which the runs of that topic are tracked."""
+        return self.site.reference(self.topic) if self.topic else None
+
+
+class JudgedPull(Value):
+    """The pull request on which a check or a review posts its verdict."""
+
+    site: Site
+    project: str
+    number: int
+    head: str
 
 
 class Delivery(Value):
@@ -163,3 +196,4 @@ class Delivery(Value):
     #: The checkout is not on the services' host, so the CLI that follows the run does the writing.
     by_client: bool = False
     target: Target | None = None
+    posts_to: JudgedPull | None = None

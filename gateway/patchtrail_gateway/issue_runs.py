@@ -7,22 +7,25 @@ from patchtrail_contracts.base import digest
 from patchtrail_contracts.errors import Refused
 from patchtrail_contracts.events import Published
 from patchtrail_contracts.run import Run
-from patchtrail_forge.addresses import is_url, project_url
+from patchtrail_contracts.settings import Topic
+from patchtrail_forge.addresses import is_url
 from patchtrail_forge.port import Forge, Pull
 from patchtrail_gateway.context import GatewayContext
 from patchtrail_gateway.forges import threads
-from patchtrail_gateway.forges.fetch import issue_number, open_forge
+from patchtrail_gateway.forges.fetch import issue_number, open_forge, project_for_pull
 from patchtrail_gateway.start_run import RunRequest, new_run_id, start, store_run_credentials
 
 
 async def start_once(context: GatewayContext, request: RunRequest, idempotency_key: str | None) -> str:
     """Like `start`; but for a pull request, the issue's run is given if it is under way or its result is open."""
     remote = request.remote or request.repo
-    project = project_url(remote) if request.mode == "pull_request" and is_url(remote) else None
+    opens_pull = request.mode == "pull_request" and is_url(remote)
+    project = project_for_pull(context, remote, request.issue, request.forge) if opens_pull else None
     if not (project and (number := issue_number(project, request.issue))):
         return await start(context, request, idempotency_key)
-    forge, _ = open_forge(context, project, request.forge)
-    thread = await threads.read(context.ledger, project, number)
+    forge, account = open_forge(context, project, request.forge)
+    name = account.site.reference(Topic(number))
+    thread = await threads.read(context.ledger, project, name)
     event_id = f"start/{digest(idempotency_key.encode())}" if idempotency_key else None
     if event_id in thread.handled:
         return thread.handled[event_id]
@@ -38,7 +41,7 @@ async def start_once(context: GatewayContext, request: RunRequest, idempotency_k
         with suppress(Refused):  # Someone who read the issue a moment earlier came first.
             await start(context, request, thread.next_key)
         await context.ledger.run(run_id)
-    await threads.link(context.ledger, project, number, run_id, event_id)
+    await threads.link(context.ledger, project, name, run_id, event_id)
     return run_id
 
 
@@ -53,4 +56,6 @@ async def _in_review(forge: Forge, thread: threads.Thread) -> Run | None:
 async def pull_of(forge: Forge, run: Run) -> Pull | None:
     """The pull request that a run opened."""
     published, target = run.find(Published), run.started.delivery.target
-    return await forge.pull_from(published.branch, target.branch) if target and published and published.branch else None
+    if not (target and published and published.branch):
+        return None
+    return await forge.pull_from(target.source, published.branch, target.branch)

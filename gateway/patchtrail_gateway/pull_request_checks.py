@@ -7,6 +7,8 @@ from dataclasses import replace
 
 from patchtrail_contracts.artifacts import Issue
 from patchtrail_contracts.errors import BadInput
+from patchtrail_contracts.settings import JudgedPull
+from patchtrail_forge.account import no_token
 from patchtrail_forge.addresses import is_url
 from patchtrail_forge.port import Forge, Pull
 from patchtrail_forge.registry import parse_pull_url
@@ -18,18 +20,23 @@ from patchtrail_gateway.start_run import OWN_IDENTITY, RunRequest, Uploaded
 _CLOSES = re.compile(r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? +#(\d{1,9})\b", re.IGNORECASE)
 
 
-async def for_pull_request(context: GatewayContext, request: RunRequest, url: str) -> RunRequest:
+async def for_pull_request(context: GatewayContext, request: RunRequest, url: str, *, post: bool = False) -> RunRequest:
     """The code comes from the forge. If the request's `repo` is a checkout, it only lends its dependencies."""
     project, number = parse_pull_url(url)
     forge, account = fetch.open_forge(context, project, request.forge)
+    # On a shared deployment the publisher has a token of its own.
+    if post and context.local and not account.has_credentials:
+        raise BadInput(no_token(account.site))
     pull = await forge.pull(number)
+    if post:
+        request = replace(request, posts_to=JudgedPull(account.site, project, number, pull.head))
     base, patch = await fetch.forges_of(context).pull_patch(project, account, pull)
     if not patch:
         raise BadInput(f"{pull.url} changes nothing, so there is nothing to check.")
     issue = make_issue(f"Check {pull.url} at {pull.head[:12]}", "")
     if request.reviews:
         issue = await _intent(context, request, forge, project, pull) if request.lacks_intent else request.issue
-        request = replace(request, is_untrusted=pull.branch is None)
+        request = replace(request, is_untrusted=pull.from_fork)
     request = replace(request, issue=issue, patch=patch, commit=base, directory=".", uploaded=None)
     if is_url(request.repo):
         return replace(request, repo=project)
@@ -38,10 +45,11 @@ async def for_pull_request(context: GatewayContext, request: RunRequest, url: st
 
 
 async def _intent(context: GatewayContext, request: RunRequest, forge: Forge, project: str, pull: Pull) -> Issue:
-    """The pull request's description, and after it the issue that it says it closes."""
-    described = await asyncio.to_thread(make_issue, f"Review {pull.url}", pull.body)
+    """The pull request's title and description, and after it the issue that it says it closes."""
+    described = await asyncio.to_thread(make_issue, f"Review {pull.url}", f"{pull.title}\n\n{pull.body}")
     if closes := _CLOSES.search(described.body):
         with suppress(BadInput):  # The number may be mistyped, and the description still says what is meant.
-            issue = await fetch.fetch_issue(context, forge.issue_url(project, int(closes[1])), request.forge)
+            url = forge.issue_url(project, int(closes[1]))
+            issue = await fetch.fetch_issue(context, url, request.forge, to_publish=bool(request.posts_to))
             return issue.replace(title=described.title, body=f"{described.body}\n\n## {issue.text}")
     return described

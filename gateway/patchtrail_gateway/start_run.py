@@ -18,7 +18,7 @@ from patchtrail_contracts.errors import BadInput, Refused
 from patchtrail_contracts.events import Candidate, Diagnosed, RunStarted
 from patchtrail_contracts.providers import ModelKeys
 from patchtrail_contracts.sandbox import Environment, NamedVariables
-from patchtrail_contracts.settings import Delivery, Identity, ModelChoice, Snapshot
+from patchtrail_contracts.settings import Delivery, Identity, JudgedPull, ModelChoice, Snapshot
 from patchtrail_contracts.stages import ORCHESTRATOR
 from patchtrail_contracts.verdict import CommitConventions
 from patchtrail_contracts.workspace import Workspace
@@ -72,6 +72,7 @@ class RunRequest:
     lacks_intent: bool = True
     #: A stranger wrote the patch, so its commands get no variable of the caller's or the operator's.
     is_untrusted: bool = False
+    posts_to: JudgedPull | None = None
     #: The folder that the patch's names start from, if the caller says.
     directory: str | None = None
     #: The caller's own forge account, and where a checkout's pull request goes.
@@ -97,7 +98,7 @@ async def start(context: GatewayContext, request: RunRequest, idempotency_key: s
     """The id of the new run, or of the run that the same key started before."""
     run_id = new_run_id(idempotency_key)
     asked = (request.repo, request.issue, request.mode, request.overrides, request.patch, request.against)
-    optional = filter(None, (request.commit, request.directory, request.reviews))
+    optional = filter(None, (request.commit, request.directory, request.reviews, request.posts_to))
     fingerprint = digest(msgspec.json.encode((*asked, *optional), order="sorted"))
     history = await context.ledger.history(run_id) if idempotency_key else []
     if not history:
@@ -166,7 +167,8 @@ async def _delivery(context: GatewayContext, request: RunRequest, start: Snapsho
         target = await fetch.target_of(context, request.remote or request.repo, start, request.issue, request.forge)
         return Delivery(request.mode, by_client=request.uploaded is not None, target=target)
     # A URL has no checkout to make a branch in, so its result stays in the ledger.
-    return Delivery("none" if is_url(request.repo) else request.mode, by_client=request.uploaded is not None)
+    mode = "none" if is_url(request.repo) else request.mode
+    return Delivery(mode, by_client=request.uploaded is not None, posts_to=request.posts_to)
 
 
 async def _source(context: GatewayContext, request: RunRequest) -> tuple[str, Uploaded]:

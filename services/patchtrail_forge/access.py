@@ -6,7 +6,7 @@ from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.providers import Credential
 from patchtrail_contracts.settings import Site, Snapshot
 from patchtrail_forge.git_remote import Remote
-from patchtrail_forge.port import Account, Forge, Pull
+from patchtrail_forge.port import Account, App, Forge, Pull
 from patchtrail_forge.registry import ADAPTERS
 from patchtrail_runtime.keyring import Keyring
 from patchtrail_workspace.trees import Trees
@@ -22,18 +22,21 @@ class ForgeAccess:
 
     def set_operator(self, account: Account) -> None:
         self.operator = account
-        if account.token:
-            self._keys.add_for_server(f"forge {account.site.url}", Credential(account.token))
+        if account.has_credentials:
+            self._keys.add_for_server(f"forge {account.site.url}", _credential(account))
 
     def set_run_token(self, run_id: str, account: Account) -> None:
-        if account.token:
-            self._keys.add_for_run(run_id, f"forge {account.site.url}", Credential(account.token))
+        if account.has_credentials:
+            self._keys.add_for_run(run_id, f"forge {account.site.url}", _credential(account))
 
     def inherit_token(self, parent: str, child: str, site: Site) -> None:
         self._keys.copy_to_child(parent, child, f"forge {site.url}")
 
     def account_for(self, run_id: str, site: Site) -> Account:
-        return Account(site, self._keys.key_for(run_id, f"forge {site.url}").key or None)
+        held = self._keys.key_for(run_id, f"forge {site.url}")
+        if held.access_key_id:
+            return Account(site, app=App(held.access_key_id, held.key))
+        return Account(site, held.key or None)
 
     def adapter(self, site: Site) -> type[Forge]:
         if site.kind not in ADAPTERS:
@@ -55,3 +58,8 @@ class ForgeAccess:
 
     async def pull_patch(self, url: str, account: Account, pull: Pull) -> tuple[str, bytes]:
         return await asyncio.to_thread(Remote(url, account).pull_patch, pull)
+
+
+def _credential(account: Account) -> Credential:
+    app = account.app
+    return Credential(app.key, access_key_id=app.id) if app else Credential(account.token or "")

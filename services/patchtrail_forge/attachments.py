@@ -5,7 +5,7 @@ import re
 
 import httpx2
 
-from patchtrail_forge.port import Account, ForgeError
+from patchtrail_forge.port import ForgeError
 from patchtrail_forge.rest_client import tls_context
 
 TIMEOUT_S = 20
@@ -13,17 +13,17 @@ MAX_REDIRECTS = 3
 NOT_AN_ATTACHMENT = "it is not one of the forge's own attachments"
 
 
-async def download(url: str, account: Account, limit: int, storage: re.Pattern[str] | None = None) -> bytes:
+async def download(url: str, site: str, token: str, limit: int, storage: re.Pattern[str] | None = None) -> bytes:
     """Only the forge's site is sent the token. `storage` matches the addresses of its other hosts."""
     try:
         tls = await asyncio.to_thread(tls_context)
         async with asyncio.timeout(TIMEOUT_S), httpx2.AsyncClient(verify=tls, timeout=None) as client:
             for _ in range(MAX_REDIRECTS + 1):
-                on_site = url.startswith(f"{account.site.url}/")
+                on_site = url.startswith(f"{site}/")
                 if not (on_site or (storage and storage.match(url))):
                     raise ForgeError("the forge keeps it on a host that is not its own")
-                token = {"Authorization": f"Bearer {account.token}"} if on_site and account.token else {}
-                headers = {"User-Agent": "patchtrail", "Accept-Encoding": "identity", **token}
+                sent = {"Authorization": f"Bearer {token}"} if on_site and token else {}
+                headers = {"User-Agent": "patchtrail", "Accept-Encoding": "identity", **sent}
                 async with client.stream("GET", url, headers=headers) as reply:
                     if reply.is_success:
                         return await _first_bytes(reply, limit)

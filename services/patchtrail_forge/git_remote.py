@@ -1,5 +1,6 @@
 """A repository on a git server. Each operation has a scratch repository of its own, and every method blocks."""
 
+import asyncio
 import base64
 import os
 import re
@@ -9,9 +10,10 @@ from pathlib import Path
 
 from patchtrail_contracts.redaction import redact
 from patchtrail_contracts.settings import Snapshot
-from patchtrail_forge.addresses import is_under
+from patchtrail_forge.addresses import is_under, project_url
 from patchtrail_forge.port import Account, ForgeError, Pull
 from patchtrail_forge.push_refusals import refusing_rule
+from patchtrail_forge.tokens import token_source
 from patchtrail_workspace.folders import scratch_folder
 from patchtrail_workspace.git import NO_CONFIG, WHOLE_DIFF, GitError, git
 from patchtrail_workspace.history import MOST_SENT, TAG_LINES, ancestry, packed
@@ -22,22 +24,12 @@ _NO_TOKEN = re.compile(r"could not read (Username|Password)|Authentication faile
 
 class Remote:
     def __init__(self, url: str, account: Account) -> None:
-        self._url = url
-        self._secrets = []
-        settings = {"remote.origin.url": url, "http.lowSpeedLimit": "1", "http.lowSpeedTime": str(STALLED_AFTER_S)}
-        # A redirect could lead the token to another host, or a shared gateway out of what it may read.
-        settings["http.followRedirects"] = "false"
-        if account.token and is_under(url, account.site.url):
-            basic = base64.b64encode(f"x-access-token:{account.token}".encode()).decode()
-            settings["http.extraHeader"] = f"Authorization: Basic {basic}"
-            self._secrets = [account.token, basic]
-        if authorities := os.environ.get("SSL_CERT_FILE"):
-            settings["http.sslCAInfo"] = authorities
-        # In the environment, because every user of the host can read a command line.
-        self._env = NO_CONFIG | {"GIT_ALLOW_PROTOCOL": "http:https:file", "GIT_ASKPASS": "", "SSH_ASKPASS": ""}
-        self._env["GIT_CONFIG_COUNT"] = str(len(settings))
-        for number, (key, value) in enumerate(settings.items()):
-            self._env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+        self._url = self._address = url
+        self._token_source = None
+        if is_under(url, account.site.url):
+            self._token_source = token_source(account, project_url(url))
+            if account.site.kind == "gitlab":
+                self._address = f"{project_url(url)}.git"  # GitLab would redirect there.
 
     def default_branch(self) -> str:
         with self._scratch("read") as run:
@@ -101,10 +93,13 @@ class Remote:
         with self._scratch("push to") as run:
             run("push", "--dry-run", "origin", f":refs/heads/{branch}")
 
-    def push(self, branch: str, commit: str, parent: str, pack: bytes) -> None:
-        """Never by force: the branch is new, or it is at `parent`."""
+    def push(self, branch: str, commit: str, parent: str, pack: bytes, upstream: "Remote | None" = None) -> None:
+        """Never by force: the branch is new, or it is at `parent`. A fork gets that from its `upstream`."""
         with self._scratch("push to") as run:
-            run("fetch", "-q", "--no-tags", "--depth=1", "origin", parent)
+            if upstream:
+                run("fetch", "-q", "--no-tags", "origin", parent, remote=upstream)
+            else:
+                run("fetch", "-q", "--no-tags", "--depth=1", "origin", parent)
             run("index-pack", "--stdin", "--fix-thin", stdin=pack)
             run("push", "-q", "origin", f"{commit}:refs/heads/{branch}")
 
@@ -112,15 +107,44 @@ class Remote:
     def _scratch(self, purpose: str) -> Iterator[Callable[..., bytes]]:
         with scratch_folder() as folder:
 
-            def run(*arguments: str, stdin: bytes = b"") -> bytes:
-                return git(*arguments, cwd=folder, stdin=stdin, env=self._env | {"GIT_DIR": str(folder)})
+            def run(*arguments: str, stdin: bytes = b"", remote: Remote = self) -> bytes:
+                return remote._git(folder, arguments, stdin)
 
             try:
                 run("init", "-q", "--bare", "--template=")
                 yield run
             except GitError as error:
-                if rule := refusing_rule(redact(str(error), self._secrets)):
+                if rule := refusing_rule(str(error)):
                     raise ForgeError(f"A rule of {self._url} refuses the push: {rule}") from None
-                said = " ".join(redact(str(error), self._secrets).split())[:300]
+                said = " ".join(str(error).split())[:300]
                 said = "the token is missing or wrong" if _NO_TOKEN.search(said) else said
                 raise ForgeError(f"Git cannot {purpose} {self._url} ({said}); check the URL and the token.") from None
+
+    def _git(self, folder: Path, arguments: tuple[str, ...], stdin: bytes, refused: str | None = None) -> bytes:
+        token = self._token(refused)
+        basic = base64.b64encode(f"x-access-token:{token}".encode()).decode() if token else ""
+        try:
+            return git(*arguments, cwd=folder, stdin=stdin, env=self._environment(basic) | {"GIT_DIR": str(folder)})
+        except GitError as error:
+            if refused is None and _NO_TOKEN.search(str(error)) and self._token(token) != token:
+                return self._git(folder, arguments, stdin, token)
+            raise GitError(redact(str(error), [token, basic])) from None
+
+    def _token(self, refused: str | None) -> str:
+        return asyncio.run(self._token_source(refused)) if self._token_source else ""
+
+    def _environment(self, basic: str) -> dict[str, str]:
+        """The settings go there, because every user of the host can read a command line."""
+        settings = {"remote.origin.url": self._address, "http.lowSpeedLimit": "1"}
+        settings["http.lowSpeedTime"] = str(STALLED_AFTER_S)
+        # A redirect could lead the token to another host, or a shared gateway out of what it may read.
+        settings["http.followRedirects"] = "false"
+        if basic:
+            settings["http.extraHeader"] = f"Authorization: Basic {basic}"
+        if authorities := os.environ.get("SSL_CERT_FILE"):
+            settings["http.sslCAInfo"] = authorities
+        env = NO_CONFIG | {"GIT_ALLOW_PROTOCOL": "http:https:file", "GIT_ASKPASS": "", "SSH_ASKPASS": ""}
+        env["GIT_CONFIG_COUNT"] = str(len(settings))
+        for number, (key, value) in enumerate(settings.items()):
+            env |= {f"GIT_CONFIG_KEY_{number}": key, f"GIT_CONFIG_VALUE_{number}": value}
+        return env

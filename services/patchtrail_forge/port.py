@@ -1,11 +1,11 @@
-"""The forge port: what Patchtrail needs of GitHub, Gitea and their like."""
+"""The forge port: what Patchtrail needs of GitHub, GitLab and Gitea."""
 
 from collections.abc import Mapping, Sequence
-from typing import Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from patchtrail_contracts.base import Value
 from patchtrail_contracts.errors import BadInput
-from patchtrail_contracts.settings import Site, Snapshot
+from patchtrail_contracts.settings import Site, Snapshot, Topic
 
 #: The author of what a deleted account wrote.
 DELETED_USER = "ghost"
@@ -13,7 +13,9 @@ DELETED_USER = "ghost"
 OWN_MARK = "<!-- patchtrail"
 DEFAULT_HANDLE = "patchtrail"
 #: Commands. Each counts only in a comment that holds nothing else but the mention.
-APPROVE, RETRY = "/approve", "/retry"
+APPROVE, RETRY, REVIEW = "/approve", "/retry", "/review"
+#: The name of every check of Patchtrail's starts with this.
+OWN_CHECKS = "patchtrail/"
 
 
 class ForgeError(BadInput):
@@ -22,6 +24,16 @@ class ForgeError(BadInput):
     def __init__(self, message: str, status: int | None = None) -> None:
         super().__init__(message)
         self.status = status
+
+
+class App(Value):
+    """A GitHub App, whose private key mints the tokens."""
+
+    id: str
+    key: str
+
+    def __repr__(self) -> str:
+        return f"App({self.id})"
 
 
 class Account(Value):
@@ -34,6 +46,14 @@ class Account(Value):
     handle: str = DEFAULT_HANDLE
     #: Whether the model also reads the comments of people who neither wrote the issue nor have write access.
     hears_everyone: bool = False
+    #: It takes the place of `token`.
+    app: App | None = None
+    #: The owner of the forks that branches are pushed to, or the URL of one fork.
+    fork: str | None = None
+
+    @property
+    def has_credentials(self) -> bool:
+        return bool(self.token or self.app)
 
     def __repr__(self) -> str:
         return f"Account({self.site})"
@@ -55,8 +75,8 @@ class Pull(Value):
     number: int
     url: str
     body: str
-    #: None if the head is in another repository.
-    branch: str | None
+    #: It may be in a fork.
+    branch: str
     head: str
     open: bool
     merged: bool
@@ -64,20 +84,52 @@ class Pull(Value):
     base: str = ""
     #: The forge's own ref for the head, which it has even if the head is in a fork.
     head_ref: str = ""
+    title: str = ""
+    from_fork: bool = False
+
+
+class NewPull(Value):
+    #: The repository that holds `branch`: this one, or a fork of it.
+    source: str
+    branch: str
+    base: str
+    title: str
+    body: str
+    draft: bool = False
+
+
+class Annotation(NamedTuple):
+    #: `error`, `warning` or `notice`.
+    level: str
+    title: str
+    message: str
+    path: str | None = None
+    line: int | None = None
+
+
+class Check(Value):
+    """Where a run stands with one commit."""
+
+    name: str
+    run: str
+    state: Literal["running", "passed", "failed", "cancelled"]
+    title: str
+    #: Markdown.
+    summary: str
+    annotations: tuple[Annotation, ...] = ()
 
 
 class Labelled(Value):
     #: This is the same in every delivery of the webhook.
     id: str
-    issue: int
+    topic: Topic
     actor: str
     label: str
 
 
 class Commented(Value):
     id: str
-    number: int
-    on_pull: bool
+    topic: Topic
     comment: Comment
 
 
@@ -89,10 +141,20 @@ class ReviewGiven(Value):
     comments: tuple[Comment, ...]
 
 
+class Pushed(Value):
+    """A pull request has new commits."""
+
+    pull: int
+    actor: str
+
+
 class CheckFailed(Value):
-    id: str
     commit: str
-    text: str
+    name: str
+    #: The job of the forge's own CI, which has a log.
+    job: int | None = None
+    #: What any other check says of the cause.
+    output: str = ""
 
 
 class Closed(Value):
@@ -103,7 +165,7 @@ class Closed(Value):
     done: bool | None = None
 
 
-WebhookEvent = Labelled | Commented | ReviewGiven | CheckFailed | Closed
+WebhookEvent = Labelled | Commented | ReviewGiven | Pushed | CheckFailed | Closed
 
 
 class Forge(Protocol):
@@ -131,20 +193,32 @@ class Forge(Protocol):
         """The event in a webhook, or None if it is of a kind that Patchtrail ignores."""
 
     async def issue(self, number: int) -> tuple[str, Comment]:
-        """The title, and the body with its author."""
+        """The title, and the body with its author. The body is `hidden` if the issue is more secret than the code."""
 
-    async def comments(self, number: int) -> list[Comment]:
+    async def comments(self, topic: Topic) -> list[Comment]:
         """The comments of an issue or a pull request, oldest first."""
 
     async def attachment(self, address: str, limit: int) -> bytes:
         """A file that was uploaded to this forge, cut off soon after `limit` bytes. No other address is fetched."""
 
-    async def own_comment(self, number: int, mark: str) -> Comment | None:
+    async def own_comment(self, topic: Topic, mark: str) -> Comment | None:
         """The first comment by this account that starts with `mark`."""
 
-    async def add_comment(self, number: int, body: str) -> None: ...
+    async def add_comment(self, topic: Topic, body: str) -> None: ...
 
-    async def edit_comment(self, comment: int, body: str) -> None: ...
+    async def edit_comment(self, topic: Topic, comment: int, body: str) -> None: ...
+
+    async def own_review(self, pull: int, mark: str) -> Comment | None:
+        """The first review by this account that starts with `mark`."""
+
+    async def put_review(self, pull: int, commit: str, body: str, earlier: Comment | None) -> None:
+        """Post a review that neither approves nor blocks, or rewrite the `earlier` one."""
+
+    async def set_check(self, commit: str, check: Check) -> bool:
+        """Show it beside the commit, as far as the forge and this account can. True if its summary shows too."""
+
+    async def job_log(self, job: int) -> str:
+        """The end of a CI job's log."""
 
     async def may_write(self, login: str) -> bool: ...
 
@@ -154,17 +228,18 @@ class Forge(Protocol):
     async def demands_signatures(self, branch: str) -> bool:
         """Whether the branch takes only signed commits. False if this account cannot see its rules."""
 
-    async def accepts_pulls(self) -> bool:
-        """False if the forge says that this account cannot push here or open a pull request."""
+    async def accepts_pulls(self, source: str) -> bool:
+        """False if the forge says that this account cannot push to `source`, or open a pull request from there."""
 
     async def pull(self, number: int) -> Pull: ...
 
-    async def open_pulls(self) -> list[Pull]: ...
+    async def open_pulls(self, source: str | None = None) -> list[Pull]:
+        """All, or those whose branch is in the repository `source`."""
 
-    async def pull_from(self, branch: str, base: str) -> Pull | None:
+    async def pull_from(self, source: str, branch: str, base: str) -> Pull | None:
         """The pull request of a branch, open or not."""
 
-    async def add_pull(self, branch: str, base: str, title: str, body: str) -> Pull: ...
+    async def add_pull(self, new: NewPull) -> Pull: ...
 
     async def close_pull(self, number: int) -> None: ...
 

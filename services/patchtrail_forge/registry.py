@@ -3,12 +3,13 @@
 from typing import NamedTuple
 
 from patchtrail_contracts.errors import BadInput
-from patchtrail_forge.adapters import gitea, github
+from patchtrail_forge.adapters import gitea, github, gitlab
 from patchtrail_forge.addresses import plain_url
 from patchtrail_forge.port import Forge
 
 ADAPTERS: dict[str, type[Forge]] = {
     "github": github.GitHub,
+    "gitlab": gitlab.GitLab,
     "gitea": gitea.Gitea,
     "forgejo": gitea.Gitea,
 }

@@ -47,7 +47,7 @@ class Stopped(Event):
 
 
 class StatusChanged(Event):
-    """The intent to bring the status comment on the forge up to date."""
+    """The intent to bring the status comment on the forge, or a posted verdict, up to date."""
 
     status: str
 

@@ -39,7 +39,7 @@ def send_model_to_stack(connection: Connection) -> None:
 
 def send_forge_to_stack(connection: Connection) -> None:
     """Make this shell's forge the one that the local stack's webhooks and REST runs use."""
-    if (account := account_in(os.environ)).token or account.webhook_secret:
+    if (account := account_in(os.environ)).has_credentials or account.webhook_secret:
         Gateway(*connection, local=True).send("PUT", "/forge", bytes, {"forge": account})
 
 

@@ -8,7 +8,8 @@ from contextlib import contextmanager
 from patchtrail.cli.terminal import plain
 from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.report import RunReport
-from patchtrail_forge.pull_request.verdict import Annotation, annotations, summary
+from patchtrail_forge.port import Annotation
+from patchtrail_forge.pull_request.verdict import annotations, summary
 
 _ESCAPES = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
 _PROPERTY_ESCAPES = str.maketrans({":": "%3A", ",": "%2C"})
@@ -23,7 +24,7 @@ def publish(report: RunReport) -> None:
     if path := os.environ.get("GITHUB_STEP_SUMMARY"):
         try:
             with open(path, "a", encoding="utf-8") as file:
-                file.write(summary(report))
+                file.write(summary(report) + _challenge(report))
         except OSError as error:
             print(f"The job summary cannot be written to {path} ({error.strerror}).", file=sys.stderr)
 
@@ -36,6 +37,14 @@ def annotating_bad_input() -> Iterator[None]:
         if _in_actions():
             print(_command(Annotation("error", "Patchtrail gave no verdict", str(error))), file=sys.stderr)
         raise
+
+
+def _challenge(report: RunReport) -> str:
+    # These are slow to import.
+    from patchtrail_forge.pull_request.findings import review_text
+    from patchtrail_forge.pull_request.phrases import Phrases
+
+    return f"{review_text(report, Phrases())}\n"
 
 
 def _command(annotation: Annotation) -> str:

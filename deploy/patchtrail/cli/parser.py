@@ -83,6 +83,7 @@ def build_parser() -> argparse.ArgumentParser:
     delivery = fix.add_mutually_exclusive_group()
     delivery.add_argument("--in-place", action="store_true", help="edit the working tree, and make no branch")
     delivery.add_argument("--pr", action="store_true", help="push the commit, and open a pull request")
+    fix.add_argument("--draft", action="store_true", help="with --pr, open it as a draft")
 
     locate = command("locate", "rank the files and symbols that issues are about, with no model", "--repo")
     locate.add_argument("issues", metavar="ISSUE", nargs="+", help="files, or - for standard input")
@@ -102,6 +103,7 @@ def build_parser() -> argparse.ArgumentParser:
         )
         judge.add_argument("--directory", metavar="DIR", help="the folder that the names in PATCH start from")
         judge.add_argument("--against", metavar="RUN", help="also require the frozen tests of this run")
+        judge.add_argument("--post", action="store_true", help="put the verdict on the pull request")
     review.add_argument("--issue", metavar="ISSUE", help="what the change is for (default: its own description)")
     review.add_argument("--budget", metavar="USD", type=dollars, help="make no model call past this (default: 10)")
     review.add_argument("--out", metavar="DIR", help="write review.md, the findings' tests and evaluation.json there")

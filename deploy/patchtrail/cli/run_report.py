@@ -84,6 +84,8 @@ def facts_of(report: RunReport) -> list[tuple[str, str]]:
         facts.append(("rollback", f"{rollback.status}: {', '.join(rollback.restored) or 'no file'} restored"))
         facts += [("conflict", f"{conflict.path}: {conflict.reason}") for conflict in rollback.conflicts]
     facts += [("note", issue) for issue in report.finalization.issues]
+    if report.post_error:
+        facts.append(("note", f"Nothing was posted. {report.post_error}"))
     spent = {"model": report.usage, "earlier": report.earlier_usage}
     facts += [(label, _spending(usage)) for label, usage in spent.items() if usage and usage.model_calls]
     delivered = {"commit": report.commit, "branch": report.branch, "PR": report.pull_request}

@@ -102,6 +102,7 @@ class NewCheck(NewRun):
     forge: Contract[Account] | None = Field(None, description="The forge and its token. Local stack only.")
     name: str = Field("a patch", max_length=4096)
     against: str | None = None
+    post: bool = Field(False, description="Whether the verdict is put on the pull request.")
 
 
 class NewReview(IssueFields, Credentials, NewCheck):
@@ -111,7 +112,7 @@ class NewReview(IssueFields, Credentials, NewCheck):
 @router.post("/issues", status_code=202, response_model=Contract[Started])
 async def post_issue(context: Context, new: NewIssue, idempotency_key: IdempotencyKey = None) -> Response:
     """Start a run that fixes an issue."""
-    issue = await _issue_in(context, new, new.forge)
+    issue = await _issue_in(context, new, new.forge, to_publish=new.mode == "pull_request")
     run_request = new.run_request(
         issue, mode=new.mode, model=new.model, key=new.key, forge=new.forge, remote=new.remote, commit=new.commit
     )
@@ -141,7 +142,11 @@ async def post_check(context: Context, new: NewCheck, idempotency_key: Idempoten
 async def post_review(context: Context, new: NewReview, idempotency_key: IdempotencyKey = None) -> Response:
     """Start a run that checks someone's patch, and then has a model try to break it."""
     has_intent = bool(new.issue_url or new.title.strip() or new.body.strip())
-    issue = await _issue_in(context, new, new.forge) if has_intent else make_issue(f"Review {new.name}", "")
+    issue = (
+        await _issue_in(context, new, new.forge, to_publish=new.post)
+        if has_intent
+        else make_issue(f"Review {new.name}", "")
+    )
     run_request = await _for_patch(
         context, new, issue, reviews=True, lacks_intent=not has_intent, model=new.model, key=new.key
     )
@@ -195,14 +200,16 @@ async def put_forge(context: Context, given: ForgeChoice) -> None:
 async def _for_patch(context: GatewayContext, new: NewCheck, issue: Issue, **rest: Any) -> RunRequest:
     if (new.patch is None) == (new.pull_url is None):
         raise BadInput("A check needs either `patch` or `pull_url`; give one of them.")
+    if new.post and not new.pull_url:
+        raise BadInput("Only a pull request's verdict can be posted; give its URL, or leave out --post.")
     chosen = {"patch": new.patch, "commit": new.commit, "directory": new.directory, "forge": new.forge}
     run_request = new.run_request(issue, mode="none", against=new.against, **chosen, **rest)
-    return await for_pull_request(context, run_request, new.pull_url) if new.pull_url else run_request
+    return await for_pull_request(context, run_request, new.pull_url, post=new.post) if new.pull_url else run_request
 
 
-async def _issue_in(context: GatewayContext, new: IssueFields, forge: Account | None) -> Issue:
+async def _issue_in(context: GatewayContext, new: IssueFields, forge: Account | None, to_publish: bool) -> Issue:
     if new.issue_url:
-        return await fetch_issue(context, new.issue_url, forge)
+        return await fetch_issue(context, new.issue_url, forge, to_publish=to_publish)
     pictures = Pictures(unread=dict(new.unread_pictures))
     for name, stored in new.pictures.items():
         if not (found := await context.ledger.find_all([Blob(stored)])):

@@ -6,7 +6,7 @@ from patchtrail_contracts.base import Value
 from patchtrail_forge.addresses import project_url
 from patchtrail_gateway.api.dependencies import Context
 from patchtrail_gateway.api.msgspec_bridge import Contract, as_json, json_of
-from patchtrail_gateway.webhooks.handler import Ignored
+from patchtrail_gateway.webhooks.ignored import Ignored
 from patchtrail_gateway.webhooks.inbox import Inbox
 
 router = APIRouter()

@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from patchtrail_contracts.artifacts import Issue
 from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.redaction import redact
-from patchtrail_contracts.settings import Snapshot, Target
-from patchtrail_forge.account import GITHUB
+from patchtrail_contracts.settings import Snapshot, Target, Topic
+from patchtrail_forge.account import GITHUB, GITLAB, fork_of
 from patchtrail_forge.addresses import is_under, is_url, plain_url, project_url
 from patchtrail_forge.port import DELETED_USER, OWN_MARK, Account, Comment, Forge, ForgeError, Forges
 from patchtrail_forge.registry import parse_issue_url
@@ -31,7 +31,8 @@ def account_for(context: GatewayContext, url: str, given: Account | None = None)
     if given:
         context.require_local("supply a forge token")
     there = [one for one in (given, forges_of(context).operator) if one and is_under(url, one.site.url)]
-    return max(there, key=lambda account: bool(account.token), default=Account(GITHUB))
+    public = GITLAB if is_under(url, GITLAB.url) else GITHUB
+    return max(there, key=lambda account: account.has_credentials, default=Account(public))
 
 
 def open_forge(context: GatewayContext, project: str, given: Account | None = None) -> tuple[Forge, Account]:
@@ -66,10 +67,19 @@ async def target_of(
 ) -> Target:
     if not is_url(remote):
         raise BadInput("A pull request needs a repository on a forge; give its URL as `repo` or as `remote`.")
-    project = project_url(remote)
+    project = project_for_pull(context, remote, issue, given)
     _, account = open_forge(context, project, given)
     branch = start.branch or await forges_of(context).default_branch(project, account)
-    return Target(account.site, project, branch, issue_number(project, issue), signed=start.signs)
+    number, fork = issue_number(project, issue), fork_of(account, project)
+    return Target(account.site, project, branch, number, signed=start.signs, fork=fork)
+
+
+def project_for_pull(context: GatewayContext, remote: str, issue: Issue, given: Account | None) -> str:
+    """A contributor's clone has their fork as its origin, and then the pull request goes to the issue's project."""
+    project = project_url(remote)
+    home = parse_issue_url(issue.url).project if issue.url else project
+    fork = fork_of(account_for(context, project, given), home)
+    return home if fork and fork.lower() == project.lower() else project
 
 
 def issue_number(project: str, issue: Issue) -> int | None:
@@ -78,12 +88,16 @@ def issue_number(project: str, issue: Issue) -> int | None:
     return address.number if address and address.project.lower() == project.lower() else None
 
 
-async def fetch_issue(context: GatewayContext, url: str, given: Account | None = None) -> Issue:
+async def fetch_issue(
+    context: GatewayContext, url: str, given: Account | None = None, *, to_publish: bool = False
+) -> Issue:
     """The issue with its comments. If they are too long, the newest are kept."""
     project, number, _ = parse_issue_url(url)
     forge, account = open_forge(context, project, given)
     title, opening = await forge.issue(number)
-    included = [comment for comment in await forge.comments(number) if is_from_person(comment, account.handle)]
+    if opening.hidden and to_publish:
+        raise BadInput(f"{url} is confidential, and a pull request would tell of it; leave out --pr or --post.")
+    included = [comment for comment in await forge.comments(Topic(number)) if is_from_person(comment, account.handle)]
     if not account.hears_everyone:
         included = await _by_trusted_authors(forge, included, opening.author)
     posts = await asyncio.to_thread(lambda: [(post, rendered(post.body)) for post in (opening, *included)])

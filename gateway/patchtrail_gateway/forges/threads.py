@@ -1,4 +1,7 @@
-"""Tracks the runs of an issue or a pull request. Each has its own ledger stream, called a thread."""
+"""Tracks the runs of an issue or a pull request. Each has its own ledger stream, called a thread.
+
+A thread's name is how the forge refers to it, such as `#12`.
+"""
 
 from dataclasses import dataclass
 
@@ -32,24 +35,24 @@ class Thread:
         return next(iter(self.openers), None)
 
 
-async def read(ledger: Ledger, project: str, number: int) -> Thread:
+async def read(ledger: Ledger, project: str, name: str) -> Thread:
     # The first event's hash differs from ledger to ledger, and so do the run ids and branches that derive from it.
-    history = await ledger.append(_stream(project, number), [Entry(ThreadOpened(), "opened")], producer=PRODUCER)
+    history = await ledger.append(_stream(project, name), [Entry(ThreadOpened(), "opened")], producer=PRODUCER)
     handled = {record.key: record.event.run for record in history if isinstance(record.event, RunLinked)}
     run_ids = [key for key, run_id in handled.items() if key == run_id]
     runs = [await ledger.run(run_id) for run_id in reversed(run_ids)]
     return Thread(runs, handled, f"{history[0].hash}/{len(runs)}")
 
 
-async def has_runs(ledger: Ledger, project: str, number: int) -> bool:
+async def has_runs(ledger: Ledger, project: str, name: str) -> bool:
     """Unlike `read`, this stores nothing."""
-    return len(await ledger.history(_stream(project, number))) > 1
+    return len(await ledger.history(_stream(project, name))) > 1
 
 
-async def link(ledger: Ledger, project: str, number: int, run_id: str, event_id: str | None = None) -> None:
+async def link(ledger: Ledger, project: str, name: str, run_id: str, event_id: str | None = None) -> None:
     links = [Entry(RunLinked(run_id), key) for key in (run_id, event_id) if key]
-    await ledger.append(_stream(project, number), [Entry(ThreadOpened(), "opened"), *links], producer=PRODUCER)
+    await ledger.append(_stream(project, name), [Entry(ThreadOpened(), "opened"), *links], producer=PRODUCER)
 
 
-def _stream(project: str, number: int) -> str:
-    return f"thread-{digest(f'{project.lower()}#{number}'.encode())[:32]}"
+def _stream(project: str, name: str) -> str:
+    return f"thread-{digest(f'{project.lower()}{name}'.encode())[:32]}"

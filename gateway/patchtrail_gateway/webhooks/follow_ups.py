@@ -12,23 +12,23 @@ from patchtrail_contracts.settings import Target
 from patchtrail_contracts.stages import Stage
 from patchtrail_forge.port import Pull
 from patchtrail_gateway import run_actions
-from patchtrail_gateway.context import GatewayContext
+from patchtrail_gateway.context import RUN_ID_LENGTH, GatewayContext
 from patchtrail_gateway.forges import threads
-from patchtrail_gateway.forges.fetch import clone
+from patchtrail_gateway.forges.fetch import account_for, forges_of
 from patchtrail_gateway.fork import fork
 from patchtrail_gateway.issues import MAX_CHARACTERS, issue_from_text, rendered
 
 LONGEST_WAIT_S = 300
-_BRANCH = re.compile(r"patchtrail/([0-9a-f]+)(?:-[0-9a-f]+)?")
+_RUN_ID = re.compile(f"(?=([0-9a-f]{{{RUN_ID_LENGTH}}}))")
 _NOT_READ = "the pictures of a review or a check are not read"
 _CONTEXT = "\n\n---\nThe code already holds a change for the issue below. Do only what is asked above.\n\n"
 
 
 async def opener_of(context: GatewayContext, pull: Pull) -> Run | None:
     """The run that opened a pull request. The branch's name is only a hint, which the run's record must confirm."""
-    with suppress(NotFound):
-        if found := _BRANCH.fullmatch(pull.branch or ""):
-            run = await context.ledger.run(found[1])
+    for run_id in _RUN_ID.findall(pull.branch):
+        with suppress(NotFound):
+            run = await context.ledger.run(run_id)
             if (published := run.find(Published)) and published.url == pull.url:
                 return run
     return None
@@ -36,14 +36,21 @@ async def opener_of(context: GatewayContext, pull: Pull) -> Run | None:
 
 def follow_up_target(opener: Run, pull: Pull) -> Target:
     target = opener.started.delivery.target
-    assert target and pull.branch
+    assert target
     return target.replace(branch=pull.branch, pull=pull.number)
+
+
+def thread_of(opener: Run, pull: Pull) -> str:
+    """That of the pull request's issue, or else its own."""
+    thread = follow_up_target(opener, pull).thread
+    assert thread
+    return thread
 
 
 async def follow_up(context: GatewayContext, opener: Run, pull: Pull, event_id: str, request: str) -> str:
     """A follow-up that is under way gives way to this one, which takes over what it was asked."""
     target, original = follow_up_target(opener, pull), await context.ledger.load(opener.started.issue)
-    place = target.project, target.thread or pull.number
+    place = target.project, thread_of(opener, pull)
     while True:
         thread = await threads.read(context.ledger, *place)
         if event_id in thread.handled:
@@ -65,7 +72,9 @@ async def follow_up(context: GatewayContext, opener: Run, pull: Pull, event_id: 
             opener,
             Stage.ANALYZE,
             idempotency_key=thread.next_key,
-            snapshot=await clone(context, target.project, branch=target.branch),
+            snapshot=await forges_of(context).snapshot(
+                target.source, account_for(context, target.project), target.branch
+            ),
             issue=(ours := context.ledger.keep(issue)),
             delivery=opener.started.delivery.replace(target=target),
         )

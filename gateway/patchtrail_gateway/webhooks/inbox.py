@@ -15,7 +15,8 @@ from patchtrail_contracts.base import Value
 from patchtrail_contracts.errors import BadInput, Unavailable
 from patchtrail_forge.port import ForgeError
 from patchtrail_gateway.context import GatewayContext
-from patchtrail_gateway.webhooks.handler import Ignored, WebhookHandler
+from patchtrail_gateway.webhooks.handler import WebhookHandler
+from patchtrail_gateway.webhooks.ignored import Ignored
 from patchtrail_workspace.folders import holding
 
 LEASE_S = 6.0

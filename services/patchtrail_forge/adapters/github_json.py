@@ -1,14 +1,9 @@
 """The JSON that GitHub sends and that Gitea copies, as far as it is read."""
 
-import msgspec
-
+from patchtrail_forge.adapters.base import JsonObject
 from patchtrail_forge.port import DELETED_USER, Comment, Pull
 
 _PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".webp", ".svg")
-
-
-class JsonObject(msgspec.Struct, kw_only=True):
-    """Fields that are not named are ignored."""
 
 
 class User(JsonObject):
@@ -78,14 +73,14 @@ class LineComment(Post, kw_only=True):
         return self.as_comment(f"In {self.path}, at the last of these lines:\n\n{quoted}\n")
 
 
-class RepositoryId(JsonObject):
-    id: int
+class RepositoryName(JsonObject):
+    full_name: str
 
 
 class Side(JsonObject):
     ref: str
     sha: str
-    repo: RepositoryId | None = None
+    repo: RepositoryName | None = None
 
 
 class PullRequest(JsonObject):
@@ -94,15 +89,19 @@ class PullRequest(JsonObject):
     state: str
     head: Side
     base: Side
+    title: str = ""
     body: str | None = None
     merged_at: str | None = None
     #: Only Gitea gives it.
     merge_base: str = ""
 
     def as_pull(self) -> Pull:
-        branch = self.head.ref if self.head.repo == self.base.repo else None
         is_open = self.state == "open"
         # Once it is merged, the base branch holds the head, so the base as it was is needed.
         base = f"refs/heads/{self.base.ref}" if is_open else self.merge_base or self.base.sha
-        facts = (self.body or "", branch, self.head.sha, is_open, bool(self.merged_at))
-        return Pull(self.number, self.html_url, *facts, base, f"refs/pull/{self.number}/head")
+        facts = (self.body or "", self.head.ref, self.head.sha, is_open, bool(self.merged_at))
+        refs = (base, f"refs/pull/{self.number}/head")
+        return Pull(self.number, self.html_url, *facts, *refs, self.title, self.head.repo != self.base.repo)
+
+    def is_from(self, name: str) -> bool:
+        return self.head.repo is not None and self.head.repo.full_name.lower() == name.lower()

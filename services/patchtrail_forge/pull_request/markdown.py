@@ -13,11 +13,20 @@ _VERBATIM = re.compile(
 )
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])")
 _BLOCK_START = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[#+=-]))")
-_CLOSING = re.compile(rf"\b(close[sd]?|fix(?:e[sd])?|resolve[sd]?)[:\s]+(?={_REFERENCE})", re.IGNORECASE)
+# GitLab knows more keywords than GitHub, and lets the word "issue" follow them.
+_CLOSING = re.compile(
+    r"\b((?:clos|resolv)(?:e[sd]?|ing)|fix(?:e[sd]|ing)?|implement(?:s|ed|ing)?)"
+    rf"[:\s]+(?:issues? +)?(?={_REFERENCE})",
+    re.IGNORECASE,
+)
+
+
+def without_escape_sequences(text: str) -> str:
+    return _ESCAPE_SEQUENCE.sub("", text)
 
 
 def one_line(words: str, limit: int = 1500) -> str:
-    line = " ".join(_UNPRINTABLE.sub(" ", _ESCAPE_SEQUENCE.sub("", words)).split())
+    line = " ".join(_UNPRINTABLE.sub(" ", without_escape_sequences(words)).split())
     return line if len(line) <= limit else line[: limit - 1] + "…"
 
 
@@ -29,7 +38,7 @@ def code(words: str) -> str:
 
 
 def code_block(text: str) -> str:
-    lines = [_UNPRINTABLE.sub(" ", line.expandtabs()) for line in _ESCAPE_SEQUENCE.sub("", text).splitlines()]
+    lines = [_UNPRINTABLE.sub(" ", line.expandtabs()) for line in without_escape_sequences(text).splitlines()]
     fence = "`" * (max(map(len, re.findall("``+", "\n".join(lines))), default=2) + 1)
     return "\n".join([fence, *lines, fence])
 
@@ -50,7 +59,7 @@ def prose(words: str, limit: int = 1500) -> str:
 
 def without_closing_keywords(words: str) -> str:
     """A forge closes an issue only if its reference comes straight after the keyword."""
-    return _CLOSING.sub(r"\1 issue ", words)
+    return _CLOSING.sub(r"\1 the issue ", words)
 
 
 def subject(words: str) -> str:

@@ -114,6 +114,9 @@ class Phrases(NamedTuple):
     supersedes: str = "Supersedes {pulls}, which was sent back."
     superseded: str = "This was sent back, and {pull} supersedes it."
     left_open: str = "It stays open, because the commits that were added here are not in that one."
+    # A posted check or review.
+    judged: str = "Patchtrail ran this change at {commit}."
+    verdict_shortened: str = "The rest is left out to fit the forge's limit; {command} has it all."
     # The status comment.
     working: str = "**Working** on this issue."
     following_up: str = "**Working** on a follow-up to {pull}."

@@ -1,24 +1,16 @@
 """The verdict on someone's change, as a forge shows it: a summary, and annotations on lines."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
 
 import msgspec
 
 from patchtrail_contracts.report import RunReport
 from patchtrail_contracts.rule_names import allow_hint, flag_name
+from patchtrail_forge.port import Annotation
 from patchtrail_forge.pull_request.markdown import code, prose
 
 #: Of each list. GitHub drops a summary of over 1 MiB.
 _MOST_ITEMS = 50
-
-
-class Annotation(NamedTuple):
-    level: str
-    title: str
-    message: str
-    path: str | None = None
-    line: int | None = None
 
 
 def annotations(report: RunReport) -> Iterator[Annotation]:
@@ -27,6 +19,9 @@ def annotations(report: RunReport) -> Iterator[Annotation]:
     for test in report.tests.broken[:_MOST_ITEMS] if report.tests else ():
         file, has_file, _ = test.partition("::")
         yield Annotation("error", "Broken test", f"The patch breaks {test}.", file if has_file else None)
+    for finding in report.findings:
+        message = f"{finding.summary}\n\n$ {finding.command}\nBefore: {finding.before}\nNow: {finding.after}"
+        yield Annotation("error", finding.kind.title(), message, finding.path, finding.line)
     yield from _of_rules_and_linters(report)
 
 

@@ -7,10 +7,12 @@ from functools import partial
 
 from patchtrail_contracts.events import Authorized, Described, Published
 from patchtrail_contracts.failure import FailureClass
+from patchtrail_contracts.settings import Topic
 from patchtrail_contracts.verdict import CommitSpec
 from patchtrail_forge.access import ForgeAccess
+from patchtrail_forge.account import no_token
 from patchtrail_forge.git_remote import Remote
-from patchtrail_forge.port import OWN_MARK, ForgeError, Pull
+from patchtrail_forge.port import OWN_MARK, ForgeError, NewPull, Pull
 from patchtrail_forge.pull_request.phrases import Phrases, phrases_for
 from patchtrail_runtime.job import Job, StageFailure
 from patchtrail_services.publisher.moved_base import retest_on_moved_base
@@ -28,14 +30,17 @@ class PullRequestDelivery:
         self._start = job.run.started.snapshot.commit
         self._account = access.account_for(job.run.id, target.site)
         self._forge = access.adapter(target.site)(self._account, target.project)
-        self._remote = Remote(target.project, self._account)
+        self._remote = Remote(target.source, self._account)
+        # The repository of the branch that the run starts from, if that is not the one that is pushed to.
+        self._upstream = Remote(target.project, self._account) if target.fork and not target.pull else None
+        self._origin = self._upstream or self._remote
 
     async def authorize(self) -> Authorized:
         """Find what would keep the result from being delivered, before any model is paid."""
         target = self._target
         with self._waiting_on_forge_errors():
-            if not await self._forge.accepts_pulls():
-                raise ForgeError(f"The token cannot push to {target.project}, or it takes no pull requests.")
+            if not await self._forge.accepts_pulls(target.source):
+                raise ForgeError(f"The token cannot push to {target.source}, or the project takes no pull requests.")
             await asyncio.to_thread(self._remote.try_push, self._run.branch_name)
             await self._refuse_a_second_pull()
             await self._tip()
@@ -47,7 +52,7 @@ class PullRequestDelivery:
         spec = await job.ledger.load(self._run.result(Described).spec)
         if self._target.signed:
             with self._waiting_on_forge_errors():
-                spec = await signed(job, spec, self._remote, perform)
+                spec = await signed(job, spec, self._origin, perform)
         commit, words = await job.trees.commit(self._run.workspace, spec), await phrases_for(job.ledger, self._run)
         with self._waiting_on_forge_errors(f" The commit {commit[:12]} is kept."):
             branch, url = await (
@@ -56,13 +61,13 @@ class PullRequestDelivery:
         return Published(branch, url, commit, spec.signature)
 
     async def _open(self, commit: str, spec: CommitSpec, words: Phrases) -> tuple[str, str]:
-        job, base = self._job, self._target.branch
+        job, source, base = self._job, self._target.source, self._target.branch
         branch = await job.step("branch", "effect", lambda: self._free_branch(commit), str)
-        pull = await self._forge.pull_from(branch, base)
-        earlier = await earlier_pulls(job.ledger, self._forge, self._run, base)
+        pull = await self._forge.pull_from(source, branch, base)
+        earlier = await earlier_pulls(job.ledger, self._forge, self._run, self._target)
         if pull is None:
             await self._refuse_a_second_pull()
-            numbers = ", ".join(f"#{each.pull.number}" for each in earlier)
+            numbers = ", ".join(self._reference(each.pull) for each in earlier)
             notes = numbers and words.supersedes.format(pulls=numbers), await self._moved_base_note()
             text = await pull_text(job, words, *notes)
             await job.step("push", "effect", lambda: self._push(branch, commit, spec), str)
@@ -70,16 +75,20 @@ class PullRequestDelivery:
             pull = await job.step("open", "effect", lambda: self._add_pull(branch, text.title, body), Pull)
         for each in earlier:
             if each.pull.number < pull.number:
-                replace = partial(supersede, self._forge, each, pull, words)
+                replace = partial(supersede, self._forge, each, pull.number, self._reference(pull), words)
                 await job.step(f"supersede/{each.pull.number}", "effect", replace, type(None))
         return branch, pull.url
 
+    def _reference(self, pull: Pull) -> str:
+        return self._target.site.reference(Topic(pull.number, is_pull=True))
+
     async def _add_pull(self, branch: str, title: str, body: str) -> Pull:
+        source, base = self._target.source, self._target.branch
         try:
-            return await self._forge.add_pull(branch, self._target.branch, title, body)
+            return await self._forge.add_pull(NewPull(source, branch, base, title, body, self._run.settings.draft))
         except ForgeError:
             # The answer may have been lost, or another worker may have come first.
-            if pull := await self._forge.pull_from(branch, self._target.branch):
+            if pull := await self._forge.pull_from(source, branch, base):
                 return pull
             raise
 
@@ -99,8 +108,9 @@ class PullRequestDelivery:
 
         async def describe() -> None:
             mark, text = f"{OWN_MARK} run {self._run.id} -->", await pull_text(self._job, words)
-            if not await self._forge.own_comment(number, mark):
-                await self._forge.add_comment(number, f"{mark}\n{words.pushed.format(commit=commit)}\n\n{text.body}")
+            topic = Topic(number, is_pull=True)
+            if not await self._forge.own_comment(topic, mark):
+                await self._forge.add_comment(topic, f"{mark}\n{words.pushed.format(commit=commit)}\n\n{text.body}")
 
         await self._job.step("push", "effect", push, str)
         await self._job.step("describe", "effect", describe, type(None))
@@ -116,14 +126,14 @@ class PullRequestDelivery:
     async def _push(self, branch: str, commit: str, spec: CommitSpec) -> str:
         if await asyncio.to_thread(self._remote.tip, branch) != commit:
             pack = await self._job.trees.commit_pack(self._run.workspace, spec)
-            await asyncio.to_thread(self._remote.push, branch, commit, spec.parent, pack)
+            await asyncio.to_thread(self._remote.push, branch, commit, spec.parent, pack, self._upstream)
         return commit
 
     async def _tip(self) -> str:
         """Where the branch is now. It must hold the run's start, or other commits would come along untested."""
         branch = self._target.branch
-        tip = await asyncio.to_thread(self._remote.tip, branch)
-        if not tip or not (tip == self._start or await asyncio.to_thread(self._remote.contains, branch, self._start)):
+        tip = await asyncio.to_thread(self._origin.tip, branch)
+        if not tip or not (tip == self._start or await asyncio.to_thread(self._origin.contains, branch, self._start)):
             raise _fatal_failure(
                 f"The run starts from {self._start[:12]}, which is not on {branch} at {self._target.project}; "
                 "push it there, and start again."
@@ -142,8 +152,8 @@ class PullRequestDelivery:
         """Another ledger, such as an earlier CI job's, may have delivered this issue. A child run was asked for."""
         if self._run.started.parent or not (mark := await self._issue_mark()):
             return
-        for pull in await self._forge.open_pulls():
-            if pull.branch and mark in pull.body:
+        for pull in await self._forge.open_pulls(self._target.source):
+            if mark in pull.body:
                 raise _fatal_failure(
                     f"{pull.url} is already open for this issue; review it, or close it and start again."
                 )
@@ -169,10 +179,8 @@ class PullRequestDelivery:
     def _waiting_on_forge_errors(self, note: str = "") -> Iterator[None]:
         """Whatever the forge refuses, the run waits, and `resume` tries again."""
         try:
-            if not self._account.token:
-                site = self._target.site.url
-                variable = "GITHUB_TOKEN" if site == "https://github.com" else "PATCHTRAIL_FORGE_TOKEN"
-                raise ForgeError(f"There is no token for {site}; set {variable}.")
+            if not self._account.has_credentials:
+                raise ForgeError(no_token(self._target.site))
             yield
         except ForgeError as error:
             is_transient = error.status is not None and (error.status == 429 or error.status >= 500)

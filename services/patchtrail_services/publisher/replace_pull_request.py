@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from patchtrail_contracts.events import Published, SentBack
 from patchtrail_contracts.run import Run
+from patchtrail_contracts.settings import Target, Topic
 from patchtrail_forge.port import OWN_MARK, Forge, Pull
 from patchtrail_forge.pull_request.phrases import Phrases
 from patchtrail_ledger.client import Ledger
@@ -15,7 +16,7 @@ class Earlier(NamedTuple):
     is_as_delivered: bool
 
 
-async def earlier_pulls(ledger: Ledger, forge: Forge, run: Run, base: str) -> list[Earlier]:
+async def earlier_pulls(ledger: Ledger, forge: Forge, run: Run, target: Target) -> list[Earlier]:
     """The open pull requests of all runs that send-backs connect with this one. A fork replaces none."""
     first = run
     while (parent := first.started.parent) and first.id in await _send_back_children(ledger, parent.run):
@@ -24,19 +25,21 @@ async def earlier_pulls(ledger: Ledger, forge: Forge, run: Run, base: str) -> li
     for run_id in family:
         family += [child for child in await _send_back_children(ledger, run_id) if child not in family]
         published = (await ledger.run(run_id)).find(Published)
-        if published and published.branch and (pull := await forge.pull_from(published.branch, base)) and pull.open:
+        if not (published and published.branch):
+            continue
+        if (pull := await forge.pull_from(target.source, published.branch, target.branch)) and pull.open:
             found.append(Earlier(pull, pull.head == published.commit))
     return found
 
 
-async def supersede(forge: Forge, earlier: Earlier, new: Pull, words: Phrases) -> None:
+async def supersede(forge: Forge, earlier: Earlier, new: int, reference: str, words: Phrases) -> None:
     """Comment on the earlier pull request and close it. It stays open if it has commits that the new one lacks."""
-    number, mark = earlier.pull.number, f"{OWN_MARK} superseded by {new.number} -->"
-    if not await forge.own_comment(number, mark):
-        told = words.superseded.format(pull=f"#{new.number}")
-        await forge.add_comment(number, f"{mark}\n{told} {'' if earlier.is_as_delivered else words.left_open}".strip())
+    topic, mark = Topic(earlier.pull.number, is_pull=True), f"{OWN_MARK} superseded by {new} -->"
+    if not await forge.own_comment(topic, mark):
+        told = words.superseded.format(pull=reference)
+        await forge.add_comment(topic, f"{mark}\n{told} {'' if earlier.is_as_delivered else words.left_open}".strip())
     if earlier.is_as_delivered:
-        await forge.close_pull(number)
+        await forge.close_pull(topic.number)
 
 
 async def _send_back_children(ledger: Ledger, run_id: str) -> list[str]:

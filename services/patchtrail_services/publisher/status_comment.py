@@ -10,14 +10,17 @@ from patchtrail_contracts.fold import fold
 from patchtrail_contracts.record import Pointer
 from patchtrail_contracts.report import report
 from patchtrail_contracts.run import Run
+from patchtrail_contracts.settings import Site, Topic
 from patchtrail_contracts.stages import ORCHESTRATOR, Stage
 from patchtrail_forge.access import ForgeAccess
-from patchtrail_forge.port import APPROVE, OWN_MARK, RETRY, ForgeError
+from patchtrail_forge.account import no_token
+from patchtrail_forge.port import APPROVE, OWN_MARK, RETRY, Forge, ForgeError
 from patchtrail_forge.pull_request.answers import answer_text
 from patchtrail_forge.pull_request.markdown import code, prose
 from patchtrail_forge.pull_request.phrases import phrases_for
 from patchtrail_ledger.client import Entry, Ledger
 from patchtrail_runtime.worker import LEASE_S, RENEW_S, Worker
+from patchtrail_services.publisher.posted_verdict import post_verdict
 
 MARK = f"{OWN_MARK} status -->"
 
@@ -47,27 +50,35 @@ class StatusCommenter:
             await self._ledger.append(stream, [entry], producer=Stage.PUBLISH.service, trace=trace, settles=[seq])
 
     async def _post(self, run: Run) -> StatusPosted:
-        target = run.started.delivery.target
-        assert target and target.thread
-        account = self._access.account_for(run.id, target.site)
+        judged, target = run.started.delivery.posts_to, run.started.delivery.target
         try:
-            if not account.token:
-                raise ForgeError(f"There is no token for {target.site.url}.")
-            forge, text = self._access.adapter(target.site)(account, target.project), await self._text(run)
-            if not (comment := await forge.own_comment(target.thread, MARK)):
-                await forge.add_comment(target.thread, text)
-            elif comment.body != text:
-                await forge.edit_comment(comment.id, text)
+            if judged:
+                await post_verdict(self._ledger, self._forge(run, judged.site, judged.project), run, judged)
+            elif target and target.topic:
+                await self._comment(self._forge(run, target.site, target.project), run, target.topic)
         except BadInput as error:
-            log.warning("the status comment was not written: %s", error, extra={"run": run.id})
+            log.warning("the run's status was not posted: %s", error, extra={"run": run.id})
             return StatusPosted(str(error))
         return StatusPosted()
+
+    def _forge(self, run: Run, site: Site, project: str) -> Forge:
+        account = self._access.account_for(run.id, site)
+        if not account.has_credentials:
+            raise ForgeError(no_token(site))
+        return self._access.adapter(site)(account, project)
+
+    async def _comment(self, forge: Forge, run: Run, topic: Topic) -> None:
+        text = await self._text(run)
+        if not (comment := await forge.own_comment(topic, MARK)):
+            await forge.add_comment(topic, text)
+        elif comment.body != text:
+            await forge.edit_comment(topic, comment.id, text)
 
     async def _text(self, run: Run) -> str:
         handle = self._access.operator.handle
         summary, mention = report(run), code(f"@{handle}")
         target, failure = run.started.delivery.target, summary.failure
-        follows = f"#{target.pull}" if target and target.pull else None
+        follows = target.site.reference(Topic(target.pull, is_pull=True)) if target and target.pull else None
         words = await phrases_for(self._ledger, run)
         match run.status:
             case "running":

@@ -1,13 +1,17 @@
+import os
 import secrets
+from pathlib import Path
 
 import pytest
 
 from patchtrail import demo
 from patchtrail.demo.scripted import ScriptedModel
 from tests.end_to_end.forge.fake_github import FakeGitHub
+from tests.end_to_end.forge.fake_gitlab import FakeGitLab
 from tests.end_to_end.forge.gitea import running_gitea
 from tests.end_to_end.forge.github_openapi import Description, fetch_description
-from tests.end_to_end.forge.team import Team, with_follow_ups
+from tests.end_to_end.forge.gitlab_openapi import GitLabDescription
+from tests.end_to_end.forge.team import GiteaTeam, with_follow_ups
 from tests.support.cli import Cli
 
 
@@ -19,7 +23,7 @@ def gitea(tool):
 
 @pytest.fixture
 def team(gitea, tmp_path):
-    return Team(gitea, f"portal-{secrets.token_hex(3)}", demo.create_repository(tmp_path / "portal"))
+    return GiteaTeam(gitea, f"portal-{secrets.token_hex(3)}", demo.create_repository(tmp_path / "portal"))
 
 
 @pytest.fixture(scope="session")
@@ -38,7 +42,9 @@ def model(model_server):
 def cli(tmp_path_factory):
     """A stack for each module, because a stack keeps the forge that it was given."""
     command = Cli(tmp_path_factory.mktemp("home"))
-    command.env = {name: value for name, value in command.env.items() if not name.startswith(("GITHUB_", "GH_"))}
+    command.env = {
+        name: value for name, value in command.env.items() if not name.startswith(("GITHUB_", "GH_", "GITLAB_"))
+    }
     yield command
     command("down")
 
@@ -51,5 +57,19 @@ def description(tool, pytestconfig):
 @pytest.fixture
 def github(description, tmp_path):
     with FakeGitHub(description, demo.create_repository(tmp_path / "portal"), tmp_path / "served") as server:
+        yield server
+    assert server.violations == []
+
+
+@pytest.fixture(scope="session")
+def gitlab_description():
+    """No registry has it, so it is used only where a copy is named."""
+    file = os.environ.get("PATCHTRAIL_TEST_GITLAB_OPENAPI")
+    return GitLabDescription(Path(file)) if file else None
+
+
+@pytest.fixture
+def gitlab(gitlab_description, tmp_path):
+    with FakeGitLab(gitlab_description, demo.create_repository(tmp_path / "portal"), tmp_path / "served") as server:
         yield server
     assert server.violations == []

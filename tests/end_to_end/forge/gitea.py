@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 import time
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 
 import httpx2
@@ -37,8 +38,6 @@ TYPE = channel
 [indexer]
 ISSUE_INDEXER_TYPE = db
 [cron.update_checker]
-ENABLED = false
-[actions]
 ENABLED = false
 [log]
 LEVEL = Warn
@@ -73,6 +72,27 @@ class Gitea:
             account = {"username": name, "email": f"{name}@example.com", "password": password}
             self.owner("POST", "/admin/users", **account, must_change_password=False)
         self.bot, self.stranger = Person(url, "patchtrail", password), Person(url, "stranger", password)
+
+
+class Runner:
+    """Speaks the protocol of Gitea's runners, and runs nothing."""
+
+    def __init__(self, url, registration_token):
+        self._http = httpx2.Client(base_url=f"{url}/api/actions/runner.v1.RunnerService", timeout=60)
+        runner = self._call("Register", name="runner", token=registration_token, labels=["linux"])["runner"]
+        self._http.headers.update({"x-runner-uuid": runner["uuid"], "x-runner-token": runner["token"]})
+
+    def next_task(self):
+        return self._call("FetchTask").get("task")
+
+    def fail(self, task, log):
+        now = f"{datetime.now(UTC):%Y-%m-%dT%H:%M:%SZ}"
+        rows = [{"time": now, "content": line} for line in log.splitlines()]
+        self._call("UpdateLog", taskId=task["id"], rows=rows, noMore=True)
+        self._call("UpdateTask", state={"id": task["id"], "result": "RESULT_FAILURE", "stoppedAt": now})
+
+    def _call(self, method, **body):
+        return self._http.post(f"/{method}", json=body).raise_for_status().json()
 
 
 @contextmanager

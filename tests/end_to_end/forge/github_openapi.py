@@ -50,7 +50,7 @@ class Description:
         for name, value in query.items():
             _validate(known[name], int(value) if known[name]["type"] == "integer" else value)
         assert int(query.get("per_page", 30)) <= 100
-        if operation["requestBody"] or body:
+        if (operation["requestBody"] or {}).get("required") or body:
             _validate(_json_schema(operation["requestBody"]) | {"additionalProperties": False}, body)
 
     def reply(self, method, path, status, facts):
@@ -60,9 +60,11 @@ class Description:
         return _completed(self._resolved(self._document["components"]["schemas"]["basic-error"]), {"message": message})
 
     def webhook(self, name, facts):
-        return _completed(
-            _json_schema(self._resolved(self._document["x-webhooks"][name]["post"]["requestBody"])), facts
-        )
+        return _completed(self._webhook_schema(name), facts)
+
+    @functools.cache  # noqa: B019
+    def _webhook_schema(self, name):
+        return _json_schema(self._resolved(self._document["x-webhooks"][name]["post"]["requestBody"]))
 
     def _resolved(self, node):
         """Without references, and with OpenAPI 3.0's `nullable` as JSON Schema has it."""

@@ -1,12 +1,13 @@
-"""The demo project on Gitea, what a team does to it, and the model's replies to their follow-ups."""
+"""The demo project on a forge, what a team does to it, and the model's replies to their follow-ups."""
 
-import base64
 import re
 import time
+from typing import NamedTuple
 
 import httpx2
 
 from patchtrail import demo
+from tests.end_to_end.forge.gitea import Runner
 from tests.support.repos import git
 from tests.support.scripts import call, node, plan, reply
 
@@ -19,7 +20,47 @@ def eventually(look, seconds=120):
     return found
 
 
+class PullRequest(NamedTuple):
+    number: int
+    url: str
+    body: str
+    head: str
+    base: str
+    is_draft: bool
+
+    @classmethod
+    def like_githubs(cls, it):
+        return cls(it["number"], it["html_url"], it["body"], it["head"]["sha"], it["base"]["ref"], it["draft"])
+
+
 class Team:
+    """What is the same on every forge. `clone` is the team's own, and its default branch is `trunk`."""
+
+    def status_says(self, number, words):
+        return eventually(lambda: [body for body in self.said_by_bot(number) if words in body])[0]
+
+    def read(self, path, ref="trunk"):
+        git(self.clone, "fetch", "-q", "origin", ref)
+        return git(self.clone, "show", f"FETCH_HEAD:{path}").decode()
+
+    def an_hour_passes(self):
+        """Only an App's tokens notice."""
+
+    def branches(self):
+        lines = git(self.clone, "ls-remote", "--heads", "origin").decode().splitlines()
+        return {line.split("refs/heads/")[1]: line.split()[0] for line in lines}
+
+    def push(self, path, text, branch="trunk"):
+        git(self.clone, "fetch", "-q", "origin", branch)
+        git(self.clone, "checkout", "-q", "--detach", "FETCH_HEAD")
+        (self.clone / path).write_text(text)
+        git(self.clone, "add", "-A")
+        git(self.clone, "commit", "-qm", f"Change {path}")
+        git(self.clone, "push", "-q", "origin", f"HEAD:{branch}")
+        return git(self.clone, "rev-parse", "HEAD").decode().strip()
+
+
+class GiteaTeam(Team):
     def __init__(self, gitea, name, clone):
         self.gitea, self.clone = gitea, clone
         self.url, self.api = f"{gitea.url}/owner/{name}", f"/repos/owner/{name}"
@@ -50,9 +91,6 @@ class Team:
         comments = self.owner("GET", f"/issues/{number}/comments")
         return [comment["body"] for comment in comments if comment["user"]["login"] == "patchtrail"]
 
-    def status_says(self, number, words):
-        return eventually(lambda: [body for body in self.said_by_bot(number) if words in body])[0]
-
     def pulls(self):
         return self.owner("GET", "/pulls?state=all")
 
@@ -61,21 +99,47 @@ class Team:
         url, headers = f"{self.gitea.url}/api/v1{self.api}/pulls/{number}/merge", self.gitea.owner.headers
         eventually(lambda: httpx2.post(url, json={"Do": "merge"}, headers=headers, timeout=60).is_success)
 
-    def read(self, path, ref="trunk"):
-        return base64.b64decode(self.owner("GET", f"/contents/{path}?ref={ref}")["content"]).decode()
+    def open_pull(self, branch, title):
+        number = self.owner("POST", "/pulls", head=branch, base="trunk", title=title)["number"]
+        eventually(lambda: git(self.clone, "ls-remote", "origin", f"refs/pull/{number}/head"))
+        return number
 
-    def branches(self):
-        lines = git(self.clone, "ls-remote", "--heads", "origin").decode().splitlines()
-        return {line.split("refs/heads/")[1]: line.split()[0] for line in lines}
+    def pull_requests(self):
+        return [PullRequest.like_githubs(pull) for pull in self.pulls()]
 
-    def push(self, path, text, branch="trunk"):
-        git(self.clone, "fetch", "-q", "origin", branch)
-        git(self.clone, "checkout", "-q", "--detach", "FETCH_HEAD")
-        (self.clone / path).write_text(text)
-        git(self.clone, "add", "-A")
-        git(self.clone, "commit", "-qm", f"Change {path}")
-        git(self.clone, "push", "-q", "origin", f"HEAD:{branch}")
-        return git(self.clone, "rev-parse", "HEAD").decode().strip()
+    def subscribe(self, url, secret):
+        settings = {"url": url, "content_type": "json", "secret": secret}
+        events = ["issues", "issue_comment", "pull_request", "workflow_job"]
+        self.owner("POST", "/hooks", type="gitea", active=True, config=settings, events=events)
+
+    def label(self, number, name="patchtrail"):
+        known = [label for label in self.owner("GET", "/labels") if label["name"] == name]
+        made = known[0] if known else self.owner("POST", "/labels", name=name, color="#336699")
+        self.owner("POST", f"/issues/{number}/labels", labels=[made["id"]])
+
+    def review(self, number, words, *, by_stranger=False):
+        lines = [{"path": "portal/auth.py", "new_position": 26, "body": words}]
+        person = self.gitea.stranger if by_stranger else self.gitea.owner
+        person("POST", f"{self.api}/pulls/{number}/reviews", event="COMMENT", comments=lines)
+
+    def checks(self, commit):
+        found = self.owner("GET", f"/commits/{commit}/status")["statuses"] or ()
+        return {status["context"]: status["status"] for status in found if "patchtrail" in status["context"]}
+
+    def set_up_ci(self):
+        (self.clone / ".gitea/workflows").mkdir(parents=True)
+        job = "  test:\n    runs-on: linux\n    steps:\n      - run: make\n"
+        self.push(".gitea/workflows/ci.yml", f"on: pull_request\njobs:\n{job}")
+
+    def fail_ci(self, pull, log):
+        token = self.owner("POST", "/actions/runners/registration-token")["token"]
+        runner = Runner(self.gitea.url, token)
+        runner.fail(eventually(runner.next_task), log)
+
+    def say_on_pull(self, number, words, *, by_stranger=False):
+        self.say(number, words, self.gitea.stranger if by_stranger else None)
+
+    label_pull, said_on_pull = label, said_by_bot
 
 
 def with_follow_ups():

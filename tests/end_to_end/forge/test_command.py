@@ -84,6 +84,18 @@ def test_a_token_that_cannot_push_is_found_before_any_model_call(cli, fix, team,
     assert model.requests == []
 
 
+def test_a_contributor_opens_a_draft_from_a_fork_that_has_fallen_behind(cli, team, model):
+    stranger, url = team.gitea.stranger, team.open_issue()["html_url"]
+    fork = stranger("POST", f"{team.api}/forks", name=team.url.rpartition("/")[2])["html_url"]
+    for number in (1, 2):
+        team.push("NOTES.md", f"Note {number}.\n")
+    variables = team.variables(stranger.token) | {"PATCHTRAIL_FORGE_FORK": "stranger"}
+    first, again = (cli("fix", url, "--pr", "--draft", "--json", model=model, env=variables).json for _ in range(2))
+    [pull] = team.pulls()
+    assert (pull["head"]["repo"]["html_url"], pull["head"]["sha"], pull["draft"]) == (fork, first["commit"], True)
+    assert (again["run_id"], list(team.branches())) == (first["run_id"], ["trunk"])
+
+
 def test_a_refused_push_keeps_the_commit_and_resume_delivers_it_after_a_restart(cli, fix, team, model):
     team.owner("POST", "/branch_protections", rule_name="patchtrail/*", enable_push=False)
     result = cli.finish(fix(team.open_issue()["html_url"], "--pr"))

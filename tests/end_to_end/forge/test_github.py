@@ -1,6 +1,6 @@
 """The GitHub adapter, against a stand-in that GitHub's own API description holds to account."""
 
-import json
+import asyncio
 import os
 import re
 import signal
@@ -8,19 +8,48 @@ import time
 
 import jsonschema_rs
 import pytest
+from cryptography.hazmat.primitives.asymmetric import rsa
 
 from patchtrail.local.state_files import StackFiles
-from patchtrail_contracts.errors import BadInput
-from patchtrail_contracts.settings import Site
+from patchtrail_contracts.errors import BadInput, Unavailable
+from patchtrail_contracts.settings import Site, Topic
 from patchtrail_forge import rest_client
 from patchtrail_forge.access import ForgeAccess
 from patchtrail_forge.account import account_in
-from patchtrail_forge.adapters.github import GitHub, api_root
-from patchtrail_forge.port import Account, CheckFailed, Closed, Comment, Commented, ForgeError, Labelled
+from patchtrail_forge.adapters.github import GitHub
+from patchtrail_forge.git_remote import Remote
+from patchtrail_forge.github_api import api_root
+from patchtrail_forge.port import (
+    Account,
+    Annotation,
+    Check,
+    CheckFailed,
+    Closed,
+    Comment,
+    Commented,
+    ForgeError,
+    Labelled,
+    Pushed,
+)
 from patchtrail_gateway.context import Forbidden, GatewayContext
 from patchtrail_gateway.forges import fetch
+from patchtrail_gateway.webhooks import failed_checks
+from patchtrail_gateway.webhooks.ignored import Ignored
 from patchtrail_runtime.keyring import Keyring
-from tests.end_to_end.forge.fake_github import BOT, HANG_UP, READ_TOKEN, TOKEN, FakeGitHub, post
+from tests.end_to_end.forge.fake_github import (
+    APP_ID,
+    APP_SLUG,
+    BOT,
+    PERSONAL_TOKEN,
+    READ_TOKEN,
+    TOKEN,
+    FakeGitHub,
+    app_key,
+    pem,
+    post,
+)
+from tests.end_to_end.forge.stand_in import HANG_UP
+from tests.support.http_server import answering as answering_with
 from tests.support.repos import git
 from tests.support.scripts import answering, call, node, patch, plan, reply
 
@@ -34,7 +63,7 @@ def account(github):
 
 @pytest.fixture
 def forge(github, account):
-    return GitHub(account, github.project)
+    return GitHub(account.replace(token=TOKEN), github.project)
 
 
 @pytest.fixture
@@ -165,7 +194,21 @@ def test_a_send_back_closes_the_first_pull_request_once_though_the_answer_is_los
     second = cli("send-back", first["run_id"], "description", "--reason", "Again.", "--json", model=model)
     assert (second.status, cli("resume", second.json["run_id"], model=model).status) == (3, 0)
     assert [pull["state"] for pull in github.pulls] == ["closed", "open"]
-    assert ["#3 supersedes it" in comment["body"] for comment in github.pull_comments] == [True]
+    assert ["#3 supersedes it" in comment["body"] for comment in github.pull_comments[2]] == [True]
+
+
+async def test_red_ci_starts_no_run_without_a_log(shared, github, forge):
+    personal = GitHub(Account(Site("github", github.url), PERSONAL_TOKEN), github.project)
+    job = CheckFailed("abc", "test", job=6)
+    with pytest.raises(Ignored, match="no log"):
+        await failed_checks.log_of(forge, CheckFailed("abc", "external"))
+    with pytest.raises(Ignored, match="cannot be read"):
+        await failed_checks.log_of(personal, job)
+    with answering_with(404) as storage, pytest.raises(Unavailable, match="not there yet"):
+        github.storage = storage.url
+        await failed_checks.log_of(forge, job)
+    with pytest.raises(Ignored, match="own"):
+        await failed_checks.follow_up_on_check(shared, forge, github.project, job.replace(name="patchtrail/review"))
 
 
 async def test_rate_limits_are_waited_out_or_named(forge, github, monkeypatch):
@@ -179,7 +222,7 @@ async def test_rate_limits_are_waited_out_or_named(forge, github, monkeypatch):
 
     monkeypatch.setattr(rest_client, "sleep", sleep)
     github.refusals = [(429, {"retry-after": "7"}, "Slow down"), (403, {}, "You have exceeded a secondary rate limit")]
-    await forge.add_comment(1, "Once.")
+    await forge.add_comment(Topic(1), "Once.")
     assert (waits, len(github.comments)) == ([7, 60], 1)
     github.refusals = [spent(40), (502, {}, "Bad gateway")]
     assert await forge.may_write("maintainer")
@@ -187,9 +230,9 @@ async def test_rate_limits_are_waited_out_or_named(forge, github, monkeypatch):
     github.refusals = [spent(3000)]
     with pytest.raises(ForgeError, match=r"rate limit .* more seconds"):
         await forge.issue(1)
-    github.refusals = [(502, {}, f"Bad gateway for {READ_TOKEN}")]
+    github.refusals = [(502, {}, f"Bad gateway for {TOKEN}")]
     with pytest.raises(ForgeError, match=r"502.*for \[redacted\]"):
-        await forge.add_comment(1, "A POST that may have arrived is not sent again.")
+        await forge.add_comment(Topic(1), "A POST that may have arrived is not sent again.")
     assert len(waits) == 4
 
 
@@ -217,26 +260,29 @@ async def test_a_token_goes_to_its_own_forge_alone(shared, forge, github, descri
         assert other.requests == []
 
 
-async def test_webhooks_as_github_describes_them(forge, github, description):
+async def test_webhooks_as_github_describes_them(forge, github):
     async def notice(name, **facts):
-        event, _, action = name.partition("/")
-        described = f"{event}-{action}".strip("-").replace("_", "-")
-        body = json.dumps(description.webhook(described, facts | ({"action": action} if action else {}))).encode()
-        return await forge.parse_webhook({"x-github-event": event}, body)
+        return await forge.parse_webhook(*github.payload(name, **facts))
 
     issue, sender = {"number": 1, "updated_at": "now"}, {"login": "maintainer"}
     labelled = await notice("issues/labeled", issue=issue, label={"name": "patchtrail"}, sender=sender)
-    assert labelled == Labelled("label/now", 1, "maintainer", "patchtrail")
+    assert labelled == Labelled("label/now", Topic(1), "maintainer", "patchtrail")
     commented = await notice("issue_comment/created", issue=issue, comment=post(9, "visitor", "Hello"))
-    assert commented == Commented("issue_comment/9", 1, False, Comment(9, "visitor", "Hello"))
+    assert commented == Commented("issue_comment/9", Topic(1), Comment(9, "visitor", "Hello"))
     opened = await notice("issues/opened", issue=issue | post(5, "maintainer", "@patchtrail"))
     assert opened.comment == Comment(5, "maintainer", "@patchtrail")
     assert await notice("issues/closed", issue=issue | {"state_reason": "not_planned"}, sender=sender) == Closed(
         1, False, "maintainer", False
     )
     assert await notice("pull_request/closed", number=2, sender=sender) == Closed(2, True, "maintainer")
+    pull = {"number": 2, "updated_at": "now", "head": {"sha": "abc"}}
+    labelled = await notice("pull_request/labeled", pull_request=pull, label={"name": "patchtrail"}, sender=sender)
+    assert labelled.topic == Topic(2, is_pull=True)
+    pushed = await notice("pull_request/synchronize", number=2, pull_request=pull, sender=sender)
+    assert pushed == Pushed(2, "maintainer")
 
     github.lines = [post(3, "maintainer", "Name this.", path="portal/auth.py", diff_hunk="@@ -1 +1 @@\n+x = 1")]
+    github.lines[0]["pull_request_review_id"] = 4
     review = post(4, "maintainer", "Nearly.", state="changes_requested")
     given = await notice("pull_request_review/submitted", review=review, pull_request={"number": 2})
     assert [words in str(given.comments) for words in ("Nearly.", "portal/auth.py", "+x = 1", "Name this.")] == [
@@ -248,10 +294,61 @@ async def test_webhooks_as_github_describes_them(forge, github, description):
     output = {"title": None, "summary": None, "text": None, "annotations_count": 1}
     check = {"id": 6, "name": "lint", "head_sha": "abc", "conclusion": "failure", "output": output}
     failed = await notice("check_run/completed", check_run=check)
-    assert failed == CheckFailed("check/6", "abc", "lint: failure\n\nportal/app.py:3: Unused import")
+    assert failed == CheckFailed("abc", "lint", output="portal/app.py:3: Unused import")
     assert await notice("check_run/completed", check_run=check | {"conclusion": "success"}) is None
-    assert (await notice("status", state="error", sha="abc", context="ci", description=None)).text == "ci: error"
-    assert await notice("status", state="pending") is None
+    of_actions = check | {"app": {"slug": "github-actions"}}
+    assert await notice("check_run/completed", check_run=of_actions) == CheckFailed("abc", "lint", job=6)
+    job = {"id": 6, "name": "lint", "head_sha": "abc", "conclusion": "failure"}
+    assert await notice("workflow_job/completed", workflow_job=job) == CheckFailed("abc", "lint", job=6)
+    assert await notice("status", state="error", sha="abc", context="ci", description=None) is None
+
+    forge = GitHub(Account(Site("github", github.url), PERSONAL_TOKEN), github.project)
+    assert await notice("check_run/completed", check_run=check) == CheckFailed("abc", "lint")
+
+
+def as_app(github, key, project=None):
+    variables = {"GITHUB_SERVER_URL": github.url, "PATCHTRAIL_GITHUB_APP_ID": APP_ID, "PATCHTRAIL_GITHUB_APP_KEY": key}
+    return GitHub(account_in(variables), project or github.project)
+
+
+async def test_an_apps_token_is_used_until_it_is_about_to_expire(github, tmp_path):
+    (tmp_path / "app.pem").write_text(pem(app_key()))
+    forge = as_app(github, str(tmp_path / "app.pem"))
+    github.token_lifetime_s = 200
+    await forge.issue(1)
+    github.token_lifetime_s = 3600
+    github.comments = [post(1, BOT["login"], "Mark of another App's")]
+    await forge.add_comment(Topic(1), "Mark")
+    assert (await forge.own_comment(Topic(1), "Mark")).author == f"{APP_SLUG}[bot]"
+    await as_app(github, pem(app_key()).replace("\n", "\\n")).issue(1)
+    assert len(github.minted) == 2
+
+    github.minted.clear()
+    assert await asyncio.to_thread(Remote(github.project, forge._account).tip, "main")
+    assert len(github.minted) == 1
+
+
+async def test_an_app_that_is_set_up_wrongly_is_told_what_to_mend(github):
+    for key, project, reason in [
+        (pem(rsa.generate_private_key(65537, 2048)), None, "does not accept the key"),
+        (pem(app_key())[:300], None, "not an RSA private key"),
+        (pem(app_key()), f"{github.url}/acme/other", "is not installed on"),
+        (pem(app_key())[40:], None, "no file that can be read"),
+        ("", None, "set all or none"),
+    ]:
+        with pytest.raises(BadInput, match=reason) as refusal:
+            await as_app(github, key, project).issue(1)
+        assert not key or key[50:80] not in str(refusal.value)
+
+
+async def test_a_run_has_one_check_run_and_a_token_that_may_not_write_it_says_so(forge, github):
+    notes = (Annotation("error", "ruff", "Unused import", "portal/app.py", 3),) * 60
+    done = Check("patchtrail/check", "run-1", "failed", "Refused", "Why.", (Annotation("error", "No", "file"), *notes))
+    for check in (done.replace(state="running", annotations=()), done, done.replace(title="Again")):
+        assert await forge.set_check("abc", check)
+    [run] = github.checks
+    assert (run["conclusion"], run["output"]["title"], len(run["output"]["annotations"])) == ("failure", "Refused", 50)
+    assert not await GitHub(Account(Site("github", github.url), PERSONAL_TOKEN), github.project).set_check("abc", done)
 
 
 async def test_write_access_and_the_state_of_a_pull_request(forge, github):
@@ -259,4 +356,4 @@ async def test_write_access_and_the_state_of_a_pull_request(forge, github):
     github.add_pull("topic").update(state="closed", merged_at="2026-01-01T00:00:00Z")
     pull = await forge.pull(2)
     assert (pull.branch, pull.open, pull.merged) == ("topic", False, True)
-    assert (await forge.pull_from("topic", "main"), await forge.open_pulls()) == (pull, [])
+    assert (await forge.pull_from(github.project, "topic", "main"), await forge.open_pulls()) == (pull, [])

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from patchtrail import demo
-from tests.end_to_end.forge.test_webhooks import SECRET, Service, review
+from tests.end_to_end.forge.service import SECRET, Service
 from tests.support.repos import git
 
 pytestmark = pytest.mark.toolchain
@@ -59,7 +59,7 @@ def test_the_pushed_commit_and_its_follow_up_are_signed_and_replay_gives_their_i
     git(team.clone, "reflog", "expire", "--expire=now", "--all")
     git(team.clone, "update-ref", "-d", f"refs/remotes/origin/{first['branch']}")
     git(team.clone, "prune")
-    review(team, team.pulls()[0]["number"], "Add the page /settings")
+    team.review(team.pulls()[0]["number"], "Add the page /settings")
     team.status_says(1, "has a new commit")
     second = cli("runs", "--repo", team.clone, "--json").json[0]
     assert verified_tip(team, key, first["branch"]) == second["commit"] != first["commit"]

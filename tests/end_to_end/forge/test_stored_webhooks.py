@@ -10,7 +10,8 @@ import httpx2
 import pytest
 
 from patchtrail.local.state_files import StackFiles
-from tests.end_to_end.forge.fake_github import HANG_UP, TOKEN, post
+from tests.end_to_end.forge.fake_github import TOKEN, post
+from tests.end_to_end.forge.stand_in import HANG_UP
 from tests.end_to_end.forge.team import eventually
 from tests.support.scripts import node, plan
 

@@ -181,7 +181,7 @@ async def test_hostile_words_stay_text_and_secrets_stay_out(recorded, monkeypatc
     assert not any(re.search("@all|#1", token.content) for token in tokens if token.type == "text")
     assert "a|`b` @all.py" in [token.content for token in tokens]
     assert not re.search("secret|\x1b", text.title + text.body)
-    assert text.title.startswith("Fixes issue #1 for `@all`")
+    assert text.title.startswith("Fixes the issue #1 for `@all`")
 
 
 PIECES = [*"`*_[]()<>!#|~\\&-+=.: \n1a好", "@me", "#12", "<!--", "```", "http://a.b/c", "&amp;", "1."]

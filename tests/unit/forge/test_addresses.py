@@ -9,7 +9,7 @@ from hypothesis import given, seed
 from hypothesis import strategies as st
 
 from patchtrail_contracts.errors import BadInput
-from patchtrail_forge.account import account_in
+from patchtrail_forge.account import account_in, fork_of
 from patchtrail_forge.addresses import is_under, plain_url
 from tests.support.paths import ROOT
 
@@ -53,6 +53,23 @@ def test_a_token_is_paired_only_with_the_address_set_for_it():
     assert "for-github" not in repr(account_in({"GH_TOKEN": "for-github"}))
     with pytest.raises(BadInput, match="PATCHTRAIL_FORGE_URL"):
         account_in({"PATCHTRAIL_FORGE_TOKEN": "for-nobody"})
+    of_gitlab = {"PATCHTRAIL_FORGE": "gitlab", "GITLAB_TOKEN": "for-gitlab", "GITHUB_TOKEN": "for-github"}
+    assert (account_in(of_gitlab).site.url, account_in(of_gitlab).token) == ("https://gitlab.com", "for-gitlab")
+    assert account_in(of_gitlab | {"GITLAB_HOST": "git.example.com"}).site.url == "https://git.example.com"
+
+
+def test_a_fork_is_named_by_its_owner_or_its_url():
+    def fork(name):
+        return fork_of(account_in({"PATCHTRAIL_FORGE_FORK": name}), "https://github.com/acme/portal")
+
+    assert [fork(name) for name in ("me", "git@github.com:me/copy.git", "ACME", "")] == [
+        "https://github.com/me/portal",
+        "https://github.com/me/copy",
+        None,
+        None,
+    ]
+    with pytest.raises(BadInput, match="PATCHTRAIL_FORGE_FORK"):
+        fork("https://example.com/me/portal")
 
 
 @pytest.mark.toolchain

@@ -1,7 +1,7 @@
 import pytest
 
 from patchtrail_contracts.errors import BadInput
-from patchtrail_forge.registry import ADAPTERS, parse_issue_url
+from patchtrail_forge.registry import ADAPTERS, parse_issue_url, parse_pull_url
 
 PROJECT = "https://forge.test/team/app"
 
@@ -17,17 +17,7 @@ def test_a_url_that_is_no_issues_is_refused():
         parse_issue_url(f"{PROJECT}/pull/12")
 
 
-def test_another_shape_of_url_needs_only_its_adapter(monkeypatch):
-    class Dashed:
-        @staticmethod
-        def issue_url(project, number):
-            return f"{project}/-/issues/{number}"
-
-        @staticmethod
-        def split_issue_url(url):
-            project, found, number = url.partition("/-/issues/")
-            return (project, int(number)) if found else None
-
-    monkeypatch.setitem(ADAPTERS, "dashed", Dashed)
-    for url in (f"{PROJECT}/-/issues/7", f"{PROJECT}/issues/7"):
-        assert parse_issue_url(url) == (PROJECT, 7, url)
+def test_gitlabs_urls_may_have_subgroups():
+    nested = "https://forge.test/team/web/app"
+    assert parse_issue_url(f"{nested}/-/work_items/7") == (nested, 7, f"{nested}/-/issues/7")
+    assert parse_pull_url(f"{nested}/-/merge_requests/7/diffs#note_1") == (nested, 7)

@@ -30,7 +30,7 @@ def patch_fields(arguments: argparse.Namespace) -> tuple[Gateway, dict[str, Any]
     """The gateway, and the request's fields for the change to judge."""
     _require_one_subject(arguments)
     gateway, subject = _pull_request(arguments) if is_url(arguments.patch or "") else _local_change(arguments)
-    return gateway, {"against": arguments.against, "test": arguments.test} | subject
+    return gateway, {"against": arguments.against, "test": arguments.test, "post": arguments.post} | subject
 
 
 def _require_one_subject(arguments: argparse.Namespace) -> None:

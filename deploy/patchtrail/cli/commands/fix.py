@@ -17,8 +17,10 @@ from patchtrail_workspace.checkout import Checkout
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if arguments.draft and not arguments.pr:
+        raise BadInput("Only a pull request can be a draft; add --pr.")
     body, project, pictures = issue_fields(arguments.issue)
-    settings = chosen_settings(budget_usd=arguments.budget, allow=arguments.allow)
+    settings = chosen_settings(budget_usd=arguments.budget, allow=arguments.allow, draft=arguments.draft)
     mode = "pull_request" if arguments.pr else "in_place" if arguments.in_place else "branch"
     repo = arguments.repo or _default_repo(project)
     with ExitStack() as stack:
