@@ -4,7 +4,7 @@ import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from os.path import commonprefix
+from os.path import commonpath
 from pathlib import PurePosixPath
 
 from patchtrail_agent.context.workspace_reader import Reader
@@ -55,7 +55,7 @@ def namesake_test(source: str, paths: Iterable[str]) -> str | None:
     """The test file that is named after a source file. Of several, as in a monorepo, the nearest is meant."""
     stem = parts(PurePosixPath(source).stem)
     namesakes = [path for path in paths if is_runnable_test(path) and parts(PurePosixPath(path).stem) - _MARKS == stem]
-    return max(namesakes if stem else (), key=lambda path: (len(commonprefix([path, source])), -len(path)), default=None)
+    return max(namesakes if stem else (), key=lambda it: (len(commonpath([it, source])), -len(it)), default=None)
 
 
 async def _by_relevance(reader: Reader, files: list[str], names: set[str], words: frozenset[str]) -> list[Symbol]:

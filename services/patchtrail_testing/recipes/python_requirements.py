@@ -9,7 +9,7 @@ from contextlib import suppress
 from typing import Any, Literal, NamedTuple
 
 from packaging.requirements import InvalidRequirement, Requirement
-from packaging.utils import canonicalize_name
+from packaging.utils import NormalizedName, canonicalize_name
 
 from patchtrail_testing.ids import covers
 from patchtrail_testing.project_files import ProjectFiles, joined, strings, table
@@ -110,7 +110,7 @@ class Declared:
                 chosen = chosen + self._smallest_with(package)
         return chosen
 
-    def _imported_by_tests(self) -> set[str]:
+    def _imported_by_tests(self) -> set[NormalizedName]:
         """The names that the packages of these modules usually have."""
         tests = [path for path in self._files.tests if path.endswith(".py") and covers(self.folder, path)]
         sources = (self._files.read(".", test) for test in tests[:_MOST_READ])

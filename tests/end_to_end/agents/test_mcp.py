@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from mcp import Client, StdioServerParameters
 
 from patchtrail import demo
-from patchtrail.agents.mcp_server import create_server
+from patchtrail.cli.agents.mcp_server import create_server
 from patchtrail.demo.scripted import ScriptedModel
 from tests.support.calc_project import CALC, DOUBLE, FIXED, FIXED_BUT_BREAKING, PYTEST
 from tests.support.challenges import FINDING, finds, flawed, rules

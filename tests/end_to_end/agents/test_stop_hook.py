@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from patchtrail.agents import stop_hook
+from patchtrail.cli.agents import stop_hook
 from tests.support.calc_project import CALC, DOUBLE, FIXED, FIXED_BUT_BREAKING, PYTEST
 from tests.support.repos import make_repo
 

@@ -1,6 +1,6 @@
 import argparse
 
-from patchtrail.agents.mcp_server import create_server
+from patchtrail.cli.agents.mcp_server import create_server
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -4,7 +4,7 @@ import sys
 
 import msgspec
 
-from patchtrail.agents.stop_hook import Stop, answer
+from patchtrail.cli.agents.stop_hook import Stop, answer
 from patchtrail.cli.json_output import print_json
 from patchtrail_contracts.errors import BadInput
 

@@ -12,8 +12,8 @@ from mcp.server.mcpserver.exceptions import ToolError
 from mcp.types import ToolAnnotations
 from pydantic import Field
 
-from patchtrail.agents.command import Command, options
-from patchtrail.agents.results import describe_places, describe_run
+from patchtrail.cli.agents.command import Command, options
+from patchtrail.cli.agents.results import describe_places, describe_run
 from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.report import RunReport
 

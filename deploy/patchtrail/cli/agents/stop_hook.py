@@ -5,8 +5,8 @@ from pathlib import Path
 
 import msgspec
 
-from patchtrail.agents.command import Command, options
-from patchtrail.agents.results import describe_run, is_refusal
+from patchtrail.cli.agents.command import Command, options
+from patchtrail.cli.agents.results import describe_run, is_refusal
 from patchtrail.home import cache_folder, private_folder, write_private
 from patchtrail_contracts.base import Value, digest
 from patchtrail_contracts.report import RunReport
