@@ -20,8 +20,15 @@ runs:
       env:
         GH_TOKEN: ${{ inputs.token }}
       run: |
-        gh api "repos/$GITHUB_REPOSITORY/collaborators/$GITHUB_ACTOR/permission" --jq .permission |
-          grep -Ex 'admin|write'
+        # `gh` would send an Enterprise Server's token to github.com.
+        url="$GITHUB_API_URL/repos/$GITHUB_REPOSITORY/collaborators/$GITHUB_ACTOR/permission"
+        answer=$(curl --fail --silent --show-error --globoff --header @- "$url" <<END
+        Authorization: Bearer $GH_TOKEN
+        Accept: application/vnd.github+json
+        X-GitHub-Api-Version: 2022-11-28
+        END
+        )
+        grep -Eq '"permission": *"(admin|write)"' <<< "$answer" || { echo "$GITHUB_ACTOR has no write access."; exit 1; }
     - name: Install Patchtrail
       shell: bash
       run: |

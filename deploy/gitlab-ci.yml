@@ -7,7 +7,7 @@
     PATCHTRAIL_FORGE: gitlab
     GIT_DEPTH: "0"
   before_script:
-    - python3 -m venv /opt/patchtrail
+    - python3 -I -m venv /opt/patchtrail
     - /opt/patchtrail/bin/pip install --quiet "${PATCHTRAIL_SOURCE:?Set it to where pip finds Patchtrail.}"
     - ln -s /opt/patchtrail/bin/patchtrail /usr/local/bin/
   artifacts:

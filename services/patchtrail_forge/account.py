@@ -44,6 +44,8 @@ class _GitLabVariables(Value):
     """Those of `glab` and of GitLab CI, likewise."""
 
     gitlab_host: str = ""
+    gitlab_uri: str = ""
+    gl_host: str = ""
     ci_server_url: str = GITLAB.url
     gitlab_token: Annotated[str, HEADER_SAFE, Variable(_TOKEN, secret=True)] = ""
 
@@ -89,7 +91,7 @@ def _usual_address(given: ForgeVariables, variables: Mapping[str, str]) -> tuple
         github = read_variables(_GitHubVariables, variables, prefix="")
         return github.github_server_url, github.gh_token or github.github_token
     gitlab = read_variables(_GitLabVariables, variables, prefix="")
-    host = gitlab.gitlab_host or gitlab.ci_server_url
+    host = gitlab.gitlab_host or gitlab.gitlab_uri or gitlab.gl_host or gitlab.ci_server_url
     return host if "://" in host else f"https://{host}", gitlab.gitlab_token
 
 

@@ -69,6 +69,18 @@ def test_the_action(job, github, model, tmp_path):
     assert len(github.pulls) == 2 and (tmp_path / "patchtrail/patch.diff").exists()
 
 
+def test_the_action_asks_its_own_github_for_write_access(job, github):
+    step = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"][0]
+    runner = {
+        "GITHUB_API_URL": github.url + github.API,
+        "GITHUB_REPOSITORY": github.NAME,
+        "GH_TOKEN": fake_github.TOKEN,
+    }
+    done = [job(step["run"], GITHUB_ACTOR=login, **runner) for login in ("maintainer", "visitor", "nobody")]
+    assert [each.returncode == 0 for each in done] == [True, False, False]
+    assert {sent for *_, sent in github.requests} == {f"Bearer {fake_github.TOKEN}"}
+
+
 def test_gitlabs_template(job, gitlab, tmp_path):
     jobs = yaml.safe_load((ROOT / "deploy/gitlab-ci.yml").read_text())
     push_a_change(gitlab, tmp_path)

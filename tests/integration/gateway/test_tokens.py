@@ -94,6 +94,7 @@ async def test_a_revoked_token_stops_at_once_even_in_an_open_stream(site, tmp_pa
     for taken in ("Leaver", "operator"):
         assert (await site.post("/v1/tokens", json={"name": taken})).status_code == 409
 
+    assert (await command("revoke", "leaver?")).status == 2
     run = await start(site, leaver)
     async with site.stream("GET", f"/v1/runs/{run}/events", headers=leaver) as stream:
         assert "leaver" not in (await command("revoke", "leaver")).stdout

@@ -55,7 +55,8 @@ def test_a_token_is_paired_only_with_the_address_set_for_it():
         account_in({"PATCHTRAIL_FORGE_TOKEN": "for-nobody"})
     of_gitlab = {"PATCHTRAIL_FORGE": "gitlab", "GITLAB_TOKEN": "for-gitlab", "GITHUB_TOKEN": "for-github"}
     assert (account_in(of_gitlab).site.url, account_in(of_gitlab).token) == ("https://gitlab.com", "for-gitlab")
-    assert account_in(of_gitlab | {"GITLAB_HOST": "git.example.com"}).site.url == "https://git.example.com"
+    for name in ("GITLAB_HOST", "GITLAB_URI", "GL_HOST"):
+        assert account_in(of_gitlab | {name: "git.example.com"}).site.url == "https://git.example.com"
 
 
 def test_a_fork_is_named_by_its_owner_or_its_url():

@@ -1,5 +1,6 @@
 import argparse
 import sys
+from urllib.parse import quote
 
 from patchtrail.cli.connection import open_gateway, remote_gateway
 from patchtrail.cli.json_output import print_json
@@ -21,7 +22,7 @@ def run(arguments: argparse.Namespace) -> int:
         print_json(issued) if arguments.json else print(issued["token"])
         return 0
     if arguments.action == "revoke":
-        gateway.send("DELETE", f"/tokens/{arguments.name}", bytes)
+        gateway.send("DELETE", f"/tokens/{quote(arguments.name, safe='')}", bytes)
     tokens = gateway.get("/tokens", list[NamedToken])
     rows = [f"{it.issued_at:%Y-%m-%d}  {'read-only' if it.read_only else 'full':<9}  {it.name}" for it in tokens]
     print_json(tokens) if arguments.json else print(plain("\n".join(rows)) or "There are no named tokens.")
