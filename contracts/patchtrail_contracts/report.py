@@ -6,7 +6,7 @@ from patchtrail_contracts.artifacts import IssueAnswer
 from patchtrail_contracts.base import Value
 from patchtrail_contracts.challenge import Finding
 from patchtrail_contracts.events import Described, Evaluated, Published, Usage
-from patchtrail_contracts.failure import KEY_LOST, Failure, StopReason
+from patchtrail_contracts.failure import KEY_LOST, Failure, FailureClass, StopReason
 from patchtrail_contracts.lint_results import LintResult
 from patchtrail_contracts.run import Action, Run, RunKind, Status, Verdict
 from patchtrail_contracts.stages import Stage
@@ -106,6 +106,18 @@ class RunReport(Value):
     comment_is_behind: bool = False
     #: Why that comment, or the verdict of `--post`, could not be written.
     post_error: str | None = None
+
+    @property
+    def is_fix(self) -> bool:
+        return "ROOT" in self.gates
+
+    @property
+    def is_refusal(self) -> bool:
+        """Whether a check or a review found fault with the change, as opposed to reaching no verdict."""
+        if self.task.status != "failed" or self.is_fix or not self.failure:
+            return False
+        fails_a_gate = any(gate.events and not gate.passed for gate in self.gates.values())
+        return bool(self.findings) or (fails_a_gate and self.failure.kind is not FailureClass.ENVIRONMENT)
 
 
 class Replayed(Value):

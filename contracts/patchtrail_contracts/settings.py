@@ -16,6 +16,7 @@ Count = Annotated[int, msgspec.Meta(gt=0, le=10**15)]
 Dollars = Annotated[float, msgspec.Meta(ge=0, le=10**9)]
 Effort = Literal["none", "low", "medium", "high", "xhigh"]
 CommitStyle = Literal["history", "conventional", "plain"]
+NameAndEmail = Annotated[str, msgspec.Meta(pattern=r"^\w[^<>\x00-\x1f]* <[^<>\x00-\x20]+@[\w.-]+>$")]
 
 DEFAULT_BUDGET_USD = 10
 #: The settings that shape the commit and its branch.
@@ -53,6 +54,8 @@ class Settings(Value):
     #: If it is not given, a run takes the checkout's `format.signOff`.
     sign_off: bool | None = None
     commit_style: CommitStyle = "history"
+    #: The author of commits where no checkout names one.
+    bot_author: NameAndEmail | None = None
     challenge: Literal["off", "low", "medium", "high"] = "medium"
     draft: bool = False
     #: The rules that a person has allowed. Like every setting, they never come from the patch.

@@ -12,6 +12,7 @@ from patchtrail_forge.account import no_token
 from patchtrail_forge.addresses import is_url
 from patchtrail_forge.port import Forge, Pull
 from patchtrail_forge.registry import parse_pull_url
+from patchtrail_gateway import settings
 from patchtrail_gateway.context import GatewayContext
 from patchtrail_gateway.forges import fetch
 from patchtrail_gateway.issues import make_issue
@@ -36,7 +37,10 @@ async def for_pull_request(context: GatewayContext, request: RunRequest, url: st
     issue = make_issue(f"Check {pull.url} at {pull.head[:12]}", "")
     if request.reviews:
         issue = await _intent(context, request, forge, project, pull) if request.lacks_intent else request.issue
-        request = replace(request, is_untrusted=pull.from_fork)
+    if pull.from_fork:
+        # Its author chooses the commit to start from, and an old one may have laxer rules.
+        rules = await fetch.forges_of(context).read_file(project, account, pull.base, settings.FILE)
+        request = replace(request, is_untrusted=True, rules=rules)
     request = replace(request, issue=issue, patch=patch, commit=base, directory=".", uploaded=None)
     if is_url(request.repo):
         return replace(request, repo=project)

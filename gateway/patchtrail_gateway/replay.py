@@ -82,7 +82,7 @@ async def _start_check(context: GatewayContext, run: Run, rerun: Rerun) -> str:
         snapshot=run.started.snapshot,
         issue=context.ledger.keep(Issue(f"Rerun of {run.id}", "")),
         settings=context.limits.applied_to(run.settings.replace(test=setup.command, setup=rerun.environment.setup)),
-        environment=rerun.environment,
+        environment=rerun.environment.replace(is_untrusted=run.environment.is_untrusted),
         delivery=Delivery("none"),
         author=run.started.author,
         model=None,

@@ -55,11 +55,13 @@ async def cancel(context: GatewayContext, run_id: str) -> Run:
     return await append_user_action(context, run_id, choose)
 
 
-async def corrected_settings(context: GatewayContext, run: Run, file: bytes) -> dict[str, Any]:
+async def corrected_settings(
+    context: GatewayContext, run: Run, file: bytes, names: tuple[str, ...] = CORRECTABLE
+) -> dict[str, Any]:
     """The settings that a person has written into their `patchtrail.toml` since the run took its snapshot."""
     at_first = await context.trees.read(run.workspace.base, settings.FILE)
     old, new = (settings.settings_from(each, {}) for each in (at_first.content if at_first else None, file))
-    commands = {name: getattr(new, name) for name in CORRECTABLE if getattr(new, name) != getattr(old, name)}
+    commands = {name: getattr(new, name) for name in names if getattr(new, name) != getattr(old, name)}
     return {name: command for name, command in commands.items() if command is not None}
 
 

@@ -15,6 +15,8 @@ from patchtrail_contracts.variables import read_set_variables
 
 FILE = "patchtrail.toml"
 _NAMES = Settings.__struct_fields__
+#: These belong to the code that they run on.
+COMMANDS = ("test", "setup", "build", "format", "lint")
 #: Settings of an earlier release that no longer have an effect.
 _RETIRED = ("selection_budget_s",)
 

@@ -72,6 +72,8 @@ class RunRequest:
     lacks_intent: bool = True
     #: A stranger wrote the patch, so its commands get no variable of the caller's or the operator's.
     is_untrusted: bool = False
+    #: A `patchtrail.toml` that takes the place of the snapshot's, for all but the commands.
+    rules: bytes | None = None
     posts_to: JudgedPull | None = None
     #: The folder that the patch's names start from, if the caller says.
     directory: str | None = None
@@ -128,6 +130,9 @@ async def _started_event(context: GatewayContext, request: RunRequest) -> RunSta
     repo, source = await _source(context, request)
     file = await context.trees.read(Workspace(source.snapshot.tree), settings.FILE)
     chosen = settings.settings_from(file.content if file else None, request.overrides)
+    if request.rules is not None:
+        commands = {name: getattr(chosen, name) for name in settings.COMMANDS}
+        chosen = settings.settings_from(request.rules, request.overrides).replace(**commands)
     if chosen.sign_off is None and source.conventions and source.conventions.signs_off:
         chosen = chosen.replace(sign_off=True)
     uses_host_dependencies = Path(repo).is_absolute() and context.may_read(Path(repo)) and os.path.isdir(repo)
@@ -144,13 +149,20 @@ async def _started_event(context: GatewayContext, request: RunRequest) -> RunSta
             is_untrusted=request.is_untrusted,
         ),
         delivery=await _delivery(context, request, source.snapshot),
-        author=source.author,
+        author=_author(source.author, chosen.bot_author),
         model=model if needs_model else None,
         only_prepares=request.only_prepares,
         conventions=context.ledger.keep(source.conventions) if source.conventions else None,
         slug=slug_of(request.issue.title),
         candidate=None if request.patch is None else await _candidate(context, request, source.snapshot.tree),
     )
+
+
+def _author(of_checkout: Identity, bot_author: str | None) -> Identity:
+    if of_checkout != OWN_IDENTITY or not bot_author:
+        return of_checkout
+    name, _, email = bot_author.strip().removesuffix(">").partition(" <")
+    return Identity(name.strip(), email)
 
 
 def _named_variables(context: GatewayContext, values: dict[str, str]) -> NamedVariables | None:

@@ -56,6 +56,9 @@ class ForgeAccess:
     async def default_branch(self, url: str, account: Account) -> str:
         return await asyncio.to_thread(Remote(url, account).default_branch)
 
+    async def read_file(self, url: str, account: Account, revision: str, path: str) -> bytes:
+        return await asyncio.to_thread(Remote(url, account).read_file, revision, path)
+
     async def pull_patch(self, url: str, account: Account, pull: Pull) -> tuple[str, bytes]:
         return await asyncio.to_thread(Remote(url, account).pull_patch, pull)
 

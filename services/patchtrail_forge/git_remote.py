@@ -83,6 +83,13 @@ class Remote:
             run("fetch", "-q", "--no-tags", "--depth=1", "origin", base, pull.head)
             return base, run(*WHOLE_DIFF, base, pull.head)
 
+    def read_file(self, revision: str, path: str) -> bytes:
+        """Empty if there is no such file."""
+        with self._scratch("read") as run:
+            run("fetch", "-q", "--no-tags", "--depth=1", "--filter=blob:limit=64k", "--", "origin", revision)
+            entry = run("ls-tree", "FETCH_HEAD", "--", path).split()
+            return run("cat-file", "blob", entry[2].decode()) if entry and entry[0].startswith(b"100") else b""
+
     def read_commit(self, commit: str) -> bytes:
         with self._scratch("read") as run:
             run("fetch", "-q", "--no-tags", "--depth=1", "--filter=tree:0", "origin", commit)

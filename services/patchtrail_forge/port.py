@@ -265,5 +265,8 @@ class Forges(Protocol):
 
     async def default_branch(self, url: str, account: Account) -> str: ...
 
+    async def read_file(self, url: str, account: Account, revision: str, path: str) -> bytes:
+        """Empty if there is no such file."""
+
     async def pull_patch(self, url: str, account: Account, pull: Pull) -> tuple[str, bytes]:
         """The commit that a pull request starts from, and its whole change since."""

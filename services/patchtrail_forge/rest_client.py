@@ -82,16 +82,17 @@ class RestClient:
 
     async def last_bytes(self, path: str, limit: int) -> bytes:
         """The end of a file. The forge may redirect to its storage, and httpx sends no token to another origin."""
-        url, tls, headers = self._root + path, await to_thread(tls_context), self._with(await self._token(None))
+        url, tls, token = self._root + path, await to_thread(tls_context), await self._token(None)
         content = bytearray()
         try:
             async with (
                 timeout(LONGEST_DOWNLOAD_S),
                 httpx2.AsyncClient(timeout=TIMEOUT_S, verify=tls, follow_redirects=True) as client,
-                client.stream("GET", url, headers=headers) as reply,
+                client.stream("GET", url, headers=self._with(token)) as reply,
             ):
                 if not reply.is_success:
-                    raise ForgeError(f"The forge answered {reply.status_code} to GET {url}.", reply.status_code)
+                    await reply.aread()
+                    raise self._error_for(reply, _rate_limit_wait(reply), token)
                 async for chunk in reply.aiter_bytes():
                     content += chunk
                     del content[:-limit]

@@ -6,6 +6,7 @@ from patchtrail_contracts.base import Value
 from patchtrail_forge.addresses import project_url
 from patchtrail_gateway.api.dependencies import Context
 from patchtrail_gateway.api.msgspec_bridge import Contract, as_json, json_of
+from patchtrail_gateway.context import Forbidden
 from patchtrail_gateway.webhooks.ignored import Ignored
 from patchtrail_gateway.webhooks.inbox import Inbox
 
@@ -35,6 +36,7 @@ async def post_webhook(context: Context, request: Request) -> Response:
     inbox: Inbox = request.app.state.inbox
     try:
         run_id = await inbox.receive(project_url(project), request.headers, body, ANSWER_WITHIN_S)
-    except Ignored as reason:
+    # GitLab turns a webhook off after four errors in a row, and a group's also tells of projects that are not allowed.
+    except (Ignored, Forbidden) as reason:
         return as_json(Receipt(None, str(reason)), 202)
     return as_json(Receipt(run_id, "Taken." if run_id else "Stored, and still being handled."), 202)

@@ -20,6 +20,7 @@ from patchtrail_gateway.issues import MAX_CHARACTERS, issue_from_text, rendered
 
 LONGEST_WAIT_S = 300
 _RUN_ID = re.compile(f"(?=([0-9a-f]{{{RUN_ID_LENGTH}}}))")
+_GIVES_WAY = "gives-way/"
 _NOT_READ = "the pictures of a review or a check are not read"
 _CONTEXT = "\n\n---\nThe code already holds a change for the issue below. Do only what is asked above.\n\n"
 
@@ -55,9 +56,11 @@ async def follow_up(context: GatewayContext, opener: Run, pull: Pull, event_id: 
         thread = await threads.read(context.ledger, *place)
         if event_id in thread.handled:
             return thread.handled[event_id]
-        asked = request
-        if thread.active:
-            earlier = await _stop(context, thread.active)
+        asked, latest = request, next(iter(thread.runs), None)
+        if latest and (thread.active or _GIVES_WAY + latest.id in thread.handled):
+            # This is recorded first, so that what it was asked is not lost if the next steps fail.
+            await threads.link(context.ledger, *place, latest.id, _GIVES_WAY + latest.id)
+            earlier = await _stop(context, latest)
             if earlier.cancelled and earlier.started.delivery.target == target:
                 before = (await context.ledger.load(earlier.started.issue)).body.partition(_CONTEXT)[0]
                 asked = before if request in before else f"{before}\n\n{request}"

@@ -4,12 +4,13 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import datetime
+from typing import Any
 
 from patchtrail_contracts.errors import Refused
 from patchtrail_contracts.events import Asked, Event, IssueClosed, PullRequestClosed
 from patchtrail_contracts.failure import FailureClass
 from patchtrail_contracts.run import Run
-from patchtrail_contracts.settings import Topic
+from patchtrail_contracts.settings import COMMIT_RULES, Topic
 from patchtrail_contracts.stages import Stage
 from patchtrail_forge.port import (
     APPROVE,
@@ -23,10 +24,10 @@ from patchtrail_forge.port import (
     Pushed,
     ReviewGiven,
 )
-from patchtrail_gateway import run_actions
+from patchtrail_gateway import run_actions, settings
 from patchtrail_gateway.context import PRODUCER, GatewayContext
 from patchtrail_gateway.forges import threads
-from patchtrail_gateway.forges.fetch import fetch_issue, is_from_person, open_forge, quoted_comments
+from patchtrail_gateway.forges.fetch import fetch_issue, forges_of, is_from_person, open_forge, quoted_comments
 from patchtrail_gateway.issue_runs import pull_of, start_once
 from patchtrail_gateway.issues import visible
 from patchtrail_gateway.people import acting_person, attributed
@@ -49,7 +50,7 @@ class WebhookHandler:
     def __init__(self, context: GatewayContext, project: str, received_at: datetime) -> None:
         self._context, self._project, self._received_at = context, project, received_at
         self._forge, account = open_forge(context, project)
-        self._handle, self._site = account.handle, account.site
+        self._account, self._handle, self._site = account, account.handle, account.site
         self._reviews = Reviews(context, self._forge, account.site, project)
         self._mention = re.compile(rf"(?<![\w/@])@{re.escape(account.handle)}(?![\w/-])[,:]?", re.IGNORECASE)
 
@@ -111,9 +112,10 @@ class WebhookHandler:
             history = await ledger.history(thread.active.id)
             if any(isinstance(record.event, Asked) and record.at > self._received_at for record in history):
                 raise Ignored("The comment is older than the run's question, so it does not answer that.")
+            rules, approve = await self._corrected_commit_rules(thread.active), command == APPROVE
             with suppress(Refused):  # Another delivery came first.
-                approve = command == APPROVE
-                await run_actions.resume(self._context, thread.active.id, "" if approve else answer, approve=approve)
+                message = "" if approve else answer
+                await run_actions.resume(self._context, thread.active.id, message, rules, approve=approve)
             await threads.link(ledger, self._project, name, thread.active.id, event.id)
             return thread.active.id
         if not is_mention:
@@ -131,6 +133,15 @@ class WebhookHandler:
         run_id = await self._start(topic.number, event.id)
         await threads.link(ledger, self._project, name, run_id, event.id)
         return run_id
+
+    async def _corrected_commit_rules(self, run: Run) -> dict[str, Any]:
+        """A team that has no command line corrects a refused commit by changing the settings on the base branch."""
+        target = run.started.delivery.target
+        if not (target and not target.pull and run.failed and run.failed[0] in (Stage.DESCRIBE, Stage.PUBLISH)):
+            return {}
+        branch = f"refs/heads/{target.branch}"
+        file = await forges_of(self._context).read_file(target.project, self._account, branch, settings.FILE)
+        return await run_actions.corrected_settings(self._context, run, file, COMMIT_RULES)
 
     async def _answers_as_reporter(self, event: Commented, run: Run | None) -> bool:
         """An issue's author may answer what the analysis or the diagnosis asks about it, and nothing else."""

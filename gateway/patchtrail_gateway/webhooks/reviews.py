@@ -36,6 +36,7 @@ class Reviews:
             request = await for_pull_request(context, asked, pull.url, post=True)
             if (active := thread.active) and not active.cancelled and _judged(active) == request.posts_to:
                 run_id = active.id
+                await run_actions.resume(context, run_id, None)  # It may wait, as at the daily cap.
             else:
                 await self._stop(active)
                 run_id = new_run_id(thread.next_key)

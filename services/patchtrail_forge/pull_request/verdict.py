@@ -15,7 +15,8 @@ _MOST_ITEMS = 50
 
 def annotations(report: RunReport) -> Iterator[Annotation]:
     if report.failure:
-        yield Annotation("error", "Patchtrail refused the patch", report.failure.reason)
+        title = "Patchtrail refused the patch" if report.is_refusal else "Patchtrail gave no verdict"
+        yield Annotation("error", title, report.failure.reason)
     for test in report.tests.broken[:_MOST_ITEMS] if report.tests else ():
         file, has_file, _ = test.partition("::")
         yield Annotation("error", "Broken test", f"The patch breaks {test}.", file if has_file else None)
@@ -26,7 +27,8 @@ def annotations(report: RunReport) -> Iterator[Annotation]:
 
 
 def summary(report: RunReport) -> str:
-    outcome = {"completed": "passed", "failed": "refused"}.get(report.task.status, report.task.status)
+    outcomes = {"completed": "passed", "failed": "refused" if report.is_refusal else "no verdict"}
+    outcome = outcomes.get(report.task.status, report.task.status)
     lines = [f"## Patchtrail: {outcome}", "", prose(report.title or ""), ""]
     lines += [prose(report.failure.reason), ""] if report.failure else []
     lines += ["| gate | result | evidence |", "| --- | --- | --- |"]

@@ -5,7 +5,7 @@ from patchtrail_contracts.run import Run, RunKind
 from patchtrail_contracts.settings import JudgedPull
 from patchtrail_forge.port import OWN_CHECKS, OWN_MARK, Check, Forge
 from patchtrail_forge.pull_request.findings import finding_text, review_text
-from patchtrail_forge.pull_request.markdown import code, one_line
+from patchtrail_forge.pull_request.markdown import code, one_line, prose
 from patchtrail_forge.pull_request.phrases import Phrases, phrases_for
 from patchtrail_forge.pull_request.verdict import annotations, summary
 from patchtrail_ledger.client import Ledger
@@ -24,13 +24,19 @@ async def post_verdict(ledger: Ledger, forge: Forge, run: Run, pull: JudgedPull)
         await forge.set_check(pull.head, check.replace(state="cancelled", title="Cancelled"))
         return
     report, words = await full_report(ledger, run), await phrases_for(ledger, run)
-    text = _fitted(_parts(report, words), words.verdict_shortened.format(command=code(f"patchtrail show {run.id}")))
-    check = check.replace(
-        state="passed" if run.status == "completed" else "failed",
-        title=one_line(report.failure.reason, 140) if report.failure else "Passed",
-        summary=text,
-        annotations=tuple(annotations(report)),
-    )
+    if run.status == "waiting":
+        # A check that is completed cannot be opened again, so it would never show the verdict.
+        text = f"{words.waiting}\n\n> {prose(report.task.question or '')}"
+        check = check.replace(title="Waiting", summary=text)
+    else:
+        apology = words.verdict_shortened.format(command=code(f"patchtrail show {run.id}"))
+        text = _fitted(_parts(report, words), apology)
+        check = check.replace(
+            state="passed" if run.status == "completed" else "failed",
+            title=one_line(report.failure.reason, 140) if report.failure else "Passed",
+            summary=text,
+            annotations=tuple(annotations(report)),
+        )
     if await forge.set_check(pull.head, check) and run.kind is RunKind.CHECK:
         return
     mark = f"{OWN_MARK} {run.kind} of "

@@ -1,7 +1,9 @@
 """`check` as a CI job and an agent's hook use it."""
 
+import msgspec
 from markdown_it import MarkdownIt
 
+from patchtrail_contracts.report import RunReport
 from tests.support.calc_project import BUGGY, CALC, DOUBLES, FIXED, FIXED_BUT_BREAKING, suite
 from tests.support.repos import git, make_repo, write_files
 
@@ -49,4 +51,5 @@ def test_what_cannot_be_read_exits_2_and_what_does_not_apply_exits_1(cli, tmp_pa
     assert (surplus.status, "`+import os` lies beyond" in surplus.json["error"]) == (2, True)
     stale = cli(*words, stdin=patch.replace("a - b", "b - a"))
     assert (stale.status, "does not apply" in stale.json["failure"]["reason"]) == (1, True)
+    assert msgspec.json.decode(stale.stdout, type=RunReport).is_refusal
     assert "choose from" in cli(*words, "--allow", "everything", stdin=patch).json["error"]

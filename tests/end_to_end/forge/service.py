@@ -44,6 +44,10 @@ class Service:
     def send_back(self, run, reason="Say more."):
         return self._http.post(f"/runs/{run['run_id']}/send-back", json={"artifact": "description", "reason": reason})
 
+    def rerun(self, run, repo):
+        replayed = self._http.post(f"/runs/{run['run_id']}/replay", params={"rerun": True, "repo": str(repo)})
+        return {"run_id": replayed.raise_for_status().json()["rerun"]}
+
     def events(self, run):
         return self._http.get(f"/runs/{run['run_id']}/events").text
 

@@ -1,9 +1,12 @@
 """What a team does on the stand-ins, under the names that `GiteaTeam` has for it."""
 
+from pathlib import Path
+
 from tests.end_to_end.forge import fake_github, fake_gitlab
-from tests.end_to_end.forge.team import PullRequest, Team
+from tests.end_to_end.forge.stand_in import HANG_UP
+from tests.end_to_end.forge.team import PRE_RECEIVE, PullRequest, Team
 from tests.support.http_server import answering
-from tests.support.repos import git
+from tests.support.repos import git, write_files
 
 
 class StandInTeam(Team):
@@ -21,6 +24,15 @@ class StandInTeam(Team):
 
     def set_up_ci(self):
         """It needs no file to fail."""
+
+    def enforce_rules(self):
+        for repo in filter(Path.exists, (self.server.repo, self.server.path_of(self.server.FORK))):
+            write_files(repo, {"hooks/pre-receive": PRE_RECEIVE})
+            (repo / "hooks/pre-receive").chmod(0o755)
+
+    def drop_the_next_clone(self):
+        once = iter([HANG_UP])
+        self.server.after = lambda _, path: path.endswith("/git-upload-pack") and next(once, None)
 
     def push(self, path, text, branch="trunk"):
         commit = super().push(path, text, branch)
@@ -67,6 +79,8 @@ class GitHubTeam(StandInTeam):
 
     def say_on_pull(self, number, words, *, by_stranger=False):
         self.server.add_comment(number, "visitor" if by_stranger else "maintainer", words)
+
+    say = say_on_pull
 
     def said_by_bot(self, number):
         return [comment["body"] for comment in self.server.comments if comment["user"]["type"] == "Bot"]
@@ -128,6 +142,9 @@ class GitLabTeam(StandInTeam):
 
     def say_on_pull(self, number, words, *, by_stranger=False):
         self.server.add_note("merge_requests", number, "visitor" if by_stranger else "maintainer", words)
+
+    def say(self, number, words):
+        self.server.add_note("issues", number, "maintainer", words)
 
     def said_by_bot(self, number, kind="issues"):
         return [

@@ -11,6 +11,20 @@ from tests.end_to_end.forge.gitea import Runner
 from tests.support.repos import git
 from tests.support.scripts import call, node, plan, reply
 
+PRE_RECEIVE = """#!/bin/sh
+refuse() { echo "$1"; exit 1; }
+while read old new ref; do
+    case $ref in
+        refs/heads/trunk) continue ;;
+        refs/pull/* | refs/heads/fix/*) ;;
+        *) refuse "The branch name must match fix/*." ;;
+    esac
+    git log -1 --format=%s $new | grep -Eq '^(fix|feat|docs|chore): [a-z]' || refuse "Use Conventional Commits."
+    author=$(git log -1 --format='%an <%ae>' $new)
+    git log -1 --format=%B $new | grep -qxF "Signed-off-by: $author" || refuse "Sign off."
+done
+"""
+
 
 def eventually(look, seconds=120):
     deadline = time.monotonic() + seconds
@@ -45,6 +59,9 @@ class Team:
 
     def an_hour_passes(self):
         """Only an App's tokens notice."""
+
+    def drop_the_next_clone(self):
+        """Only a stand-in can."""
 
     def branches(self):
         lines = git(self.clone, "ls-remote", "--heads", "origin").decode().splitlines()
@@ -125,6 +142,9 @@ class GiteaTeam(Team):
     def checks(self, commit):
         found = self.owner("GET", f"/commits/{commit}/status")["statuses"] or ()
         return {status["context"]: status["status"] for status in found if "patchtrail" in status["context"]}
+
+    def enforce_rules(self):
+        self.owner("PATCH", "/hooks/git/pre-receive", content=PRE_RECEIVE)
 
     def set_up_ci(self):
         (self.clone / ".gitea/workflows").mkdir(parents=True)

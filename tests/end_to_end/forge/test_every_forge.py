@@ -53,6 +53,7 @@ def test_from_a_label_through_red_ci_and_reviews_to_the_merge(cli, any_team, mod
     pause.wait()
     model.script["analyze"] = usual
     team.an_hour_passes()
+    team.drop_the_next_clone()
     team.review(pull.number, "Add the page /unwanted", by_stranger=True)
     team.review(pull.number, "Add the page /settings")
     team.status_says(1, "has a new commit")
@@ -73,6 +74,26 @@ def test_from_a_label_through_red_ci_and_reviews_to_the_merge(cli, any_team, mod
     assert [name in pages for name in ("/help", "/settings", "/unwanted", "/cleanup")] == [True, True, False, False]
     assert git(team.clone, "rev-list", "FETCH_HEAD^1..FETCH_HEAD^2").decode().split() == [second["commit"], pull.head]
     assert (len(team.pull_requests()), len(team.said_by_bot(1)), len(service.runs())) == (1, 1, 3)
+
+
+def test_a_refused_push_is_mended_by_a_commit_of_the_settings_and_a_comment(cli, any_team, model):
+    team, settings = any_team, 'bot_author = "Our Bot <bot@example.com>"\n'
+    service = Service.start(cli, team, model)
+    team.push("patchtrail.toml", settings)
+    team.enforce_rules()
+    service.subscribe()
+    team.open_issue()
+    team.label(1)
+    assert "The branch name must match" in team.status_says(1, "Waiting")
+
+    calls, rules_met = len(model.requests), 'branch_name = "fix/*"\nsign_off = true\ncommit_style = "conventional"\n'
+    team.push("patchtrail.toml", settings + rules_met)
+    team.say(1, "It is corrected.")
+    team.status_says(1, "Done")
+    [run], [pull] = service.settled(1), team.pull_requests()
+    assert (run["branch"][:4], pull.head, len(model.requests)) == ("fix/", run["commit"], calls)
+    git(team.clone, "fetch", "-q", "origin", pull.head)
+    assert b"Signed-off-by: Our Bot <bot@example.com>" in git(team.clone, "log", "-1", pull.head)
 
 
 def test_a_pull_request_has_one_review_which_a_push_brings_up_to_date(cli, any_team, model):

@@ -207,6 +207,9 @@ async def test_red_ci_starts_no_run_without_a_log(shared, github, forge):
     with answering_with(404) as storage, pytest.raises(Unavailable, match="not there yet"):
         github.storage = storage.url
         await failed_checks.log_of(forge, job)
+    github.refusals = [(403, {"Retry-After": "3600"}, "API rate limit exceeded")]
+    with pytest.raises(Unavailable, match="rate limit"):
+        await failed_checks.log_of(forge, job)
     with pytest.raises(Ignored, match="own"):
         await failed_checks.follow_up_on_check(shared, forge, github.project, job.replace(name="patchtrail/review"))
 

@@ -6,15 +6,6 @@ from tests.support.repos import git, write_files
 
 pytestmark = pytest.mark.toolchain
 
-PRE_RECEIVE = """#!/bin/sh
-refuse() { echo "$1"; exit 1; }
-while read old new ref; do
-    case $ref in refs/pull/* | refs/heads/fix/*) ;; *) refuse "The branch name must match fix/*." ;; esac
-    git log -1 --format=%s $new | grep -Eq '^(fix|feat|docs|chore): [a-z]' || refuse "Use Conventional Commits."
-    author=$(git log -1 --format='%an <%ae>' $new)
-    git log -1 --format=%B $new | grep -qxF "Signed-off-by: $author" || refuse "Sign off."
-done
-"""
 PRE_COMMIT = "#!/bin/sh\ngit diff --cached --name-only | grep -q portal/auth.py && git diff --cached --check\n"
 
 
@@ -27,7 +18,7 @@ def strict(team):
         for subject in ("chore: add rules", "docs: explain them", "fix: follow them"):
             git(team.clone, "commit", "-q", "--allow-empty", "-m", subject)
         git(team.clone, "push", "-q", "origin", "trunk")
-        team.owner("PATCH", "/hooks/git/pre-receive", content=PRE_RECEIVE)
+        team.enforce_rules()
         return team.open_issue()["html_url"]
 
     return with_rules

@@ -7,7 +7,6 @@ import msgspec
 from patchtrail.cli.connection import open_gateway
 from patchtrail.cli.run_report import facts_of
 from patchtrail_contracts.errors import BadInput, Unavailable
-from patchtrail_contracts.failure import FailureClass
 from patchtrail_contracts.report import RunReport
 from patchtrail_contracts.search_results import Findings, Understanding
 
@@ -47,22 +46,10 @@ def describe_run(report: RunReport) -> str:
     return "\n".join(filter(None, [*lines, f"Next: {_next_step(report)}"]))
 
 
-def is_refusal(report: RunReport) -> bool:
-    """Whether a check or a review found fault with the change, as opposed to reaching no verdict."""
-    if report.task.status != "failed" or _is_fix(report) or not report.failure:
-        return False
-    fails_a_gate = any(gate.events and not gate.passed for gate in report.gates.values())
-    return bool(report.findings) or (fails_a_gate and report.failure.kind is not FailureClass.ENVIRONMENT)
-
-
-def _is_fix(report: RunReport) -> bool:
-    return "ROOT" in report.gates
-
-
 def _outcome(report: RunReport) -> str:
-    if report.task.status == "completed" and not _is_fix(report):
+    if report.task.status == "completed" and not report.is_fix:
         return "the change passes"
-    return "the change is refused" if is_refusal(report) else report.task.status
+    return "the change is refused" if report.is_refusal else report.task.status
 
 
 def _facts(report: RunReport) -> list[str]:
@@ -81,19 +68,19 @@ def _next_step(report: RunReport) -> str:
             return f"show the user this plan. Only they may approve it, with `patchtrail resume {run} --approve`."
         case "waiting":
             return f"put that right or ask the user, then call `follow` with run_id {run} and an `answer`."
-        case "completed" if _is_fix(report):
+        case "completed" if report.is_fix:
             place = f"on the branch {report.branch}" if report.branch else "ready"
             return f"the fix is {place}. `patchtrail apply {run}` puts it into the working tree."
         case "completed":
             return "nothing is left to mend. Tell the user of anything above that did not run or that changed."
         case "answered":
             return "nothing is to change. Pass the answer on to the user."
-        case "failed" if is_refusal(report):
+        case "failed" if report.is_refusal:
             return (
                 "mend the code, and check again. Do not weaken a test to pass. "
                 "If the user asked for what is refused, tell them: only they may allow it."
             )
-        case "failed" if _is_fix(report):
+        case "failed" if report.is_fix:
             return f"tell the user. Nothing was changed, and `patchtrail retry {run}` goes on from there."
         case "failed":
             return "there is no verdict on the change. Tell the user why."

@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 
 from patchtrail.cli.agents.command import Command, options
-from patchtrail.cli.agents.results import describe_run, is_refusal
+from patchtrail.cli.agents.results import describe_run
 from patchtrail.home import cache_folder, private_folder, write_private
 from patchtrail_contracts.base import Value, digest
 from patchtrail_contracts.report import RunReport
@@ -59,7 +59,7 @@ async def answer(stop: Stop, base: str | None, test: str | None) -> dict[str, st
 
     output = await Command(["check", *options(repo=repo, base=base, test=test, uncommitted=True)]).output
     report = msgspec.json.decode(output, type=RunReport)
-    refused = is_refusal(report)
+    refused = report.is_refusal
     if not refused and report.task.status != "completed":
         reason = report.failure.reason if report.failure else f"The run is {report.task.status}."
         return stop.telling_user(f"Patchtrail has no verdict, in run {report.run_id}. {reason}")
