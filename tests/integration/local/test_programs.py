@@ -92,6 +92,8 @@ def test_a_trimmed_program_loses_what_follows_its_segments_and_still_runs(tmp_pa
     whole = Path("/bin/sh").read_bytes()
     shell, script = program(tmp_path / "bin/sh", ""), program(tmp_path / "bin/script", "kept")
     shell.write_bytes(whole + b"symbols" * 1000)
+    unused_twice_over = program(tmp_path / "lib/libecpg.a", "")
     trim(tmp_path)
+    assert not unused_twice_over.exists()
     assert shell.stat().st_size < len(whole)
     assert subprocess.check_output([shell, script]) == b"kept\n"

@@ -33,7 +33,7 @@ _ELF64_LITTLE_ENDIAN = b"\x7fELF\x02\x01"
 def trim(prefix: Path) -> None:
     for unused in UNUSED_FOLDERS:
         shutil.rmtree(prefix / unused, ignore_errors=True)
-    for file in [file for pattern in UNUSED_FILES for file in prefix.glob(pattern)]:
+    for file in {file for pattern in UNUSED_FILES for file in prefix.glob(pattern)}:
         file.unlink()
     for file in (*prefix.glob("lib/*.so*"), *prefix.glob("bin/*")):
         if file.is_file() and not file.is_symlink():
