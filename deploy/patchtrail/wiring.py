@@ -13,6 +13,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from patchtrail.placement import GATEWAY, LEDGER, PARTS, SANDBOX, Placement
 from patchtrail.tracing import exporting_spans
+from patchtrail_agent.providers.port import load_ahead
 from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.settings import ModelChoice
 from patchtrail_contracts.stages import MODEL_SERVICES, ORCHESTRATOR
@@ -116,6 +117,8 @@ async def running(placement: Placement) -> AsyncIterator[Running]:
             )
             context.limits, context.held_secrets = placement.limits, keys.secrets
             context.sandbox = sandbox if SANDBOX in here else None
+            if not set(here).isdisjoint(MODEL_SERVICES):
+                context.expect_model = load_ahead
             context.local = (
                 LocalCredentials(keys.add_for_run, keys.add_for_server, keys.copy_to_child, keys.add_variables)
                 if placement.local

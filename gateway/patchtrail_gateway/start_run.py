@@ -125,6 +125,8 @@ async def _started_event(context: GatewayContext, request: RunRequest) -> RunSta
     needs_model = request.reviews or request.is_fix
     if model is None and needs_model:
         raise BadInput("No model is set; start the gateway with PATCHTRAIL_MODEL and its provider's key.")
+    if model and needs_model:
+        context.expect_model(model)
     if context.sandbox:
         await context.sandbox.probe()
     repo, source = await _source(context, request)

@@ -28,7 +28,7 @@ from tests.support.repos import git
 PR_SET_CHILD_SUBREAPER = 36
 TEST_PROCESS = re.compile(rb"[^\0]*python[\d.]*\0(-m\0unittest|tests/runtests\.py)\0")
 #: The most that ours may take, as a share of the best other tool's later runs.
-TARGETS = {("tiny", "later"): 1 / 3, ("tiny", "stopped"): 1, ("django", "later"): 1 / 2}
+TARGETS = {("tiny", "later"): 1 / 3, ("tiny", "stopped"): 0.4, ("django", "first"): 1, ("django", "later"): 1 / 3}
 
 
 class Timing(NamedTuple):

@@ -23,7 +23,7 @@ class Case(NamedTuple):
 
 
 def tiny(folder):
-    test = "python -m unittest tests.test_pages"
+    test = "python3 -m unittest tests.test_pages"
     return Case("tiny", demo.create_repository(folder), demo.ISSUE.read_text(), test, script())
 
 

@@ -32,7 +32,7 @@ def calling(*calls):
 
 def mini(venv, case, home):
     replace = "import sys; p, a, b = sys.argv[1:]; t = open(p).read(); open(p, 'w').write(t.replace(a, b))"
-    edit = " && ".join(shlex.join(["python", "-S", "-c", replace, *one]) for one in case.edits)
+    edit = " && ".join(shlex.join(["python3", "-S", "-c", replace, *one]) for one in case.edits)
     commands = (edit, case.test, "echo COMPLETE_TASK_AND_SUBMIT_FINAL_OUTPUT")
     words = [venv / "bin/mini", "--model", MODEL, "--yolo", "--exit-immediately", "--task", case.issue]
     variables = {"MSWEA_CONFIGURED": "true", "MSWEA_COST_TRACKING": "ignore_errors"}

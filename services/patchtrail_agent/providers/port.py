@@ -4,11 +4,15 @@ import asyncio
 import importlib
 import itertools
 import random
+import threading
 from collections.abc import Iterator
+from contextlib import suppress
 
 from patchtrail_agent.messages import ModelRequest, Reply
 from patchtrail_agent.providers.call import IMPORTING, Call, Fault, ModelError
 from patchtrail_contracts.events import CallProgressed, Usage
+from patchtrail_contracts.providers import COMPATIBLE
+from patchtrail_contracts.settings import ModelChoice
 
 #: Pauses between tries after a server error or a lost connection.
 BACKOFF_S = (0.5, 1, 2, 4, 8)
@@ -46,15 +50,28 @@ async def complete(call: Call, request: ModelRequest) -> Reply:
 
 async def complete_once(call: Call, request: ModelRequest) -> Reply:
     # The library takes over a second to import, which only a process that calls a model should pay.
-    await asyncio.to_thread(_import_library)
+    await asyncio.to_thread(_import_library, call.endpoint.api)
     from patchtrail_agent.providers.streaming import stream_reply
 
     return await stream_reply(call, request)
 
 
-def _import_library() -> None:
+def load_ahead(model: ModelChoice) -> None:
+    """Import what the model's calls will need, while the run waits for git and its first tests."""
+
+    def load() -> None:
+        with suppress(Exception):  # The call that needs it reports what is wrong.
+            for name in model.names:
+                _import_library(model.endpoint(name).api)
+
+    if not model.recorded:
+        threading.Thread(target=load, daemon=True).start()
+
+
+def _import_library(api: str) -> None:
     with IMPORTING:
         importlib.import_module("patchtrail_agent.providers.streaming")
+        importlib.import_module(f"pydantic_ai.models.{'openai' if api in (COMPATIBLE, 'azure') else api}")
 
 
 def _doubling() -> Iterator[float]:
