@@ -18,7 +18,7 @@ async def unloadable_suite(job: Job, setup: TestSetup) -> Failure | None:
     if job.run.is_check or job.run.settings.allows("not-run") or not runner_for(setup).starts_quickly:
         return None
     files = [file for file in (await code_index(job)).test_files if suite_of(setup, file)]
-    if len(files) < 2:
+    if len(files if setup.nested else runner_for(setup).likely_files(files)) < 2:
         return None  # The trial has shown that.
     run = await run_tests(job, "loading", setup, job.run.workspace.base, timeout_s=_LOADING_S)
     errors = mostly_unloadable(run, files, (await job.ledger.load(job.run.started.issue)).text)

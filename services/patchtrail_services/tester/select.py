@@ -53,7 +53,8 @@ async def select(job: Job) -> TestsSelected:
 
     is_short = sum(seconds.values()) < sharding.SHORT_SUITE_S
     selection = Selection({"1": tuple(seconds)}, remainder="1")
-    if (is_short and is_timed) or past.needs_order:
+    # A guess that a whole suite is short is not trusted, but one about the few files that a command names is.
+    if (is_short and (is_timed or not all(guesses.values()))) or past.needs_order:
         pass
     elif not splittable or await may_leak_state(job) or _has_namesake(job, seconds):
         first = [] if is_short else sharding.first_shard(seconds, ranked)
@@ -110,9 +111,11 @@ def _suite(setup: TestSetup, file: str) -> TestSetup | None:
 
 
 def _guesses(index: CodeIndex, setup: TestSetup) -> dict[str, float]:
-    """The suite's test files, each with a guess at its duration."""
+    """The suite's test files, each with a guess at its duration, which is 0 if the command names only others."""
     files = [file for file in index.test_files if suite_of(setup, file)]
-    return {file: sharding.guessed_seconds(len(index.graph.corpus.read(file))) for file in files}
+    likely = files if setup.nested else runner_for(setup).likely_files(files)
+    guesses = {file: sharding.guessed_seconds(len(index.graph.corpus.read(file))) for file in likely}
+    return {file: guesses.get(file, 0.0) for file in files}
 
 
 def _importers(index: CodeIndex, changed: Collection[str]) -> tuple[str, ...]:

@@ -1,5 +1,6 @@
 """The base class of test runners: how one is recognised, how it is given tests, and how its results are read."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import ClassVar, NamedTuple
@@ -60,6 +61,15 @@ class Runner(ABC):
     def selects(self) -> bool:
         """Whether the command names no tests, and so can be given some."""
         return not self.call.operands(self.start, self.valued)
+
+    def likely_files(self, files: Collection[str]) -> set[str]:
+        """Those that the command seems to name, by path, folder or dotted name; all, if any of its names is unclear."""
+        parts = {file: file.rpartition(".")[0].split("/") for file in files}
+        named = []
+        for operand in self.call.operands(self.start, self.valued):
+            words = set(re.findall(r"[^./:]+", operand))
+            named.append({file for file in files if parts[file][-1] in words or words.issubset(parts[file])})
+        return set[str]().union(*named) if named and all(named) else set(files)
 
     def is_shardable(self, read: Callable[[str], str]) -> bool:
         """Whether it can be split by file and is not parallel by itself. `read` gives a workspace file's text."""

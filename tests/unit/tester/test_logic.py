@@ -41,6 +41,24 @@ def test_only_a_known_runner_that_names_no_tests_is_given_some(command, runner, 
     assert (recognise(command).name, recognise(command).selects) == (runner, selects)
 
 
+SUITE = ("tests/shop/test_cart.py", "tests/shop/test_tax.py", "tests/blog/test_posts.py")
+
+
+@pytest.mark.parametrize(
+    ("command", "likely"),
+    [
+        ("pytest tests/shop/test_cart.py::Cart::test_sum", SUITE[:1]),
+        ("pytest ./tests/shop/", SUITE[:2]),
+        ("python tests/runtests.py --parallel 1 shop.test_tax.Tax blog", SUITE[1:]),
+        ("pytest", SUITE),
+        ("pytest .", SUITE),
+        ("pytest tests/shop docs", SUITE),
+    ],
+)
+def test_a_command_is_expected_to_run_the_files_that_it_clearly_names(command, likely):
+    assert recognise(command).likely_files(SUITE) == set(likely)
+
+
 @pytest.mark.parametrize(
     "spelling",
     [
