@@ -37,7 +37,7 @@ def django(folder, checkout):
     hypothesis = {
         "claim": "words() always joins with a space.",
         "evidence": [f"{code}::words"],
-        "check": f"grep -n 'join(word_list)' {code}",
+        "check": f"grep -n '\" \".join(word_list)' {code}",
     }
     analysis = call(
         "submit",

@@ -1,6 +1,7 @@
 """Python byte-code for a snapshot, compiled in the background and laid under later commands' workspaces."""
 
 import asyncio
+import filecmp
 import logging
 import os
 import shlex
@@ -73,10 +74,11 @@ class Bytecode:
 
 def _share_equal_files(new: Path, old: Path) -> None:
     """The sandbox can only copy what has not changed. As links, those files take their room once."""
+    # The walk follows no link, so these files are really inside `old`.
+    earlier = {it.path.removeprefix(str(old)): it.path for it in folders.walk(old) if it.is_file(follow_symlinks=False)}
     for entry in folders.walk(new):
-        path = os.path.relpath(entry.path, new)
+        twin = earlier.get(entry.path.removeprefix(str(new)))
         with suppress(OSError):
-            is_plain = entry.is_file(follow_symlinks=False) and folders.is_direct(old, path) and (old / path).is_file()
-            if is_plain and Path(entry.path).read_bytes() == (old / path).read_bytes():
+            if twin and entry.is_file(follow_symlinks=False) and filecmp.cmp(entry.path, twin, shallow=False):
                 os.unlink(entry.path)
-                os.link(old / path, entry.path)
+                os.link(twin, entry.path)

@@ -7,6 +7,7 @@ import re
 import shlex
 import time
 from collections.abc import Iterator, Mapping
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -61,15 +62,17 @@ class Build(NamedTuple):
 
 def builds_of(entries: Mapping[str, str], origin: object) -> Iterator[Build]:
     """One for each outermost project of a snapshot. `origin` tells toolchains and owners apart. It blocks."""
-    locks = [(path, entries[path]) for path in dependency_files(entries)]
+    # Finding them is slow in a large tree, and most trees have nothing to compile.
+    locks = cache(lambda: [(path, entries[path]) for path in dependency_files(entries)])
     for compiler in COMPILERS:
-        manifests = (path for path in entries if f"/{path}".endswith(f"/{compiler.manifest}"))
+        ending = f"/{compiler.manifest}"
+        manifests = (path for path in entries if path.endswith(ending) or path == compiler.manifest)
         folders = sorted((os.path.dirname(path) for path in manifests if not _FIXTURE.search(path)), key=len)
         taken: list[str] = []
         for folder in folders:
             if not any(is_under(f"/{folder}", f"/{outer}") for outer in taken):
                 taken.append(folder)
-                key = key_of(compiler, folder, origin, locks, time.time() // _RENEWED_S)
+                key = key_of(compiler, folder, origin, locks(), time.time() // _RENEWED_S)
                 build = Build(compiler, folder or ".", key)
                 if not any(is_under(path, build.cache) for path in entries):
                     yield build

@@ -21,8 +21,9 @@ class PathLookup:
 
     def ending(self, suffix: str, near: str = "") -> list[str]:
         """The files whose last components are `suffix`, nearest first."""
-        tail = f"/{suffix}"
-        found = [path for path in self.named(posixpath.basename(suffix)) if path.endswith(tail) or path == suffix]
+        tail, key = f"/{suffix}", _last_two(suffix)
+        alike = self._by_last_two.get(key, []) if "/" in key else self.named(key)
+        found = [path for path in alike if path.endswith(tail) or path == suffix]
         return sorted(found, key=lambda path: (-shared_depth(path, near), len(path)))
 
     def folders_ending(self, suffix: str) -> list[str]:
@@ -40,6 +41,11 @@ class PathLookup:
         return _grouped(self.paths, posixpath.basename)
 
     @cached_property
+    def _by_last_two(self) -> dict[str, list[str]]:
+        """Hundreds of files can have one name, such as `__init__.py`."""
+        return _grouped(self.paths, _last_two)
+
+    @cached_property
     def _by_folder(self) -> dict[str, list[str]]:
         return _grouped(self.paths, posixpath.dirname)
 
@@ -51,6 +57,10 @@ class PathLookup:
 def shared_depth(path: str, other: str) -> int:
     """How many folders two paths have in common."""
     return posixpath.commonprefix([path, other]).count("/")
+
+
+def _last_two(path: str) -> str:
+    return "/".join(path.split("/")[-2:])
 
 
 def _grouped(paths: Collection[str], key: Callable[[str], str]) -> dict[str, list[str]]:

@@ -4,6 +4,7 @@ import configparser
 import json
 import re
 import tomllib
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -24,8 +25,9 @@ def text_of(file: Path) -> str:
     return file.read_text(encoding="utf-8-sig", errors="replace") if is_plain else ""
 
 
+@lru_cache(64)
 def parsed(name: str, text: str) -> dict[str, Any]:
-    """The tables of a settings file, by tool. A file that cannot be parsed has none."""
+    """The tables of a settings file, by tool. A file that cannot be parsed has none. Callers share them."""
     try:
         if name.endswith(".json"):
             found = json.loads(text)

@@ -21,7 +21,8 @@ _FILE = re.compile(r"((tests?|ci)/)?[\w-]*requirements[\w-]*(/[\w-]+)?\.txt")
 _FOR_TESTS = re.compile(r"(unit-?)?test(s|ing)?(-(base|core|deps))?")
 _FOR_DEVELOPERS = re.compile(r"dev(el(op(ment)?)?)?|ci")
 _CHECKERS = ("ruff", "mypy", "pyright", "flake8", "black", "isort", "pylint", "ty")
-_IMPORT = re.compile(r"(?m)(?:^[ \t]*(?:from|import) +|importorskip\(['\"])(\w+)")
+# Two patterns that begin with a fixed character are several times faster than one that has to try every place.
+_IMPORTS = (re.compile(r"\n[ \t]*(?:from|import) +(\w+)"), re.compile(r"importorskip\(['\"](\w+)"))
 _LIST = r"\[((?:[^\[\]]|\[[^\]]*\])*)\]"
 _MOST_READ = 300
 _NAMED: dict[Kind, str] = {
@@ -113,8 +114,8 @@ class Declared:
     def _imported_by_tests(self) -> set[NormalizedName]:
         """The names that the packages of these modules usually have."""
         tests = [path for path in self._files.tests if path.endswith(".py") and covers(self.folder, path)]
-        sources = (self._files.read(".", test) for test in tests[:_MOST_READ])
-        modules = {module for source in sources for module in _IMPORT.findall(source)} - sys.stdlib_module_names
+        sources = "".join(f"\n{self._files.read('.', test)}" for test in tests[:_MOST_READ])
+        modules = {module for pattern in _IMPORTS for module in pattern.findall(sources)} - sys.stdlib_module_names
         declared = {canonicalize_name(need.name) for each in self.sets for need in each.requirements}
         return declared & {canonicalize_name(prefix + name) for name in modules for prefix in ("", "py", "python-")}
 
