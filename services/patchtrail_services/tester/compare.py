@@ -144,7 +144,8 @@ async def _needs_unsharded_run(log: RunLog, selection: Selection, found: Finding
     """A test that is red on both sides of a shard may only lack its neighbours, and so hide a break."""
     if found.too_slow:
         return False
-    if selection.remainder is None or found.unexplained or _total(timed) < sharding.SHORT_SUITE_S:
+    is_long = sharding.is_worth_sharding(_total(timed), is_check=log.job.run.is_check)
+    if selection.remainder is None or found.unexplained or not is_long:
         return True
 
     def are_old(results: Statuses) -> bool:

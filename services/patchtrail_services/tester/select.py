@@ -51,12 +51,14 @@ async def select(job: Job) -> TestsSelected:
     # A suite that cannot be split stays in the remainder.
     splittable = {file: took for file, took in seconds.items() if (it := _suite(setup, file)) and it.shardable}
 
-    is_short = sum(seconds.values()) < sharding.SHORT_SUITE_S
+    suite_s = sum(seconds.values())
+    is_short = suite_s < sharding.SHORT_SUITE_S
+    stays_whole = is_timed and not sharding.is_worth_sharding(suite_s, is_check=job.run.is_check)
     selection = Selection({"1": tuple(seconds)}, remainder="1")
     # A guess that a whole suite is short is not trusted, but one about the few files that a command names is.
     if (is_short and (is_timed or not all(guesses.values()))) or past.needs_order:
         pass
-    elif not splittable or await may_leak_state(job) or _has_namesake(job, seconds):
+    elif stays_whole or not splittable or await may_leak_state(job) or _has_namesake(job, seconds):
         first = [] if is_short else sharding.first_shard(seconds, ranked)
         selection = selection.replace(tried_first=tuple(first) if len(first) < len(seconds) else ())
     else:

@@ -6,6 +6,8 @@ from collections.abc import Collection, Mapping, Sequence
 
 #: A suite that takes less runs unsharded, exactly as its project runs it.
 SHORT_SUITE_S = 12.0
+#: So does one of up to this length in a `fix`, where the model takes far longer than shards would save.
+SHORT_IN_A_FIX_S = 60.0
 #: A shard is at least this long, and at least this many times as long as its runner takes to start.
 SHARD_S, STARTUPS_A_SHARD = 3.0, 8
 MOST_SHARDS = 64
@@ -20,6 +22,11 @@ _FOUR_SLICES_S = 60
 _BYTES_A_SECOND = 10_000
 #: Guessed durations say little, so such a suite gets few shards, unless they would each be longer than this.
 _GUESSED_SHARD_S = 60
+
+
+def is_worth_sharding(suite_s: float, *, is_check: bool) -> bool:
+    """Only the unsharded suite is sure to show that a patch lets one test spoil another."""
+    return suite_s >= (SHORT_SUITE_S if is_check else SHORT_IN_A_FIX_S)
 
 
 def guessed_seconds(size: int) -> float:

@@ -150,6 +150,24 @@ async def test_the_files_that_import_the_change_keep_their_order_whatever_its_li
     assert result.report.broken == (FAR,)
 
 
+async def test_a_fix_is_judged_unsharded_where_that_takes_under_a_minute(project):
+    """Neither the patch's lines nor the imports show that the first test now spoils the last."""
+    source = "def cheapest(prices):\n    return sorted(prices)[0]\n"
+    files = {
+        "shop.py": source,
+        "tests/stock.py": "PRICES = [3, 1]\n",
+        "tests/test_a.py": suite("import shop; from tests import stock", test_it="shop.cheapest(stock.PRICES)"),
+        "tests/test_z.py": suite("from tests import stock", test_it="assert stock.PRICES[0] == 3"),
+    }
+    spoiling = {"shop.py": source.replace("sorted(prices)", "(prices.reverse() or prices)")}
+    subject = await project(files).start()
+    result = await subject.judge(spoiling)
+    assert (result.report.broken, result.report.redone_unsharded) == ((FAR,), True)
+    assert not (await (await subject.start()).judge({"shop.py": f"# Prices.\n{source}"})).failure
+    result = await (await subject.start()).judge(spoiling)
+    assert (result.report.broken, len(result.selection.shards)) == ((FAR,), 1)
+
+
 @pytest.mark.parametrize("command", [None, PYTEST], ids=["unittest", "pytest"])
 async def test_a_file_that_is_most_of_the_suite_is_cut_into_slices_that_miss_no_test(project, command):
     tests = {f"test_{name}": "calc.add(1, 1)" for name in "abcdefg"} | {"test_z": DOUBLES}
