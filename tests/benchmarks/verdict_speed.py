@@ -8,6 +8,7 @@ patches are the seeded mutations of `tests.benchmarks.mutations`; a comment abov
 """
 
 import argparse
+import os
 import re
 import statistics
 import sys
@@ -76,7 +77,8 @@ def main():
         checkout = options.checkout.resolve() if options.checkout else made_up_project(Path(folder) / "shop", options)
         (passes, tests_s), (_, checks_s) = (own_command(checkout, it, None) for it in (options.test, options.checks))
         assert passes, f"`{options.test}` fails in {checkout}."
-        print(f"{checkout.name}: its tests take {tests_s:.1f} s, and its checks {checks_s:.1f} s", flush=True)
+        print(f"{checkout.name}: its tests take {tests_s:.1f} s, and its checks {checks_s:.1f} s")
+        print(f"  together they compute for {os.times().children_user + os.times().children_system:.1f} s", flush=True)
         mutations, cli = draw(checkout, options.mutations, seed=1), Cli(Path(folder) / "home")
         cli("up")
         try:
