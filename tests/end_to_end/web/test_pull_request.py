@@ -5,7 +5,7 @@ from playwright.async_api import expect
 
 from patchtrail import demo
 from tests.end_to_end.forge.gitea import running_gitea
-from tests.end_to_end.forge.team import Team
+from tests.end_to_end.forge.team import GiteaTeam
 from tests.end_to_end.web.browsing import button, visit
 from tests.support import scripts
 from tests.support.in_process_stack import ISSUE
@@ -17,7 +17,7 @@ SECRET = "webhook-secret-0123456789"
 @pytest.fixture
 def team(tool, tmp_path):
     with running_gitea(tool("gitea")) as gitea:
-        yield Team(gitea, "portal", demo.create_repository(tmp_path / "portal"))
+        yield GiteaTeam(gitea, "portal", demo.create_repository(tmp_path / "portal"))
 
 
 async def test_the_form_opens_a_pull_request_and_the_page_sees_it_merged(page, site, team):
