@@ -14,6 +14,7 @@ from patchtrail_agent.context.guides import guides_for, root_guides
 from patchtrail_agent.context.relevant_code import NAMED_BUDGET, READ_BUDGET, Handout
 from patchtrail_agent.context.workspace_reader import Reader, shortened
 from patchtrail_agent.editing import display
+from patchtrail_agent.editing.renames import fold_renames
 from patchtrail_agent.messages import StagePrompt
 from patchtrail_contracts.artifacts import Analysis, Diagnosis, StageNote
 from patchtrail_contracts.events import Analyzed, Diagnosed, PatchApplied, Prepared, Recalled, Searched, Understood
@@ -109,8 +110,9 @@ async def fresh_prompt(job: Job, instruction: str, *own: str) -> StagePrompt:
 
 
 async def diff_text(job: Job, old: Workspace, new: Workspace, context: int = 3, longest: int = LONGEST_DIFF) -> str:
-    """Where a diff is too long, the longest files' parts are cut first, so that a lock file hides no code."""
+    """Where a diff is too long, renames are folded and the longest files cut first, so that neither hides code."""
     diff = _BINARY.sub("(binary file)\n", display(await job.trees.diff(old, new, context)))
+    diff = fold_renames(diff) if len(diff) > longest else diff
     parts = [_REDUNDANT_HEADERS.sub("", part) for part in re.split(r"(?m)^(?=diff --git )", diff)]
     room = longest
     for done, length in enumerate(sorted(map(len, parts))):

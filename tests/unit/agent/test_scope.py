@@ -3,8 +3,8 @@
 import pytest
 
 from patchtrail_agent.editing.generated_files import says_it_is_generated
+from patchtrail_agent.editing.renames import fold_renames, lines_besides_renames
 from patchtrail_agent.editing.scope import Scope, goes_with_any_change
-from patchtrail_agent.editing.scope_limits import lines_besides_renames
 
 
 @pytest.mark.parametrize(
@@ -34,7 +34,14 @@ def test_other_files_need_a_reason(path):
 )
 def test_a_rename_counts_once(old, new, counted):
     diff = "".join(f"@@ -{n} +{n} @@\n-{old.format(n=n)}\n+{new.format(n=n)}\n" for n in range(500))
-    assert lines_besides_renames(diff.encode()) == counted
+    assert lines_besides_renames(diff) == counted
+
+
+def test_only_hunks_that_repeat_a_rename_are_folded():
+    changes = ["-old()\n+new()\n"] * 3 + ["-old(1)\n+new(2)\n", "-old()\n+new()\n+more()\n", "-a\n+b\n", "-a\n+b\n"]
+    hunks = [f"@@ -{n},2 +{n},2 @@\n pass\n{change}" for n, change in enumerate(changes)]
+    folded = [f"@@ from line {n}, only old -> new\n" for n in (1, 2)]
+    assert fold_renames("".join(hunks)) == "".join([hunks[0], *folded, *hunks[3:]])
 
 
 @pytest.mark.parametrize(
