@@ -5,6 +5,7 @@ import re
 import shlex
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 
 from patchtrail_testing.linters.settings_files import parsed, text_of
@@ -38,11 +39,14 @@ _DEEPEST = 5
 def in_package_scripts(folder: Path) -> Iterator[Check]:
     given = parsed("package.json", text_of(folder / "package.json")).get("scripts")
     scripts = {name: text for name, text in given.items() if isinstance(text, str)} if isinstance(given, dict) else {}
+    already_run: set[str] = set()
     for name in filter(_CHECK_SCRIPT.fullmatch, scripts):
-        yield from _of_check_script(name, _commands(scripts, name))
+        commands = _commands(scripts, name)
+        already_run.update(_before_any_cd(commands))
+        yield from _of_check_script(name, commands)
     for pattern in (*_OTHER_SCRIPTS, _WRITING_SCRIPT):
         for name in (name for name in scripts if re.fullmatch(pattern, name)):
-            yield from _known(_commands(scripts, name))
+            yield from _known([command for command in _commands(scripts, name) if command not in already_run])
 
 
 def in_task_files(folder: Path) -> Iterator[Check]:
@@ -86,11 +90,11 @@ def _tasks_in(value: object, task_key: str) -> Iterator[str]:
 
 
 def _known(commands: list[str]) -> Iterator[Check]:
-    for command in commands:
-        if command.startswith("cd "):
-            return
-        if check := known_check(command):
-            yield check
+    return filter(None, map(known_check, _before_any_cd(commands)))
+
+
+def _before_any_cd(commands: list[str]) -> Iterator[str]:
+    return takewhile(lambda command: not command.startswith("cd "), commands)
 
 
 def _of_check_script(name: str, commands: list[str]) -> Iterator[Check]:

@@ -70,6 +70,10 @@ PROJECTS = {
         package(scripts={"typecheck": "next typegen && tsc"}),
         ["s=0; next typegen || s=$?; tsc || s=$?; exit $s"],
     ),
+    "a build that a check already runs": (
+        package(scripts={"test:types": "npm run build && size", "build": "tsc -p ."}),
+        ["s=0; tsc -p . || s=$?; size || s=$?; exit $s"],
+    ),
     "settings and a dependency": (package(devDependencies={"eslint": "9"}) | {"eslint.config.js": ""}, ["eslint ."]),
     "what follows the tests": (package(scripts={"test": "mocha", "posttest": "node size.js"}), ["node size.js"]),
     "go in CI": (
