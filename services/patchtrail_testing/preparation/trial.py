@@ -22,6 +22,8 @@ from patchtrail_testing.runners import Runner
 
 _TRIED_FILES = 3
 _TRIAL_S = 5
+#: Even the smallest file can be slow, so a check tries only this slice of it.
+_FIRST_FEW = (0, 32)
 _CANNOT_EXECUTE = (126, 127)
 _ABSENT_PACKAGE = re.compile(rf"(?:{MESSAGES.missing_package}) '?(?P<name>[\w@][\w-]*)(?![\w.-])")
 _ABSENT_OWN = re.compile(rf"(?:{MESSAGES.missing_module}) '?(?P<name>[\w./-]+)")
@@ -85,7 +87,8 @@ async def _try_some(job: Job, name: str, setup: TestSetup, runner: Runner, targe
         # A check runs the whole suite next, so one test that passes, or has passed here before, is enough.
         if first := await recall_part(job, name, setup, _Trial()):
             return first
-        first = await run_tests(job, f"{name}-smallest", setup, base, targets[:1], timeout_s=_TRIAL_S)
+        part = _FIRST_FEW if runner.slices else None
+        first = await run_tests(job, f"{name}-smallest", setup, base, targets[:1], part=part, timeout_s=_TRIAL_S)
         if passed(statuses(first)):
             await remember_part(job, name, setup, _Trial(), first)
         if first.limit or passed(statuses(first)):

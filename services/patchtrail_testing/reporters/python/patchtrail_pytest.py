@@ -100,7 +100,7 @@ def pytest_cmdline_main(config: Any) -> None:
 def pytest_configure(config: Any) -> None:
     if not hasattr(config, "workerinput") and not hasattr(config, "slaveinput"):
         config.pluginmanager.register(Reporter(config), "patchtrail-reporter")
-    if IS_FILTERED:
+    if IS_FILTERED or REQUEST["part"]:
         config.pluginmanager.register(Filter(), "patchtrail-filter")
     # A part of the suite cannot reach the coverage that is asked of the whole.
     coverage = config.pluginmanager.get_plugin("_cov")
