@@ -3,9 +3,11 @@
 from patchtrail_agent.editing import display
 from patchtrail_agent.editing.generated_files import is_lock_or_snapshot, says_it_is_generated
 from patchtrail_agent.editing.renames import lines_besides_renames
+from patchtrail_agent.editing.scope import is_accounted_for
 from patchtrail_code import is_test_path
 from patchtrail_contracts.artifacts import Draft
-from patchtrail_contracts.events import Drafted
+from patchtrail_contracts.events import Drafted, PatchApplied, Planned
+from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.workspace import FileChange
 from patchtrail_runtime.job import Job
 
@@ -27,3 +29,19 @@ async def changed_lines(job: Job) -> int:
 
     paths = [each.path for each in workspace.changes if not (is_test_path(each.path) or await is_generated(each))]
     return lines_besides_renames(display(await job.trees.diff(workspace.base, workspace.only(paths), context=0)))
+
+
+async def unplanned_paths(job: Job) -> list[str]:
+    """Changed files that nothing accounts for: the reproduction, the plan or a coder's reason."""
+    planned = job.run.find(Planned)
+    if not planned:
+        return []  # Someone else's patch has no plan.
+    frozen = job.run.find(PatchApplied, Stage.FREEZE)
+    reproduction = {change.path for change in (frozen.changes if frozen else ())}
+    nodes, drafts = (await job.ledger.load(planned.plan)).nodes, await standing_drafts(job)
+    return [
+        path
+        for path in job.run.workspace.paths
+        if path not in reproduction
+        and not any(is_accounted_for(path, node, drafts.get(node.id, Draft("", ()))) for node in nodes)
+    ]
