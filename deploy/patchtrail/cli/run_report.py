@@ -74,6 +74,8 @@ def facts_of(report: RunReport) -> list[tuple[str, str]]:
         place = f"{remark.path}: " if remark.path else ""
         hint = f" {allow_hint(remark.source)}" if remark.blocking and remark.source != "model" else ""
         facts.append(("rule", f"{flag_name(remark.source)}: {place}{remark.message}{hint}"))
+    mild = [remark for remark in report.remarks if not (remark.blocking or remark.allowed)]
+    facts += [("remark", ": ".join(filter(None, [remark.path, remark.message]))) for remark in mild[:_MOST_NAMED]]
     facts += finding_facts(report)
     if report.actions:
         facts.append(("people", "\n".join(f"{it.what.replace('_', ' ')} by {it.by}" for it in report.actions)))

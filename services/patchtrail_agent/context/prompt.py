@@ -176,7 +176,7 @@ async def _diagnosis(job: Job, handout: Handout, diagnosis: Diagnosis) -> str:
         tests,
         _listed("These must turn green", [*dict.fromkeys(map(ids.without_parameters, diagnosis.must_pass))]),
     ]
-    frozen.append(_listed("A reviewer added these, because an earlier patch failed them", diagnosis.counterexamples))
+    frozen.append(_listed("These were added because an earlier patch failed them", diagnosis.counterexamples))
     if red := diagnosis.red:
         failing = [case.id for case in red.cases if any(ids.overlap(case.id, test) for test in diagnosis.must_pass)]
         # The cases of one test mostly fail alike, so the first stands for the rest.
@@ -217,8 +217,8 @@ async def _earlier_attempts(job: Job) -> str:
         # What a coder says as it gives up may tell of its patch, which must not shape the tests.
         if attempt.stage is Stage.CODE and (len(told) > 1 or job.request.stage in (Stage.ANALYZE, Stage.DIAGNOSE)):
             del told[attempt.failure.reason]
-        # A review's lesson holds all its objections, and its reason only the first.
-        said = lesson.removeprefix("- ") if attempt.stage is Stage.REVIEW else " ".join(told)
+        # The lesson of a review or a challenge holds all its objections, and its reason only the first.
+        said = lesson.removeprefix("- ") if attempt.stage in (Stage.REVIEW, Stage.WEIGH) else " ".join(told)
         rows.append(f"- Failed at {attempt.stage}: {said}")
     rows += [f"- The user says: {(await job.ledger.load(note)).text}" for note in job.run.guidance]
-    return section("So far", *rows)
+    return section("What went wrong earlier, and what people have said", *rows)

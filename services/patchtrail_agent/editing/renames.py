@@ -36,6 +36,14 @@ def fold_renames(diff: str) -> str:
     return _HUNK.sub(folded, diff)
 
 
+def swapped_names(old: str, new: str) -> set[Substitution]:
+    """Each name with the one in its place. There are none if anything else differs."""
+    before, after = _NAME.split(old), _NAME.split(new)
+    if before[::2] != after[::2]:
+        return set()
+    return {(a, b) for a, b in zip(before[1::2], after[1::2], strict=True) if a != b}
+
+
 def _renames(hunks: Iterable[str]) -> set[Substitution]:
     uses = Counter(swap for hunk in hunks for line in _swaps(hunk) for swap in line)
     return {swap for swap, count in uses.items() if count >= LINES_OF_A_RENAME}
@@ -47,12 +55,5 @@ def _sides(hunk: str) -> tuple[list[str], list[str]]:
 
 def _swaps(hunk: str) -> list[set[Substitution]]:
     """For each changed line, the names that were replaced, if nothing else on it changed."""
-    old, new = ([_NAME.split(line) for line in side] for side in _sides(hunk))
-    if len(old) != len(new):
-        return []
-    return [
-        {(a, b) for a, b in zip(before[1::2], after[1::2], strict=True) if a != b}
-        if before[::2] == after[::2]
-        else set()
-        for before, after in zip(old, new, strict=True)
-    ]
+    old, new = _sides(hunk)
+    return list(map(swapped_names, old, new)) if len(old) == len(new) else []

@@ -108,7 +108,13 @@ class SubmittedFinding(Value):
             "runner cannot show the fault, leave it out, and make the command exit with an error on the patch."
         ),
     ] = ""
-    test_path: Annotated[str, doc("A test file to add it to, or a new one of which it is the whole text.")] = ""
+    test_path: Annotated[
+        str,
+        doc(
+            "A test file to add it to, such as the one that you were shown, or a new one of which it is the whole "
+            "text. If that file is refused because the patch changes it, use a new one."
+        ),
+    ] = ""
     test_follows: Annotated[str, doc("The name or title of the test to put it after, if not at the file's end.")] = ""
     quote: Annotated[str, doc("If the base fails the test too: the issue's exact words that ask for it.")] = ""
 

@@ -10,12 +10,15 @@ from patchtrail_agent.tools.schemas import REVIEW_SCHEMAS, SCHEMAS
 from patchtrail_agent.tools.submissions import SubmitFindings, SubmittedFinding
 from patchtrail_agent.tools.toolbox import Toolbox
 from patchtrail_contracts.challenge import Challenge, Finding
-from patchtrail_contracts.events import TestsCompared
-from patchtrail_runtime.job import Job
+from patchtrail_contracts.events import Prepared, TestsCompared
+from patchtrail_contracts.failure import FailureClass
+from patchtrail_runtime.job import Job, StageFailure
 from patchtrail_services.challenger import leads
 from patchtrail_services.challenger.confirm import confirmed
 from patchtrail_services.challenger.effort import effort_of
 from patchtrail_services.challenger.finding_tests import refusal, with_tests
+from patchtrail_testing.lint import lint, new_lint_errors
+from patchtrail_testing.results import shortened
 from patchtrail_testing.summary import listed
 
 MOST_FINDINGS = 5
@@ -23,6 +26,8 @@ MOST_FINDINGS = 5
 SUBMISSIONS = 3
 #: How many lines of a related test file's start and end are shown.
 EXAMPLE_LINES = 20
+#: How the loop fails when the model gives up, or never comes to a result.
+_NO_RESULT = (None, FailureClass.IMPLEMENTATION, FailureClass.REPEATED)
 
 
 def tools_of(job: Job) -> list[ToolSchema]:
@@ -32,12 +37,14 @@ def tools_of(job: Job) -> list[ToolSchema]:
 async def attack(job: Job, known: Challenge) -> Challenge:
     """`known`, with what the model tried and the new findings that reproduce."""
     results: dict[SubmittedFinding, Finding] = {}
+    findings: list[Finding] = []
     submissions = 0
 
     async def accept(submitted: SubmitFindings, step: str) -> Challenge:
         nonlocal submissions
         submissions += 1
-        findings, refused = list[Finding](), list[str]()
+        findings.clear()
+        refused = []
         for number, each in enumerate(list(dict.fromkeys(submitted.findings))[:MOST_FINDINGS], 1):
             try:
                 results[each] = results.get(each) or await confirmed(job, each, f"{step}/{number}")
@@ -48,13 +55,31 @@ async def attack(job: Job, known: Challenge) -> Challenge:
         if refused and submissions < SUBMISSIONS:
             advice = ". Mend or drop each, and submit the whole list again.\n\n" + "\n\n".join(refused)
             raise Rejected("not every finding reproduces", advice)
+        if submissions < SUBMISSIONS and not job.run.is_check:
+            await _require_tidy_tests(job, findings, step)
         return known.replace(
             tried=job.redact(submitted.tried), findings=(*known.findings, *findings), attack="finished"
         )
 
     turns = effort_of(job).replies + SUBMISSIONS + WARNING_TURNS
     goal = Goal(SubmitFindings, accept, {}, tools_of(job), turns)
-    return await run_model_loop(job, await _prompt(job, known), Toolbox(job), goal)
+    try:
+        return await run_model_loop(job, await _prompt(job, known), Toolbox(job), goal)
+    except StageFailure as failure:
+        # Neither a patch that has proven itself nor a finding that reproduced is lost to a model that lost its way.
+        if failure.kind not in _NO_RESULT or (job.run.is_check and not findings):
+            raise
+        return known.replace(findings=(*known.findings, *findings), attack="unfinished")
+
+
+async def _require_tidy_tests(job: Job, findings: list[Finding], step: str) -> None:
+    """A test that is frozen with a linter's complaint would hold up the coder, who may not edit it."""
+    if changes := await with_tests(job, [it for it in findings if it.test_path]):
+        setup = await job.ledger.load(job.run.result(Prepared).setup)
+        runs = await lint(job, f"{step}/lint", setup.environment, job.run.workspace.edited(changes), new_tests=True)
+        if said := await new_lint_errors(job, runs):
+            advice = f". Mend them, and submit the whole list again.\n{shortened(said, 1500)}"
+            raise Rejected("the findings reproduce, but the project's linter objects to their tests", advice)
 
 
 async def _prompt(job: Job, known: Challenge) -> StagePrompt:

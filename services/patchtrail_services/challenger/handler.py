@@ -15,9 +15,6 @@ from patchtrail_services.challenger.effort import effort_of
 from patchtrail_services.challenger.finding_tests import with_tests
 from patchtrail_services.challenger.second_opinion import described, ruled_on
 
-#: How the loop fails when the model gives up, or never comes to a result.
-_NO_RESULT = (None, FailureClass.IMPLEMENTATION, FailureClass.REPEATED)
-
 
 async def challenge(job: Job) -> Challenged:
     found = await _earlier_findings(job)
@@ -28,10 +25,7 @@ async def challenge(job: Job) -> Challenged:
         try:
             found = await attack(job, found)
         except StageFailure as failure:
-            # A patch that has proven itself is not lost to a challenger that lost its way. The pull request says so.
-            if job.run.is_check or failure.kind not in _NO_RESULT:
-                raise _final(failure) from None
-            found = found.replace(attack="unfinished")
+            raise _final(failure) from None
     return Challenged(job.ledger.keep(found), has_findings=bool(found.findings))
 
 

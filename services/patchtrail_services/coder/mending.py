@@ -8,7 +8,7 @@ from patchtrail_contracts.artifacts import Draft
 from patchtrail_runtime.job import Job
 
 _TASK = (
-    "The challenger broke this patch, as told under `So far`. Mend the cause of each finding, and keep what works. "
+    "The challenger broke this patch, as told just above it. Mend the cause of each finding, and keep what works. "
     "Your summary is for the whole patch as it ends up, and does not tell of this round. The earlier one was:"
 )
 

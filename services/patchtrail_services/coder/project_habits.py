@@ -55,7 +55,7 @@ def _nearest(paths: Sequence[str], files: Sequence[str]) -> str | None:
 async def checks_line(job: Job) -> str:
     checks = [check for check in await checks_of(job, job.run.workspace) if not check.obstacle]
     names = ", ".join(dict.fromkeys(check.name for check in checks))
-    return f"When you submit, these are run for you, if they are installed: {names}." if names else ""
+    return f"These checks run when you submit, and any that is not installed is skipped: {names}." if names else ""
 
 
 class ProjectChecks:

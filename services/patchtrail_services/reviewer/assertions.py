@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from tree_sitter import Node
 
@@ -46,9 +47,11 @@ class TestFunction:
     def text(self) -> str:
         return "\n".join(map(text, self.nodes))
 
-    @property
+    @cached_property
     def body(self) -> str:
-        return normalized(self.text.replace(self.name.rpartition("::")[2], "", 1))
+        """Its text without its name and its layout. Only between two words does a space stay."""
+        pieces = re.split(r"(?<=\w)\s+(?=\w)", self.text.replace(self.name.rpartition("::")[2], "", 1))
+        return " ".join(map(normalized, pieces))
 
     @property
     def subjects(self) -> set[str]:

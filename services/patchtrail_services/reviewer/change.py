@@ -13,6 +13,7 @@ from patchtrail_agent.editing.generated_files import is_lock_file
 from patchtrail_agent.editing.scope_limits import changed_lines, unplanned_paths
 from patchtrail_code import CodeIndex, is_test_path
 from patchtrail_code.languages import FILES, manifest_of
+from patchtrail_code.languages.facts import bare
 from patchtrail_code.languages.file_roles import is_prose
 from patchtrail_code.languages.tokens import is_same_code
 from patchtrail_code.snapshot_index import code_index
@@ -104,6 +105,15 @@ class Change:
         """Those of `code_changes` that are not tests, nor in maintenance its manifests, lock files and settings."""
         files = [file for file in self.code_changes if not file.is_test]
         return [file for file in files if not (self.kind == "maintenance" and _is_configuration(file.path))]
+
+    @cached_property
+    def dropped_and_new_names(self) -> tuple[set[str], set[str]]:
+        """Of the program's definitions. One that stays only as an alias has changed its kind, and counts as dropped."""
+        had, has = (
+            {(bare(symbol.name), symbol.kind) for source in side for symbol in source.symbols}
+            for side in ([file.old for file in self.program_changes], [file.new for file in self.program_changes])
+        )
+        return {name for name, _ in had - has}, {name for name, _ in has - had}
 
     def _is_documentation(self, path: str) -> bool:
         """Prose anywhere, and all of a top folder for documentation unless that is a package of the program."""

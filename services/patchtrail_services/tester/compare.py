@@ -17,7 +17,7 @@ from patchtrail_services.tester.evidence_gaps import no_passing_test, red_tests,
 from patchtrail_services.tester.hunks import ProvingTests, changed_lines, unproven_hunks
 from patchtrail_services.tester.new_tests import with_breaks_on_purpose
 from patchtrail_services.tester.patch_hints import may_depend_on_hashes
-from patchtrail_services.tester.renames import only_follows_renames
+from patchtrail_services.tester.renames import followed_renames
 from patchtrail_services.tester.repaired_tests import with_passes_in_a_row
 from patchtrail_services.tester.repeats import under_other_seeds
 from patchtrail_services.tester.run_log import WHOLE, RunLog
@@ -99,7 +99,7 @@ async def compare(job: Job) -> TestsCompared:
         fixed |= fixed_by_new_tests(statuses(before), statuses(after), passed(existing))
     fixed -= found.still_red | found.flaky | found.broken
     renamed = set(found.changed_expectations)
-    if renamed and await only_follows_renames(job, compared):
+    if renamed and await followed_renames(job, compared):
         fixed = set()  # On the base they only lacked the new names.
     else:
         renamed = set()

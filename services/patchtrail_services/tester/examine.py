@@ -5,6 +5,7 @@ from collections.abc import Collection
 from patchtrail_contracts.test_results import Findings, TestRun
 from patchtrail_contracts.workspace import Workspace
 from patchtrail_services.tester.evidence_gaps import unsound_run
+from patchtrail_services.tester.renames import followed_renames, under_old_names
 from patchtrail_services.tester.repeats import clashed, repeat
 from patchtrail_services.tester.run_log import WHOLE, RunLog, Scope
 from patchtrail_services.tester.test_workspaces import ComparedWorkspaces
@@ -165,6 +166,8 @@ class Examiner:
                 forms = scope if self.is_unsharded and scope == WHOLE else self.log.files(kept)
                 new = statuses(await self.log.run(f"{name}-new-form-patched", pair.after, forms))
                 old = statuses(await self.log.run(f"{name}-new-form-base", pair.before, forms))
+            if renames := await followed_renames(self._job, self.compared):
+                old, new = under_old_names(old, renames), under_old_names(new, renames)
             changed = changed_expectations(touched, old, new)
             removed = {test for test in touched - changed if name == "own" and not status_of(test, new)}
             skipped = {test for test in touched if name == "own" and status_of(test, new) == "skipped"}

@@ -1,7 +1,7 @@
 """A test that only follows a new name has not changed its expectation."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import PurePosixPath
 
 from patchtrail_code import is_test_path, outline
@@ -12,6 +12,7 @@ from patchtrail_code.languages.tokens import Token, tokens
 from patchtrail_contracts.events import Analyzed
 from patchtrail_runtime.job import Job
 from patchtrail_services.tester.test_workspaces import ComparedWorkspaces
+from patchtrail_testing.results import Statuses
 
 #: A string that names code, such as a mock's target or a module's path. Any other may be an expected value.
 _PLACE = re.compile(rb"[\w@./-]*[./][\w@./-]*")
@@ -19,11 +20,11 @@ _IMPORT = re.compile("import|use_declaration")
 _WORD = re.compile(rb"(\w+)")
 
 
-async def only_follows_renames(job: Job, compared: ComparedWorkspaces) -> bool:
-    """Whether a refactor's tests differ from the base's only by names that its code has dropped and brought in."""
+async def followed_renames(job: Job, compared: ComparedWorkspaces) -> dict[bytes, bytes]:
+    """The names that a refactor's tests replace, if its code has renamed them and nothing else in the tests differs."""
     analyzed = job.run.find(Analyzed)
     if not (analyzed and analyzed.kind == "refactor" and compared.own):
-        return False
+        return {}
     had: set[bytes] = set()
     has: set[bytes] = set()
     pairs: set[tuple[bytes, bytes]] = set()
@@ -35,9 +36,31 @@ async def only_follows_renames(job: Job, compared: ComparedWorkspaces) -> bool:
         elif old and new and (replaced := replaced_names(change.path, old.content, new.content)) is not None:
             pairs |= replaced
         elif old or not is_runnable_test(change.path):
-            return False
+            return {}
     is_one_to_one = len(pairs) == len(dict(pairs)) == len({new for _, new in pairs})
-    return bool(pairs) and is_one_to_one and all(old in had - has and new in has - had for old, new in pairs)
+    renames = {(old, new) for old, new in pairs if old in had - has and new in has - had}
+    return dict(pairs) if is_one_to_one and all(_is_named_after(pair, renames) for pair in pairs - renames) else {}
+
+
+def under_old_names(results: Statuses, renames: Mapping[bytes, bytes]) -> Statuses:
+    """The results of the patch's tests, by the ids that the base gives them."""
+    old_names = {new.decode(): old.decode() for old, new in renames.items()}
+
+    def old_id(test: str) -> str:
+        path, separator, names = test.partition("::")
+        return path + separator + re.sub(r"\w+", lambda word: old_names.get(word[0], word[0]), names)
+
+    return {old_id(test): status for test, status in results.items()}
+
+
+def _is_named_after(pair: tuple[bytes, bytes], renames: Iterable[tuple[bytes, bytes]]) -> bool:
+    """Whether a test's name changes as its subject's does: `test_total_is_zero` follows `total`, in any case."""
+    was, now = map(_letters, pair)
+    return was.startswith(b"test") and any(was.replace(_letters(a), _letters(b)) == now for a, b in renames)
+
+
+def _letters(name: bytes) -> bytes:
+    return name.lower().replace(b"_", b"")
 
 
 def replaced_names(path: str, old: bytes, new: bytes) -> set[tuple[bytes, bytes]] | None:

@@ -67,3 +67,18 @@ async def test_the_pull_request_says_if_nothing_tried_to_break_the_patch(demo_ru
         done = await demo_run.fix(giving_up, challenge=effort)
         assert sentence in await demo_run.pull_request_body() and sentence in done.gates["ACCEPT"].evidence
         assert bool(demo_run.requests("challenge")) == (effort != "off")
+
+
+async def test_a_finding_that_reproduced_outlives_a_challenger_that_gives_up(demo_run):
+    replies = [finds(BY_COMMAND, GAP | {"quote": ""}), reply(call("give_up", reason="I cannot."))]
+    done = await demo_run.fix(script(code=FLAWED, challenge=replies, weigh=rules("matters")), max_iterations=1)
+    assert (done.task.status, done.failure.service) == ("failed", "challenger")
+    assert BY_COMMAND["summary"] in done.failure.reason
+
+
+async def test_a_test_is_not_frozen_with_a_complaint_of_the_linter(demo_run):
+    untidy = FINDING | {"test": f"{FINDING['test'].rstrip()}  # FIXME\n"}
+    replies = {**two_rounds(), "challenge@1": [finds(untidy), finds(FINDING)], "challenge@2": [finds()]}
+    done = await demo_run.fix(replies, lint="! grep -rn --include=*.py FIXME .")
+    assert (done.task.status, done.task.attempt) == ("completed", 2), done.failure
+    assert b"FIXME" not in git(demo_run.repo, "show", f"{done.branch}:tests/test_pages.py")

@@ -89,6 +89,15 @@ async def test_a_test_that_only_follows_a_rename_keeps_its_expectation(demo_run)
     assert "A refactor may not change what" in done["changed"].failure.reason
 
 
+async def test_a_test_may_be_named_after_the_new_name(demo_run):
+    files = ("portal/app.py", "tests/test_pages.py")
+    demo_run.commit({files[1]: demo_run.read(files[1]).replace("PageTests", "TestLoadPage")})
+    rename = call("run", command=f"sed -i 's/load_page/open_page/g; s/LoadPage/OpenPage/' {' '.join(files)}")
+    code = [reply(rename), reply(call("submit", summary="Renamed."))]
+    done = await demo_run.fix(taken_for("refactor", plan=plan(node(*files)), code=code), max_iterations=1)
+    assert done.task.status == "completed", done.failure
+
+
 async def test_a_refactor_may_change_no_expectation(demo_run):
     files = ("portal/app.py", "tests/test_pages.py")
     edits = [call("edit", path=path, search='"Invoices', text='"Bills') for path in files]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from patchtrail_agent.editing.renames import swapped_names
 from patchtrail_code.languages import PATTERNS
 from patchtrail_code.languages.file_roles import may_have_inline_tests
 from patchtrail_services.reviewer.assertions import EXACT, TestFunction, functions_of, strictness_of
@@ -37,7 +38,7 @@ def deleted_tests(change: Change) -> Findings:
         for name, function in tests.old.items():
             if not function.is_test or (name in tests.new and tests.new[name].is_test):
                 continue
-            if any(other.body == function.body for other, _ in added):
+            if any(other.body == function.body or _follows(change, function, other) for other, _ in added):
                 continue
             replacements = [(other, its) for other, its in added if other.subjects & function.subjects]
             offered = sum(strictness_of(other, its.new) * max(1, other.rows) for other, its in replacements)
@@ -110,6 +111,15 @@ def changed_expectations(change: Change) -> Findings:
 def unproven_hunks(change: Change) -> Findings:
     for hunk in change.report.unproven_hunks:
         yield Finding(Severity.REMARK, f"No new test notices if the hunk at line {hunk.start} is undone.", hunk.path)
+
+
+def _follows(change: Change, old: TestFunction, new: TestFunction) -> bool:
+    """Whether the two differ only by names that the patch's code has dropped and brought in."""
+    dropped, brought = change.dropped_and_new_names
+    if not (dropped and brought):
+        return False
+    swaps = swapped_names(old.body, new.body)
+    return bool(swaps) and all(was in dropped and now in brought for was, now in swaps)
 
 
 def _test_files(change: Change) -> Iterator[Tests]:
