@@ -1,7 +1,7 @@
 """Whether `check` works on real projects from a fresh clone, with no flag, file or model.
 
-Each checkout is cloned, so nothing that is installed in it is used. Two checks run on the parent of its last commit
-that changes code: that commit, which should pass, and a break, which should be refused with no new setup.
+Each checkout is cloned, so nothing that is installed in it is used. Two checks run: of its last commit that changes
+code, which should pass, and of a break on top of that, which should be refused with no new setup.
 """
 
 import argparse
@@ -37,14 +37,18 @@ def last_change(repo):
     raise SystemExit(f"{repo} has no commit that changes code.")
 
 
-def breaks(repo):
-    """Patches that each invert the comparisons of one source file, from the file that has most."""
-    files = [repo / path for path in sources(git(repo, "ls-files")) if not _NOT_THE_PRODUCT.search(path)]
-    for file in sorted(files, key=lambda each: -len(_COMPARISON.findall(each.read_text(errors="replace")))):
-        file.write_text(_COMPARISON.sub(r" !=\1 ", file.read_text()))
-        patch = git(repo, "diff")
-        git(repo, "checkout", ".")
-        yield patch
+def breakable(repo):
+    """The source files, from the one that has most comparisons."""
+    paths = [path for path in sources(git(repo, "ls-files")) if not _NOT_THE_PRODUCT.search(path)]
+    return sorted(paths, key=lambda path: -len(_COMPARISON.findall((repo / path).read_text(errors="replace"))))
+
+
+def inverted(repo, path):
+    """A patch that inverts the comparisons of one file."""
+    (repo / path).write_bytes(_COMPARISON.sub(r" !=\1 ", (repo / path).read_bytes().decode()).encode())
+    patch = git(repo, "diff", "--", path)
+    git(repo, "checkout", "--", path)
+    return patch
 
 
 def check(repo, patch, allowed=()):
@@ -68,12 +72,13 @@ def check(repo, patch, allowed=()):
 
 def check_allowing(repo, patch):
     """A real commit may edit a workflow, for example, which a rule refuses until it is named."""
-    allowed = []
+    allowed, first = [], None
     while True:
         result = check(repo, patch, allowed)
+        first = first or result
         named = re.findall(r"--allow[ =]([\w,-]+)", str(result["failure"]))
         if not (more := {rule for rules in named for rule in rules.split(",")} - set(allowed)):
-            return result | {"allowed": allowed}
+            return result | {"allowed": allowed, "commands": first["commands"], "first_seconds": first["seconds"]}
         allowed += sorted(more)
 
 
@@ -84,15 +89,20 @@ def counted(result):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("checkouts", nargs="+", type=Path)
-    for checkout in parser.parse_args().checkouts:
+    parser.add_argument("--break-in", metavar="FILE", help="the file to break, if the suite misses the default one")
+    parser.add_argument("--ids", action="store_true", help="list the tests, to compare them with a run by hand")
+    options = parser.parse_args()
+    shown = (lambda result: result) if options.ids else counted
+    for checkout in options.checkouts:
         with tempfile.TemporaryDirectory() as folder:
             git(folder, "clone", "--quiet", checkout.resolve(), "clone")
             commit = last_change(repo := Path(folder, "clone"))
             git(repo, "checkout", "--quiet", "-B", "base", f"{commit}^")
             row = {"project": str(checkout), "commit": commit[:8]}
-            row["real"] = counted(check_allowing(repo, git(repo, "diff", "--binary", "HEAD", commit)))
+            row["real"] = shown(check_allowing(repo, git(repo, "diff", "--binary", "HEAD", commit)))
             if row["real"]["class"] != "environment":
-                row["break"] = counted(check(repo, next(breaks(repo))))
+                git(repo, "merge", "--quiet", "--ff-only", commit)
+                row["break"] = shown(check(repo, inverted(repo, options.break_in or breakable(repo)[0])))
             print(json.dumps(row), flush=True)
 
 
