@@ -25,6 +25,8 @@ class Origin(Value):
     commit: str = ""
     branch: str | None = None
     history: Blob | None = None
+    #: As in the run's snapshot.
+    submodules: tuple[tuple[str, str], ...] = ()
 
 
 class NamedVariables(Value):

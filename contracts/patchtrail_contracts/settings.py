@@ -132,6 +132,8 @@ class Snapshot(Value):
     signs: bool = False
     #: Recent commits and tags, where the sandbox has no checkout to read them from.
     history: Blob | None = None
+    #: The commit and the stored tree of each submodule that was downloaded with it.
+    submodules: tuple[tuple[str, str], ...] = ()
 
 
 class Topic(Value):

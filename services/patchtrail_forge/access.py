@@ -1,15 +1,23 @@
 """Gives each run the adapter and the token for its forge, and downloads repositories with that token."""
 
 import asyncio
+import logging
+from collections.abc import Callable
 
 from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.providers import Credential
 from patchtrail_contracts.settings import Site, Snapshot
+from patchtrail_contracts.workspace import Workspace
 from patchtrail_forge.git_remote import Remote
-from patchtrail_forge.port import Account, App, Forge, Pull
+from patchtrail_forge.port import Account, App, Forge, ForgeError, Pull
 from patchtrail_forge.registry import ADAPTERS
+from patchtrail_forge.submodules import submodule_urls
 from patchtrail_runtime.keyring import Keyring
+from patchtrail_workspace.git import GitError
+from patchtrail_workspace.objects import SUBMODULE
 from patchtrail_workspace.trees import Trees
+
+MOST_SUBMODULES = 100
 
 
 class ForgeAccess:
@@ -52,6 +60,36 @@ class ForgeAccess:
         if not await self._trees.is_stored(snapshot.tree):
             await self._trees.store(url, snapshot.tree, pack, basis)
         return snapshot.replace(history=self._trees.keep(history) if history else None)
+
+    async def with_submodules(
+        self, url: str, site: Site, snapshot: Snapshot, may_read: Callable[[str], bool]
+    ) -> Snapshot:
+        """They are read with no token, or else a repository could have a private one copied into its runs."""
+        trees: dict[str, str] = {}
+        wanted = await self._submodules(url, snapshot.tree)
+        for number, (address, commit) in enumerate(wanted):
+            if number >= MOST_SUBMODULES or commit in trees or not may_read(address):
+                continue
+            try:
+                trees[commit] = await self._stored_tree(address, Account(site), commit)
+            except (ForgeError, GitError) as error:
+                logging.getLogger(__name__).warning("A submodule of %s stays empty: %s", url, error)
+            else:
+                wanted += await self._submodules(address, trees[commit])
+        return snapshot.replace(submodules=tuple(trees.items()))
+
+    async def _submodules(self, url: str, tree: str) -> list[tuple[str, str]]:
+        """The URL and the commit of each."""
+        if not (listed := await self._trees.read(Workspace(tree), ".gitmodules")):
+            return []
+        entries = await self._trees.entries(tree)
+        commits = {path: entry.object_id for path, entry in entries.items() if entry.mode == SUBMODULE}
+        urls = await asyncio.to_thread(dict, submodule_urls(url, listed.content))
+        return [(address, commits[path]) for path, address in urls.items() if path in commits]
+
+    async def _stored_tree(self, url: str, account: Account, commit: str) -> str:
+        tree = (await asyncio.to_thread(Remote(url, account).read_commit, commit)).split()[1].decode()
+        return tree if await self._trees.is_stored(tree) else (await self.snapshot(url, account, commit=commit)).tree
 
     async def default_branch(self, url: str, account: Account) -> str:
         return await asyncio.to_thread(Remote(url, account).default_branch)

@@ -1,6 +1,6 @@
 """The forge port: what Patchtrail needs of GitHub, GitLab and Gitea."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Literal, NamedTuple, Protocol
 
 from patchtrail_contracts.base import Value
@@ -262,6 +262,11 @@ class Forges(Protocol):
         self, url: str, account: Account, branch: str | None = None, commit: str | None = None
     ) -> Snapshot:
         """Store a commit, or the tip of a branch or of the default one, in the ledger."""
+
+    async def with_submodules(
+        self, url: str, site: Site, snapshot: Snapshot, may_read: Callable[[str], bool]
+    ) -> Snapshot:
+        """Also store those of its submodules that are public on the same server."""
 
     async def default_branch(self, url: str, account: Account) -> str: ...
 

@@ -193,8 +193,8 @@ class Job:
         values = self.resources.keys.variables_for(named)
         if named and not values:
             raise Paused(f"A restart has forgotten {', '.join(named.names)}; resume from a shell where they are set.")
-        environment = command.environment.replace(origin=Origin(start.commit, start.branch, start.history))
-        return command.replace(environment=environment, variables=values)
+        origin = Origin(start.commit, start.branch, start.history, start.submodules)
+        return command.replace(environment=command.environment.replace(origin=origin), variables=values)
 
     def _check_time(self) -> None:
         limit = self.run.settings.max_minutes

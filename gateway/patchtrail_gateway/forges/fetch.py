@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterable
+from functools import partial
 
 from patchtrail_contracts.artifacts import Issue
 from patchtrail_contracts.errors import BadInput
@@ -24,9 +25,13 @@ def forges_of(context: GatewayContext) -> Forges:
     return context.forges
 
 
+def may_read(context: GatewayContext, url: str) -> bool:
+    return bool(context.local) or any(is_url(place) and is_under(url, place) for place in context.allowed)
+
+
 def account_for(context: GatewayContext, url: str, given: Account | None = None) -> Account:
     """The account on the URL's forge; if there is none, one without a token."""
-    if not (context.local or any(is_url(place) and is_under(url, place) for place in context.allowed)):
+    if not may_read(context, url):
         raise Forbidden(f"This gateway may not read {url}; its operator lists what it may in PATCHTRAIL_ALLOW.")
     if given:
         context.require_local("supply a forge token")
@@ -59,7 +64,14 @@ async def clone(
     commit: str | None = None,
 ) -> Snapshot:
     url = plain_url(url)
-    return await forges_of(context).snapshot(url, account_for(context, url, given), branch, commit)
+    return await download(context, url, account_for(context, url, given), branch, commit)
+
+
+async def download(
+    context: GatewayContext, url: str, account: Account, branch: str | None, commit: str | None = None
+) -> Snapshot:
+    snapshot = await forges_of(context).snapshot(url, account, branch, commit)
+    return await forges_of(context).with_submodules(url, account.site, snapshot, partial(may_read, context))
 
 
 async def target_of(

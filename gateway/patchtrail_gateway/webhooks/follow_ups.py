@@ -14,7 +14,7 @@ from patchtrail_forge.port import Pull
 from patchtrail_gateway import run_actions
 from patchtrail_gateway.context import RUN_ID_LENGTH, GatewayContext
 from patchtrail_gateway.forges import threads
-from patchtrail_gateway.forges.fetch import account_for, forges_of
+from patchtrail_gateway.forges.fetch import account_for, download
 from patchtrail_gateway.fork import fork
 from patchtrail_gateway.issues import MAX_CHARACTERS, issue_from_text, rendered
 
@@ -75,9 +75,7 @@ async def follow_up(context: GatewayContext, opener: Run, pull: Pull, event_id: 
             opener,
             Stage.ANALYZE,
             idempotency_key=thread.next_key,
-            snapshot=await forges_of(context).snapshot(
-                target.source, account_for(context, target.project), target.branch
-            ),
+            snapshot=await download(context, target.source, account_for(context, target.project), target.branch),
             issue=(ours := context.ledger.keep(issue)),
             delivery=opener.started.delivery.replace(target=target),
         )

@@ -11,16 +11,17 @@ from pathlib import Path
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
-from patchtrail_contracts.errors import BadInput
+from patchtrail_contracts.errors import BadInput, NotFound
 from patchtrail_contracts.sandbox import Origin
 from patchtrail_sandbox.directory_cache import DirectoryCache, key_of
 from patchtrail_sandbox.environments.git_folder import OBJECTS, GitFolder
+from patchtrail_sandbox.folders import is_direct
 from patchtrail_sandbox.plan import Mount, View
 from patchtrail_workspace.checkout import history, linked_content
 from patchtrail_workspace.checkout.linked_content import LargeFile, Submodule
 from patchtrail_workspace.checkout.repository import Repository
 from patchtrail_workspace.git import GitError
-from patchtrail_workspace.objects import TreeEntry
+from patchtrail_workspace.objects import SUBMODULE, TreeEntry
 from patchtrail_workspace.trees import Trees
 
 _COMMIT = re.compile(r"[0-9a-f]{40}")
@@ -54,6 +55,7 @@ class WorkingCopies:
                 while not (built := self._copies.get(key)):
                     async with self._copies.building(key) as draft:
                         await asyncio.to_thread(_link, base, draft / "files")
+                        await self._add_downloaded(draft / "files", tree, dict(origin.submodules))
                         if repository and (found.submodules or found.large_files):
                             linked = await self._linked_content(repository.root, found, base)
                             await asyncio.to_thread(_link, linked, draft / "files")
@@ -64,6 +66,14 @@ class WorkingCopies:
                         await self._add_history(git, tree, origin, repository if found.tags else None, earlier)
                         await asyncio.to_thread(git.finish, origin.branch, [file.path for file in found.large_files])
         return built / "files", View((Mount(built / "objects", OBJECTS),))
+
+    async def _add_downloaded(self, folder: Path, tree: str, submodules: Mapping[str, str]) -> None:
+        """A run that came in a bundle does without them."""
+        for path, entry in (await self._trees.entries(tree)).items() if submodules else ():
+            if entry.mode == SUBMODULE and (own := submodules.get(entry.object_id)) and is_direct(folder, path):
+                with suppress(NotFound):
+                    await asyncio.to_thread(_link, await self._trees.folder(own), folder / path)
+                    await self._add_downloaded(folder / path, own, submodules)
 
     async def _add_history(
         self, git: GitFolder, tree: str, origin: Origin, repository: Repository | None, earlier: list[Path]

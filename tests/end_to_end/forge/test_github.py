@@ -12,6 +12,7 @@ from cryptography.hazmat.primitives.asymmetric import rsa
 
 from patchtrail.local.state_files import StackFiles
 from patchtrail_contracts.errors import BadInput, Unavailable
+from patchtrail_contracts.sandbox import Origin
 from patchtrail_contracts.settings import Site, Topic
 from patchtrail_forge import rest_client
 from patchtrail_forge.access import ForgeAccess
@@ -36,6 +37,7 @@ from patchtrail_gateway.forges import fetch
 from patchtrail_gateway.webhooks import failed_checks
 from patchtrail_gateway.webhooks.ignored import Ignored
 from patchtrail_runtime.keyring import Keyring
+from patchtrail_sandbox.environments.working_copies import WorkingCopies
 from tests.end_to_end.forge.fake_github import (
     APP_ID,
     APP_SLUG,
@@ -50,7 +52,7 @@ from tests.end_to_end.forge.fake_github import (
 )
 from tests.end_to_end.forge.stand_in import HANG_UP
 from tests.support.http_server import answering as answering_with
-from tests.support.repos import git
+from tests.support.repos import git, make_repo
 from tests.support.scripts import answering, call, node, patch, plan, reply
 
 pytestmark = pytest.mark.toolchain
@@ -249,6 +251,39 @@ async def test_a_shared_gateway_reads_only_whole_allowed_prefixes(shared, github
         await fetch.clone(shared, github.project, account)
     assert github.requests == []
     assert "portal/auth.py" in await trees.entries((await fetch.clone(shared, github.project)).tree)
+
+
+async def test_only_public_submodules_that_are_allowed_on_the_same_server_are_read(shared, github, trees, tmp_path):
+    def publish(name, submodules):
+        listed = "".join(f'[submodule "{path}"]\npath = {path}\nurl = {url}\n' for path, (url, _) in submodules.items())
+        repo = make_repo(tmp_path / name, {"name.txt": name, ".gitmodules": listed})
+        for path, (_, commit) in submodules.items():
+            git(repo, "update-index", "--add", "--cacheinfo", "160000", commit, path)
+        git(repo, "commit", "--allow-empty", "-m", "Add the submodules")
+        git(repo, "clone", "-q", "--bare", ".", github.path_of(name))
+        return git(repo, "rev-parse", "HEAD").decode().strip()
+
+    github.git_refusal = lambda name, token, _: 401 if name == "acme/private" and not token else None
+    with answering_with() as elsewhere:
+        shared.allowed += (elsewhere.url,)
+        inner = {"inner": (f"{github.url}/acme/inner", publish("acme/inner", {}))}
+        submodules = {
+            "vendor/library": ("../library", publish("acme/library", inner)),
+            "private": ("../private", publish("acme/private", {})),
+            "unlisted": ("../../other/unlisted", publish("other/unlisted", {})),
+            "elsewhere": (f"{elsewhere.url}/acme/library", "1" * 40),
+            "on-disk": (github.repo.as_uri(), "2" * 40),
+        }
+        publish("acme/app", submodules)
+        snapshot = await fetch.clone(shared, f"{github.url}/acme/app")
+    origin = Origin(snapshot.commit, submodules=snapshot.submodules)
+    folder, _ = await WorkingCopies(trees, tmp_path / "cache").of(snapshot.tree, origin, None)
+    assert {str(file.parent.relative_to(folder)): file.read_text() for file in folder.rglob("name.txt")} == {
+        ".": "acme/app",
+        "vendor/library": "acme/library",
+        "vendor/library/inner": "acme/inner",
+    }
+    assert elsewhere.received == [] and git(folder, "ls-files", "vendor") == b"vendor/library\n"
 
 
 async def test_a_token_goes_to_its_own_forge_alone(shared, forge, github, description, tmp_path):
