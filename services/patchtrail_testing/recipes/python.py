@@ -179,6 +179,7 @@ class Python(Ecosystem):
         if not self._uses_pytest:
             return []
         settings = self.test_command + "".join(map(self.read, ("pyproject.toml", "pytest.ini", "setup.cfg")))
+        settings = re.sub(r"(?m)^\s*[#;].*", "", settings)
         used = ["pytest", *(plugin for sign, plugin in _PLUGINS.items() if sign in settings)]
         return [name for name in used if not any(each.has(name) for each in chosen)]
 

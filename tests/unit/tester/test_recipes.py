@@ -86,6 +86,10 @@ def detected(tmp_path):
             },
             f"python3 -m venv .venv && {PIP} pytest && {PIP} -e '.[tz,yaml]'",
         ),
+        (
+            TEST | {"pyproject.toml": PROJECT + GROUPS + "# addopts = '--cov'", "uv.lock": ""},
+            "uv sync --locked --group tests --group lint",
+        ),
         (package(), "npm install"),
         (package() | {"package-lock.json": ""}, "npm ci"),
         (package() | {"pnpm-lock.yaml": "cypress"}, "CYPRESS_INSTALL_BINARY=0 pnpm install --frozen-lockfile"),
