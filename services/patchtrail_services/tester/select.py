@@ -21,7 +21,7 @@ from patchtrail_services.tester.hunks import changed_lines
 from patchtrail_services.tester.patch_hints import may_leak_state
 from patchtrail_services.tester.test_workspaces import workspaces_of
 from patchtrail_testing import describe_run, reproduce
-from patchtrail_testing.execute import suite_of
+from patchtrail_testing.execute import command_of, suite_of
 from patchtrail_testing.runners import runner_for
 
 #: The node that runs the project's linters beside the shards.
@@ -81,7 +81,8 @@ def _sharded(
     can_cut = runner_for(_suite(setup, longest) or setup).slices
     count = sharding.slices_of(seconds[longest], sum(seconds.values())) if can_cut else 1
     whole = {file: took for file, took in splittable.items() if count == 1 or file != longest}
-    shards = sharding.split(whole, [file for file in ranked if file in whole], startup_s, together)
+    likeliest = [file for file in ranked if file in whole]
+    shards = sharding.split(whole, likeliest, startup_s, together, lambda file: command_of(setup, [file]))
     # The slices are the longest shards, so only a first one of likelier files goes before them.
     place = int(bool(ranked) and ranked[0] in whole)
     slices = {str(place + number + 1): (number, count) for number in range(count) if count > 1}

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 
 #: A suite that takes less runs unsharded, exactly as its project runs it.
 SHORT_SUITE_S = 12.0
@@ -59,7 +59,11 @@ def slices_of(file_s: float, suite_s: float) -> int:
 
 
 def split(
-    seconds: Mapping[str, float], ranked: Sequence[str], startup_s: float | None, together: Collection[str] = ()
+    seconds: Mapping[str, float],
+    ranked: Sequence[str],
+    startup_s: float | None,
+    together: Collection[str] = (),
+    suite_of: Callable[[str], object] = lambda _: None,
 ) -> list[list[str]]:
     """A small shard of the likeliest files, one of the files that stay `together`, and then equal ones.
 
@@ -68,14 +72,18 @@ def split(
     first = first_shard(seconds, ranked)
     second = [] if set(together) <= set(first) else list(together)
     rest = sorted(seconds.keys() - {*first, *second}, key=lambda file: (-seconds[file], file))
-    shards: list[list[str]] = [[] for _ in range(_count([seconds[file] for file in rest], startup_s))]
-    loads = [0.0] * len(shards)
+    count, total = _count([seconds[file] for file in rest], startup_s), sum(seconds[file] for file in rest)
+    suites: dict[object, list[str]] = {}
     for file in rest:
-        lightest = loads.index(min(loads))
-        shards[lightest].append(file)
-        loads[lightest] += seconds[file]
+        suites.setdefault(suite_of(file), []).append(file)
+    # A shard starts the runner of each package that it has a file of, so a package is cut no more than it must be.
+    pieces = []
+    for files in suites.values():
+        share = sum(seconds[file] for file in files) / total if total else 0
+        pieces += _dealt([[file] for file in files], max(1, math.ceil(count * share)), seconds)
+    shards = _dealt(pieces, count, seconds)
     # A file that is longer than a shard should be must start early, or the run ends with one tester at work.
-    mean = sum(loads) / max(1, len(loads))
+    mean = total / max(1, count)
     rank = {file: place for place, file in enumerate(ranked)}
 
     def urgency(shard: list[str]) -> tuple[int, int]:
@@ -83,6 +91,17 @@ def split(
         return -length, min(rank.get(file, len(rank)) for file in shard)
 
     return [sorted(shard) for shard in (first, second, *sorted(filter(None, shards), key=urgency)) if shard]
+
+
+def _dealt(pieces: Sequence[list[str]], count: int, seconds: Mapping[str, float]) -> list[list[str]]:
+    """Each piece, from the longest, goes to the heap that is then the shortest."""
+    heaps: list[list[str]] = [[] for _ in range(count)]
+    loads = [0.0] * count
+    for took, piece in sorted(((sum(seconds[file] for file in it), it) for it in pieces), key=lambda it: -it[0]):
+        lightest = loads.index(min(loads))
+        heaps[lightest] += piece
+        loads[lightest] += took
+    return heaps
 
 
 def _count(durations: Sequence[float], startup_s: float | None) -> int:
