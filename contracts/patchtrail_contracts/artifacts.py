@@ -159,6 +159,10 @@ class Diagnosis(Artifact):
     answer: IssueAnswer | None = None
     to_repair: FailingTests | None = None
 
+    @property
+    def confirmed(self) -> tuple[Hypothesis, ...]:
+        return tuple(hypothesis for hypothesis in self.hypotheses if hypothesis.confirmed)
+
 
 class TaskNode(Value):
     id: str

@@ -107,6 +107,10 @@ def decode_artifact(content: bytes) -> Artifact:
     return artifact
 
 
+def digest_in(reference: Ref[Artifact] | Blob) -> str:
+    return reference.artifact if isinstance(reference, Ref) else reference.blob
+
+
 def references(value: object) -> Iterator[Ref[Artifact] | Blob]:
     """Every piece of stored content that a value names directly."""
     match value:

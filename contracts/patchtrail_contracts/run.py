@@ -34,6 +34,7 @@ from patchtrail_contracts.verdict import Rollback
 from patchtrail_contracts.workspace import Conflict, FileWrite, Workspace
 
 Status = Literal["running", "waiting", "completed", "answered", "failed", "cancelled"]
+FINAL_STATUSES = ("completed", "answered", "failed", "cancelled")
 Verdict = Literal["accepted", "sent_back", "merged", "closed"]
 Slot = tuple[Stage, str | None]
 R = TypeVar("R", bound=Result)

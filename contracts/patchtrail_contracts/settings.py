@@ -15,6 +15,7 @@ Positive = Annotated[float, msgspec.Meta(gt=0, le=10**9)]
 Count = Annotated[int, msgspec.Meta(gt=0, le=10**15)]
 Dollars = Annotated[float, msgspec.Meta(ge=0, le=10**9)]
 Effort = Literal["none", "low", "medium", "high", "xhigh"]
+DeliveryMode = Literal["branch", "in_place", "pull_request", "none"]
 CommitStyle = Literal["history", "conventional", "plain"]
 NameAndEmail = Annotated[str, msgspec.Meta(pattern=r"^\w[^<>\x00-\x1f]* <[^<>\x00-\x20]+@[\w.-]+>$")]
 
@@ -197,7 +198,7 @@ class JudgedPull(Value):
 class Delivery(Value):
     """Where a run's result goes."""
 
-    mode: Literal["branch", "in_place", "pull_request", "none"]
+    mode: DeliveryMode
     #: The checkout is not on the services' host, so the CLI that follows the run does the writing.
     by_client: bool = False
     target: Target | None = None

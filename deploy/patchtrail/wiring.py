@@ -102,7 +102,7 @@ async def running(placement: Placement) -> AsyncIterator[Running]:
         trees = Trees(ledger, cache)
         forges = ForgeAccess(keys, trees, account)
         sandbox = await enter(aclosing(Sandbox(placement.sandbox)))
-        parts = Running(ledger, None, checks | {LEDGER: lambda: ledger.query("backlog", None, dict[str, int])})
+        parts = Running(ledger, None, checks | {LEDGER: ledger.backlog})
         if SANDBOX in here:
             await enter(serve_sandbox(placement.sandbox, trees, cache, bwrap=placement.bwrap))
             parts.checks[SANDBOX] = sandbox.probe
@@ -149,7 +149,7 @@ class Activity:
             self._last_busy = time.monotonic()
 
     async def idle_seconds(self) -> float:
-        backlog = await self._ledger.query("backlog", None, dict[str, int])
+        backlog = await self._ledger.backlog()
         if self._requests or backlog:
             self._last_busy = time.monotonic()
         return time.monotonic() - self._last_busy

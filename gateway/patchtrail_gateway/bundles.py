@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from patchtrail_contracts.base import Artifact, Blob, Ref, decode_artifact, references
+from patchtrail_contracts.base import Artifact, Blob, Ref, decode_artifact, digest_in, references
 from patchtrail_contracts.bundle import Bundle, read_bundle, write_bundle
 from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.events import StepRecorded
@@ -31,7 +31,7 @@ async def _referenced_contents(ledger: Ledger, values: Sequence[object]) -> dict
     while values:
         named = set(references(values)) - opened
         refs = {one for one in named if isinstance(one, Ref)}
-        found = await ledger.find_all({Blob(_name(one)) for one in named})
+        found = await ledger.find_all({Blob(digest_in(one)) for one in named})
         contents |= {blob.blob: content for blob, content in found.items()}
         values = [decode_artifact(contents[ref.artifact]) for ref in refs if ref.artifact in contents]
         opened |= refs
@@ -67,9 +67,5 @@ def _check_contents(history: History, bundle: Bundle) -> None:
     """Only the contents of a recorded step may be missing, since retention drops those."""
     for record in history:
         named = () if isinstance(record.event, StepRecorded) else references(record.event)
-        if any(_name(one) not in bundle.contents for one in named):
+        if any(digest_in(one) not in bundle.contents for one in named):
             raise ValueError(f"line {record.seq + 1} names an artifact that it does not hold")
-
-
-def _name(reference: Ref[Artifact] | Blob) -> str:
-    return reference.artifact if isinstance(reference, Ref) else reference.blob

@@ -7,7 +7,7 @@ import secrets
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import msgspec
 
@@ -18,7 +18,7 @@ from patchtrail_contracts.errors import BadInput, Refused
 from patchtrail_contracts.events import Candidate, Diagnosed, RunStarted
 from patchtrail_contracts.providers import ModelKeys
 from patchtrail_contracts.sandbox import Environment, NamedVariables
-from patchtrail_contracts.settings import Delivery, Identity, JudgedPull, ModelChoice, Snapshot
+from patchtrail_contracts.settings import Delivery, DeliveryMode, Identity, JudgedPull, ModelChoice, Snapshot
 from patchtrail_contracts.stages import ORCHESTRATOR
 from patchtrail_contracts.verdict import CommitConventions
 from patchtrail_contracts.workspace import Workspace
@@ -54,7 +54,7 @@ class RunRequest:
 
     repo: str
     issue: Issue
-    mode: Literal["branch", "in_place", "pull_request", "none"] = "branch"
+    mode: DeliveryMode = "branch"
     overrides: Mapping[str, Any] = field(default_factory=dict)
     uploaded: Uploaded | None = None
     search_path: str | None = None

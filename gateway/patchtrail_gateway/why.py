@@ -105,6 +105,6 @@ async def _provenance(context: GatewayContext, run: Run, patch: Record[PatchAppl
         report(run).commit,
         Edit(patch.seq, draft.summary if draft else "The reproduction, which was red before the fix.", diff),
         next((node for node in plan.nodes if node.id == node_id), None),
-        tuple(hypothesis for hypothesis in diagnosis.hypotheses if hypothesis.confirmed),
+        diagnosis.confirmed,
         await load(run.started.issue),
     )

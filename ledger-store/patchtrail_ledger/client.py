@@ -165,6 +165,10 @@ class Ledger:
         request = pb.ViewQuery(view=view, arguments=msgspec.json.encode(arguments))
         return msgspec.json.decode((await self._channel.call(self._stub.Query, request)).json, type=answer)
 
+    async def backlog(self) -> dict[str, int]:
+        """How many deliveries each service has yet to finish."""
+        return await self.query("backlog", None, dict[str, int])
+
     async def put_webhook(self, webhook_id: str, content: bytes, hold_s: float) -> None:
         await self._channel.call(self._stub.PutWebhook, pb.Webhook(id=webhook_id, content=content, hold_s=hold_s))
 

@@ -26,7 +26,7 @@ async def full_report(ledger: Ledger, run: Run, history: History | None = None) 
         summary = summary.replace(findings=found.serious, differences=found.differences, tried=found.tried or None)
     if diagnosed := run.find(Diagnosed):
         diagnosis = await ledger.load(diagnosed.diagnosis)
-        causes = tuple(hypothesis.claim for hypothesis in diagnosis.hypotheses if hypothesis.confirmed)
+        causes = tuple(hypothesis.claim for hypothesis in diagnosis.confirmed)
         summary = summary.replace(causes=causes, answer=diagnosis.answer if run.status == "answered" else None)
     if summary.task.question and run.asked and run.asked.approval:
         plan = await ledger.load(run.result(Planned).plan)

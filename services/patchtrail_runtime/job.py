@@ -7,13 +7,13 @@ import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Literal, TypeVar, cast
+from typing import TypeVar, cast
 
 import msgspec
 
 from patchtrail_contracts.artifacts import Prompt
 from patchtrail_contracts.base import Ref
-from patchtrail_contracts.events import Reopened, Requested, Result, Retried, StepRecorded, Usage
+from patchtrail_contracts.events import Reopened, Requested, Result, Retried, StepKind, StepRecorded, Usage
 from patchtrail_contracts.failure import DISK_FULL, Failure, FailureClass, StopReason, activity
 from patchtrail_contracts.fold import evolve, fold
 from patchtrail_contracts.redaction import redact, secrets_in
@@ -27,7 +27,6 @@ from patchtrail_sandbox.client import Sandbox
 from patchtrail_workspace.trees import Trees
 
 T = TypeVar("T")
-StepKind = Literal["model", "tool", "sandbox", "effect"]
 LONGEST_REASON = 600
 #: A step of this name voids those before it.
 _START_OVER = "start-over"

@@ -17,7 +17,7 @@ from prometheus_client import Counter, Gauge, Histogram
 from patchtrail_contracts.base import Blob, Ref
 from patchtrail_contracts.events import Asked, Event, Reopened, Requested, Result, StepRecorded, Stopped, Usage
 from patchtrail_contracts.record import Record
-from patchtrail_contracts.run import Run
+from patchtrail_contracts.run import FINAL_STATUSES, Run
 from patchtrail_contracts.stages import MODEL_SERVICES, Stage
 from patchtrail_ledger.client import History
 from patchtrail_ledger.telemetry import SECONDS, Attributes, context_of, failed, span, tracer
@@ -57,7 +57,7 @@ def expect(service: str, slots: int) -> None:
         for kind in ("input", "output", "cached"):
             _TOKENS.labels(service, kind)
     if service == Stage.FINALIZE.service:
-        for status in ("completed", "answered", "failed", "cancelled"):
+        for status in FINAL_STATUSES:
             _RUNS.labels(status)
 
 

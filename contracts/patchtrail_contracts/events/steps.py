@@ -5,6 +5,8 @@ from typing import Literal
 from patchtrail_contracts.artifacts import Prompt
 from patchtrail_contracts.base import Blob, Event, Ref, Value
 
+StepKind = Literal["model", "tool", "sandbox", "effect"]
+
 
 class Usage(Value):
     model_calls: int = 0
@@ -27,7 +29,7 @@ class StepRecorded(Event):
     """One effect of a handler, recorded before its result is used."""
 
     step: str
-    kind: Literal["model", "tool", "sandbox", "effect"]
+    kind: StepKind
     result: Blob
     seconds: float
     usage: Usage | None = None

@@ -16,13 +16,11 @@ from patchtrail.cli.gateway_client import Gateway
 from patchtrail.cli.out_folder import write_files
 from patchtrail.cli.start_run import repo_fields
 from patchtrail_contracts.errors import BadInput, NotFound, Unavailable
-from patchtrail_contracts.failure import KEY_LOST
 from patchtrail_contracts.report import RunReport
+from patchtrail_contracts.run import FINAL_STATUSES
 from patchtrail_forge.account import account_in
 from patchtrail_forge.addresses import is_url
 from patchtrail_workspace.checkout import Checkout
-
-_FINAL = ("completed", "answered", "failed", "cancelled")
 
 
 @dataclass(frozen=True)
@@ -38,7 +36,7 @@ class Runner:
     def run_row(self, row: Row) -> Outcome:
         """An error becomes this row's outcome, so it never stops the other rows."""
         outcome = self._resume_or_begin(row)
-        if outcome.status in _FINAL:
+        if outcome.status in FINAL_STATUSES:
             return outcome
         try:
             gateway = open_gateway()
@@ -55,7 +53,7 @@ class Runner:
         earlier = self.results.read(row.instance_id)
         if earlier and earlier.row == row.fingerprint and not self._needs_new_run(earlier):
             return earlier
-        if earlier and earlier.run_id and earlier.status not in _FINAL:
+        if earlier and earlier.run_id and earlier.status not in FINAL_STATUSES:
             with suppress(BadInput, Unavailable):
                 open_gateway().send("POST", f"/runs/{earlier.run_id}/cancel", bytes)
         tries = earlier.tries + earlier.is_measured if earlier else 1
@@ -90,7 +88,7 @@ class Runner:
         key = key_for(gateway, run_id)
         follower = Follower(gateway, key=key, quiet=True)
         report = follower.follow(run_id)
-        while key and (report.task.question or "").startswith(KEY_LOST):
+        while key and report.task.needs_key:
             resumed = follower.gateway.send("POST", f"/runs/{run_id}/resume", RunReport, {"key": key})
             report = follower.follow(run_id, resumed.version)
         files = follower.gateway.get(f"/runs/{run_id}/files", dict[str, bytes])

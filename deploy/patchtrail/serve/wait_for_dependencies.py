@@ -64,4 +64,4 @@ async def _reach_database(placement: Placement) -> None:
 
 async def _reach_ledger(placement: Placement) -> None:
     async with aclosing(Ledger(placement.ledger)) as ledger:
-        await ledger.query("backlog", None, dict[str, int])
+        await ledger.backlog()

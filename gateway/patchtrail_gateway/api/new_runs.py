@@ -1,7 +1,7 @@
 """Routes that start runs, and those that bring in what a run starts from."""
 
 import asyncio
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
 from fastapi import APIRouter, Header, Path, Query, Request, Response
 from pydantic import Field, WithJsonSchema
@@ -10,7 +10,7 @@ from patchtrail_contracts.artifacts import Issue
 from patchtrail_contracts.base import Blob, Value
 from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.providers import ModelKeys
-from patchtrail_contracts.settings import ModelChoice, Settings
+from patchtrail_contracts.settings import DeliveryMode, ModelChoice, Settings
 from patchtrail_forge.addresses import REVISION
 from patchtrail_forge.port import Account
 from patchtrail_gateway.api.dependencies import BYTES, Body, Context
@@ -84,7 +84,7 @@ class IssueFields(Body):
 
 
 class NewIssue(IssueFields, NewRun, Credentials):
-    mode: Literal["branch", "in_place", "pull_request", "none"] = "branch"
+    mode: DeliveryMode = "branch"
     commit: str | None = Field(None, pattern=REVISION, max_length=255, description="Where to start, if not at HEAD.")
     remote: str | None = Field(None, description="Where the pull request goes, if `repo` is a path.")
     forge: Contract[Account] | None = Field(None, description="The forge and its token. Local stack only.")

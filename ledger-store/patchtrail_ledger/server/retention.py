@@ -6,7 +6,7 @@ from typing import Any, LiteralString
 from psycopg import AsyncConnection
 from psycopg.abc import Params
 
-from patchtrail_contracts.base import Ref, decode_artifact, references
+from patchtrail_contracts.base import Ref, decode_artifact, digest_in, references
 from patchtrail_contracts.events import RunEnded, StepRecorded
 from patchtrail_contracts.record import verified
 from patchtrail_contracts.report import Pruned
@@ -62,7 +62,7 @@ async def _collect(database: Database, values: object, found: set[str]) -> None:
     """Add everything that `values` name, directly or through artifacts."""
     named = list(references(values))
     artifacts = [one.artifact for one in named if isinstance(one, Ref) and one.artifact not in found]
-    found.update(one.artifact if isinstance(one, Ref) else one.blob for one in named)
+    found.update(map(digest_in, named))
     if artifacts:
         contents = await database.contents(artifacts)
         await _collect(database, [decode_artifact(content) for content in contents.values()], found)

@@ -17,7 +17,7 @@ async def root(evidence: Evidence) -> str:
     diagnosis = await evidence.load(evidence.one(Stage.DIAGNOSE, e.Diagnosed).diagnosis)
     if not analyzed.needs_proof:
         return evidence.words.no_fault
-    spans = [span for hypothesis in diagnosis.hypotheses if hypothesis.confirmed for span in hypothesis.evidence]
+    spans = [span for hypothesis in diagnosis.confirmed for span in hypothesis.evidence]
     require(spans, "No hypothesis has both evidence and a check that confirmed it.")
     entries = await evidence.job.trees.entries(evidence.run.workspace.tree)
     require(any(span.path in entries for span in spans), "The evidence names no file of the base.")

@@ -41,7 +41,7 @@ async def _learned(job: Job) -> list[Remembered]:
         return [entry("failure_pattern", f"{issue.title}: {lesson.text}") for lesson in lessons]
     setup, plan = await load(run.result(Prepared).setup), await load(run.result(Planned).plan)
     diagnosis = await load(run.result(Diagnosed).diagnosis)
-    cause = " ".join(hypothesis.claim for hypothesis in diagnosis.hypotheses if hypothesis.confirmed)
+    cause = " ".join(hypothesis.claim for hypothesis in diagnosis.confirmed)
     patches = run.records(PatchApplied, Stage.PATCH).values()
     paths = tuple(sorted({change.path for patch in patches for change in patch.event.changes}))
     folders = sorted({os.path.dirname(path) for path in paths} - {""})
