@@ -121,6 +121,10 @@ class Identity(Value):
     email: str
 
 
+#: The author where no checkout names one, unless the setting `bot_author` does.
+DEFAULT_AUTHOR = Identity("Patchtrail", "patchtrail@localhost")
+
+
 class Snapshot(Value):
     """Where a run starts. `tree` is the commit's own, or the working tree's for an in-place run."""
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from patchtrail_contracts.artifacts import Issue
 from patchtrail_contracts.errors import BadInput
-from patchtrail_contracts.settings import JudgedPull
+from patchtrail_contracts.settings import DEFAULT_AUTHOR, JudgedPull
 from patchtrail_forge.account import no_token
 from patchtrail_forge.addresses import is_url
 from patchtrail_forge.port import Forge, Pull
@@ -16,7 +16,7 @@ from patchtrail_gateway import settings
 from patchtrail_gateway.context import GatewayContext
 from patchtrail_gateway.forges import fetch
 from patchtrail_gateway.issues import make_issue
-from patchtrail_gateway.start_run import OWN_IDENTITY, RunRequest, Uploaded
+from patchtrail_gateway.start_run import RunRequest, Uploaded
 
 _CLOSES = re.compile(r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? +#(\d{1,9})\b", re.IGNORECASE)
 
@@ -45,7 +45,7 @@ async def for_pull_request(context: GatewayContext, request: RunRequest, url: st
     if is_url(request.repo):
         return replace(request, repo=project)
     snapshot = await fetch.clone(context, project, request.forge, commit=base)
-    return replace(request, uploaded=Uploaded(snapshot, OWN_IDENTITY))
+    return replace(request, uploaded=Uploaded(snapshot, DEFAULT_AUTHOR))
 
 
 async def _intent(context: GatewayContext, request: RunRequest, forge: Forge, project: str, pull: Pull) -> Issue:

@@ -18,7 +18,15 @@ from patchtrail_contracts.errors import BadInput, Refused
 from patchtrail_contracts.events import Candidate, Diagnosed, RunStarted
 from patchtrail_contracts.providers import ModelKeys
 from patchtrail_contracts.sandbox import Environment, NamedVariables
-from patchtrail_contracts.settings import Delivery, DeliveryMode, Identity, JudgedPull, ModelChoice, Snapshot
+from patchtrail_contracts.settings import (
+    DEFAULT_AUTHOR,
+    Delivery,
+    DeliveryMode,
+    Identity,
+    JudgedPull,
+    ModelChoice,
+    Snapshot,
+)
 from patchtrail_contracts.stages import ORCHESTRATOR
 from patchtrail_contracts.verdict import CommitConventions
 from patchtrail_contracts.workspace import Workspace
@@ -32,8 +40,6 @@ from patchtrail_ledger.client import Entry
 from patchtrail_workspace.checkout import Checkout
 from patchtrail_workspace.history import subjects_in
 from patchtrail_workspace.patches import PatchConflict
-
-OWN_IDENTITY = Identity("Patchtrail", "patchtrail@localhost")
 
 
 @dataclass(frozen=True)
@@ -161,7 +167,7 @@ async def _started_event(context: GatewayContext, request: RunRequest) -> RunSta
 
 
 def _author(of_checkout: Identity, bot_author: str | None) -> Identity:
-    if of_checkout != OWN_IDENTITY or not bot_author:
+    if of_checkout != DEFAULT_AUTHOR or not bot_author:
         return of_checkout
     name, _, email = bot_author.strip().removesuffix(">").partition(" <")
     return Identity(name.strip(), email)
@@ -197,7 +203,7 @@ async def _source(context: GatewayContext, request: RunRequest) -> tuple[str, Up
         if request.is_fix and snapshot.history:
             packed = await context.ledger.read(snapshot.history)
             conventions = CommitConventions(await asyncio.to_thread(subjects_in, packed, snapshot.commit))
-        return plain_url(request.repo), Uploaded(snapshot, OWN_IDENTITY, conventions=conventions)
+        return plain_url(request.repo), Uploaded(snapshot, DEFAULT_AUTHOR, conventions=conventions)
     if request.uploaded:
         if not await context.trees.is_stored(request.uploaded.snapshot.tree):
             raise BadInput("The snapshot has not been uploaded; PUT it to /v1/snapshots first.")

@@ -50,6 +50,11 @@ def git_lines(*arguments: str, cwd: Path, env: Mapping[str, str]) -> Iterator[It
             process.kill()
 
 
+def identity_variables(**facts: str) -> dict[str, str]:
+    """Give a commit's author and its committer the same NAME, EMAIL or DATE."""
+    return {f"GIT_{role}_{fact}": value for role in ("AUTHOR", "COMMITTER") for fact, value in facts.items()}
+
+
 def _variables(env: Mapping[str, str] | None) -> dict[str, str]:
     inherited = {
         name: value for name, value in os.environ.items() if not name.startswith("GIT_") or name.startswith(_INHERITED)

@@ -32,6 +32,11 @@ class TreeEntry(NamedTuple):
     mode: str
     object_id: str
 
+    @property
+    def is_file(self) -> bool:
+        """False for a symbolic link or a submodule."""
+        return self.mode.startswith("100")
+
 
 def read_entries(listing: bytes) -> dict[str, TreeEntry]:
     """From the output of `git ls-tree -rz`."""

@@ -30,7 +30,7 @@ def _link_shared_files(
     alike = {other: [path for path in held if held[path] == wanted.get(path)] for other, held in others.items()}
     source = max(alike, key=lambda other: len(alike[other]))
     os.utime(source)
-    shared = {path for path in alike[source] if wanted[path].mode.startswith("100")}
+    shared = {path for path in alike[source] if wanted[path].is_file}
     for parent in sorted({path.rpartition("/")[0] for path in shared}):
         os.makedirs(f"{folder}/{parent}", exist_ok=True)
     for path in shared:

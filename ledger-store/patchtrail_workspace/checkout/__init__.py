@@ -13,8 +13,6 @@ from patchtrail_workspace.checkout.repository import Repository
 from patchtrail_workspace.git import GitError
 from patchtrail_workspace.history import MOST_SENT, packed
 
-__all__ = ["Checkout", "carry_out"]
-
 
 class Checkout:
     def __init__(self, path: str | Path) -> None:

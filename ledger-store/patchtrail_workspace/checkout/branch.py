@@ -6,7 +6,7 @@ from patchtrail_contracts.checkout_operations import CheckoutOutcome, MakeBranch
 from patchtrail_contracts.commit import commit_object
 from patchtrail_contracts.errors import BadInput
 from patchtrail_workspace.checkout.repository import Repository
-from patchtrail_workspace.git import GitError
+from patchtrail_workspace.git import GitError, identity_variables
 
 _SIGNATURE = re.compile(rb"^gpgsig (.*\n(?: .*\n)*)", re.MULTILINE)
 _MUST_NOT_EXIST = ""
@@ -57,8 +57,7 @@ def _as_outcome(repository: Repository, operation: MakeBranch | SignCommit, comm
 
 def _signed(repository: Repository, operation: MakeBranch | SignCommit) -> CheckoutOutcome:
     spec = operation.spec
-    person = {"NAME": spec.author.name, "EMAIL": spec.author.email, "DATE": f"@{spec.timestamp} +0000"}
-    people = {f"GIT_{role}_{fact}": value for role in ("AUTHOR", "COMMITTER") for fact, value in person.items()}
+    people = identity_variables(NAME=spec.author.name, EMAIL=spec.author.email, DATE=f"@{spec.timestamp} +0000")
     message = commit_object(operation.tree, spec).partition(b"\n\n")[2]
     try:
         commit = repository.inspect("commit-tree", "-S", "-p", spec.parent, operation.tree, stdin=message, **people)

@@ -58,7 +58,7 @@ def check_out(root: Path, submodule: Submodule, folder: Path) -> None:
 
 def large_files(repository: Repository, folder: Path, entries: Mapping[str, TreeEntry]) -> list[LargeFile]:
     """The LFS pointers among the `entries` of `folder` whose content the checkout seems to have."""
-    paths = [path for path, entry in entries.items() if entry.mode.startswith("100")]
+    paths = [path for path, entry in entries.items() if entry.is_file]
     if not any(b"filter=lfs" in (folder / path).read_bytes() for path in paths if path.endswith(".gitattributes")):
         return []
     found = []

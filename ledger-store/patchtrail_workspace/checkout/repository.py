@@ -14,7 +14,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from patchtrail_contracts.errors import BadInput
-from patchtrail_contracts.settings import Identity
+from patchtrail_contracts.settings import DEFAULT_AUTHOR, Identity
 from patchtrail_workspace.folders import scratch_folder
 from patchtrail_workspace.git import NO_CONFIG, GitError, git
 
@@ -26,7 +26,6 @@ _PLAIN_SETTINGS = (
 )
 # These name commands, so they count only in the user's own configuration.
 _SIGNER = re.compile(r"gpg\.(?:\w+\.)?program|gpg\.ssh\.defaultkeycommand")
-_NOBODY = Identity("Patchtrail", "patchtrail@localhost")
 
 
 class Repository:
@@ -80,7 +79,7 @@ class Repository:
         try:
             ident = self.git("-c", "user.useConfigOnly=true", "var", "GIT_AUTHOR_IDENT", **given)
         except GitError:
-            return _NOBODY
+            return DEFAULT_AUTHOR
         name, _, rest = os.fsencode(ident).decode(errors="replace").partition(" <")
         return Identity(name, rest.partition(">")[0])
 

@@ -12,9 +12,9 @@ from patchtrail_contracts.settings import Snapshot
 from patchtrail_workspace.checkout.repository import Repository
 from patchtrail_workspace.checkout.secret_files import looks_secret
 from patchtrail_workspace.git import GitError
+from patchtrail_workspace.objects import SUBMODULE
 
 MOST_LEFT_OUT = 1000
-_SUBMODULE = b"160000"
 _RAW = b"* -text -filter -ident -working-tree-encoding !eol\n"
 # What these filters put in the working tree is huge or secret, so such a file stays as git stores it.
 _KEPT_FILTERS = (b"lfs", b"git-crypt", b"crypt")
@@ -106,7 +106,7 @@ def _working_tree(repository: Repository) -> tuple[str, tuple[str, ...]]:
         flag, mode, object_id, _ = facts.split()
         tracked[path] = b"%s %s\t%s\0" % (mode, object_id, path)
         outside_sparse_checkout = flag == b"S" and not is_file(path)
-        if mode == _SUBMODULE or outside_sparse_checkout:
+        if mode.decode() == SUBMODULE or outside_sparse_checkout:
             unread.add(path)
     untracked = _untracked(repository)
     files = {path for path in (*tracked, *untracked) if path not in unread and is_file(path)}

@@ -11,6 +11,7 @@ from patchtrail_contracts.verdict import HookName
 from patchtrail_contracts.workspace import Workspace
 from patchtrail_runtime.job import Job
 from patchtrail_testing.linters.execute import obstacle_in, why_it_failed
+from patchtrail_workspace.git import identity_variables
 
 #: Where projects keep their hooks, with the command that runs one. Husky's need not be executable.
 _FOLDERS = {".husky": "sh -e", ".githooks": "env", ".git-hooks": "env"}
@@ -94,8 +95,7 @@ async def _obstacle(job: Job, step: str, failed: Outcome, hook: Mapping[str, str
 
 async def _commit(job: Job, step: str, workspace: Workspace, hooks: Mapping[str, str], message: str) -> Outcome:
     run = job.run
-    person = {"NAME": run.started.author.name, "EMAIL": run.started.author.email}
-    variables = {f"GIT_{role}_{fact}": value for role in ("AUTHOR", "COMMITTER") for fact, value in person.items()}
+    variables = identity_variables(NAME=run.started.author.name, EMAIL=run.started.author.email)
     exported = shlex.join(f"{name}={value}" for name, value in variables.items())
     files = {"message": message.encode(), "paths": b"".join(os.fsencode(f"{path}\0") for path in workspace.paths)}
     for name, script in hooks.items():

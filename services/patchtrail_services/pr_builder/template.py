@@ -32,7 +32,7 @@ async def read_template(job: Job) -> str:
     """The base's template, so that a patch cannot write its own description."""
     base = job.run.workspace.base
     entries = await job.trees.entries(base.tree)
-    paths = [path for path, entry in entries.items() if _TEMPLATE.fullmatch(path) and entry.mode.startswith("100")]
+    paths = [path for path, entry in entries.items() if _TEMPLATE.fullmatch(path) and entry.is_file]
     file = await job.trees.read(base, min(paths)) if paths else None
     return file.content.decode("utf-8-sig", "replace") if file and len(file.content) <= LONGEST_TEMPLATE else ""
 
