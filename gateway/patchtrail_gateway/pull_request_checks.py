@@ -11,6 +11,7 @@ from patchtrail_contracts.settings import DEFAULT_AUTHOR, JudgedPull
 from patchtrail_forge.account import no_token
 from patchtrail_forge.addresses import is_url
 from patchtrail_forge.port import Forge, Pull
+from patchtrail_forge.pull_request.markdown import CLOSING_KEYWORD
 from patchtrail_forge.registry import parse_pull_url
 from patchtrail_gateway import settings
 from patchtrail_gateway.context import GatewayContext
@@ -18,7 +19,7 @@ from patchtrail_gateway.forges import fetch
 from patchtrail_gateway.issues import make_issue
 from patchtrail_gateway.start_run import RunRequest, Uploaded
 
-_CLOSES = re.compile(r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? +#(\d{1,9})\b", re.IGNORECASE)
+_CLOSES = re.compile(rf"\b{CLOSING_KEYWORD}:? +#(\d{{1,9}})\b", re.IGNORECASE)
 
 
 async def for_pull_request(context: GatewayContext, request: RunRequest, url: str, *, post: bool = False) -> RunRequest:

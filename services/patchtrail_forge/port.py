@@ -25,6 +25,11 @@ class ForgeError(BadInput):
         super().__init__(message)
         self.status = status
 
+    @property
+    def is_transient(self) -> bool:
+        """Whether the forge answered with a rate limit or a server error."""
+        return self.status is not None and (self.status == 429 or self.status >= 500)
+
 
 class App(Value):
     """A GitHub App, whose private key mints the tokens."""
@@ -177,12 +182,12 @@ class Forge(Protocol):
     def issue_url(project: str, number: int) -> str:
         """The address of an issue's page."""
 
-    @staticmethod
-    def split_issue_url(url: str) -> tuple[str, int] | None:
+    @classmethod
+    def split_issue_url(cls, url: str) -> tuple[str, int] | None:
         """The project and the number that `issue_url` would turn into this URL, or None if it has another shape."""
 
-    @staticmethod
-    def split_pull_url(url: str) -> tuple[str, int] | None:
+    @classmethod
+    def split_pull_url(cls, url: str) -> tuple[str, int] | None:
         """The project and the number in the URL of a pull request's page, or None if it has another shape."""
 
     @staticmethod

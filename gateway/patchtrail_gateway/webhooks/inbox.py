@@ -130,5 +130,5 @@ class Inbox:
 def _is_refusal(outcome: object) -> bool:
     """Whether trying again would give the same error."""
     if isinstance(outcome, ForgeError):
-        return outcome.status is not None and outcome.status < 500 and outcome.status != 429
+        return outcome.status is not None and not outcome.is_transient
     return isinstance(outcome, BadInput)

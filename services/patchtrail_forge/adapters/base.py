@@ -1,9 +1,10 @@
 """What all adapters have in common."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, ClassVar
 
 import msgspec
 
@@ -21,6 +22,10 @@ class JsonObject(msgspec.Struct, kw_only=True):
 
 
 class RestForge(ABC):
+    #: Each matches the URL of a page, with the project and the number as its groups.
+    ISSUE_URL: ClassVar[re.Pattern[str]]
+    PULL_URL: ClassVar[re.Pattern[str]]
+
     def __init__(self, account: Account, project: str) -> None:
         self._account, self._project, self._site = account, project, account.site.url
         self._token = token_source(account, project)
@@ -47,6 +52,14 @@ class RestForge(ABC):
 
     @abstractmethod
     async def may_write(self, login: str) -> bool: ...
+
+    @classmethod
+    def split_issue_url(cls, url: str) -> tuple[str, int] | None:
+        return _split(cls.ISSUE_URL, url)
+
+    @classmethod
+    def split_pull_url(cls, url: str) -> tuple[str, int] | None:
+        return _split(cls.PULL_URL, url)
 
     async def parse_webhook(self, headers: Mapping[str, str], body: bytes) -> WebhookEvent | None:
         with reporting_bad_payload():
@@ -91,3 +104,8 @@ def reporting_bad_payload() -> Iterator[None]:
         yield
     except (KeyError, TypeError, ValueError, msgspec.DecodeError) as error:
         raise BadInput(f"The webhook cannot be read ({error}); set its content type to application/json.") from None
+
+
+def _split(pattern: re.Pattern[str], url: str) -> tuple[str, int] | None:
+    found = pattern.fullmatch(url)
+    return (found[1], int(found[2])) if found else None

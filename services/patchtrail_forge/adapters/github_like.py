@@ -26,12 +26,13 @@ from patchtrail_forge.port import (
 )
 
 FAILED = ("failure", "timed_out")
-_ISSUE_URL = re.compile(r"(https?://.+)/issues/([0-9]{1,12})")
-# Gitea writes `pulls`. People also copy the address of a tab, or of the diff.
-_PULL_URL = re.compile(r"(https?://.+)/pulls?/([0-9]{1,12})(?:\.diff|\.patch|/(?:files|changes|commits|checks))?")
 
 
 class GitHubLike(RestForge):
+    ISSUE_URL = re.compile(r"(https?://.+)/issues/([0-9]{1,12})")
+    # Gitea writes `pulls`. People also copy the address of a tab, or of the diff.
+    PULL_URL = re.compile(r"(https?://.+)/pulls?/([0-9]{1,12})(?:\.diff|\.patch|/(?:files|changes|commits|checks))?")
+
     def __init__(self, account: Account, project: str) -> None:
         super().__init__(account, project)
         self._repo = self._path_of(project)
@@ -44,16 +45,6 @@ class GitHubLike(RestForge):
     @staticmethod
     def issue_url(project: str, number: int) -> str:
         return f"{project}/issues/{number}"
-
-    @staticmethod
-    def split_issue_url(url: str) -> tuple[str, int] | None:
-        found = _ISSUE_URL.fullmatch(url)
-        return (found[1], int(found[2])) if found else None
-
-    @staticmethod
-    def split_pull_url(url: str) -> tuple[str, int] | None:
-        found = _PULL_URL.fullmatch(url)
-        return (found[1], int(found[2])) if found else None
 
     @staticmethod
     def signed_project(headers: Mapping[str, str], body: bytes, secret: str) -> str | None:

@@ -20,15 +20,16 @@ from patchtrail_forge.rest_client import RestClient, TokenSource, ignoring_acces
 
 #: The lowest role that may push.
 _DEVELOPER = 30
-_ISSUE_URL = re.compile(r"(https?://.+)/-/(?:issues|work_items)/([0-9]{1,12})")
-_PULL_URL = re.compile(
-    r"(https?://.+?)(?:/-)?/merge_requests/([0-9]{1,12})(?:\.diff|\.patch|/(?:diffs|commits|pipelines))?"
-)
 _UPLOAD = re.compile(r"(?:/-/project/\d+)?/uploads/([0-9a-f]{32}/\w[\w.%+-]*)")
 _QUICK_ACTION = re.compile(r"/\w+(?:\s|$)")
 
 
 class GitLab(RestForge):
+    ISSUE_URL = re.compile(r"(https?://.+)/-/(?:issues|work_items)/([0-9]{1,12})")
+    PULL_URL = re.compile(
+        r"(https?://.+?)(?:/-)?/merge_requests/([0-9]{1,12})(?:\.diff|\.patch|/(?:diffs|commits|pipelines))?"
+    )
+
     def __init__(self, account: Account, project: str) -> None:
         super().__init__(account, project)
         self._repo = self._path_of(project)
@@ -47,16 +48,6 @@ class GitLab(RestForge):
     @staticmethod
     def issue_url(project: str, number: int) -> str:
         return f"{project}/-/issues/{number}"
-
-    @staticmethod
-    def split_issue_url(url: str) -> tuple[str, int] | None:
-        found = _ISSUE_URL.fullmatch(url)
-        return (found[1], int(found[2])) if found else None
-
-    @staticmethod
-    def split_pull_url(url: str) -> tuple[str, int] | None:
-        found = _PULL_URL.fullmatch(url)
-        return (found[1], int(found[2])) if found else None
 
     @staticmethod
     def signed_project(headers: Mapping[str, str], body: bytes, secret: str) -> str | None:

@@ -13,6 +13,8 @@ _VERBATIM = re.compile(
 )
 _MARKUP = re.compile(r"[\\`*\[\]<>|~&$]|(?<![^\W_])_|_(?![^\W_])")
 _BLOCK_START = re.compile(r"^(\d+(?=[.)](?: |$))|(?=[#+=-]))")
+#: The words with which every forge closes an issue.
+CLOSING_KEYWORD = "(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)"
 # GitLab knows more keywords than GitHub, and lets the word "issue" follow them.
 _CLOSING = re.compile(
     r"\b((?:clos|resolv)(?:e[sd]?|ing)|fix(?:e[sd]|ing)?|implement(?:s|ed|ing)?)"

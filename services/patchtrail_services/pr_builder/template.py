@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from patchtrail_forge.pull_request.markdown import without_closing_keywords
+from patchtrail_forge.pull_request.markdown import CLOSING_KEYWORD, without_closing_keywords
 from patchtrail_forge.pull_request.phrases import languages
 from patchtrail_runtime.job import Job
 from patchtrail_services.pr_builder.description import Section, Topic
@@ -21,10 +21,9 @@ _HEADINGS = {
     "issue": "issue|ticket",
     "not_for_prose": "checklist|types? of|kind of",
 }
-_CLOSES = "(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?)"
 #: A line that waits for an issue's number, such as `Closes #`, `Fixes: #<number>` or `- [ ] This resolves #123`.
 _CLOSING_PLACEHOLDER = re.compile(
-    rf"(?im)^(?:[^\w\n]{{0,12}}(?:\w+ ){{0,3}}{_CLOSES}(?: issue)?[:* \t]*#.*|[-* ]*{_CLOSES}[:* \t]*)$\n?"
+    rf"(?im)^(?:[^\w\n]{{0,12}}(?:\w+ ){{0,3}}{CLOSING_KEYWORD}(?: issue)?[:* \t]*#.*|[-* ]*{CLOSING_KEYWORD}[:* \t]*)$\n?"
 )
 
 

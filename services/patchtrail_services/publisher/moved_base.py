@@ -1,12 +1,12 @@
 """A base that moved during the run is tested again, before the pull request says anything about it."""
 
 from patchtrail_contracts.events import Described, Prepared, TestsCompared
-from patchtrail_contracts.failure import FailureClass
 from patchtrail_contracts.settings import Snapshot
 from patchtrail_contracts.workspace import Workspace
 from patchtrail_forge.pull_request.markdown import code
 from patchtrail_forge.pull_request.phrases import phrases_for
 from patchtrail_runtime.job import Job, StageFailure
+from patchtrail_services.publisher.failures import fatal_failure
 from patchtrail_testing import ids, run_tests
 from patchtrail_testing.results import exit_agrees, passed, red, statuses
 from patchtrail_workspace.git import GitError
@@ -18,7 +18,7 @@ async def retest_on_moved_base(job: Job, moved: Snapshot) -> str:
 
     def refusal(what: str) -> StageFailure:
         reason = f"{moved.branch} moved to {moved.commit[:12]} during the run, and {what}; start again from there."
-        return StageFailure(reason, FailureClass.ENVIRONMENT, stop_reason="error", retryable=False)
+        return fatal_failure(reason)
 
     try:
         merged = base.edited(await job.trees.changes_in_patch(base, await job.ledger.read(run.result(Described).diff)))

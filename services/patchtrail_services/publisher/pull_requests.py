@@ -15,6 +15,7 @@ from patchtrail_forge.git_remote import Remote
 from patchtrail_forge.port import OWN_MARK, ForgeError, NewPull, Pull
 from patchtrail_forge.pull_request.phrases import Phrases, phrases_for
 from patchtrail_runtime.job import Job, StageFailure
+from patchtrail_services.publisher.failures import fatal_failure
 from patchtrail_services.publisher.moved_base import retest_on_moved_base
 from patchtrail_services.publisher.pull_request_text import pull_text
 from patchtrail_services.publisher.replace_pull_request import earlier_pulls, supersede
@@ -25,7 +26,7 @@ class PullRequestDelivery:
     def __init__(self, job: Job, access: ForgeAccess | None) -> None:
         target = job.run.started.delivery.target
         if target is None or access is None:
-            raise _fatal_failure("This publisher has no forge to open the pull request on.")
+            raise fatal_failure("This publisher has no forge to open the pull request on.")
         self._job, self._run, self._target, self._access = job, job.run, target, access
         self._start = job.run.started.snapshot.commit
         self._account = access.account_for(job.run.id, target.site)
@@ -99,11 +100,9 @@ class PullRequestDelivery:
             if await asyncio.to_thread(self._remote.contains, branch, commit):
                 return commit
             if not pull.open:
-                raise _fatal_failure(f"{pull.url} was closed during the run, so nothing was added to it.")
+                raise fatal_failure(f"{pull.url} was closed during the run, so nothing was added to it.")
             if await self._tip() != self._start:
-                raise _fatal_failure(
-                    f"Someone pushed to {branch} during the run; ask again to start from their commit."
-                )
+                raise fatal_failure(f"Someone pushed to {branch} during the run; ask again to start from their commit.")
             return await self._push(branch, commit, spec)
 
         async def describe() -> None:
@@ -134,7 +133,7 @@ class PullRequestDelivery:
         branch = self._target.branch
         tip = await asyncio.to_thread(self._origin.tip, branch)
         if not tip or not (tip == self._start or await asyncio.to_thread(self._origin.contains, branch, self._start)):
-            raise _fatal_failure(
+            raise fatal_failure(
                 f"The run starts from {self._start[:12]}, which is not on {branch} at {self._target.project}; "
                 "push it there, and start again."
             )
@@ -154,7 +153,7 @@ class PullRequestDelivery:
             return
         for pull in await self._forge.open_pulls(self._target.source):
             if mark in pull.body:
-                raise _fatal_failure(
+                raise fatal_failure(
                     f"{pull.url} is already open for this issue; review it, or close it and start again."
                 )
 
@@ -165,12 +164,12 @@ class PullRequestDelivery:
     async def _require_a_signer(self) -> None:
         target = self._target
         if target.signed and self._run.started.delivery.by_client:
-            raise _fatal_failure(
+            raise fatal_failure(
                 "commit.gpgsign is set, and a remote gateway cannot reach your key; "
                 "use the local stack, or leave out --pr and push the signed branch."
             )
         if not target.signed and await self._forge.demands_signatures(target.branch):
-            raise _fatal_failure(
+            raise fatal_failure(
                 f"{target.project} takes only signed commits on {target.branch}; "
                 "run `fix --pr` in a clone that has commit.gpgsign set."
             )
@@ -183,10 +182,5 @@ class PullRequestDelivery:
                 raise ForgeError(no_token(self._target.site))
             yield
         except ForgeError as error:
-            is_transient = error.status is not None and (error.status == 429 or error.status >= 500)
-            kind = FailureClass.ENVIRONMENT if is_transient else FailureClass.PERMISSION
+            kind = FailureClass.ENVIRONMENT if error.is_transient else FailureClass.PERMISSION
             raise StageFailure(f"{error}{note}", kind) from None
-
-
-def _fatal_failure(reason: str) -> StageFailure:
-    return StageFailure(reason, FailureClass.ENVIRONMENT, stop_reason="error", retryable=False)
