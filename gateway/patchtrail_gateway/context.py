@@ -72,6 +72,12 @@ class GatewayContext:
             raise Forbidden(f"Only the operator of a shared gateway may {what}; leave it out.")
         return self.local
 
+    def model_for_child(self, parent: Run, chosen: ModelChoice | None) -> ModelChoice | None:
+        """On a shared gateway it is always the operator's present one."""
+        if chosen:
+            self.require_local("choose the model")
+        return chosen or (parent.started.model if self.local else self.model)
+
     def set_run_keys(self, run_id: str, model: ModelChoice | None, keys: ModelKeys | None) -> None:
         if keys:
             local = self.require_local("supply a model key")

@@ -10,11 +10,10 @@ from patchtrail_contracts.run import Run, RunKind
 from patchtrail_contracts.settings import DEFAULT_BUDGET_USD, Settings
 from patchtrail_contracts.stages import FORK_POINTS, ORCHESTRATOR, Stage
 from patchtrail_forge.port import Account
-from patchtrail_gateway.context import PRODUCER, GatewayContext
+from patchtrail_gateway.context import GatewayContext
 from patchtrail_gateway.forges import fetch, threads
 from patchtrail_gateway.pasted_keys import without_keys
-from patchtrail_gateway.people import attributed
-from patchtrail_gateway.start_run import new_run_id, new_trace
+from patchtrail_gateway.start_run import append_first_events, new_run_id
 from patchtrail_ledger.client import Entry
 
 
@@ -77,7 +76,6 @@ async def start_child(
         context.forges.inherit_token(parent.id, run_id, target.site)
         fetch.set_run_token(context, run_id, forge)
     if not await context.ledger.history(run_id):
-        entries = [entries[0]._replace(event=attributed(started.replace(by=None))), *entries[1:]]
-        await context.ledger.append(run_id, entries, producer=PRODUCER, trace=new_trace())
+        await append_first_events(context, run_id, [entries[0]._replace(event=started.replace(by=None)), *entries[1:]])
     if target and target.thread:
         await threads.link(context.ledger, target.project, target.thread, run_id)

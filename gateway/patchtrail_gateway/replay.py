@@ -12,10 +12,9 @@ from patchtrail_contracts.run import Run
 from patchtrail_contracts.sandbox import Environment
 from patchtrail_contracts.settings import Delivery
 from patchtrail_contracts.stages import ORCHESTRATOR
-from patchtrail_gateway.context import PRODUCER, GatewayContext
+from patchtrail_gateway.context import GatewayContext
 from patchtrail_gateway.outputs import output_files
-from patchtrail_gateway.people import attributed
-from patchtrail_gateway.start_run import new_run_id, new_trace
+from patchtrail_gateway.start_run import append_first_events, new_run_id
 from patchtrail_ledger.client import Entry, History, Ledger
 from patchtrail_runtime.full_report import full_report
 
@@ -89,6 +88,5 @@ async def _start_check(context: GatewayContext, run: Run, rerun: Rerun) -> str:
         candidate=(run.started.candidate or Candidate(patch, frozen)).replace(is_reviewed=False),
     )
     run_id = new_run_id(None)
-    entry = Entry(attributed(check), "started", ORCHESTRATOR)
-    await context.ledger.append(run_id, [entry], producer=PRODUCER, trace=new_trace())
+    await append_first_events(context, run_id, [Entry(check, "started", ORCHESTRATOR)])
     return run_id

@@ -45,7 +45,7 @@ async def retry(
     started = run.started.replace(
         retry_of=run.id,
         settings=child_settings(context, settings),
-        model=model or (run.started.model if context.local else context.model),
+        model=context.model_for_child(run, model),
     )
     entries = [
         Entry(started, "started"),

@@ -55,6 +55,17 @@ async def cancel(context: GatewayContext, run_id: str) -> Run:
     return await append_user_action(context, run_id, choose)
 
 
+async def cancel_if_possible(context: GatewayContext, run_id: str) -> None:
+    """A run that has ended, or is being published, is left as it is."""
+    with suppress(Refused):
+        await cancel(context, run_id)
+
+
+def require_ended(run: Run) -> None:
+    if not run.ended:
+        raise Refused(f"Run {run.id} is still {run.status}; let it finish or cancel it first.")
+
+
 async def corrected_settings(
     context: GatewayContext, run: Run, file: bytes, names: tuple[str, ...] = CORRECTABLE
 ) -> dict[str, Any]:
@@ -112,8 +123,7 @@ async def request_writes(
     """Record the intent to put a run's edits into a checkout, or to take them out. The client does the writing."""
 
     def choose(run: Run) -> Event:
-        if not run.ended:
-            raise Refused(f"Run {run.id} is still {run.status}; let it finish or cancel it first.")
+        require_ended(run)
         if purpose == "apply" and run.status != "completed":
             raise Refused(f"Run {run.id} did not pass its gates, so it has nothing to apply.")
         if (run.written.changes or run.unconfirmed) and checkout != (holder := run.applied_to or run.started.repo):

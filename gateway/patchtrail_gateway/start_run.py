@@ -4,7 +4,7 @@ import asyncio
 import os
 import posixpath
 import secrets
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -36,7 +36,7 @@ from patchtrail_gateway import settings
 from patchtrail_gateway.context import PRODUCER, RUN_ID_LENGTH, Forbidden, GatewayContext
 from patchtrail_gateway.forges import fetch
 from patchtrail_gateway.people import attributed
-from patchtrail_ledger.client import Entry
+from patchtrail_ledger.client import Entry, History
 from patchtrail_workspace.checkout import Checkout
 from patchtrail_workspace.history import subjects_in
 from patchtrail_workspace.patches import PatchConflict
@@ -98,8 +98,12 @@ def new_run_id(idempotency_key: str | None) -> str:
     return digest(idempotency_key.encode() if idempotency_key else secrets.token_bytes())[:RUN_ID_LENGTH]
 
 
-def new_trace() -> str:
-    return f"00-{secrets.token_hex(16)}-{secrets.token_hex(8)}-01"
+async def append_first_events(context: GatewayContext, run_id: str, entries: Sequence[Entry]) -> History:
+    """They begin the run's trace. The first is its RunStarted, which is attributed to the person who asks."""
+    first, *rest = entries
+    trace = f"00-{secrets.token_hex(16)}-{secrets.token_hex(8)}-01"
+    named = first._replace(event=attributed(first.event))
+    return await context.ledger.append(run_id, [named, *rest], producer=PRODUCER, trace=trace)
 
 
 async def start(context: GatewayContext, request: RunRequest, idempotency_key: str | None = None) -> str:
@@ -112,8 +116,7 @@ async def start(context: GatewayContext, request: RunRequest, idempotency_key: s
     if not history:
         started = (await _started_event(context, request)).replace(order=fingerprint)
         store_run_credentials(context, run_id, request)
-        entry = Entry(attributed(started), "started", ORCHESTRATOR)
-        history = await context.ledger.append(run_id, [entry], producer=PRODUCER, trace=new_trace())
+        history = await append_first_events(context, run_id, [Entry(started, "started", ORCHESTRATOR)])
     if not (isinstance(first := history[0].event, RunStarted) and first.order == fingerprint):
         raise Refused("This Idempotency-Key was used for another issue or other settings; send a new key.")
     return run_id

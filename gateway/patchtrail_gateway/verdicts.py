@@ -10,7 +10,7 @@ from patchtrail_contracts.run import Run
 from patchtrail_contracts.stages import Stage
 from patchtrail_gateway.context import GatewayContext
 from patchtrail_gateway.fork import fork
-from patchtrail_gateway.run_actions import append_user_action
+from patchtrail_gateway.run_actions import append_user_action, require_ended
 from patchtrail_gateway.start_run import new_run_id
 
 Deliverable = Literal["hypothesis", "tests", "plan", "patch", "description"]
@@ -49,8 +49,7 @@ async def send_back(
     """The id of the child run. Saying the same again gives the same child, unless that has failed or was cancelled."""
     if not (reason := reason.strip()):
         raise BadInput("The reason is empty; say what should be different.")
-    if not run.ended:
-        raise Refused(f"Run {run.id} is still {run.status}; let it finish or cancel it first.")
+    require_ended(run)
     if run.verdict == "merged":
         raise Refused(f"The pull request of run {run.id} is merged; open a new issue.")
     if run.status == "completed" and (target := run.started.delivery.target) and target.pull:

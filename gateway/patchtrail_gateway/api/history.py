@@ -97,13 +97,11 @@ async def post_bundle(context: Context, request: Request, rerun_in: RerunIn, all
 @router.post("/runs/{run_id}/forks", status_code=202, response_model=Contract[Started])
 async def post_fork(context: Context, run: RunFromPath, new: NewFork) -> Response:
     """Start a child run that inherits every result before a stage."""
-    if new.model:
-        context.require_local("choose the model")
+    model = context.model_for_child(run, new.model)
     delivery = run.started.delivery
     if delivery.mode in ("in_place", "pull_request"):
         # A fork is an experiment: it must not write over its parent's edits or pull request. Use `apply` for that.
         delivery = Delivery("none")
-    model = new.model or (run.started.model if context.local else context.model)
     supply_variables(context, run, new.variables)
     return started(await fork(context, run, new.at, hint=new.hint, key=new.key, model=model, delivery=delivery))
 

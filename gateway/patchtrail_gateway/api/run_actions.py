@@ -15,12 +15,13 @@ from patchtrail_contracts.events import FilesWritten, Published, Remembered, Sta
 from patchtrail_contracts.providers import ModelKeys
 from patchtrail_contracts.redaction import redact
 from patchtrail_contracts.report import RunReport
+from patchtrail_contracts.run import Run
 from patchtrail_contracts.settings import CommitStyle
 from patchtrail_forge.port import Account
 from patchtrail_gateway import run_actions
 from patchtrail_gateway.api.dependencies import Body, Context, RunFromPath
 from patchtrail_gateway.api.msgspec_bridge import Contract, as_json, json_of
-from patchtrail_gateway.context import PRODUCER
+from patchtrail_gateway.context import PRODUCER, GatewayContext
 from patchtrail_gateway.forges.fetch import set_run_token
 from patchtrail_ledger import memory
 from patchtrail_runtime.full_report import full_report
@@ -78,9 +79,7 @@ async def post_cancel(context: Context, run: RunFromPath) -> Response:
 @router.post("/runs/{run_id}/resume", status_code=202, response_model=Contract[RunReport])
 async def post_resume(context: Context, run: RunFromPath, answer: Answer) -> Response:
     """Answer a waiting run."""
-    context.set_run_keys(run.id, run.started.model, answer.key)
-    set_run_token(context, run.id, answer.forge)
-    run_actions.supply_variables(context, run, answer.variables)
+    _supply_secrets(context, run, answer)
     commands = {name: given for name in run_actions.CORRECTABLE if (given := getattr(answer, name)) is not None}
     if answer.settings_file and run.status == "waiting":
         commands = await run_actions.corrected_settings(context, run, answer.settings_file) | commands
@@ -93,9 +92,7 @@ async def post_resume(context: Context, run: RunFromPath, answer: Answer) -> Res
 async def put_key(context: Context, run: RunFromPath, answer: Answer) -> None:
     """Supply the model key again without answering anything. Local stack only."""
     context.require_local("supply a model key")
-    context.set_run_keys(run.id, run.started.model, answer.key)
-    set_run_token(context, run.id, answer.forge)
-    run_actions.supply_variables(context, run, answer.variables)
+    _supply_secrets(context, run, answer)
 
 
 @router.get("/runs/{run_id}/errands", response_model=Contract[list[int]])
@@ -150,3 +147,9 @@ async def delete_memory(context: Context, entry: str, repo: str) -> Response:
     """Forget an entry."""
     await memory.forget(context.ledger, repo, entry)
     return as_json(Memories(await memory.entries(context.ledger, repo)))
+
+
+def _supply_secrets(context: GatewayContext, run: Run, answer: Answer) -> None:
+    context.set_run_keys(run.id, run.started.model, answer.key)
+    set_run_token(context, run.id, answer.forge)
+    run_actions.supply_variables(context, run, answer.variables)

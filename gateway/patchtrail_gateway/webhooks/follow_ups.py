@@ -5,7 +5,7 @@ import re
 from contextlib import suppress
 
 from patchtrail_contracts.artifacts import UnreadPicture
-from patchtrail_contracts.errors import NotFound, Refused, Unavailable
+from patchtrail_contracts.errors import NotFound, Unavailable
 from patchtrail_contracts.events import Published
 from patchtrail_contracts.run import Run
 from patchtrail_contracts.settings import Target
@@ -90,8 +90,7 @@ async def _stop(context: GatewayContext, run: Run) -> Run:
     try:
         async with asyncio.timeout(LONGEST_WAIT_S):
             while not run.ended or run.comment_is_behind:
-                with suppress(Refused):
-                    await run_actions.cancel(context, run.id)
+                await run_actions.cancel_if_possible(context, run.id)
                 await context.ledger.history(run.id, beyond=run.version, wait_s=1)
                 run = await context.ledger.run(run.id)
     except TimeoutError:

@@ -209,8 +209,7 @@ class WebhookHandler:
                 )
 
     async def _cancel(self, run: Run) -> str:
-        with suppress(Refused):
-            await run_actions.cancel(self._context, run.id)
+        await run_actions.cancel_if_possible(self._context, run.id)
         return run.id
 
     async def _with_opener(self, pull: Pull) -> tuple[Run, Pull]:

@@ -1,7 +1,5 @@
 """Reviews that webhooks start. A pull request has one at a time, and once it has had one, each push gets another."""
 
-from contextlib import suppress
-
 from patchtrail_contracts.errors import Refused
 from patchtrail_contracts.run import Run
 from patchtrail_contracts.settings import JudgedPull, Site, Topic
@@ -71,8 +69,7 @@ class Reviews:
 
     async def _stop(self, run: Run | None) -> None:
         if run:
-            with suppress(Refused):
-                await run_actions.cancel(self._context, run.id)
+            await run_actions.cancel_if_possible(self._context, run.id)
 
     async def _thread(self, pull: int) -> threads.Thread | None:
         ledger, place = self._context.ledger, self._place(pull)
