@@ -8,21 +8,10 @@ import msgspec
 
 from patchtrail_contracts import events
 from patchtrail_contracts.base import Artifact, Value, Versioned
+from patchtrail_contracts.events import other_streams
 from patchtrail_contracts.record import Record
 
 V = TypeVar("V", bound=Versioned)
-#: The first two are only bases; the others live in streams that are not runs.
-_NOT_OF_RUNS = (
-    "RecipeWorked",
-    "Event",
-    "Result",
-    "Remembered",
-    "Forgotten",
-    "ThreadOpened",
-    "RunLinked",
-    "BaseTested",
-    "TestsTimed",
-)
 
 
 def _descendants(kind: type[V]) -> list[type[V]]:
@@ -37,7 +26,7 @@ def _tagged(kind: type[Versioned], suffix: str, fields: list[tuple[str, Any]]) -
 
 _ENVELOPE = [(field.name, field.type) for field in msgspec.structs.fields(Record) if field.name != "event"]
 EVENTS = {kind: _tagged(kind, "Message", [*_ENVELOPE, ("event", kind)]) for kind in _descendants(events.Event)}
-RUN_EVENTS = [kind for kind in EVENTS if kind.__name__ not in _NOT_OF_RUNS]
+RUN_EVENTS = [kind for kind in EVENTS if kind is not events.Result and kind.__module__ != other_streams.__name__]
 ARTIFACTS = {kind: _tagged(kind, "Artifact", [("data", kind)]) for kind in _descendants(Artifact)}
 
 AnyEvent: Any = functools.reduce(operator.or_, (EVENTS[kind] for kind in RUN_EVENTS))
