@@ -13,7 +13,8 @@ from patchtrail_forge.port import Forge, Pull
 from patchtrail_gateway.context import GatewayContext
 from patchtrail_gateway.forges import threads
 from patchtrail_gateway.forges.fetch import issue_number, open_forge, project_for_pull
-from patchtrail_gateway.start_run import RunRequest, new_run_id, start, store_run_credentials
+from patchtrail_gateway.run_request import RunRequest
+from patchtrail_gateway.start_run import new_run_id, start, store_run_credentials
 
 
 async def start_once(context: GatewayContext, request: RunRequest, idempotency_key: str | None) -> str:

@@ -17,7 +17,7 @@ from patchtrail_gateway import settings
 from patchtrail_gateway.context import GatewayContext
 from patchtrail_gateway.forges import fetch
 from patchtrail_gateway.issues import make_issue
-from patchtrail_gateway.start_run import RunRequest, Uploaded
+from patchtrail_gateway.run_request import RunRequest, Uploaded
 
 _CLOSES = re.compile(rf"\b{CLOSING_KEYWORD}:? +#(\d{{1,9}})\b", re.IGNORECASE)
 

@@ -1,97 +1,35 @@
-"""Starts runs: takes the snapshot, settles the settings, and appends the first event."""
+"""Starts runs: settles the settings and the delivery, and appends the first event."""
 
-import asyncio
 import os
 import posixpath
 import secrets
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 import msgspec
 
-from patchtrail_contracts.artifacts import Issue
 from patchtrail_contracts.base import digest
 from patchtrail_contracts.branch_names import slug_of
 from patchtrail_contracts.errors import BadInput, Refused
 from patchtrail_contracts.events import Candidate, Diagnosed, RunStarted
-from patchtrail_contracts.providers import ModelKeys
 from patchtrail_contracts.sandbox import Environment, NamedVariables
 from patchtrail_contracts.settings import (
     DEFAULT_AUTHOR,
     Delivery,
-    DeliveryMode,
     Identity,
-    JudgedPull,
-    ModelChoice,
     Snapshot,
 )
 from patchtrail_contracts.stages import ORCHESTRATOR
-from patchtrail_contracts.verdict import CommitConventions
 from patchtrail_contracts.workspace import Workspace
-from patchtrail_forge.addresses import is_url, plain_url
-from patchtrail_forge.port import Account
+from patchtrail_forge.addresses import is_url
 from patchtrail_gateway import settings
-from patchtrail_gateway.context import PRODUCER, RUN_ID_LENGTH, Forbidden, GatewayContext
+from patchtrail_gateway.context import PRODUCER, RUN_ID_LENGTH, GatewayContext
 from patchtrail_gateway.forges import fetch
 from patchtrail_gateway.people import attributed
+from patchtrail_gateway.run_request import RunRequest
+from patchtrail_gateway.snapshots import take_snapshot
 from patchtrail_ledger.client import Entry, History
-from patchtrail_workspace.checkout import Checkout
-from patchtrail_workspace.history import subjects_in
 from patchtrail_workspace.patches import PatchConflict
-
-
-@dataclass(frozen=True)
-class Uploaded:
-    """A snapshot that a CLI took and sent, because the gateway cannot reach its checkout."""
-
-    snapshot: Snapshot
-    author: Identity
-    #: Recent commits and tags, packed.
-    history: bytes | None = None
-    #: Only a fix needs them.
-    conventions: CommitConventions | None = None
-
-
-@dataclass(frozen=True)
-class RunRequest:
-    """A run that someone asks for."""
-
-    repo: str
-    issue: Issue
-    mode: DeliveryMode = "branch"
-    overrides: Mapping[str, Any] = field(default_factory=dict)
-    uploaded: Uploaded | None = None
-    search_path: str | None = None
-    model: ModelChoice | None = None
-    key: ModelKeys | None = field(default=None, repr=False)
-    variables: dict[str, str] = field(default_factory=dict, repr=False)
-    #: For `init`: find and try the project's commands, and do no more.
-    only_prepares: bool = False
-    #: For `check`: the patch, and the run whose tests it must pass.
-    patch: bytes | None = None
-    against: str | None = None
-    #: For `review`: a model also tries to break the patch, and `issue` says what the patch is for.
-    reviews: bool = False
-    #: Whether `issue` only names the patch, so that a pull request's description may take its place.
-    lacks_intent: bool = True
-    #: A stranger wrote the patch, so its commands get no variable of the caller's or the operator's.
-    is_untrusted: bool = False
-    #: A `patchtrail.toml` that takes the place of the snapshot's, for all but the commands.
-    rules: bytes | None = None
-    posts_to: JudgedPull | None = None
-    #: The folder that the patch's names start from, if the caller says.
-    directory: str | None = None
-    #: The caller's own forge account, and where a checkout's pull request goes.
-    forge: Account | None = None
-    remote: str | None = None
-    #: Where the run starts, if not at HEAD.
-    commit: str | None = None
-
-    @property
-    def is_fix(self) -> bool:
-        return self.patch is None and not self.only_prepares
 
 
 def new_run_id(idempotency_key: str | None) -> str:
@@ -138,7 +76,7 @@ async def _started_event(context: GatewayContext, request: RunRequest) -> RunSta
         context.expect_model(model)
     if context.sandbox:
         await context.sandbox.probe()
-    repo, source = await _source(context, request)
+    repo, source = await take_snapshot(context, request)
     file = await context.trees.read(Workspace(source.snapshot.tree), settings.FILE)
     chosen = settings.settings_from(file.content if file else None, request.overrides)
     if request.rules is not None:
@@ -192,45 +130,6 @@ async def _delivery(context: GatewayContext, request: RunRequest, start: Snapsho
     # A URL has no checkout to make a branch in, so its result stays in the ledger.
     mode = "none" if is_url(request.repo) else request.mode
     return Delivery(mode, by_client=request.uploaded is not None, posts_to=request.posts_to)
-
-
-async def _source(context: GatewayContext, request: RunRequest) -> tuple[str, Uploaded]:
-    """The repository's name, and its snapshot, stored in the ledger."""
-    if request.commit and request.mode in ("in_place", "pull_request"):
-        raise BadInput("A run from a chosen commit can only make a branch or nothing; set `mode` to branch or none.")
-    if is_url(request.repo):
-        if request.mode == "in_place":
-            raise BadInput("A URL has no working tree to edit in place; clone it, and name the clone.")
-        snapshot = await fetch.clone(context, request.repo, request.forge, commit=request.commit)
-        conventions = None
-        if request.is_fix and snapshot.history:
-            packed = await context.ledger.read(snapshot.history)
-            conventions = CommitConventions(await asyncio.to_thread(subjects_in, packed, snapshot.commit))
-        return plain_url(request.repo), Uploaded(snapshot, DEFAULT_AUTHOR, conventions=conventions)
-    if request.uploaded:
-        if not await context.trees.is_stored(request.uploaded.snapshot.tree):
-            raise BadInput("The snapshot has not been uploaded; PUT it to /v1/snapshots first.")
-        history = context.ledger.keep_bytes(request.uploaded.history) if request.uploaded.history else None
-        return request.repo, replace(request.uploaded, snapshot=request.uploaded.snapshot.replace(history=history))
-    if not Path(request.repo).is_absolute():
-        raise BadInput(f"There is no repository {request.repo}; give a URL, or an absolute path on the gateway's host.")
-    if not context.may_read(Path(request.repo)):
-        raise Forbidden(
-            f"This gateway may not read {request.repo}; its operator lists what it may in PATCHTRAIL_ALLOW."
-        )
-    with await asyncio.to_thread(Checkout, Path(request.repo)) as checkout:
-        repo = str(checkout.root)
-        if not context.may_read(checkout.root):
-            raise Forbidden(f"{request.repo} is inside a repository that this gateway may not read; name its root.")
-        snapshot = await asyncio.to_thread(checkout.snapshot, request.mode == "in_place", request.commit)
-        if not await context.trees.is_stored(snapshot.tree):
-            pack, basis = await asyncio.to_thread(checkout.pack, snapshot.tree, await context.trees.basis(repo))
-            await context.trees.store(repo, snapshot.tree, pack, basis)
-        source = Uploaded(snapshot, await asyncio.to_thread(checkout.author))
-        if request.is_fix:
-            conventions = await asyncio.to_thread(checkout.conventions, snapshot.commit, context.may_read)
-            source = replace(source, conventions=conventions)
-        return repo, source
 
 
 async def _candidate(context: GatewayContext, request: RunRequest, tree: str) -> Candidate:

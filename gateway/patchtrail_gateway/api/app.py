@@ -8,7 +8,12 @@ from fastapi import FastAPI, Response
 from patchtrail_gateway import web
 from patchtrail_gateway.api import (
     artifacts,
+    checkout_operations,
+    child_runs,
     history,
+    ledger,
+    local_defaults,
+    memory,
     metrics,
     new_runs,
     problems,
@@ -16,6 +21,7 @@ from patchtrail_gateway.api import (
     runs,
     stats,
     tokens,
+    uploads,
     verdicts,
 )
 from patchtrail_gateway.api.middleware import DEFAULT_RATE, AccessMiddleware, Rate
@@ -27,10 +33,16 @@ from patchtrail_gateway.webhooks.inbox import Inbox
 
 ROUTERS = (
     new_runs.router,
+    uploads.router,
+    local_defaults.router,
     runs.router,
     history.router,
+    child_runs.router,
+    ledger.router,
     artifacts.router,
     run_actions.router,
+    checkout_operations.router,
+    memory.router,
     verdicts.router,
     stats.router,
     tokens.router,

@@ -1,7 +1,7 @@
-"""Routes that work from a run's events: replay, export, fork, retry and why; and the ledger's upkeep."""
+"""Routes that work from a run's events: replay, export and why."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import msgspec
 from fastapi import APIRouter, Depends, Request, Response
@@ -10,38 +10,17 @@ from pydantic import Field
 from patchtrail_contracts.errors import BadInput, NotFound
 from patchtrail_contracts.fold import fold
 from patchtrail_contracts.provenance import Provenance
-from patchtrail_contracts.report import Pruned, Replayed
+from patchtrail_contracts.report import Replayed
 from patchtrail_contracts.sandbox import Environment
-from patchtrail_contracts.settings import Delivery
-from patchtrail_contracts.stages import Stage
-from patchtrail_forge.port import Account
 from patchtrail_gateway import bundles
 from patchtrail_gateway.api.dependencies import BYTES, Body, Context, RunFromPath
 from patchtrail_gateway.api.msgspec_bridge import Contract, as_json
-from patchtrail_gateway.api.new_runs import Credentials, Started, started
 from patchtrail_gateway.context import Forbidden
-from patchtrail_gateway.fork import fork
 from patchtrail_gateway.replay import replay, rerun_of_bundle, rerun_of_stored_run, stored_history
-from patchtrail_gateway.retry import retry
-from patchtrail_gateway.run_actions import supply_variables
 from patchtrail_gateway.why import why
 from patchtrail_workspace.git import GitError
 
 router = APIRouter()
-
-
-class NewChild(Credentials):
-    variables: dict[str, str] = Field({}, description="The values of the run's named variables. Local stack only.")
-
-
-class NewFork(NewChild):
-    at: Stage
-    hint: str | None = Field(None, max_length=20_000)
-
-
-class NewRetry(NewChild):
-    settings: dict[str, Any] = Field({}, description="Limits, such as `budget_usd`, in place of the failed run's.")
-    forge: Contract[Account] | None = Field(None, description="The forge and its token. Local stack only.")
 
 
 class Line(Body):
@@ -50,10 +29,6 @@ class Line(Body):
     line: int = Field(ge=1)
     content: Contract[bytes] | None = Field(None, description="The file as the caller has it.")
     runs: list[str] = Field([], max_length=200, description="Runs to look at before the repository's own.")
-
-
-class Retention(Body):
-    days: int = Field(ge=0, le=100_000)
 
 
 async def _rerun_in(
@@ -94,41 +69,7 @@ async def post_bundle(context: Context, request: Request, rerun_in: RerunIn, all
         raise BadInput(f"The bundle's events do not make a run ({error!r}); export it again.") from error
 
 
-@router.post("/runs/{run_id}/forks", status_code=202, response_model=Contract[Started])
-async def post_fork(context: Context, run: RunFromPath, new: NewFork) -> Response:
-    """Start a child run that inherits every result before a stage."""
-    model = context.model_for_child(run, new.model)
-    delivery = run.started.delivery
-    if delivery.mode in ("in_place", "pull_request"):
-        # A fork is an experiment: it must not write over its parent's edits or pull request. Use `apply` for that.
-        delivery = Delivery("none")
-    supply_variables(context, run, new.variables)
-    return started(await fork(context, run, new.at, hint=new.hint, key=new.key, model=model, delivery=delivery))
-
-
-@router.post("/runs/{run_id}/retry", status_code=202, response_model=Contract[Started])
-async def post_retry(context: Context, run: RunFromPath, new: NewRetry | None = None) -> Response:
-    """Start a child run that keeps all the finished work of a failed one."""
-    new = new or NewRetry.model_validate({})
-    if new.model:
-        context.require_local("choose the model")
-    supply_variables(context, run, new.variables)
-    return started(await retry(context, run, new.settings, model=new.model, key=new.key, forge=new.forge))
-
-
 @router.post("/why", response_model=Contract[Provenance])
 async def post_why(context: Context, asked: Line) -> Response:
     """The edit, plan node, hypothesis and issue behind a delivered line."""
     return as_json(await why(context, asked.repo, asked.path, asked.line, asked.content, asked.runs))
-
-
-@router.post("/ledger/rebuild", status_code=204)
-async def post_rebuild(context: Context) -> None:
-    """Empty every view and build it again from the log."""
-    await context.ledger.query("rebuild", None, type(None))
-
-
-@router.post("/ledger/prune", response_model=Contract[Pruned])
-async def post_prune(context: Context, retention: Retention) -> Response:
-    """Drop the prompts, model replies and tool output of runs that ended more than `days` ago."""
-    return as_json(await context.ledger.query("prune", retention.days, Pruned))

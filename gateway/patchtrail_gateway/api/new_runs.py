@@ -1,9 +1,9 @@
-"""Routes that start runs, and those that bring in what a run starts from."""
+"""Routes that start runs."""
 
 import asyncio
 from typing import Annotated, Any
 
-from fastapi import APIRouter, Header, Path, Query, Request, Response
+from fastapi import APIRouter, Header, Response
 from pydantic import Field, WithJsonSchema
 
 from patchtrail_contracts.artifacts import Issue
@@ -13,20 +13,18 @@ from patchtrail_contracts.providers import ModelKeys
 from patchtrail_contracts.settings import DeliveryMode, ModelChoice, Settings
 from patchtrail_forge.addresses import REVISION
 from patchtrail_forge.port import Account
-from patchtrail_gateway.api.dependencies import BYTES, Body, Context
+from patchtrail_gateway.api.dependencies import Body, Context
 from patchtrail_gateway.api.msgspec_bridge import Contract, as_json, schema_of
-from patchtrail_gateway.context import GatewayContext, by_server
-from patchtrail_gateway.forges.fetch import fetch_issue, forges_of
+from patchtrail_gateway.context import GatewayContext
+from patchtrail_gateway.forges.fetch import fetch_issue
 from patchtrail_gateway.issue_runs import start_once
 from patchtrail_gateway.issues import make_issue
-from patchtrail_gateway.pictures import MAX_PICTURES, Pictures, Unreadable, media_type_of
+from patchtrail_gateway.pictures import MAX_PICTURES, Pictures
 from patchtrail_gateway.pull_request_checks import for_pull_request
-from patchtrail_gateway.start_run import RunRequest, Uploaded
-from patchtrail_workspace.git import GitError
+from patchtrail_gateway.run_request import RunRequest, Uploaded
 
 router = APIRouter()
 IdempotencyKey = Annotated[str | None, Header(max_length=255)]
-TREE = r"^[0-9a-f]{40}$"
 Digest = Annotated[str, Field(pattern=r"^[0-9a-f]{64}$")]
 # Postgres indexes it, and an index entry holds about 2,700 bytes.
 Repo = Annotated[str, Field(min_length=1, max_length=600)]
@@ -34,11 +32,6 @@ Repo = Annotated[str, Field(min_length=1, max_length=600)]
 
 class Started(Value):
     run_id: str
-
-
-class SnapshotState(Value):
-    stored: bool
-    basis: str | None
 
 
 class NewRun(Body):
@@ -90,10 +83,6 @@ class NewIssue(IssueFields, NewRun, Credentials):
     forge: Contract[Account] | None = Field(None, description="The forge and its token. Local stack only.")
 
 
-class ForgeChoice(Body):
-    forge: Contract[Account]
-
-
 class NewCheck(NewRun):
     patch: Contract[bytes] | None = None
     pull_url: str | None = Field(None, description="A pull request on a forge, judged in place of `patch`.")
@@ -117,18 +106,6 @@ async def post_issue(context: Context, new: NewIssue, idempotency_key: Idempoten
         issue, mode=new.mode, model=new.model, key=new.key, forge=new.forge, remote=new.remote, commit=new.commit
     )
     return await _accepted(context, run_request, idempotency_key)
-
-
-@router.post("/pictures", status_code=201, response_model=Contract[Blob], openapi_extra={"requestBody": BYTES})
-async def post_picture(context: Context, request: Request) -> Response:
-    """Store a picture for an issue to name."""
-    try:
-        media_type_of(content := await request.body())
-    except Unreadable as reason:
-        raise BadInput(f"The picture is refused, because {reason}; send another.") from None
-    blob = context.ledger.keep_bytes(content)
-    await context.ledger.flush()
-    return as_json(blob, 201)
 
 
 @router.post("/checks", status_code=202, response_model=Contract[Started])
@@ -158,43 +135,6 @@ async def post_init(context: Context, new: NewRun, idempotency_key: IdempotencyK
     """Start a run that only finds and tries a project's commands. Its `Prepared` event has them."""
     run_request = new.run_request(make_issue("Find the project's commands", ""), mode="none", only_prepares=True)
     return await _accepted(context, run_request, idempotency_key)
-
-
-@router.get("/snapshots/{tree}", response_model=Contract[SnapshotState])
-async def find_snapshot(context: Context, tree: Annotated[str, Path(pattern=TREE)], repo: str) -> Response:
-    """Whether a git tree is stored, and if not, a stored tree whose objects an upload may leave out."""
-    return as_json(SnapshotState(await context.trees.is_stored(tree), await context.trees.basis(repo)))
-
-
-@router.put("/snapshots/{tree}", status_code=204, openapi_extra={"requestBody": BYTES})
-async def put_snapshot(
-    context: Context,
-    request: Request,
-    tree: Annotated[str, Path(pattern=TREE)],
-    repo: Repo,
-    basis: Annotated[str | None, Query(pattern=TREE)] = None,
-) -> None:
-    """Store a git tree from a pack."""
-    try:
-        await context.trees.store(repo, tree, await request.body(), basis, foreign=True)
-    except GitError as error:
-        raise BadInput(f"The pack does not hold the whole tree ({error}); send it again.") from None
-
-
-@router.put("/model", status_code=204)
-async def put_model(context: Context, given: Credentials) -> None:
-    """Set the model of runs that name none. Local stack only."""
-    credentials = context.require_local("choose the model")
-    context.model = given.model
-    for url, credential in by_server(given.model, given.key).items():
-        credentials.set_server_key(url, credential)
-
-
-@router.put("/forge", status_code=204)
-async def put_forge(context: Context, given: ForgeChoice) -> None:
-    """Set the forge of webhooks, and of runs that name none. Local stack only."""
-    context.require_local("choose the forge")
-    forges_of(context).set_operator(given.forge)
 
 
 async def _for_patch(context: GatewayContext, new: NewCheck, issue: Issue, **rest: Any) -> RunRequest:

@@ -32,7 +32,7 @@ from patchtrail_gateway.issue_runs import pull_of, start_once
 from patchtrail_gateway.issues import visible
 from patchtrail_gateway.people import acting_person, attributed
 from patchtrail_gateway.retry import retry
-from patchtrail_gateway.start_run import RunRequest
+from patchtrail_gateway.run_request import RunRequest
 from patchtrail_gateway.webhooks.failed_checks import follow_up_on_check
 from patchtrail_gateway.webhooks.follow_ups import follow_up, opener_of, thread_of
 from patchtrail_gateway.webhooks.ignored import Ignored

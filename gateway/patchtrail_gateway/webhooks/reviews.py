@@ -9,7 +9,8 @@ from patchtrail_gateway.context import GatewayContext
 from patchtrail_gateway.forges import threads
 from patchtrail_gateway.issues import make_issue
 from patchtrail_gateway.pull_request_checks import for_pull_request
-from patchtrail_gateway.start_run import RunRequest, new_run_id, start
+from patchtrail_gateway.run_request import RunRequest
+from patchtrail_gateway.start_run import new_run_id, start
 from patchtrail_gateway.webhooks.ignored import Ignored
 
 #: Someone without write access must not spend money for ever, by pushing again and again.
