@@ -3,14 +3,14 @@
 import importlib
 import os
 import socket
-import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from starlette.types import ASGIApp, Receive, Scope, Send
+from starlette.types import ASGIApp
 
+from patchtrail.local.activity import Activity
 from patchtrail.placement import GATEWAY, LEDGER, PARTS, SANDBOX, Placement
 from patchtrail.tracing import exporting_spans
 from patchtrail_agent.providers.port import load_ahead
@@ -129,30 +129,6 @@ async def running(placement: Placement) -> AsyncIterator[Running]:
             await enter(app.state.inbox.working())
             parts = parts._replace(gateway=app)
         yield parts
-
-
-class Activity:
-    """Wraps the gateway, to tell how long the stack has had nothing to do."""
-
-    def __init__(self, app: ASGIApp, ledger: Ledger) -> None:
-        self._app = app
-        self._ledger = ledger
-        self._requests = 0
-        self._last_busy = time.monotonic()
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        self._requests += 1
-        try:
-            await self._app(scope, receive, send)
-        finally:
-            self._requests -= 1
-            self._last_busy = time.monotonic()
-
-    async def idle_seconds(self) -> float:
-        backlog = await self._ledger.backlog()
-        if self._requests or backlog:
-            self._last_busy = time.monotonic()
-        return time.monotonic() - self._last_busy
 
 
 @asynccontextmanager

@@ -1,10 +1,12 @@
 """Chooses the gateway that a command talks to, and passes this shell's credentials to the local stack."""
 
 import os
+from typing import Any
 
 import msgspec
 
 from patchtrail.cli.gateway_client import Gateway
+from patchtrail.cli.named_variables import variable_fields_of_run
 from patchtrail.local.client import Connection, connect
 from patchtrail_contracts.base import Value
 from patchtrail_contracts.providers import ModelKeys
@@ -47,3 +49,11 @@ def key_for(gateway: Gateway, run_id: str) -> ModelKeys | None:
     """This shell's model keys, but only for a local run, and only for the servers that both use."""
     model = next(gateway.events(run_id, 0))["event"]["model"] if gateway.local else None
     return keys_in(os.environ, msgspec.convert(model, ModelChoice)) if model else None
+
+
+def secret_fields(gateway: Gateway, run_id: str, key: ModelKeys | None = None) -> dict[str, Any]:
+    """What the local stack holds of a run only in memory, and so needs again after a restart."""
+    if not gateway.local:
+        return {}
+    keys = {"key": key or key_for(gateway, run_id), "forge": account_in(os.environ)}
+    return keys | variable_fields_of_run(gateway, run_id)

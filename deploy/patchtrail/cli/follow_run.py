@@ -1,6 +1,5 @@
 """Follows a run until it ends or asks a question, and performs the checkout operations that it requests."""
 
-import os
 import signal
 import sys
 import threading
@@ -9,16 +8,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext, suppress
 from typing import Any
 
-from patchtrail.cli.connection import key_for, open_gateway
+from patchtrail.cli.connection import open_gateway, secret_fields
 from patchtrail.cli.disk_watch import warning_of_a_full_disk
 from patchtrail.cli.gateway_client import Gateway
-from patchtrail.cli.named_variables import variable_fields_of_run
 from patchtrail.cli.progress import Progress
 from patchtrail_contracts.checkout_operations import CheckoutOperation
 from patchtrail_contracts.errors import BadInput, Unavailable
 from patchtrail_contracts.providers import ModelKeys
 from patchtrail_contracts.report import RunReport
-from patchtrail_forge.account import account_in
 
 RECONNECT_S = 60
 
@@ -92,10 +89,7 @@ class Follower:
         if self.gateway.local:
             self.gateway = open_gateway(local=True)
             with suppress(Unavailable):
-                keys = {"key": self._key or key_for(self.gateway, run_id), "forge": account_in(os.environ)}
-                self.gateway.send(
-                    "PUT", f"/runs/{run_id}/key", bytes, keys | variable_fields_of_run(self.gateway, run_id)
-                )
+                self.gateway.send("PUT", f"/runs/{run_id}/key", bytes, secret_fields(self.gateway, run_id, self._key))
 
     def _cancel(self) -> None:
         if self._run_id:

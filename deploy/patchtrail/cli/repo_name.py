@@ -1,8 +1,10 @@
 """Turns the value of `--repo` into the name that the ledger uses for that repository."""
 
+from contextlib import suppress
 from pathlib import Path
 
-from patchtrail_forge.addresses import is_url, plain_url
+from patchtrail_contracts.errors import BadInput
+from patchtrail_forge.addresses import is_url, plain_url, project_url
 from patchtrail_workspace.checkout import Checkout
 
 
@@ -12,3 +14,11 @@ def repo_name(given: str) -> str:
         return plain_url(given)
     with Checkout(Path(given)) as checkout:
         return str(checkout.root)
+
+
+def current_clone_of(project: str) -> str | None:
+    """The root of the current folder's repository, if its `origin` is this project."""
+    with suppress(BadInput), Checkout(".") as checkout:
+        if project_url(checkout.origin() or "").lower() == project.lower():
+            return str(checkout.root)
+    return None

@@ -47,6 +47,11 @@ def chosen_settings(**flags: object) -> dict[str, Any]:
     return overrides_in(os.environ) | {name: value for name, value in flags.items() if value}
 
 
+def command_flags(arguments: argparse.Namespace) -> dict[str, str]:
+    """Those of --test, --setup and --build that were given. An empty one counts, since it turns its step off."""
+    return {name: given for name in ("test", "setup", "build") if (given := getattr(arguments, name)) is not None}
+
+
 def credentials(for_a_forge: bool) -> dict[str, Any]:
     """A remote gateway uses its operator's model and forge, and is never sent this user's key or token."""
     if remote_gateway():

@@ -55,7 +55,7 @@ def _outcome(report: RunReport) -> str:
 def _facts(report: RunReport) -> list[str]:
     # The commands for a terminal are left out, and so is a gate that only repeats the failure.
     unwanted = {"repo", "approve", "answer" if report.task.question else ""}
-    unwanted |= {name for name, gate in report.gates.items() if report.failure}
+    unwanted.update(report.gates if report.failure else ())
     return [f"{label}: {_shortened(text, LONGEST_FACT)}" for label, text in facts_of(report) if label not in unwanted]
 
 

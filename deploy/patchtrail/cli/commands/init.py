@@ -12,18 +12,16 @@ from patchtrail.cli.follow_run import Follower
 from patchtrail.cli.gateway_client import Gateway
 from patchtrail.cli.json_output import print_json
 from patchtrail.cli.run_report import finish_command
-from patchtrail.cli.start_run import chosen_settings, repo_fields
+from patchtrail.cli.start_run import chosen_settings, command_flags, repo_fields
 from patchtrail.cli.terminal import plain
 from patchtrail_contracts.errors import BadInput
 from patchtrail_contracts.test_results import TestSetup
 from patchtrail_gateway.settings import FILE, settings_from
 from patchtrail_workspace.checkout import Checkout
 
-_COMMANDS = ("test", "setup", "build")
-
 
 def run(arguments: argparse.Namespace) -> int:
-    flags = {name: given for name in _COMMANDS if (given := getattr(arguments, name)) is not None}
+    flags = command_flags(arguments)
     with Checkout(Path(arguments.repo)) as checkout:
         file = checkout.root / FILE
         present = _keys_in(file)

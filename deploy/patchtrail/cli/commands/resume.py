@@ -2,15 +2,14 @@ import argparse
 import os
 from pathlib import Path
 
-from patchtrail.cli.connection import key_for, open_gateway
+from patchtrail.cli.connection import open_gateway, secret_fields
 from patchtrail.cli.follow_run import Follower
-from patchtrail.cli.named_variables import variable_fields_of_run
 from patchtrail.cli.out_folder import prepare_out
 from patchtrail.cli.run_report import finish_command
+from patchtrail.cli.start_run import command_flags
 from patchtrail_contracts.redaction import redact, secrets_in
 from patchtrail_contracts.report import RunReport
 from patchtrail_contracts.settings import COMMIT_RULES
-from patchtrail_forge.account import account_in
 from patchtrail_gateway.settings import FILE, overrides_in
 
 
@@ -21,9 +20,7 @@ def run(arguments: argparse.Namespace) -> int:
         "message": arguments.message and redact(arguments.message, secrets_in(os.environ)),
         "approve": arguments.approve,
         **_corrections(gateway.get(f"/runs/{arguments.run}", RunReport), arguments),
-        "key": key_for(gateway, arguments.run),
-        "forge": account_in(os.environ) if gateway.local else None,
-        **variable_fields_of_run(gateway, arguments.run),
+        **secret_fields(gateway, arguments.run),
     }
     follower = Follower(gateway)
     with follower.cancelling_on_interrupt():
@@ -34,7 +31,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _corrections(report: RunReport, arguments: argparse.Namespace) -> dict[str, object]:
     """The commands from flags and, for a run that waits, all else that a person may have put right meanwhile."""
-    flags = {name: given for name in ("test", "setup", "build") if (given := getattr(arguments, name)) is not None}
+    flags = command_flags(arguments)
     if report.task.status != "waiting":
         return flags
     wanted = ("setup", "build", *COMMIT_RULES)

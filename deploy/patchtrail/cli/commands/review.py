@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import Any
 
 from patchtrail.cli import github_actions
-from patchtrail.cli.commands.check import patch_fields
-from patchtrail.cli.commands.fix import issue_fields, picture_fields
+from patchtrail.cli.issue_fields import issue_fields, picture_fields
 from patchtrail.cli.out_folder import prepare_out
+from patchtrail.cli.patch_fields import patch_fields
 from patchtrail.cli.start_run import chosen_settings, credentials, start_and_follow
 from patchtrail_contracts.errors import BadInput
 from patchtrail_gateway.pictures import Pictures
