@@ -1,4 +1,4 @@
-"""Formats one project metric for `stats` and `bench`."""
+"""Formats the lines of `stats` and `bench`."""
 
 from patchtrail_contracts.metrics import Metric
 
@@ -12,4 +12,8 @@ def metric_line(metric: Metric) -> str:
         value, basis = f"${metric.value:,.2f}", f"${metric.part:,.2f} for {metric.whole:,}"
     else:
         value, basis = f"{metric.value:.1%}", f"{metric.part:,.0f} of {metric.whole:,}"
-    return f"{metric.title:<27}{value:>8}  {basis}"
+    return figure_line(metric.title, value, basis or "")
+
+
+def figure_line(title: str, value: str, basis: str = "") -> str:
+    return f"{title:<27}{value:>8}  {basis}".rstrip()

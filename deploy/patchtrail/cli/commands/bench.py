@@ -10,7 +10,7 @@ from patchtrail.bench.rows import Row, read_rows
 from patchtrail.cli.bench_runner import Runner
 from patchtrail.cli.connection import open_gateway
 from patchtrail.cli.json_output import print_json
-from patchtrail.cli.metric_line import metric_line
+from patchtrail.cli.metric_line import figure_line, metric_line
 from patchtrail.cli.run_report import EXIT_STATUSES
 from patchtrail.cli.start_run import chosen_settings, credentials
 from patchtrail.cli.terminal import plain
@@ -77,8 +77,9 @@ def _summarise(results: Results, outcomes: Sequence[Outcome], arguments: argpars
         totals = {"statuses": statuses, "model_calls": calls, "cost_usd": cost, "metrics": stats.metrics}
         print_json({"predictions": str(results.predictions.absolute()), **totals, "rows": rows})
         return
-    print(f"{'Rows':<25}{len(outcomes):>8,}  {', '.join(f'{n:,} {status}' for status, n in statuses.most_common())}")
-    print(f"{'Model calls':<25}{calls:>8,}  {'price unknown' if cost is None else f'${cost:,.2f}'}")
+    by_status = ", ".join(f"{count:,} {status}" for status, count in statuses.most_common())
+    print(figure_line("Rows", f"{len(outcomes):,}", by_status))
+    print(figure_line("Model calls", f"{calls:,}", "price unknown" if cost is None else f"${cost:,.2f}"))
     for metric in stats.metrics.values():
         print(metric_line(metric))
     print(f"Predictions are in {plain(str(results.predictions))}.")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import msgspec
 
+from patchtrail.cli.json_output import print_json
 from patchtrail.home import cache_folder
 from patchtrail_code import CodeIndex
 from patchtrail_contracts.search_results import Call, Findings, Symbol, Understanding
@@ -26,7 +27,7 @@ def run(arguments: argparse.Namespace) -> int:
         understanding = index.understand(issue.text, findings)
         if arguments.json:
             answer = {"issue": source, **msgspec.structs.asdict(findings), "understanding": understanding}
-            print(msgspec.json.encode(answer).decode())
+            print_json(answer)
         else:
             lines = [*[""] * bool(number), issue.title or source, *_describe(findings, understanding)]
             print("\n".join(map(_printable, lines)))

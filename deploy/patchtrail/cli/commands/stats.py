@@ -2,7 +2,7 @@ import argparse
 
 from patchtrail.cli.connection import open_gateway
 from patchtrail.cli.json_output import print_json
-from patchtrail.cli.metric_line import metric_line
+from patchtrail.cli.metric_line import figure_line, metric_line
 from patchtrail.cli.repo_name import repo_name
 from patchtrail_contracts.metrics import Stats
 
@@ -13,9 +13,9 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.json:
         print_json(stats)
         return 0
-    print(f"{'Runs':<25}{stats.runs:>8,}")
+    print(figure_line("Runs", f"{stats.runs:,}"))
     if stats.answered:
-        print(f"{'Answered, with no patch':<25}{stats.answered:>8,}")
+        print(figure_line("Answered, with no patch", f"{stats.answered:,}"))
     for metric in stats.metrics.values():
         print(metric_line(metric))
     return 0
