@@ -1,4 +1,4 @@
-"""Artifacts of the stages that think: the issue, its analysis, hints, the diagnosis and the plan."""
+"""Artifacts of the stages that lead up to a patch: the issue, its analysis, hints, the diagnosis and the plan."""
 
 from typing import Literal
 

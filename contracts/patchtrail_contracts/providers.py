@@ -74,7 +74,7 @@ def split_name(name: str) -> tuple[str, str]:
 
 
 class Credential(Value, omit_defaults=True):
-    """What one server is sent to let us in. It is kept in memory only."""
+    """What authenticates a request to one server. It is kept in memory only."""
 
     key: str = ""
     #: They often hold a gateway's own key.

@@ -118,7 +118,7 @@ async def running(placement: Placement) -> AsyncIterator[Running]:
             context.limits, context.held_secrets = placement.limits, keys.secrets
             context.sandbox = sandbox if SANDBOX in here else None
             if not set(here).isdisjoint(MODEL_SERVICES):
-                context.expect_model = load_ahead
+                context.preload_model = load_ahead
             context.local = (
                 LocalCredentials(keys.add_for_run, keys.add_for_server, keys.copy_to_child, keys.add_variables)
                 if placement.local

@@ -60,8 +60,8 @@ class GatewayContext:
     limits: Limits = field(default_factory=Limits)
     #: The keys and tokens that this process holds.
     held_secrets: Callable[[], set[str]] = set
-    #: Told the model of a run that is about to start.
-    expect_model: Callable[[ModelChoice], None] = lambda _: None
+    #: Loads the provider's library for a run that is about to start.
+    preload_model: Callable[[ModelChoice], None] = lambda _: None
 
     def may_read(self, path: Path) -> bool:
         folders = [Path(place).resolve() for place in self.allowed if place.startswith("/")]

@@ -23,7 +23,7 @@ _CLOSES = re.compile(rf"\b{CLOSING_KEYWORD}:? +#(\d{{1,9}})\b", re.IGNORECASE)
 
 
 async def for_pull_request(context: GatewayContext, request: RunRequest, url: str, *, post: bool = False) -> RunRequest:
-    """The code comes from the forge. If the request's `repo` is a checkout, it only lends its dependencies."""
+    """The code comes from the forge. If the request's `repo` is a checkout, only its dependencies are used."""
     project, number = parse_pull_url(url)
     forge, account = fetch.open_forge(context, project, request.forge)
     # On a shared deployment the publisher has a token of its own.

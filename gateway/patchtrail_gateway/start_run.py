@@ -73,7 +73,7 @@ async def _started_event(context: GatewayContext, request: RunRequest) -> RunSta
     if model is None and needs_model:
         raise BadInput("No model is set; start the gateway with PATCHTRAIL_MODEL and its provider's key.")
     if model and needs_model:
-        context.expect_model(model)
+        context.preload_model(model)
     if context.sandbox:
         await context.sandbox.probe()
     repo, source = await take_snapshot(context, request)

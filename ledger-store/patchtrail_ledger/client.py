@@ -24,9 +24,9 @@ _CACHED_BYTES = 48 * 2**20
 _CACHED_EVENTS = 50_000
 # Memory then follows the work in hand, and not the number of past runs.
 _CACHED_S = 60
-# Up to this much unsent content rides along with every append. More is sent ahead, once.
-_RIDES_ALONG = 2**17
-_NAMES_A_CALL = 500
+# Up to this much unsent content is sent with every append. More is sent ahead, once.
+_MAX_INLINE_BYTES = 2**17
+_DIGESTS_PER_CALL = 500
 
 A = TypeVar("A", bound=Artifact)
 T = TypeVar("T")
@@ -142,8 +142,8 @@ class Ledger:
         held = {blob: self._unsent.get(blob.blob, self._contents.get(blob.blob)) for blob in blobs}
         found = {blob: content for blob, content in held.items() if content is not None}
         wanted = [blob.blob for blob in held if blob not in found]
-        for start in range(0, len(wanted), _NAMES_A_CALL):
-            names = set(wanted[start : start + _NAMES_A_CALL])
+        for start in range(0, len(wanted), _DIGESTS_PER_CALL):
+            names = set(wanted[start : start + _DIGESTS_PER_CALL])
             # A reply holds as many as fit, so only an empty one says that the rest are missing.
             while names and (reply := (await self._channel.call(self._stub.Get, pb.Digests(digests=names))).contents):
                 for name, content in reply.items():
@@ -186,7 +186,7 @@ class Ledger:
     async def _send(self, request: pb.AppendRequest) -> pb.AppendReply:
         # Contents stay unsent until some append is confirmed, so no event can be stored before what it names.
         sending = dict(self._unsent)
-        if sum(map(len, sending.values())) > _RIDES_ALONG:
+        if sum(map(len, sending.values())) > _MAX_INLINE_BYTES:
             async with self._sending_ahead:
                 while batch := _first_batch({name: sending[name] for name in sending.keys() & self._unsent}):
                     await self._send_with(pb.AppendRequest(), batch)

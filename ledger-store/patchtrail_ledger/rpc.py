@@ -16,7 +16,7 @@ from patchtrail_contracts.errors import BadInput, Unavailable
 from patchtrail_ledger.telemetry import served, trace_metadata
 
 MAX_MESSAGE = 256 * 2**20
-PATIENCE_S = 30
+RETRY_FOR_S = 30
 _LONGEST_DETAILS = 2000
 _OPTIONS = [
     ("grpc.max_send_message_length", MAX_MESSAGE),
@@ -76,7 +76,7 @@ class Channel:
                     case grpc.StatusCode.FAILED_PRECONDITION | grpc.StatusCode.UNAUTHENTICATED:
                         raise BadInput(error.details()) from None
                     case grpc.StatusCode.UNAVAILABLE | grpc.StatusCode.CANCELLED:
-                        give_up = give_up or time.monotonic() + PATIENCE_S
+                        give_up = give_up or time.monotonic() + RETRY_FOR_S
                         if time.monotonic() > give_up:
                             raise Unavailable(f"{self._endpoint.address}: {error.details()}") from None
                     case _:

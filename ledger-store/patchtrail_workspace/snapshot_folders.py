@@ -7,14 +7,16 @@ from pathlib import Path
 from patchtrail_workspace.folders import building, latest_used, use
 from patchtrail_workspace.objects import ObjectStore, TreeEntry
 
-_LOOKED_AT = 3
+_RECENT_CHECKOUTS = 3
 
 Entries = Callable[[str], dict[str, TreeEntry]]
 
 
 def build_checkout(objects: ObjectStore, entries: Entries, target: Path) -> None:
     """Check out the tree that `target` is named for. Files that a recent checkout has are linked, not copied."""
-    recent = [other for other in latest_used(target.parent)[:_LOOKED_AT] if use(objects.folder.with_name(other.name))]
+    recent = [
+        other for other in latest_used(target.parent)[:_RECENT_CHECKOUTS] if use(objects.folder.with_name(other.name))
+    ]
     with objects.index_of(target.name) as index, building(target) as folder:
         wanted = entries(target.name)
         linked = _link_shared_files(wanted, {other: entries(other.name) for other in recent}, folder)

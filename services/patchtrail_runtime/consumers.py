@@ -49,7 +49,7 @@ async def consuming(
         **CONNECT_OPTIONS,
     )
     for service, consumer in consumers.items():
-        telemetry.expect(service, consumer.slots)
+        telemetry.register_service(service, consumer.slots)
         # One subscriber per slot, each pulling one message: a batch would hold messages without a heartbeat.
         for _ in range(consumer.slots):
             broker.subscriber(

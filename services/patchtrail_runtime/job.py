@@ -31,7 +31,7 @@ LONGEST_REASON = 600
 #: A step of this name voids those before it.
 _START_OVER = "start-over"
 #: The steps of these stages say how the machine or the forge was, so a retry takes them again.
-_ABOUT_THE_PRESENT = (Stage.AUTHORIZE, Stage.PREPARE, Stage.PUBLISH)
+_NEVER_INHERITED = (Stage.AUTHORIZE, Stage.PREPARE, Stage.PUBLISH)
 #: With less room than this, a command that complains of a full disk is believed.
 _NEARLY_FULL_BYTES = 64 * 2**20
 
@@ -218,7 +218,7 @@ def _inherited_steps(history: History) -> dict[str, StepRecorded]:
         match event := record.event:
             case Reopened() if event.stages:
                 recorded, kept, reopened = {}, {}, record.seq
-            case Retried() if request.stage in _ABOUT_THE_PRESENT:
+            case Retried() if request.stage in _NEVER_INHERITED:
                 recorded, kept = {}, {}
             case Reopened() | Retried():
                 kept = dict(recorded)

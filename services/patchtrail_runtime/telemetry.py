@@ -41,7 +41,7 @@ _RUNS = Histogram("patchtrail_run_seconds", "From the issue to the run's end", [
 log = logging.getLogger(__name__)
 
 
-def expect(service: str, slots: int) -> None:
+def register_service(service: str, slots: int) -> None:
     """Start a service's series at zero, or `increase` would miss their first step."""
     _SLOTS.labels(service).set(slots)
     for metric in (_BUSY, _RETAKEN, _WAITS):

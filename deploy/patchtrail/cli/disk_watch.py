@@ -1,4 +1,4 @@
-"""A ledger on a full disk cannot record even a failure, so the command that follows a local run says why it stands."""
+"""A ledger on a full disk cannot record even a failure, so the command that follows a local run explains the stall."""
 
 import os
 import sys

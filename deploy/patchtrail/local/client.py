@@ -71,16 +71,16 @@ def _launch(files: StackFiles, installed: str) -> None:
     token = earlier.token or secrets.token_hex(32)
     files.write(State("starting", port=earlier.port, token=token, fingerprint=installed))
     # The process inherits the lock, so it counts as alive from now on, even if this command is killed.
-    with open_lock(files.process_lock) as life, open(files.log, "ab", opener=open_private) as log:
-        fcntl.flock(life, fcntl.LOCK_EX)
+    with open_lock(files.process_lock) as process_lock, open(files.log, "ab", opener=open_private) as log:
+        fcntl.flock(process_lock, fcntl.LOCK_EX)
         subprocess.run(
-            [sys.executable, "-P", "-Xutf8", "-m", "patchtrail.local.process", str(life.fileno())],
+            [sys.executable, "-P", "-Xutf8", "-m", "patchtrail.local.process", str(process_lock.fileno())],
             cwd="/",
             env=os.environ | {"PATCHTRAIL_HOME": str(files.home)},
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
-            pass_fds=[life.fileno()],
+            pass_fds=[process_lock.fileno()],
             start_new_session=True,
         )
 

@@ -35,10 +35,10 @@ class Registration:
 
     def stop_if_unused(self, seconds: float) -> bool:
         """Decide under the commands' own lock, so that none is handed a stack that is about to exit."""
-        with open_lock(self.files.control_lock) as turn:
-            if not try_lock(turn) or self.files.pin.exists():
+        with open_lock(self.files.control_lock) as control_lock:
+            if not try_lock(control_lock) or self.files.pin.exists():
                 return False
-            if time.time() - os.fstat(turn.fileno()).st_mtime < seconds:
+            if time.time() - os.fstat(control_lock.fileno()).st_mtime < seconds:
                 return False
             self.publish(status="stopping")
             return True

@@ -35,11 +35,11 @@ class Supervisor:
     async def run(self, services: AbstractAsyncContextManager[Services]) -> None:
         loop = asyncio.get_running_loop()
         serving = asyncio.create_task(self._serve(services))
-        keepers = [asyncio.create_task(self._restart_on_exit(server)) for server in self._servers]
+        restarters = [asyncio.create_task(self._restart_on_exit(server)) for server in self._servers]
         endings = [asyncio.create_task(self._ending.wait()), asyncio.create_task(self._watch_home())]
         for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
             loop.add_signal_handler(number, self._ending.set)
-        finished, _ = await asyncio.wait([serving, *keepers, *endings], return_when=asyncio.FIRST_COMPLETED)
+        finished, _ = await asyncio.wait([serving, *restarters, *endings], return_when=asyncio.FIRST_COMPLETED)
 
         log.info("Stopping")
         if self._registration.state.status == "starting":

@@ -20,7 +20,7 @@ from patchtrail_gateway.issues import MAX_CHARACTERS, issue_from_text, rendered
 
 LONGEST_WAIT_S = 300
 _RUN_ID = re.compile(f"(?=([0-9a-f]{{{RUN_ID_LENGTH}}}))")
-_GIVES_WAY = "gives-way/"
+_SUPERSEDED = "gives-way/"
 _NOT_READ = "the pictures of a review or a check are not read"
 _CONTEXT = "\n\n---\nThe code already holds a change for the issue below. Do only what is asked above.\n\n"
 
@@ -49,7 +49,7 @@ def thread_of(opener: Run, pull: Pull) -> str:
 
 
 async def follow_up(context: GatewayContext, opener: Run, pull: Pull, event_id: str, request: str) -> str:
-    """A follow-up that is under way gives way to this one, which takes over what it was asked."""
+    """A follow-up that is under way is superseded by this one, which takes over what it was asked."""
     target, original = follow_up_target(opener, pull), await context.ledger.load(opener.started.issue)
     place = target.project, thread_of(opener, pull)
     while True:
@@ -57,9 +57,9 @@ async def follow_up(context: GatewayContext, opener: Run, pull: Pull, event_id: 
         if event_id in thread.handled:
             return thread.handled[event_id]
         asked, latest = request, next(iter(thread.runs), None)
-        if latest and (thread.active or _GIVES_WAY + latest.id in thread.handled):
+        if latest and (thread.active or _SUPERSEDED + latest.id in thread.handled):
             # This is recorded first, so that what it was asked is not lost if the next steps fail.
-            await threads.link(context.ledger, *place, latest.id, _GIVES_WAY + latest.id)
+            await threads.link(context.ledger, *place, latest.id, _SUPERSEDED + latest.id)
             earlier = await _stop(context, latest)
             if earlier.cancelled and earlier.started.delivery.target == target:
                 before = (await context.ledger.load(earlier.started.issue)).body.partition(_CONTEXT)[0]

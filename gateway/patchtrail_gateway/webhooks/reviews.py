@@ -23,7 +23,7 @@ class Reviews:
         self._context, self._forge, self._site, self._project = context, forge, site, project
 
     async def start(self, pull: Pull, event_id: str) -> str:
-        """A review of an earlier head that is under way gives way to this one."""
+        """A review of an earlier head that is under way is superseded by this one."""
         if not pull.open:
             raise Ignored("The pull request is closed.")
         context, place = self._context, self._place(pull.number)

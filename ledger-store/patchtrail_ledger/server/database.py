@@ -14,7 +14,7 @@ from patchtrail_contracts.record import Stored
 from patchtrail_contracts.rpc import ledger_pb2 as pb
 
 # libpq would wait for a vanished host as long as the kernel does, which is hours. The URL may say otherwise.
-_PATIENCE = {"connect_timeout": 5, "keepalives_idle": 10, "keepalives_interval": 5, "tcp_user_timeout": 25_000}
+_TIMEOUTS = {"connect_timeout": 5, "keepalives_idle": 10, "keepalives_interval": 5, "tcp_user_timeout": 25_000}
 
 
 class Due(NamedTuple):
@@ -156,7 +156,7 @@ async def _configure(connection: AsyncConnection) -> None:
 @asynccontextmanager
 async def open_database(url: str) -> AsyncIterator[Database]:
     # With a database in SQL_ASCII, psycopg would otherwise give bytes for text.
-    options = {**_PATIENCE, **conninfo_to_dict(url), "client_encoding": "utf8", "autocommit": True}
+    options = {**_TIMEOUTS, **conninfo_to_dict(url), "client_encoding": "utf8", "autocommit": True}
     pool = AsyncConnectionPool(
         min_size=2, max_size=12, timeout=3, reconnect_timeout=2, kwargs=options, configure=_configure, open=False
     )

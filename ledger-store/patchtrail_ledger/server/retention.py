@@ -28,7 +28,7 @@ class OneConnection(Database):
 async def prune(database: Database, days: int) -> Pruned:
     """Contents are shared, so one goes only if nothing but old runs' steps names it."""
     cutoff = datetime.now(UTC) - timedelta(days=days)
-    doomed: set[str] = set()
+    expired: set[str] = set()
     kept: set[str] = set()
     read: dict[str, int] = {}
 
@@ -37,7 +37,7 @@ async def prune(database: Database, days: int) -> Pruned:
         old = any(isinstance(record.event, RunEnded) and record.at <= cutoff for record in history)
         steps = [record.event for record in history if old and isinstance(record.event, StepRecorded)]
         rest = [record.event for record in history if not (old and isinstance(record.event, StepRecorded))]
-        await _collect(database, steps, doomed)
+        await _collect(database, steps, expired)
         await _collect(database, rest, kept)
         read[stream] = len(history)
 
@@ -52,7 +52,7 @@ async def prune(database: Database, days: int) -> Pruned:
                 await mark(locked, stream)
         cursor = await connection.execute(
             "DELETE FROM artifacts WHERE digest = ANY(%b::bytea[]) RETURNING octet_length(content)",
-            [[bytes.fromhex(name) for name in doomed - kept]],
+            [[bytes.fromhex(name) for name in expired - kept]],
         )
         sizes = [size for (size,) in await cursor.fetchall()]
     return Pruned(len(sizes), sum(sizes))

@@ -1,4 +1,4 @@
-"""The gRPC face of the ledger."""
+"""The ledger's gRPC service."""
 
 import asyncio
 import ssl
@@ -111,9 +111,9 @@ async def serve_ledger(
         await relay.sweep(starting=True)
         service = LedgerService(database, relay, views)
         async with serving(endpoint, ledger_pb2_grpc.add_LedgerServicer_to_server, service, STATUSES):
-            chores = [asyncio.create_task(relay.keep_sweeping()), asyncio.create_task(views.keep_current())]
+            tasks = [asyncio.create_task(relay.keep_sweeping()), asyncio.create_task(views.keep_current())]
             try:
                 yield relay.check
             finally:
-                for chore in chores:
-                    chore.cancel()
+                for task in tasks:
+                    task.cancel()

@@ -18,7 +18,7 @@ from patchtrail_contracts.settings import DEFAULT_AUTHOR, Identity
 from patchtrail_workspace.folders import scratch_folder
 from patchtrail_workspace.git import NO_CONFIG, GitError, git
 
-_DISARMED = ("-c", f"core.hooksPath={os.devnull}", "-c", "core.fsmonitor=false", "-c", "protocol.allow=never")
+_RUN_NOTHING = ("-c", f"core.hooksPath={os.devnull}", "-c", "core.fsmonitor=false", "-c", "protocol.allow=never")
 _PLAIN_SETTINGS = (
     *("core.autocrlf", "core.eol", "core.filemode", "core.symlinks", "core.ignorecase", "core.precomposeunicode"),
     *("core.excludesfile", "core.attributesfile", "core.sharedrepository"),
@@ -57,7 +57,7 @@ class Repository:
 
     def git(self, *arguments: str, **env: str) -> str:
         """Git in the real repository: only for refs and configuration, which never open the index or a file."""
-        return os.fsdecode(git(*_DISARMED, *arguments, cwd=self.root, env=env)).removesuffix("\n")
+        return os.fsdecode(git(*_RUN_NOTHING, *arguments, cwd=self.root, env=env)).removesuffix("\n")
 
     def inspect(self, *arguments: str | Path, stdin: bytes = b"", **env: str) -> bytes:
         """Git in the scratch git folder."""

@@ -60,7 +60,7 @@ def pack(repository: Repository, tree: str, basis: str | None) -> tuple[bytes, s
 
 def uncommitted_paths(repository: Repository, untracked: str) -> list[bytes]:
     """`untracked` is a mode of `git status -u`."""
-    _borrow_index(repository)
+    _copy_index(repository)
     # Looking inside a submodule would run git under the submodule's own configuration.
     options = ("--porcelain", "-z", f"-u{untracked}", "--no-renames", "--ignore-submodules=dirty")
     return [line[3:] for line in _fields(repository.inspect("status", *options))]
@@ -72,7 +72,7 @@ def _uncommitted(repository: Repository) -> tuple[str, ...]:
 
 def untracked_secrets(repository: Repository) -> list[bytes]:
     repository.require_working_tree()
-    _borrow_index(repository)
+    _copy_index(repository)
     return _secrets_among(repository, _untracked(repository))
 
 
@@ -89,7 +89,7 @@ def _working_tree(repository: Repository) -> tuple[str, tuple[str, ...]]:
 
     Every file is hashed afresh: the index knows files as git would store them, not as they are.
     """
-    _borrow_index(repository)
+    _copy_index(repository)
     root = os.fsencode(repository.root)
 
     @functools.cache
@@ -117,7 +117,7 @@ def _working_tree(repository: Repository) -> tuple[str, tuple[str, ...]]:
 
     (repository.scratch_git_dir / "index").unlink(missing_ok=True)
     with _raw_bytes(repository):
-        # The old entries lend their modes where the file system has none.
+        # The old entries supply the modes where the file system has none.
         entries = b"".join(entry for path, entry in tracked.items() if path in files or path in unread)
         repository.inspect("update-index", "-z", "--index-info", stdin=entries)
         paths = b"".join(path + b"\0" for path in sorted(files - unread))
@@ -126,7 +126,7 @@ def _working_tree(repository: Repository) -> tuple[str, tuple[str, ...]]:
     return tree, tuple(map(_text, secrets[:MOST_LEFT_OUT]))
 
 
-def _borrow_index(repository: Repository) -> None:
+def _copy_index(repository: Repository) -> None:
     (repository.scratch_git_dir / "index").unlink(missing_ok=True)
     for file in (*repository.git_folder.glob("index"), *repository.git_folder.glob("sharedindex.*")):
         # With its time, by which git knows the entries that it cannot trust.

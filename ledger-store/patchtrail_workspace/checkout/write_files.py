@@ -39,7 +39,7 @@ def write_files(repository: Repository, operation: WriteFiles) -> CheckoutOutcom
     steps: list[Step] = []
     # Deletions go first, so that a file can give way to a folder of its name, and the other way round.
     for write in sorted(operation.writes, key=lambda write: write.to is not None):
-        with _noting(conflicts, write.path):
+        with _recording_conflict(conflicts, write.path):
             steps.append(_plan(repository, operation, write))
 
     settled, made = [step for step in steps if step.found == step.new], []
@@ -47,7 +47,7 @@ def write_files(repository: Repository, operation: WriteFiles) -> CheckoutOutcom
         if conflicts and operation.all_or_nothing:
             break
         if step.found != step.new:
-            with _noting(conflicts, step.path):
+            with _recording_conflict(conflicts, step.path):
                 step.place.replace(step.found, step.new)
                 made.append(step)
     if conflicts and operation.all_or_nothing:
@@ -67,7 +67,7 @@ def write_files(repository: Repository, operation: WriteFiles) -> CheckoutOutcom
 
 
 @contextmanager
-def _noting(conflicts: list[Conflict], path: str) -> Iterator[None]:
+def _recording_conflict(conflicts: list[Conflict], path: str) -> Iterator[None]:
     try:
         yield
     except FileConflict as reason:

@@ -41,7 +41,7 @@ def patched_tree(objects: ObjectStore, tree: str, patch: bytes, folder: str | No
         except GitError as error:
             conflicts.append("; ".join(line.removeprefix("error: ") for line in str(error).splitlines()))
         if len(applied) > 1:
-            raise _doubt(diffs, applied[0][0], applied[1][0])
+            raise _ambiguity_error(diffs, applied[0][0], applied[1][0])
     if not applied:
         if _is_applied(objects, tree, _placed(diffs, possible[0].paths)):
             raise BadInput("HEAD already holds this patch; to judge the commits of a branch, use `--base REF` instead.")
@@ -50,7 +50,7 @@ def patched_tree(objects: ObjectStore, tree: str, patch: bytes, folder: str | No
     # Without proof from an `index` line, a file of the very name outweighs one that merely fits.
     is_proven = exact and any(diff.old_blob for diff in diffs)
     if placement.folder and not possible[0].folder and not is_proven:
-        raise _doubt(diffs, possible[0], placement)
+        raise _ambiguity_error(diffs, possible[0], placement)
     _require_sure_places(_placed(diffs, placement.paths), entries)
     if patched == tree:
         raise BadInput("The patch changes nothing, so there is nothing to check.")
@@ -162,7 +162,7 @@ def _is_applied(objects: ObjectStore, tree: str, placed: Sequence[_Placed]) -> b
     return False
 
 
-def _doubt(diffs: Sequence[FileDiff], one: Placement, other: Placement) -> BadInput:
+def _ambiguity_error(diffs: Sequence[FileDiff], one: Placement, other: Placement) -> BadInput:
     differing = [
         (diff.may_create, a[0], b[0]) for diff, a, b in zip(diffs, one.paths, other.paths, strict=True) if a != b
     ]

@@ -59,10 +59,10 @@ def _advance(run: Run) -> Decision:
             break
         ready = {node: stage for node, stage in unfinished.items() if not unfinished.keys() & set(nodes[node])}
         if not ready:
-            return [_broken(run, "planner", "The plan's nodes wait for each other.")]
+            return [_internal_error(run, "planner", "The plan's nodes wait for each other.")]
         return [request for node, stage in ready.items() for request in _request(run, stage, node)]
     if unmet := unmet_gates(run):
-        return [_broken(run, "evaluator", f"These gates have not passed: {', '.join(unmet)}.")]
+        return [_internal_error(run, "evaluator", f"These gates have not passed: {', '.join(unmet)}.")]
     return [e.Stopped("completed")]
 
 
@@ -90,9 +90,9 @@ def _fatal(run: Run) -> e.Stopped | None:
                 reason += " To build on a change of your own there, start a new run."
                 stopped = e.Stopped("error", Failure(stage.service, reason, FailureClass.ENVIRONMENT))
             case e.Planned(nodes=()) | e.TestsSelected(shards=()) if not result.failure:
-                return _broken(run, stage.service, f"The {stage} stage left nothing for the next one to do.")
+                return _internal_error(run, stage.service, f"The {stage} stage left nothing for the next one to do.")
             case _ if not (result.failure or isinstance(result, expected[stage])):
-                return _broken(run, stage.service, f"The {stage} stage answered with {type(result).__name__}.")
+                return _internal_error(run, stage.service, f"The {stage} stage answered with {type(result).__name__}.")
             case _:
                 continue
         return advice.with_next_step(run, stopped, stage, result)
@@ -192,5 +192,5 @@ def _with_class(failure: Failure | None, default: FailureClass) -> Failure | Non
     return failure and failure.replace(kind=failure.kind or default)
 
 
-def _broken(run: Run, service: str, reason: str) -> e.Stopped:
+def _internal_error(run: Run, service: str, reason: str) -> e.Stopped:
     return advice.start_again(run, e.Stopped("error", Failure(service, reason, FailureClass.IMPLEMENTATION)))

@@ -25,14 +25,14 @@ async def formatted(job: Job, changes: Sequence[FileChange]) -> tuple[FileChange
     formatters = [check for check in await checks_of(job, workspace) if check.kind == "format"] if paths else []
     for number, check in enumerate(formatters):
         if job.run.settings.format:
-            files = await _by_setting(job, check, workspace, paths)
+            files = await _format_by_setting(job, check, workspace, paths)
         else:
-            files = await _sparing_old_lines(job, f"format-{number}", check, workspace, paths)
-        workspace = await _holding(job, workspace, files)
+            files = await _format_new_lines(job, f"format-{number}", check, workspace, paths)
+        workspace = await _with_contents(job, workspace, files)
     return job.run.workspace.changes_to(workspace) if formatters else tuple(changes)
 
 
-async def _by_setting(job: Job, check: Check, workspace: Workspace, paths: Sequence[str]) -> dict[str, bytes]:
+async def _format_by_setting(job: Job, check: Check, workspace: Workspace, paths: Sequence[str]) -> dict[str, bytes]:
     outcome = await _run(job, "formatter", check, workspace, paths)
     files = await _rewritten(job, workspace, outcome)
     # Some formatters exit 1 when they change a file, or when they are handed one that is not code.
@@ -43,7 +43,7 @@ async def _by_setting(job: Job, check: Check, workspace: Workspace, paths: Seque
     return files
 
 
-async def _sparing_old_lines(
+async def _format_new_lines(
     job: Job, step: str, check: Check, workspace: Workspace, paths: Sequence[str]
 ) -> dict[str, bytes]:
     """Of a file that was untidy on the base, only the lines that the run wrote are formatted."""
@@ -54,7 +54,7 @@ async def _sparing_old_lines(
         before, after = await _content(job, base, path), await _content(job, workspace, path)
         partial[path] = formatted_at(FileEdit(before, after).written, after, whole[path])
     # A part of a formatter's changes can break code. It has not, if the formatter makes the same file of it.
-    again = await _run(job, f"{step}-again", check, await _holding(job, workspace, partial), list(partial))
+    again = await _run(job, f"{step}-again", check, await _with_contents(job, workspace, partial), list(partial))
     return whole | {path: content for path, content in partial.items() if again.files.get(path) == whole[path]}
 
 
@@ -73,7 +73,7 @@ async def _content(job: Job, workspace: Workspace, path: str) -> bytes:
     return file.content if file else b""
 
 
-async def _holding(job: Job, workspace: Workspace, contents: dict[str, bytes]) -> Workspace:
+async def _with_contents(job: Job, workspace: Workspace, contents: dict[str, bytes]) -> Workspace:
     modes = await job.trees.modes(workspace)
     files = {path: File(content, modes[path]) for path, content in contents.items()}
     return workspace.edited(await job.trees.changes(workspace, files))

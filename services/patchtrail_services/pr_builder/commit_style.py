@@ -52,7 +52,7 @@ def _conventional(change: Change, history: Sequence[re.Match[str]]) -> str:
     scopes = [found["area"] for found in history if found["area"]]
     scope = (own and own["area"]) or (_known_area(scopes, change.paths) if _is_usual(scopes, history) else "")
     text = (own["text"] if own else change.title).rstrip(".")
-    if not _have(_is_capitalised, [found["text"] for found in history]):
+    if not _usually(_is_capitalised, [found["text"] for found in history]):
         text = _uncapitalised(text)
     subject = f"{kind}({scope}): {text}" if scope else f"{kind}: {text}"
     return subject if len(subject) <= LONGEST_CONVENTIONAL else subject[: LONGEST_CONVENTIONAL - 1].rstrip() + "…"
@@ -67,9 +67,9 @@ def _known_area(areas: Sequence[str], paths: Sequence[str]) -> str:
 
 
 def _worded_like(text: str, others: Sequence[str]) -> str:
-    if _have(lambda other: other[:1].islower(), others):
+    if _usually(lambda other: other[:1].islower(), others):
         text = _uncapitalised(text)
-    return f"{text}." if text[-1:].isalnum() and _have(lambda other: other.endswith("."), others) else text
+    return f"{text}." if text[-1:].isalnum() and _usually(lambda other: other.endswith("."), others) else text
 
 
 def _uncapitalised(text: str) -> str:
@@ -81,7 +81,7 @@ def _is_capitalised(text: str) -> bool:
     return bool(re.match(r"[A-Z][a-z'-]*(\s|$)", text))
 
 
-def _have(habit: Callable[[str], bool], texts: Sequence[str]) -> bool:
+def _usually(habit: Callable[[str], bool], texts: Sequence[str]) -> bool:
     return _is_usual([text for text in texts if habit(text)], texts)
 
 

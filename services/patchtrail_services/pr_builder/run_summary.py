@@ -64,7 +64,7 @@ async def read_summary(job: Job) -> RunSummary:
     parent = run.started.parent
     redone = parent.stage if parent else None
     return RunSummary(
-        issue=_as_seen(await load(run.started.issue), job),
+        issue=_with_refused_pictures(await load(run.started.issue), job),
         analysis=await load(run.result(e.Analyzed).analysis),
         diagnosis=await load(run.result(e.Diagnosed).diagnosis),
         plan=plan,
@@ -82,7 +82,7 @@ async def read_summary(job: Job) -> RunSummary:
     )
 
 
-def _as_seen(issue: Issue, job: Job) -> Issue:
+def _with_refused_pictures(issue: Issue, job: Job) -> Issue:
     """The pictures count as unread if any stage's model refused them."""
     models = [record.event.model for record in job.history if isinstance(record.event, e.PicturesRefused)]
     if not models:

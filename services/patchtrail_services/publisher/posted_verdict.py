@@ -29,8 +29,8 @@ async def post_verdict(ledger: Ledger, forge: Forge, run: Run, pull: JudgedPull)
         text = f"{words.waiting}\n\n> {prose(report.task.question or '')}"
         check = check.replace(title="Waiting", summary=text)
     else:
-        apology = words.verdict_shortened.format(command=code(f"patchtrail show {run.id}"))
-        text = _fitted(_parts(report, words), apology)
+        truncation_note = words.verdict_shortened.format(command=code(f"patchtrail show {run.id}"))
+        text = _truncated(_parts(report, words), truncation_note)
         check = check.replace(
             state="passed" if run.status == "completed" else "failed",
             title=one_line(report.failure.reason, 140) if report.failure else "Passed",
@@ -55,10 +55,10 @@ def _parts(report: RunReport, words: Phrases) -> list[str]:
     return [*found, "", *summary(report).split("\n")]
 
 
-def _fitted(parts: list[str], apology: str) -> str:
+def _truncated(parts: list[str], truncation_note: str) -> str:
     kept, room = [], MOST_BYTES
     for part in parts:
         if (size := len(part.encode()) + 1) <= room:
             kept.append(part)
             room -= size
-    return "\n".join(kept if len(kept) == len(parts) else [*kept, "", apology]).strip()
+    return "\n".join(kept if len(kept) == len(parts) else [*kept, "", truncation_note]).strip()

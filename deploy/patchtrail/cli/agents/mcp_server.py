@@ -23,8 +23,8 @@ INSTRUCTIONS = (
 )
 #: Codex, and other clients by default, give up on a call after 60 seconds.
 WAIT_S = 45
-_LOOK_EVERY_S = 0.25
-_QUIET_S = 5
+_POLL_S = 0.25
+_HEARTBEAT_S = 5
 
 Call = Context[Any, Any]
 Repo = Annotated[str, Field(description="The repository's folder, if it is not the project that you were started in.")]
@@ -111,15 +111,15 @@ class Tools:
         return f"Run {command.run_id}: running.\n{latest}\nNext: call `follow` with run_id {command.run_id}."
 
 
-async def _report_progress(call: Call, command: Command, enough: Callable[[], bool]) -> None:
+async def _report_progress(call: Call, command: Command, is_time_up: Callable[[], bool]) -> None:
     """Pass on the command's newest line until it ends. A long silence is broken, so that the client keeps waiting."""
-    began = told_at = time.monotonic()
+    began = reported_at = time.monotonic()
     told = 0
-    while not (command.output.done() or enough()):
-        await asyncio.wait([command.output], timeout=_LOOK_EVERY_S)
-        if len(command.lines) > told or time.monotonic() > told_at + _QUIET_S:
-            told, told_at = len(command.lines), time.monotonic()
-            await call.report_progress(told_at - began, message=command.lines[-1] if told else "Starting.")
+    while not (command.output.done() or is_time_up()):
+        await asyncio.wait([command.output], timeout=_POLL_S)
+        if len(command.lines) > told or time.monotonic() > reported_at + _HEARTBEAT_S:
+            told, reported_at = len(command.lines), time.monotonic()
+            await call.report_progress(reported_at - began, message=command.lines[-1] if told else "Starting.")
 
 
 def _report_in(output: bytes) -> RunReport:

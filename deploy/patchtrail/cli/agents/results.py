@@ -16,14 +16,14 @@ LONGEST_FACTS = 8000
 LONGEST_DETAIL = 4000
 
 
-class _Traced(msgspec.Struct):
+class _WithUnderstanding(msgspec.Struct):
     understanding: Understanding
 
 
 def describe_places(output: bytes) -> str:
     """`output` is that of `locate --json`."""
     found = msgspec.json.decode(output, type=Findings)
-    edit_points = msgspec.json.decode(output, type=_Traced).understanding.edit_points
+    edit_points = msgspec.json.decode(output, type=_WithUnderstanding).understanding.edit_points
     if not found.files:
         return "No file matches.\nNext: ask again with the names, messages or stack trace that belong to the problem."
     symbols = list(dict.fromkeys((*edit_points, *found.symbols)))

@@ -26,10 +26,10 @@ class Stop(Value):
     status: str = "completed"
     loop_count: int | None = None
 
-    def sending_back(self, reason: str) -> dict[str, str]:
+    def block_reply(self, reason: str) -> dict[str, str]:
         return {"decision": "block", "reason": reason} if self.loop_count is None else {"followup_message": reason}
 
-    def telling_user(self, message: str) -> dict[str, str]:
+    def notice_reply(self, message: str) -> dict[str, str]:
         return {"systemMessage": message} if self.loop_count is None else {}
 
 
@@ -55,23 +55,23 @@ async def answer(stop: Stop, base: str | None, test: str | None) -> dict[str, st
     was_sent_back = bool(stop.stop_hook_active or stop.loop_count)
     change = digest(f"{commit} {test} ".encode() + patch)
     if not patch or change == last.change:
-        return _letting_go(stop, last) if patch and last.refused and was_sent_back else {}
+        return _allow_stop(stop, last) if patch and last.refused and was_sent_back else {}
 
     output = await Command(["check", *options(repo=repo, base=base, test=test, uncommitted=True)]).output
     report = msgspec.json.decode(output, type=RunReport)
     refused = report.is_refusal
     if not refused and report.task.status != "completed":
         reason = report.failure.reason if report.failure else f"The run is {report.task.status}."
-        return stop.telling_user(f"Patchtrail has no verdict, in run {report.run_id}. {reason}")
+        return stop.notice_reply(f"Patchtrail has no verdict, in run {report.run_id}. {reason}")
     now = LastCheck(change, report.run_id, refused, last.returns + 1 if was_sent_back else 1)
     write_private(file, msgspec.json.encode(now).decode())
     if not refused:
         return {}
     if now.returns > MOST_RETURNS:
-        return _letting_go(stop, now)
+        return _allow_stop(stop, now)
     opening = "Patchtrail checked the working tree. If these edits are not yours, only tell the user."
-    return stop.sending_back(f"{opening}\n{describe_run(report)}")
+    return stop.block_reply(f"{opening}\n{describe_run(report)}")
 
 
-def _letting_go(stop: Stop, last: LastCheck) -> dict[str, str]:
-    return stop.telling_user(f"Patchtrail still refuses this change; `patchtrail show {last.run_id}` says why.")
+def _allow_stop(stop: Stop, last: LastCheck) -> dict[str, str]:
+    return stop.notice_reply(f"Patchtrail still refuses this change; `patchtrail show {last.run_id}` says why.")

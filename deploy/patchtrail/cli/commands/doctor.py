@@ -12,7 +12,7 @@ from patchtrail.cli.terminal import plain
 from patchtrail_contracts.errors import BadInput
 
 
-class Finding(NamedTuple):
+class CheckResult(NamedTuple):
     name: str
     ok: bool
     detail: str
@@ -24,19 +24,19 @@ def run(arguments: argparse.Namespace) -> int:
     logging.getLogger("patchtrail.local.servers.fetch").setLevel(logging.INFO)
     checks = needed_checks()
     with ThreadPoolExecutor(len(checks)) as pool:
-        findings = list(pool.map(_examine, checks, checks.values()))
-    problems = [finding.detail for finding in findings if not finding.ok]
+        results = list(pool.map(_examine, checks, checks.values()))
+    problems = [result.detail for result in results if not result.ok]
     if arguments.json:
-        report = {"ok": not problems, "checks": [finding._asdict() for finding in findings]}
+        report = {"ok": not problems, "checks": [result._asdict() for result in results]}
         print(json.dumps(report | ({"error": " ".join(dict.fromkeys(problems))} if problems else {})))
     else:
-        for finding in findings:
-            print(f"{'ok' if finding.ok else 'missing':8}{finding.name:10}{plain(finding.detail)}")
+        for result in results:
+            print(f"{'ok' if result.ok else 'missing':8}{result.name:10}{plain(result.detail)}")
     return 2 if problems else 0
 
 
-def _examine(name: str, check: Callable[[], str]) -> Finding:
+def _examine(name: str, check: Callable[[], str]) -> CheckResult:
     try:
-        return Finding(name, True, check())
+        return CheckResult(name, True, check())
     except BadInput as problem:
-        return Finding(name, False, str(problem))
+        return CheckResult(name, False, str(problem))

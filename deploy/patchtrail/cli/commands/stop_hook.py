@@ -17,6 +17,6 @@ def run(arguments: argparse.Namespace) -> int:
         reply = asyncio.run(answer(stop, arguments.base, arguments.test))
     except (BadInput, msgspec.DecodeError) as error:
         print(f"patchtrail: {error}", file=sys.stderr)
-        reply = stop.telling_user(f"Patchtrail did not check the change. {error}")
+        reply = stop.notice_reply(f"Patchtrail did not check the change. {error}")
     print_json(reply)
     return 0

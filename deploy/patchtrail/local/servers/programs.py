@@ -42,7 +42,7 @@ def find_nats_server() -> Path | None:
 
 
 def find_bubblewrap() -> Path | None:
-    return _find("bwrap", lambda program: "--overlay" in _ask(program, "--help"))
+    return _find("bwrap", lambda program: "--overlay" in _output_of(program, "--help"))
 
 
 def postgres(major: int | None = None, preferred: Path | None = None) -> Path:
@@ -67,7 +67,7 @@ def bubblewrap() -> Path | None:
 
 def version(program: Path) -> tuple[int, ...]:
     """Empty for a program that does not run."""
-    found = re.search(r"\d+(\.\d+)*", _ask(program, "--version"))
+    found = re.search(r"\d+(\.\d+)*", _output_of(program, "--version"))
     return tuple(map(int, found[0].split("."))) if found else ()
 
 
@@ -85,7 +85,7 @@ def _folders() -> Iterable[str]:
                 yield folder
 
 
-def _ask(program: Path, option: str) -> str:
+def _output_of(program: Path, option: str) -> str:
     try:
         answer = subprocess.run([program, option], stdin=subprocess.DEVNULL, capture_output=True, timeout=20)
     except (OSError, subprocess.TimeoutExpired):
