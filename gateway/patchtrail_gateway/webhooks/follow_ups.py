@@ -20,6 +20,7 @@ from patchtrail_gateway.issues import MAX_CHARACTERS, issue_from_text, rendered
 
 LONGEST_WAIT_S = 300
 _RUN_ID = re.compile(f"(?=([0-9a-f]{{{RUN_ID_LENGTH}}}))")
+#: Threads in the ledger hold this prefix, so it cannot change.
 _SUPERSEDED = "gives-way/"
 _NOT_READ = "the pictures of a review or a check are not read"
 _CONTEXT = "\n\n---\nThe code already holds a change for the issue below. Do only what is asked above.\n\n"

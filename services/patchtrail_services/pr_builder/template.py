@@ -23,7 +23,8 @@ _HEADINGS = {
 }
 #: A line that waits for an issue's number, such as `Closes #`, `Fixes: #<number>` or `- [ ] This resolves #123`.
 _CLOSING_PLACEHOLDER = re.compile(
-    rf"(?im)^(?:[^\w\n]{{0,12}}(?:\w+ ){{0,3}}{CLOSING_KEYWORD}(?: issue)?[:* \t]*#.*|[-* ]*{CLOSING_KEYWORD}[:* \t]*)$\n?"
+    rf"(?im)^(?:[^\w\n]{{0,12}}(?:\w+ ){{0,3}}{CLOSING_KEYWORD}(?: issue)?[:* \t]*#.*"
+    rf"|[-* ]*{CLOSING_KEYWORD}[:* \t]*)$\n?"
 )
 
 

@@ -1,5 +1,6 @@
 import argparse
 import os
+from collections.abc import Mapping
 from pathlib import Path
 
 from patchtrail.cli.connection import open_gateway, secret_fields
@@ -29,7 +30,7 @@ def run(arguments: argparse.Namespace) -> int:
     return finish_command(follower.gateway, report, arguments)
 
 
-def _corrections(report: RunReport, arguments: argparse.Namespace) -> dict[str, object]:
+def _corrections(report: RunReport, arguments: argparse.Namespace) -> Mapping[str, object]:
     """The commands from flags and, for a run that waits, all else that a person may have put right meanwhile."""
     flags = command_flags(arguments)
     if report.task.status != "waiting":
