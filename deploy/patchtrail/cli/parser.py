@@ -130,7 +130,9 @@ def build_parser() -> argparse.ArgumentParser:
         "resume", "answer a waiting run, or follow a running one", "run", "--test", "--setup", "--build", "--out"
     )
     resume.add_argument("--message", metavar="TEXT", help="your answer")
-    resume.add_argument("--approve", action="store_true", help="approve the high-risk plan that the run waits with")
+    resume.add_argument(
+        "--approve", action="store_true", help="approve the high-risk plan, or allow the rule, that the run asks about"
+    )
     retry = command("retry", "go on from where a failed run stopped, paying for nothing twice", "run", "--out")
     retry.add_argument("--budget", metavar="USD", type=dollars, help="what the retry may spend (default: as before)")
 

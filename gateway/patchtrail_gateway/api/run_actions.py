@@ -20,7 +20,7 @@ router = APIRouter()
 
 class Answer(Body):
     message: str | None = Field(None, max_length=20_000)
-    approve: bool = Field(False, description="Approve the high-risk plan that the run waits with.")
+    approve: bool = Field(False, description="Approve the high-risk plan, or allow the rule, that the run asks about.")
     test: str | None = Field(None, description="Another test command.")
     setup: str | None = Field(None, description="Another setup command; an empty one turns setup off.")
     build: str | None = Field(None, description="Another build command, likewise.")
