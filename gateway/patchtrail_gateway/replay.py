@@ -76,11 +76,13 @@ async def _start_check(context: GatewayContext, run: Run, rerun: Rerun) -> str:
     setup, diagnosed = await context.ledger.load(run.result(Prepared).setup), run.find(Diagnosed)
     patch = context.ledger.keep_bytes(await context.trees.diff(run.workspace.base, run.workspace))
     frozen = diagnosed.diagnosis if diagnosed else None
+    # A command that is set is the only one, so a monorepo's several are detected again.
+    test = run.settings.test if setup.nested else setup.command
     check = RunStarted(
         repo=rerun.repo,
         snapshot=run.started.snapshot,
         issue=context.ledger.keep(Issue(f"Rerun of {run.id}", "")),
-        settings=context.limits.applied_to(run.settings.replace(test=setup.command, setup=rerun.environment.setup)),
+        settings=context.limits.applied_to(run.settings.replace(test=test, setup=rerun.environment.setup)),
         environment=rerun.environment.replace(is_untrusted=run.environment.is_untrusted),
         delivery=Delivery("none"),
         author=run.started.author,

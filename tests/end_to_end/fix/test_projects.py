@@ -68,6 +68,8 @@ def test_in_a_monorepo_the_nearest_instructions_and_test_command_apply(cli, tmp_
     assert "MODE=shop" in told
     described = (tmp_path / "out/pr.md").read_text()
     assert "MODE=shop" in described and "cd blog" in described
+    again = cli("replay", done.json["run_id"], "--rerun", "--json")
+    assert (again.status, again.json["rerun"]["differences"]) == (0, [])
 
 
 def test_a_database_is_missed_before_any_model_call_and_setup_can_start_it(cli, tmp_path):
