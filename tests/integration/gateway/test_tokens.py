@@ -69,9 +69,10 @@ async def test_a_read_only_token_changes_nothing_and_no_named_token_is_the_opera
     refused = {"reader": set(), "writer": set()}
     paths = (await site.json("/openapi.json"))["paths"]
     routes = {(method.upper(), path) for path in paths if path.startswith("/v1") for method in paths[path]}
+    # No run's id starts with x. A digit could name one that never ends, and its events would be awaited for ever.
     for method, path in routes:
         for name, person in (("reader", reader), ("writer", writer)):
-            if (await site.request(method, re.sub(r"\{\w+\}", "1", path), headers=person)).status_code == 403:
+            if (await site.request(method, re.sub(r"\{\w+\}", "x", path), headers=person)).status_code == 403:
                 refused[name].add((method, path))
     operators = {route for route in routes if route[1].startswith(("/v1/tokens", "/v1/ledger"))}
     questions = {("POST", path) for path in ("/v1/why", "/v1/stats", "/v1/runs/{run_id}/replay")}
