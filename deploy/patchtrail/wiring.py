@@ -2,16 +2,13 @@
 
 import importlib
 import os
-import socket
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager, nullcontext, suppress
-from pathlib import Path
 from typing import NamedTuple
 
 from starlette.types import ASGIApp
 
-from patchtrail.local.activity import Activity
-from patchtrail.placement import GATEWAY, LEDGER, PARTS, SANDBOX, Placement
+from patchtrail.placement import GATEWAY, LEDGER, SANDBOX, Placement
 from patchtrail.tracing import exporting_spans
 from patchtrail_agent.providers.port import load_ahead
 from patchtrail_contracts.errors import BadInput
@@ -21,12 +18,10 @@ from patchtrail_forge.access import ForgeAccess
 from patchtrail_forge.account import GITHUB, account_in
 from patchtrail_forge.port import Account
 from patchtrail_gateway.api.app import create_app
-from patchtrail_gateway.api.server import serve_http
 from patchtrail_gateway.context import GatewayContext, LocalCredentials
 from patchtrail_gateway.model_settings import keys_in, model_in
 from patchtrail_ledger.client import Ledger
 from patchtrail_ledger.daily_budget import set_budget
-from patchtrail_ledger.rpc import Endpoint
 from patchtrail_ledger.server.service import serve_ledger
 from patchtrail_runtime.consumers import Consumer, consuming
 from patchtrail_runtime.job import Resources
@@ -129,26 +124,3 @@ async def running(placement: Placement) -> AsyncIterator[Running]:
             await enter(app.state.inbox.working())
             parts = parts._replace(gateway=app)
         yield parts
-
-
-@asynccontextmanager
-async def local_services(
-    *,
-    database_url: str,
-    nats_url: str,
-    sockets: Path,
-    cache: Path,
-    listener: socket.socket,
-    token: str,
-    bwrap: Path | None,
-) -> AsyncIterator[Activity]:
-    """Every part in this process, for one user."""
-    ledger_at, sandbox_at = Endpoint(f"unix:{sockets}/ledger", token), Endpoint(f"unix:{sockets}/sandbox", token)
-    placement = Placement(
-        "local-stack", PARTS, ledger_at, sandbox_at, cache, database_url, nats_url, token=token, bwrap=bwrap, local=True
-    )
-    async with running(placement) as parts:
-        assert parts.gateway
-        activity = Activity(parts.gateway, parts.ledger)
-        async with serve_http(activity, listener):
-            yield activity

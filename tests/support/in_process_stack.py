@@ -15,7 +15,7 @@ from patchtrail.demo.scripted import ScriptedModel
 from patchtrail.local.servers.nats import Nats
 from patchtrail.local.servers.postgres import Postgres
 from patchtrail.local.servers.programs import bubblewrap
-from patchtrail.wiring import local_services
+from patchtrail.local.services import local_services
 from patchtrail_gateway.api.app import create_app
 from patchtrail_gateway.api.middleware import Rate
 from patchtrail_gateway.api.server import serve_http

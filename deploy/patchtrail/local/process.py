@@ -38,8 +38,8 @@ def run(registration: Registration, cleanup: ExitStack) -> None:
         gc.disable()
         import uvloop
 
+        from patchtrail.local.services import local_services
         from patchtrail.local.supervisor import Supervisor
-        from patchtrail.wiring import local_services
 
         gc.freeze()
         # An index is many small objects that stay, and by default each few thousand more cause a full collection.

@@ -7,7 +7,7 @@ import tempfile
 from pathlib import Path
 
 from patchtrail.local.servers.programs import bubblewrap
-from patchtrail.wiring import local_services
+from patchtrail.local.services import local_services
 from patchtrail_agent import model_call
 
 
