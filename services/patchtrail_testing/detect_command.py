@@ -15,6 +15,7 @@ from patchtrail_runtime.job import Job
 from patchtrail_testing.ids import parents
 from patchtrail_testing.project_files import ProjectFiles
 from patchtrail_testing.recipes.javascript import JavaScript
+from patchtrail_testing.recipes.workflows import test_jobs
 from patchtrail_testing.runners import RUNNERS, AnyCommand, Runner, recognise
 
 _PYTHON_MARKERS = ("pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini")
@@ -161,7 +162,24 @@ class Project:
         if folder != ".":
             # Each project of a monorepo may have an environment of its own.
             variables = f'PATH="$PWD/.venv/bin:$PATH" {variables}'
-        return f"{variables}python3 -m {'pytest' if needs_pytest else 'unittest'}"
+        if not needs_pytest:
+            return f"{variables}python3 -m unittest"
+        ignored = self._never_collected() if folder == "." else []
+        return variables + shlex.join(["python3", "-m", "pytest", *(f"--ignore={each}" for each in ignored)])
+
+    def _never_collected(self) -> list[str]:
+        """Folders with a `conftest.py` and no tests, which CI keeps pytest out of. Such a file may not even load."""
+        folders = [each for each in self.files.folders_with("conftest.py") if not self._tests_under[each]]
+        lines = (line for script in test_jobs(self.files) for line in script.splitlines()) if folders else ()
+        calls = [
+            runner for runner in map(recognise, lines) if runner.name == "pytest" and "install" not in runner.command
+        ]
+        operands = (each.call.operands(each.start, each.valued) or ["."] for each in calls)
+        named = {posixpath.normpath(path) for paths in operands for path in paths}
+        if not named or not named <= {*self.files.folders, *self._paths}:
+            return []
+        above = {parent for path in named for parent in parents(path)}
+        return [each for each in folders if each not in above and named.isdisjoint((each, *parents(each)))]
 
     def _python_settings(self, folder: str) -> str:
         return "".join(self._read(folder, name) for name in _PYTHON_MARKERS)

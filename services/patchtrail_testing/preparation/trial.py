@@ -56,7 +56,7 @@ async def tried(
         raise _unusable(main, _last_line(probe.output), f"{_install(job)}, or give --test", probe.output)
     if trial:
         await _check(job, runner, trial, project)
-        await _check_start(job, setup, runner, trial)
+        await check_start(job, setup, runner, trial)
     return setup
 
 
@@ -120,7 +120,7 @@ async def _check(job: Job, runner: Runner, trial: TestRun, project: Project) -> 
         raise _unusable(runner, _line_of(found), advice, output, StageFailure)
 
 
-async def _check_start(job: Job, setup: TestSetup, runner: Runner, trial: TestRun) -> None:
+async def check_start(job: Job, setup: TestSetup, runner: Runner, trial: TestRun) -> None:
     """The runner must reach its first test, unless the issue is about the error that stops it."""
     if not (trial.aborted and trial.exit_status and runner.selects) or trial.limit:
         return

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.calc_project import PYTEST
 from tests.support.repos import git
 from tests.support.scripts import FIX, Pause, call, cause, node, patch, plan, reply, script, with_replan, wrong_patch
 
@@ -67,6 +68,14 @@ def test_test_files_that_cannot_load_wait_for_approval_and_are_then_named(projec
     assert (asked.status, bool(project.model.requests)) == (3, count == 1)
     done = project.resume(asked.json["run_id"], "--approve")
     assert (done.status, done.json["tests"]["not_run"], len(project.prompts("code"))) == (0, unloadable, 1)
+
+
+def test_a_command_that_stops_only_when_it_collects_everything_asks_before_any_model_call(project):
+    hook = "def pytest_of_an_absent_plugin():\n    pass\n"
+    project.commit({"speed/conftest.py": hook, "tests/test_more.py": "def test_more():\n    pass\n"})
+    asked = project.fix(script(), "--test", PYTEST)
+    assert (asked.status, project.model.requests) == (3, [])
+    assert "pytest_of_an_absent_plugin" in asked.json["task"]["question"]
 
 
 def test_a_permission_failure_asks_and_the_answer_reaches_the_next_try(project):

@@ -16,12 +16,22 @@ def package(**scripts):
     return {"package.json": json.dumps({"scripts": scripts})}
 
 
+def with_benchmarks(command):
+    workflow = json.dumps({"jobs": {"test": {"steps": [{"run": command}]}}})
+    files = {"tests/test_a.py": "def test_a(): pass", "speed/conftest.py": "", "speed/bench_a.py": ""}
+    return files | {".github/workflows/ci.yml": workflow}
+
+
 @pytest.mark.parametrize(
     ("files", "commands"),
     [
         (CALC, {".": "python3 -m unittest"}),
         ({"tests/test_a.py": "def test_a(): pass"}, {".": "python3 -m pytest"}),
         (CALC | {"pyproject.toml": "[tool.pytest]", "src/a.py": ""}, {".": 'PYTHONPATH="$PWD/src" python3 -m pytest'}),
+        (with_benchmarks("pytest tests/ --cov=a"), {".": "python3 -m pytest --ignore=speed"}),
+        (with_benchmarks("pytest tests speed/bench_a.py"), {".": "python3 -m pytest"}),
+        (with_benchmarks("pytest tests $MORE"), {".": "python3 -m pytest"}),
+        (with_benchmarks("pytest -q"), {".": "python3 -m pytest"}),
         (CALC | {"manage.py": ""}, {".": "python3 manage.py test"}),
         (CALC | {"AGENTS.md": "We use pytest here.\n```\nuv run pytest -q\n```"}, {".": "pytest -q"}),
         (
