@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from patchtrail_agent.context.prompt import frozen_tests
 from patchtrail_agent.editing.generated_files import is_lock_file
 from patchtrail_agent.editing.scope_limits import changed_lines, unplanned_paths
 from patchtrail_code import CodeIndex, is_test_path
@@ -90,6 +91,8 @@ class Change:
     unplanned: tuple[str, ...]
     #: None for someone else's patch, which comes with no issue and no model.
     kind: IssueKind | None
+    #: The files of the frozen tests, which the challenger can add to any kind of work.
+    frozen: tuple[str, ...] = ()
     #: The base's files that tests use and that are not code.
     test_data: tuple[str, ...] = ()
     #: The tests that run a refactor's changed code; None if there is no such code.
@@ -176,5 +179,6 @@ async def read_change(job: Job) -> Change:
         max_changed_lines=run.settings.max_changed_lines,
         unplanned=tuple(await unplanned_paths(job)),
         kind=analyzed.kind if analyzed else None,
+        frozen=tuple(frozen_tests(job).paths),
         test_data=tuple(sorted(path for path in plain if path.endswith(_DATA) and is_test_path(path))),
     )

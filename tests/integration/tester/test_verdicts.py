@@ -353,13 +353,20 @@ async def test_old_tests_in_a_file_that_a_new_import_breaks_are_not_called_fixed
     assert result.report.fixed == ("tests/test_half.py", "tests/test_half.py::test_new")
 
 
-async def test_a_test_that_skips_for_want_of_a_package_is_named_or_run_where_that_is_installed(project):
+@pytest.fixture
+def with_optional_package(project):
     optional = "importlib.util.find_spec('optional') or self.skipTest('It is not installed.')"
     tests = suite("import calc, importlib.util", test_add="calc.add", test_double=f"{optional}; {DOUBLES}")
-    subject = project({"calc.py": BUGGY, "tests/test_calc.py": tests, ".gitignore": ".venv\n"})
-    await subject.start(kind=None)
+    return project({"calc.py": BUGGY, "tests/test_calc.py": tests, ".gitignore": ".venv\n"})
+
+
+async def test_a_test_that_skips_for_want_of_a_package_is_named(with_optional_package):
+    subject = await with_optional_package.start(kind=None)
     assert (await subject.judge({"calc.py": FIXED})).report.skipped == (DOUBLE,)
 
+
+async def test_a_test_that_skips_for_want_of_a_package_is_run_where_that_is_installed(with_optional_package):
+    subject = with_optional_package
     venv.create(subject.repo / ".venv", symlinks=True)
     (next(subject.repo.glob(".venv/lib/*/site-packages")) / "optional.py").touch()
     await subject.start(kind=None)

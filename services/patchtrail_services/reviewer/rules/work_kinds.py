@@ -12,7 +12,9 @@ _ADVICE = "If behaviour is to change, the issue is a bug or a feature, and needs
 
 def code_in_docs_change(change: Change) -> Findings:
     for file in change.code_changes if change.kind == "docs" else ():
-        yield Finding(Severity.BLOCK, f"More than documentation, comments and docstrings changes. {_ADVICE}", file.path)
+        if file.path not in change.frozen:
+            message = f"More than documentation, comments and docstrings changes. {_ADVICE}"
+            yield Finding(Severity.BLOCK, message, file.path)
 
 
 def code_in_test_change(change: Change) -> Findings:
