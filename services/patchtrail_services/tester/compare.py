@@ -110,7 +110,7 @@ async def compare(job: Job) -> TestsCompared:
     wrappers = set() if results.keys() <= commands else commands
     failure = found.failure or await red_tests(job, found, logs, fixed) or lint_failed
     failure = failure or await unloadable_tests(job, await _reached(job, cannot_load), logs)
-    failure = failure or await no_passing_test(job, [run for _, run in firsts], (green - wrappers) | fixed)
+    failure = failure or await no_passing_test(job, [run for _, run in firsts], (green - wrappers) | fixed, commands)
     proof = None if failure else _proof(compared, first, existing, fixed)
     changes = compared.existing.after.changes
     unproven, not_tried = await unproven_hunks(job, compared.setup, changes, proof) if proof else ((), 0)

@@ -11,7 +11,8 @@ from patchtrail_services.tester.verdict import is_among
 from patchtrail_testing.ids import EVERYTHING
 from patchtrail_testing.labels import BASE, OWN, PATCHED, is_on_the_patch
 from patchtrail_testing.preparation.unusable import how_to_set
-from patchtrail_testing.results import exit_agrees, passed, red, statuses
+from patchtrail_testing.results import RED, exit_agrees, passed, red, shortened, statuses
+from patchtrail_testing.runners.complaints import is_complaint
 from patchtrail_testing.summary import describe_run, listed
 
 
@@ -87,13 +88,24 @@ async def unloadable_tests(job: Job, reached: Collection[str], runs: Mapping[str
     return job.failure(reason, FailureClass.ENVIRONMENT, detail=detail).replace(rule="not-run")
 
 
-async def no_passing_test(job: Job, runs: Sequence[TestRun], green: Collection[str]) -> Failure | None:
+async def no_passing_test(
+    job: Job, runs: Sequence[TestRun], green: Collection[str], wrappers: Collection[str]
+) -> Failure | None:
+    """It follows `red_tests`, so whatever is red here is red on the base too."""
     if green or all(map(is_prose, job.run.workspace.paths)):
         return None
-    has_run = any(red(statuses(run)) for run in runs)
-    reason = "No test passed on the patch." if has_run else "No test was collected, so nothing checks the patch."
-    details = [await describe_run(job, run) for run in runs]
-    return job.failure(reason, FailureClass.TEST_SELECTION, detail="\n\n".join(details))
+    failing = [case for run in runs for case in run.cases if case.status in RED]
+    detail = "\n\n".join([await describe_run(job, run) for run in runs])
+    said = [case.message for case in failing if is_complaint(case.id)]
+    if said and all(case.id in wrappers or is_complaint(case.id) for case in failing):
+        # The first complaint is only the exit status.
+        reason = (
+            f"No test passed, because `{failing[0].id}` fails before any test reports, on the base too "
+            f"({shortened(said[:2][-1], 200)}). Give --test with a command that only runs the tests."
+        )
+        return job.failure(reason, FailureClass.ENVIRONMENT, detail=detail)
+    reason = "No test passed on the patch." if failing else "No test was collected, so nothing checks the patch."
+    return job.failure(reason, FailureClass.TEST_SELECTION, detail=detail)
 
 
 def _inside(run: TestRun, files: Collection[str]) -> set[str]:

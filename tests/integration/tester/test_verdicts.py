@@ -151,6 +151,15 @@ async def test_a_command_that_is_red_on_both_sides_passes_no_change_to_a_script(
     assert "No test passed" in (await subject.judge({"tool.sh": "exit 7\n"})).failure.reason
 
 
+async def test_a_step_that_keeps_the_tests_from_starting_on_both_sides_is_the_environments_fault(project):
+    files = {"calc.py": BUGGY, "tests/test_calc.py": suite("import calc", test_double=DOUBLES)}
+    command = "sh links.sh && python3 -m unittest discover -s tests"
+    subject = project(files | {"links.sh": "echo 'Error: there is no remote'; exit 1\n"})
+    failure = (await (await subject.start(kind=None, test=command)).judge({"calc.py": FIXED})).failure
+    assert failure.kind == "environment"
+    assert "there is no remote" in failure.reason and "--test" in failure.reason
+
+
 @pytest.mark.parametrize("allow", [(), ("deleted-tests",)])
 async def test_a_person_may_allow_a_feature_to_go_with_its_test(project, allow):
     files = CALC | {"tests/test_calc.py": suite(test_double=DOUBLES, test_loads="calc")}
