@@ -92,6 +92,7 @@ class Findings(Value):
     changed_expectations: frozenset[str] = frozenset()
     allowed: frozenset[str] = frozenset()
     too_slow: frozenset[str] = frozenset()
+    follow_dependencies: frozenset[str] = frozenset()
     #: Regressions that the patch's own form of the suite no longer has.
     removed: frozenset[str] = frozenset()
     #: Regressions that may come from sharding, and so are left to the unsharded suite.
@@ -111,7 +112,7 @@ class Findings(Value):
 
     @property
     def excused(self) -> frozenset[str]:
-        return self.flaky | self.changed_expectations | self.allowed
+        return self.flaky | self.changed_expectations | self.allowed | self.follow_dependencies
 
 
 class ShardRuns(Artifact):
@@ -161,6 +162,8 @@ class TestReport(Artifact):
     redone_unsharded: bool = False
     #: A refactor's tests that only follow its new names, and so expect what they did.
     follow_renames: tuple[str, ...] = ()
+    #: Tests whose old form loads only on the base's dependencies and passes there, and whose new form passes.
+    follow_dependencies: tuple[str, ...] = ()
     #: Wrong or flaky tests that the patch repairs, and how many runs in a row they passed.
     repaired: tuple[str, ...] = ()
     passes_in_a_row: int = 0

@@ -47,6 +47,7 @@ def _require_sound_runs(shards: Sequence[ShardRuns], report: TestReport) -> None
         require(not run.limit, f"A run on the patch went over the {run.limit} limit.")
         require(exit_agrees(run), "A run's exit status is not what its tests reported.")
     excused = {*report.flaky, *report.changed_expectations, *report.follow_renames, *report.allowed, *report.repaired}
+    excused |= set(report.follow_dependencies)
     turned_red = passed(_results(shards, BASE)) & red(_results(shards, PATCHED))
     require(turned_red <= excused, "A test turned red, and the report omits it.")
     unnamed = red(_results(shards, PATCHED)) - excused - {*report.failing_on_base, *report.not_run, *report.fixed}

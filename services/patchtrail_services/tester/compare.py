@@ -123,6 +123,7 @@ async def compare(job: Job) -> TestsCompared:
         still_red=_sorted(found.still_red),
         changed_expectations=_sorted(found.changed_expectations - renamed),
         follow_renames=_sorted(renamed),
+        follow_dependencies=_sorted(found.follow_dependencies),
         unproven_hunks=unproven,
         hunks_not_tried=not_tried,
         too_slow=_sorted(found.too_slow),

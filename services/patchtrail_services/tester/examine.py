@@ -2,6 +2,8 @@
 
 from collections.abc import Collection
 
+from patchtrail_agent.editing.generated_files import is_lock_file
+from patchtrail_code.languages import manifest_of
 from patchtrail_contracts.test_results import Findings, TestRun
 from patchtrail_contracts.workspace import Workspace
 from patchtrail_services.tester.evidence_gaps import unsound_run
@@ -9,7 +11,7 @@ from patchtrail_services.tester.renames import followed_renames, under_old_names
 from patchtrail_services.tester.repeats import clashed, repeat
 from patchtrail_services.tester.run_log import WHOLE, RunLog, Scope
 from patchtrail_services.tester.test_workspaces import ComparedWorkspaces
-from patchtrail_services.tester.verdict import changed_expectations, regressions, turned_green
+from patchtrail_services.tester.verdict import changed_expectations, passes, regressions, turned_green
 from patchtrail_testing import ids
 from patchtrail_testing.execute import commands_of
 from patchtrail_testing.labels import BASE, PATCHED
@@ -175,11 +177,24 @@ class Examiner:
             allowed = allowed | (skipped if settings.allows("skipped-tests") else set())
             self.note(changed_expectations=changed, removed=removed, allowed=allowed)
             suspects -= changed | allowed
+            unloadable = {test for test in touched - changed if status_of(test, after) == "error" and passes(test, new)}
+            suspects -= await self._passing_on_old_dependencies(name, unloadable)
         # Code can take tests with it: its doctests, or the cases that a test draws from it.
         reporting = {*ids.files_of(after), *self.compared.existing.after.paths}
         gone = {test for test in suspects if not status_of(test, after) and ids.file_of(test) in reporting}
         self.note(removed=gone, allowed=gone if settings.allows("deleted-tests") else ())
         return suspects - self.found.allowed
+
+    async def _passing_on_old_dependencies(self, name: str, tests: set[str]) -> set[str]:
+        """A patch may drop a package along with its tests' use of it. Their old form must still pass on its code."""
+        patched = self.compared.existing.after
+        code = patched.only(path for path in patched.paths if not (manifest_of(path) or is_lock_file(path)))
+        if not tests or code == patched:
+            return set()
+        results = statuses(await self.log.run(f"{name}-old-dependencies", code, self.log.files(tests)))
+        passing = {test for test in tests if passes(test, results)}
+        self.note(follow_dependencies=passing)
+        return passing
 
 
 def _on_base(label: str) -> str:

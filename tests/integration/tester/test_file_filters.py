@@ -107,3 +107,14 @@ async def test_javascript_runners_run_once_and_keep_their_own_collection(project
     if name in ("jest", "vitest"):
         unwritten = {"test/b.test.js": 'it("b", () => expect(1).toMatchSnapshot());\n'}
         assert statuses(await subject.run("test/b.test.js", files=unwritten)) == {"test/b.test.js::b": "failed"}
+
+
+@pytest.mark.toolchain
+@pytest.mark.parametrize("name", ["mocha", "jest"])
+async def test_a_server_that_a_red_test_leaves_open_does_not_hold_up_its_runner(project, name):
+    require(SLOW[name])
+    leaves_open = 'it("red", () => { require("net").createServer().listen(0); throw new Error("no"); });\n'
+    files = {"package.json": json.dumps({"scripts": {"test": name}}), "test/a.test.js": leaves_open}
+    run = await (await project(files).start(setup=SLOW[name].setup)).run(timeout_s=60)
+    assert (run.limit, statuses(run)) == (None, {"test/a.test.js::red": "failed"})
+    assert exit_agrees(run)

@@ -362,6 +362,18 @@ async def test_old_tests_in_a_file_that_a_new_import_breaks_are_not_called_fixed
     assert result.report.fixed == ("tests/test_half.py", "tests/test_half.py::test_new")
 
 
+@pytest.mark.parametrize("breaks_the_old_form", [False, True])
+async def test_a_patch_may_drop_a_package_that_only_its_tests_used(project, breaks_the_old_form):
+    install = "cd .venv/lib/*/site-packages && for name in $(cat /workspace/requirements.txt); do touch $name.py; done"
+    files = {"calc.py": BUGGY, "requirements.txt": "kept\ndropped\n", "tests/test_other.py": suite("", test_it="1")}
+    subject = project(files | {"tests/test_calc.py": suite("import calc, dropped", test_double=DOUBLES)})
+    await subject.start(kind=None, setup=f"python3 -m venv --without-pip .venv && {install}")
+    patch = {"requirements.txt": "kept\n", "tests/test_calc.py": suite("import calc", test_double="calc.double(2)")}
+    result = await subject.judge(patch | {"calc.py": FIXED_BUT_BREAKING if breaks_the_old_form else FIXED})
+    assert bool(result.failure) == breaks_the_old_form
+    assert DOUBLE in (result.report.broken if breaks_the_old_form else result.report.follow_dependencies)
+
+
 @pytest.fixture
 def with_optional_package(project):
     optional = "importlib.util.find_spec('optional') or self.skipTest('It is not installed.')"

@@ -1,5 +1,5 @@
 // Makes Jest run once, keep to the files that a run asks for, and report each result. This file is also its reporter.
-const { request, inWorkspace, isWanted, newId, add, describe, takeOver, letWrapperGoOn, noteWaivedThreshold } = require("./report.cjs");
+const { request, inWorkspace, isWanted, newId, add, describe, takeOver, letWrapperGoOn, noteWaivedThreshold, endIfRed } = require("./report.cjs");
 
 const STATUSES = { passed: "passed", failed: "failed" };
 
@@ -40,7 +40,7 @@ class Reporter {
       const plain = { ...(request.coverage ? {} : { coverage: false, collectCoverage: false }), bail: Number(request.stop) };
       Reporter.measuresCoverage = async () =>
         (await requireBeside("jest-config").readConfigs(argv, ...rest)).globalConfig.collectCoverage;
-      return core.runCLI({ ...argv, ...once, ...plain, reporters: ["default", __filename] }, ...rest);
+      return core.runCLI({ ...argv, ...once, ...plain, reporters: ["default", __filename] }, ...rest).finally(endIfRed);
     }
     return Object.create(core, { runCLI: { value: runCLI, enumerable: true } });
   }

@@ -1,6 +1,6 @@
 // Makes Mocha keep to the files that a run asks for, outlive one that cannot be loaded, and report each result.
 const { readFileSync } = require("fs");
-const { request, inWorkspace, isWanted, newId, add, describe, takeOver, letWrapperGoOn } = require("./report.cjs");
+const { request, inWorkspace, isWanted, newId, add, describe, takeOver, letWrapperGoOn, endIfRed } = require("./report.cjs");
 
 const DEFINES_TESTS = /^(describe|context|it|suite|test)\b/m;
 const AFFECTS_OTHERS = /^(before|after|setup|teardown|suiteSetup|suiteTeardown|global|chai\.)|\.only\(/m;
@@ -92,7 +92,10 @@ function hook(Mocha) {
     if (this.options.parallel) this.files = this.files.filter(isWanted);
     if (request.only || request.without.length) this.options.failZero = false;
     this.options.bail = request.stop;
-    const runner = run.call(this, (failures) => done?.(failures || Number(hasLoadError)));
+    const runner = run.call(this, (failures) => {
+      done?.(failures || Number(hasLoadError));
+      endIfRed();
+    });
     report(runner, ids);
     return runner;
   };

@@ -52,4 +52,9 @@ function letWrapperGoOn() {
   };
 }
 
-module.exports = { request, inWorkspace, isWanted, newId, add, describe, takeOver, letWrapperGoOn, noteWaivedThreshold };
+// A test that fails often leaves a server or a timer open, and its runner would wait for that until the time limit.
+function endIfRed() {
+  if (isRed) setTimeout(() => process.exit(), 2000).unref();
+}
+
+module.exports = { request, inWorkspace, isWanted, newId, add, describe, takeOver, letWrapperGoOn, noteWaivedThreshold, endIfRed };
