@@ -10,6 +10,7 @@ from patchtrail_runtime.job import Job
 from patchtrail_services.tester.verdict import is_among
 from patchtrail_testing.ids import EVERYTHING
 from patchtrail_testing.labels import BASE, OWN, PATCHED, is_on_the_patch
+from patchtrail_testing.preparation.trial import cause_of_stop
 from patchtrail_testing.preparation.unusable import how_to_set
 from patchtrail_testing.results import RED, exit_agrees, passed, red, shortened, statuses
 from patchtrail_testing.runners.complaints import is_complaint
@@ -76,7 +77,8 @@ async def unloadable_tests(job: Job, reached: Collection[str], runs: Mapping[str
     run = next(run for label, run in runs.items() if is_on_the_patch(label) and _inside(run, reached))
     if EVERYTHING in reached:
         cure = f"Correct it, or, to install packages with which it starts, {how_to_set(job, 'setup')}."
-        reason = f"The test command stops before its first test, on the base too. {cure}"
+        cause = shortened(cause_of_stop((await job.ledger.read(run.log)).decode()), 200)
+        reason = f"The test command stops before its first test, on the base too ({cause}). {cure}"
         return job.failure(reason, FailureClass.ENVIRONMENT, detail=await describe_run(job, run))
     approving = f"To go on without them, run `patchtrail resume {job.run.id} --approve`."
     allowing = allow_hint("not-run") if job.run.is_check else approving

@@ -40,7 +40,14 @@ class RunLog:
         self._done: dict[tuple[Workspace, Scope, bool, int | None], TestRun] = {}
 
     async def run(
-        self, label: str, workspace: Workspace, scope: Scope, *, stop: bool = False, seed: int | None = None
+        self,
+        label: str,
+        workspace: Workspace,
+        scope: Scope,
+        *,
+        stop: bool = False,
+        seed: int | None = None,
+        timeout_s: float | None = None,
     ) -> TestRun:
         key = (workspace, scope, stop, seed)
         label = self._unused(label, self._done.get(key))
@@ -57,7 +64,7 @@ class RunLog:
                 with_coverage=scope.with_coverage,
                 stop_at_first_failure=stop,
                 variables={"PYTHONHASHSEED": str(seed)} if seed else {},
-                timeout_s=self._timeout_s,
+                timeout_s=timeout_s or self._timeout_s,
             )
         self.runs[label] = self._done[key]
         return self._done[key]

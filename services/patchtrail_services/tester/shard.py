@@ -24,6 +24,8 @@ from patchtrail_testing.results import red, statuses
 #: A shard that should take less is run to its end, so that a refusal names all that it breaks.
 _WORTH_STOPPING_S = 2.0
 _MOST_LIKELY_FILES = 5
+#: New tests hang on the base if they take this much longer than a multiple of their time on the patch.
+_HANG_S, _HANG_FACTOR = 20, 5
 
 
 async def run_shard(job: Job) -> ShardTested:
@@ -147,7 +149,9 @@ async def _examine_own(examiner: Examiner, pair: WorkspacePair, *, stop: bool) -
         await examiner.examine(OWN, pair.after, scope, stop=stop and examiner.is_unsharded)
         on_base = scope if log.runs[OWN].seconds < CHEAP_S else changed
         if on_base and pair.before != pair.after and not examiner.found.refuses:
-            await log.run(OWN_ON_BASE, pair.before, on_base)
+            # This only shows what the patch fixes, which may be a hang.
+            limit = min(log.job.run.settings.test_timeout_s, _HANG_S + _HANG_FACTOR * log.runs[OWN].seconds)
+            await log.run(OWN_ON_BASE, pair.before, on_base, timeout_s=limit)
 
 
 def _test_files(log: RunLog, pair: WorkspacePair) -> set[str]:

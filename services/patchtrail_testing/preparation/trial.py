@@ -29,7 +29,7 @@ _ABSENT_PACKAGE = re.compile(rf"(?:{MESSAGES.missing_package}) '?(?P<name>[\w@][
 _ABSENT_OWN = re.compile(rf"(?:{MESSAGES.missing_module}) '?(?P<name>[\w./-]+)")
 _ABSENT_SERVICE = re.compile(r"Connection ?[Rr]efused|ECONNREFUSED|could not connect to server|connection to server")
 _BAD_ARGUMENTS = re.compile(r"error: unrecognized arguments|can't open file|: bad option")
-_ERROR = re.compile(r"(?m)\b(?P<kind>\w*(?:Error|Exception)|ERROR): +(?P<message>\S.*)")
+_ERROR = re.compile(r"(?m)\b(?P<kind>\w*(?:Error|Exception)|ERROR|(?<=^E   )\w*Warning): +(?P<message>\S.*)")
 
 
 class _Trial(Value, tag=True):
@@ -126,7 +126,7 @@ async def check_start(job: Job, setup: TestSetup, runner: Runner, trial: TestRun
         return
     output = (await job.ledger.read(trial.log)).decode()
     errors = list(_ERROR.finditer(output))
-    cause = (errors[-1][0] if errors else _last_line(output)).strip()
+    cause = cause_of_stop(output)
     signs = [*(errors[-1].groups() if errors else [cause]), *re.findall(r"'([\w.-]{3,})'", cause)]
     issue = (await job.ledger.load(job.run.started.issue)).text
     if any(sign.strip() in issue for sign in signs if sign):
@@ -138,6 +138,12 @@ async def check_start(job: Job, setup: TestSetup, runner: Runner, trial: TestRun
     failure = Aborted(reason, FailureClass.ENVIRONMENT, detail=output)
     failure.setup = setup
     raise failure
+
+
+def cause_of_stop(output: str) -> str:
+    """The line that says best why a runner did not reach its first test."""
+    errors = list(_ERROR.finditer(output))
+    return (errors[-1][0] if errors else _last_line(output)).strip()
 
 
 def _install(job: Job) -> str:

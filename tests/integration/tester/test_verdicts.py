@@ -374,6 +374,16 @@ async def test_a_patch_may_drop_a_package_that_only_its_tests_used(project, brea
     assert DOUBLE in (result.report.broken if breaks_the_old_form else result.report.follow_dependencies)
 
 
+async def test_a_patch_that_mends_a_hang_does_not_wait_out_the_time_limit_on_the_base(project, monkeypatch):
+    monkeypatch.setattr("patchtrail_services.tester.shard._HANG_S", 1)
+    files = {"calc.py": "def wait():\n    while True: pass\n", "tests/test_old.py": suite("", test_it="1")}
+    subject = await project(files).start(kind=None)
+    patch = {"calc.py": "def wait():\n    pass\n", "tests/test_wait.py": suite(test_it="calc.wait()")}
+    result = await subject.judge(patch)
+    assert (result.failure, result.report.fixed) == (None, ("tests/test_wait.py::T::test_it",))
+    assert result.report.runs["new-tests-base"].limit == "time"
+
+
 @pytest.fixture
 def with_optional_package(project):
     optional = "importlib.util.find_spec('optional') or self.skipTest('It is not installed.')"
