@@ -1,5 +1,6 @@
 """A setup or a build that did not succeed."""
 
+import re
 from collections.abc import Collection
 
 from patchtrail_contracts.errors import BadInput
@@ -9,6 +10,8 @@ from patchtrail_sandbox.masking import without
 #: Long enough that the commands of one verdict do not each repeat a step that fails.
 FAILURE_TTL_S = 30
 _LOG_TAIL = 1200
+#: A trace of Node or Java would crowd out the error above it.
+_STACK_FRAME = re.compile(rb"(?m)^[ \t]+at \S.*\n")
 
 
 class StepFailed(Exception):
@@ -18,8 +21,9 @@ class StepFailed(Exception):
         self._outcome = outcome
 
     def of_the_base(self, hidden: Collection[str]) -> BadInput:
+        log = _STACK_FRAME.sub(b"", without(self._outcome.output.encode(), hidden))
         # Counted in bytes, as it travels in a gRPC header.
-        tail = without(self._outcome.output.encode(), hidden)[-_LOG_TAIL:].decode(errors="ignore").strip()
+        tail = log[-_LOG_TAIL:].decode(errors="ignore").strip()
         return BadInput(f"{self}:\n{tail}")
 
     def of_a_patch(self) -> Outcome:

@@ -1,5 +1,7 @@
 """The failures of an environment, each with a cure that works for this kind of run."""
 
+import re
+
 from patchtrail_contracts.failure import FailureClass
 from patchtrail_contracts.run import RunKind
 from patchtrail_contracts.test_results import TestSetup
@@ -8,6 +10,10 @@ from patchtrail_testing.results import shortened
 
 _LOG_TAIL = 320
 _NOT_FOUND = " 127"
+_WRONG_VERSION = re.compile(
+    r'(?m)^.*(requires (at least Node|a different Python|go >=|rustc \d)|engine "node" is incompatible'
+    r"|ERR_PNPM_UNSUPPORTED_ENGINE).*"
+)
 
 
 class NotInstalled(StageFailure):
@@ -36,8 +42,10 @@ def how_to_set(job: Job, setting: str) -> str:
 def step_failure(job: Job, step: str, script: str, complaint: str) -> StageFailure:
     """`complaint` is the sandbox's: how the command ended, and then the end of its log."""
     ending, _, log = complaint.partition(":\n")
-    tail = " ".join(log.split())
+    wrong_version = _WRONG_VERSION.search(log)
+    tail = " ".join((wrong_version[0] if wrong_version else log).split())
     tail = tail if len(tail) <= _LOG_TAIL else f"…{tail[-_LOG_TAIL:]}"
     install = ". Put the missing program on PATH." if ending.endswith(_NOT_FOUND) else ""
+    install = ". Put a version that fits on PATH." if wrong_version else install
     reason = f"{ending} (`{shortened(script, 80)}`): {tail}{install} To give another, {how_to_set(job, step)}."
     return CommandFailed(reason, FailureClass.ENVIRONMENT, detail=f"$ {script}\n{log}")

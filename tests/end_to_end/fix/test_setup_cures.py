@@ -59,3 +59,10 @@ def test_where_detection_fails_a_model_works_out_commands_that_are_then_remember
     again = project.cli("init", "--repo", project.repo, "--json")
     assert again.json["commands"] == {"test": "python3 -m unittest", "setup": "sh tools/go.sh"}
     assert "go mod" not in again.stderr
+
+
+def test_a_toolchain_that_is_too_old_is_named_above_its_stack_trace(project):
+    frames = "for n in $(seq 80); do echo '    at load (node:internal/modules/loader:1:1)'; done"
+    setup = f"echo warn: This needs, or requires at least Node.js v$((21 + 1)); {frames}; exit 1"
+    reason = project.fix(script(), env={"PATCHTRAIL_SETUP": setup}).json["failure"]["reason"]
+    assert "at least Node.js v22. Put a version that fits on PATH." in reason
