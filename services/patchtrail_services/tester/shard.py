@@ -20,6 +20,7 @@ from patchtrail_testing.execute import suite_of
 from patchtrail_testing.labels import DELIVERED, FROZEN, OWN, OWN_ON_BASE, PATCHED
 from patchtrail_testing.lint import lint, lint_failure
 from patchtrail_testing.results import red, statuses
+from patchtrail_testing.runners import runner_for
 
 #: A shard that should take less is run to its end, so that a refusal names all that it breaks.
 _WORTH_STOPPING_S = 2.0
@@ -91,7 +92,8 @@ async def _examine(
     compared, log = examiner.compared, examiner.log
     delivered = log.job.run.workspace
     expected_s = sum(selection.seconds[file] for file in files) - (0 if selection.is_timed else len(files))
-    stop = expected_s > _WORTH_STOPPING_S
+    suites = (compared.setup, *compared.setup.nested.values())
+    stop = expected_s > _WORTH_STOPPING_S and any(runner_for(suite).stops_early for suite in suites)
     if is_first and compared.frozen:
         await _examine_frozen(examiner, compared.frozen)
     if is_first and compared.own and not examiner.found.refuses:

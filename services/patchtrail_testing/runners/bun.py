@@ -20,6 +20,7 @@ _UNHANDLED = re.compile(r"(?s)# Unhandled error between tests\n-+\n(.*?)\n-{20,}
 
 class Bun(JavaScriptRunner):
     name = "bun"
+    stops_early = False
     spellings = (("bun", "test"),)
     valued = (
         "--timeout",

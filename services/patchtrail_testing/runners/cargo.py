@@ -22,6 +22,7 @@ _INTEGRATION_TEST = re.compile(r"(?:^|/)tests/([^/]+?)(?:/main)?\.rs$")
 
 class Cargo(Runner):
     name = "cargo"
+    stops_early = False
     manifests = {"Cargo.toml": "cargo test"}
     configuration = r"nextest\.toml"
     spellings = (("cargo", "test"),)

@@ -30,6 +30,7 @@ _JAVA = f"""export MAVEN_OPTS="$MAVEN_OPTS -Dmaven.test.failure.ignore=true"; {G
 
 class AnyCommand(Runner):
     name = "command"
+    stops_early = False
     knows_files = False
 
     @property

@@ -29,6 +29,7 @@ class _Event(msgspec.Struct, rename="pascal"):
 
 class GoTest(Runner):
     name = "go"
+    stops_early = False
     manifests = {"go.mod": "go test ./..."}
     spellings = (("go", "test"),)
     valued = ("-tags", "-timeout", "-count", "-p", "-parallel", "-mod", "-coverprofile", "-covermode", "-ldflags")

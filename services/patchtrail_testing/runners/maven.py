@@ -17,6 +17,7 @@ _OPTIONS = '--batch-mode --offline --fail-at-end -Dstyle.color=never -Duser.home
 
 class Maven(Runner):
     name = "maven"
+    stops_early = False
     manifests = {"pom.xml": "mvn test"}
     configuration = r"junit-platform\.properties|\.mvn/maven\.config"
     spellings = (("mvn",), ("mvnw",))

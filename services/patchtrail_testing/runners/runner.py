@@ -44,6 +44,8 @@ class Runner(ABC):
     filters: ClassVar[bool] = False
     #: Whether its hook can also run a slice of a file.
     slices: ClassVar[bool] = False
+    #: Whether it can stop at its first failure.
+    stops_early: ClassVar[bool] = True
 
     def __init__(self, command: str) -> None:
         self.command = command

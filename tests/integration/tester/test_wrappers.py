@@ -127,3 +127,11 @@ async def test_under_turbo_a_jest_snapshot_that_follows_its_code_is_a_changed_ex
     changed = {path: files[path].replace("5", "undefined") for path in files if path.endswith(("total.js", ".snap"))}
     result = await subject.judge(changed)
     assert (result.failure, result.report.changed_expectations) == (None, ("cart/total.test.js::total",))
+
+
+async def test_a_wrapper_with_an_old_failure_runs_once_on_the_patch(project, monkeypatch):
+    monkeypatch.setattr("patchtrail_services.tester.shard._WORTH_STOPPING_S", -10)
+    subject = project(CALC | {"tests/test_old.py": suite("", test_it="self.fail()")})
+    await subject.start(kind=None, test="true && python3 -m unittest discover -s tests")
+    assert (await subject.judge({"calc.py": FIXED})).failure is None
+    assert [step for step in await subject.steps() if step.startswith("patched")] == ["patched"]
