@@ -72,7 +72,10 @@ async def lint(
 
 async def checks_of(job: Job, workspace: Workspace) -> list[Check]:
     base = await job.trees.folder(workspace.tree)
-    return await asyncio.to_thread(checks_for, base, workspace.paths, job.run.settings)
+    checks = await asyncio.to_thread(checks_for, base, workspace.paths, job.run.settings)
+    # A package that the patch deletes takes its checks along.
+    paths = await job.trees.modes(workspace) if any(check.folder for check in checks) else {}
+    return [it for it in checks if not it.folder or any(path.startswith(f"{it.folder}/") for path in paths)]
 
 
 async def new_lint_errors(job: Job, runs: Mapping[str, TestRun]) -> str | None:

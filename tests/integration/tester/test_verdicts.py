@@ -8,6 +8,7 @@ from patchtrail_contracts.stages import Stage
 from patchtrail_runtime.job import Job, StageFailure
 from patchtrail_services.tester import repeats
 from patchtrail_services.tester.handler import HANDLERS
+from patchtrail_testing.lint import checks_of
 from tests.support.calc_project import (
     ADD,
     ADDS,
@@ -382,6 +383,15 @@ async def test_a_patch_that_mends_a_hang_does_not_wait_out_the_time_limit_on_the
     result = await subject.judge(patch)
     assert (result.failure, result.report.fixed) == (None, ("tests/test_wait.py::T::test_it",))
     assert result.report.runs["new-tests-base"].limit == "time"
+
+
+@pytest.mark.parametrize(("deleted", "checks"), [(["a.js"], ["eslint in old"]), (["a.js", "package.json"], [])])
+async def test_a_deleted_package_takes_its_checks_along(project, deleted, checks):
+    package = {"old/package.json": '{"scripts": {"lint": "eslint ."}}', "old/a.js": ""}
+    subject = await project(CALC | package).start(kind=None)
+    await subject.apply(dict.fromkeys(f"old/{name}" for name in deleted))
+    job = await subject.job()
+    assert [check.name for check in await checks_of(job, job.run.workspace)] == checks
 
 
 @pytest.fixture
