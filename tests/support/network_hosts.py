@@ -1,8 +1,17 @@
 """Several hosts on one machine: network namespaces that can reach one address and nothing else."""
 
+import fcntl
 import secrets
 import subprocess
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
+
+
+@contextmanager
+def network_lock(*, changing):
+    """Chromium drops its requests when any address of the machine changes, so tests of each kind take turns."""
+    with open(__file__) as file:
+        fcntl.flock(file, fcntl.LOCK_EX if changing else fcntl.LOCK_SH)
+        yield
 
 
 def ip(*words):
@@ -19,11 +28,14 @@ class Hosts(ExitStack):
         self.addresses = {f"pt{tag}{number}": f"{network}.{number + 2}" for number in range(count)}
 
     def __enter__(self):
-        with ExitStack() as making:
+        with network_lock(changing=True), ExitStack() as making:
             for name, address in self.addresses.items():
                 ip("netns", "add", name)
                 making.callback(ip, "netns", "delete", name)
                 ip("link", "add", name, "type", "veth", "peer", "name", "eth0", "netns", name)
+                # Left to the kernel, the link would go and an IPv6 address would come after the lock is released.
+                making.callback(ip, "link", "delete", name)
+                ip("link", "set", name, "addrgenmode", "none")
                 ip("address", "add", self.hub, "peer", address, "dev", name)
                 ip("link", "set", name, "up")
                 ip("-n", name, "address", "add", address, "peer", self.hub, "dev", "eth0")
@@ -31,6 +43,10 @@ class Hosts(ExitStack):
                     ip("-n", name, "link", "set", device, "up")
             self.push(making.pop_all())
         return self
+
+    def __exit__(self, *error):
+        with network_lock(changing=True):
+            return super().__exit__(*error)
 
 
 def inside(name, hidden):

@@ -4,6 +4,7 @@ import pytest
 from playwright.async_api import async_playwright, expect
 
 from tests.support.in_process_stack import TOKEN, local_site, servers
+from tests.support.network_hosts import network_lock
 
 expect.set_options(timeout=60_000)
 
@@ -23,6 +24,12 @@ async def browser():
         launched = await playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu", "--disable-quic"])
         yield launched
         await launched.close()
+
+
+@pytest.fixture(autouse=True)
+def steady_network():
+    with network_lock(changing=False):
+        yield
 
 
 @pytest.fixture

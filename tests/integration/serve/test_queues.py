@@ -98,9 +98,10 @@ async def test_a_waiting_queue_is_measured_and_gets_no_copies_until_the_bus_lose
     while (await jetstream.consumer_info(STREAM, "tester")).num_pending < 3:
         await asyncio.sleep(0.05)
     monkeypatch.setattr(outbox_relay, "REPUBLISH_AFTER_S", 0.2)
-    while gauge("oldest_seconds") <= 1.5:
-        await asyncio.sleep(0.05)
-    assert gauge("depth") == 3
+    # The ledger that other tests of this process share sets the same gauges now and then.
+    async with asyncio.timeout(60):
+        while not (gauge("depth") == 3 and gauge("oldest_seconds") > 1.5):
+            await asyncio.sleep(0.05)
     assert (await jetstream.consumer_info(STREAM, "tester")).num_pending == 3
     await jetstream.purge_stream(STREAM)
     assert await served_in_order(cluster, ledger, 3) == ["waiting"] * 3
