@@ -80,6 +80,8 @@ def main():
         print(f"{checkout.name}: its tests take {tests_s:.1f} s, and its checks {checks_s:.1f} s")
         print(f"  together they compute for {os.times().children_user + os.times().children_system:.1f} s", flush=True)
         mutations, cli = draw(checkout, options.mutations, seed=1), Cli(Path(folder) / "home")
+        # Both sides must run the same build of the interpreter, because builds differ in speed.
+        cli.env["PATH"] = os.environ["PATH"]
         cli("up")
         try:
             sound = [commented(checkout, path, start) for _, path, start, _, _ in mutations[:2]]
