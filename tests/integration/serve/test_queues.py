@@ -3,6 +3,7 @@
 import asyncio
 import os
 from contextlib import aclosing
+from unittest.mock import AsyncMock
 
 import nats
 import pytest
@@ -15,7 +16,7 @@ from patchtrail_ledger import client
 from patchtrail_ledger.bus import ACK_WAIT_S, ensure_topology
 from patchtrail_ledger.client import Entry
 from patchtrail_ledger.rpc import Endpoint
-from patchtrail_ledger.server import outbox_relay
+from patchtrail_ledger.server import outbox_relay, service
 from patchtrail_ledger.server.service import serve_ledger
 from patchtrail_runtime.consumers import Consumer, consuming
 from tests.support.cluster import Cluster
@@ -29,6 +30,12 @@ def cluster(tmp_path_factory):
 
 @pytest.fixture
 async def ledger(cluster, monkeypatch):
+    class OwnRelay(outbox_relay.Relay):
+        sweep = outbox_relay.Relay.sweep
+
+    # Only this ledger sweeps, because the one that other tests of the process share would set the same gauges.
+    monkeypatch.setattr(service, "Relay", OwnRelay)
+    monkeypatch.setattr(outbox_relay.Relay, "sweep", AsyncMock())
     monkeypatch.setattr(outbox_relay, "SWEEP_S", 0.05)
     # On a busy machine a sweep could add a copy, and so an extra turn.
     monkeypatch.setattr(outbox_relay, "REPUBLISH_AFTER_S", 600)
@@ -98,10 +105,9 @@ async def test_a_waiting_queue_is_measured_and_gets_no_copies_until_the_bus_lose
     while (await jetstream.consumer_info(STREAM, "tester")).num_pending < 3:
         await asyncio.sleep(0.05)
     monkeypatch.setattr(outbox_relay, "REPUBLISH_AFTER_S", 0.2)
-    # The ledger that other tests of this process share sets the same gauges now and then.
-    async with asyncio.timeout(60):
-        while not (gauge("depth") == 3 and gauge("oldest_seconds") > 1.5):
-            await asyncio.sleep(0.05)
+    while gauge("oldest_seconds") <= 1.5:
+        await asyncio.sleep(0.05)
+    assert gauge("depth") == 3
     assert (await jetstream.consumer_info(STREAM, "tester")).num_pending == 3
     await jetstream.purge_stream(STREAM)
     assert await served_in_order(cluster, ledger, 3) == ["waiting"] * 3
