@@ -51,6 +51,8 @@ class TestRun(Value):
     aborted: bool = False
     #: The command has a coverage threshold, which this run did not apply.
     waived_threshold: bool = False
+    #: The watched variables that the tests left changed, each with the tests among which that happened.
+    left_state: dict[str, tuple[str, ...]] = {}
     #: For the run of a lint, format or type check on the patch.
     lint: LintResult | None = None
 
@@ -73,6 +75,10 @@ class Selection(Artifact):
     importers: tuple[str, ...] = ()
     #: The shards that run a slice of one long file: which slice, from 0, and of how many.
     slices: dict[str, tuple[int, int]] = {}
+    #: If set, the first try is of the few tests in its files that use these names, which the change reaches.
+    naming: tuple[str, ...] = ()
+    #: The modules in which shards look for state that one test leaves to another.
+    watched: tuple[str, ...] = ()
     #: How long the other shards wait for the first one.
     head_start_s: float = 0
     #: Only the first release wrote these three.

@@ -14,7 +14,7 @@ from patchtrail_runtime.job import Job
 from patchtrail_testing import ids
 from patchtrail_testing.results import distinct, merged, shortened, uncoloured
 from patchtrail_testing.runners import Runner, runner_for
-from patchtrail_testing.runners.hooks import REPORTS, WAIVED_THRESHOLD, Request
+from patchtrail_testing.runners.hooks import REPORTS, WAIVED_THRESHOLD, Request, left_state
 
 LONGEST_MESSAGE = 6000
 
@@ -49,6 +49,8 @@ async def run_tests(
     only: Collection[str] | None = None,
     without: Collection[str] = (),
     part: tuple[int, int] | None = None,
+    naming: tuple[str, ...] = (),
+    watched: tuple[str, ...] = (),
     with_coverage: bool = False,
     stop_at_first_failure: bool = False,
     variables: Mapping[str, str] | None = None,
@@ -81,14 +83,16 @@ async def run_tests(
             if request.only and suite.selects and not chosen and all(map(runner.accepts, request.only)):
                 chosen = list(request.only)
             request = Request()
-        request = replace(request, part=part, coverage=with_coverage, stop=stop_at_first_failure)
+        request = replace(
+            request, part=part, naming=naming, watched=watched, coverage=with_coverage, stop=stop_at_first_failure
+        )
         script, files = runner.launch(chosen, request)
         command = Command(workspace, suite.environment, exports + script, limit, files, (f"{REPORTS}/*",))
         outcome = await job.execute(f"{name}:{folder}" if setup.nested else name, command)
         cases, aborted = await asyncio.to_thread(_cases, job, runner, outcome, request.only or its_targets, paths)
         shown = " ".join([suite.command, *runner.labels(chosen)])
         status = runner.exit_status(outcome, cases)
-        done = run_of(job, shown, outcome, cases)
+        done = run_of(job, shown, outcome, cases).replace(left_state=left_state(outcome))
         return done.replace(exit_status=status, aborted=aborted, waived_threshold=WAIVED_THRESHOLD in outcome.files)
 
     runs = await asyncio.gather(*(run(*each) for each in by_suite.items()))

@@ -5,6 +5,8 @@ FROZEN_ON_BASE, FROZEN = "reproduction-red", "reproduction-patched"
 OWN_ON_BASE, OWN = "new-tests-base", "new-tests-patched"
 #: The suite with every test, helper and fixture as the patch leaves it.
 DELIVERED = f"{OWN}-in-suite"
+#: The few tests that use what the patch changes, which go before a long file's others.
+NEAREST = "nearest-tests"
 #: The first run of each set of tests on the patch's code.
 ON_THE_PATCH = (FROZEN, OWN, PATCHED, DELIVERED)
 #: Each stands between a label and a number.

@@ -65,6 +65,7 @@ async def merged(ledger: Ledger, runs: Sequence[TestRun]) -> TestRun:
         limit=next((run.limit for run in runs if run.limit), None),
         refused=next((run.refused for run in runs if run.refused), None),
         waived_threshold=any(run.waived_threshold for run in runs),
+        left_state={name: tests for run in runs for name, tests in run.left_state.items()},
         aborted=bool(runs) and all(run.aborted for run in runs),
     )
 

@@ -21,6 +21,7 @@ from patchtrail_contracts.search_results import Symbol
 
 MAX_TESTS = 200
 _MAX_SYMBOLS = 60
+_MOST_NAMING = 10
 _FAINT = 0.1
 _MAX_DEPTH = 5
 _FILES_PER_SYMBOL = 40
@@ -82,6 +83,13 @@ def spread(graph: Graph, changed: Sequence[Symbol], budget: int) -> Iterator[tup
             if user not in seen:
                 seen.add(user)
                 heapq.heappush(queue, (negated * fade / len(users) ** 0.25, len(seen), depth + 1, user, origin))
+
+
+def reached_names(graph: Graph, changed: Changes) -> tuple[str, ...]:
+    """The names by which a test would use the changed code, or else its callers, nearest first."""
+    symbols = [symbol for path, ranges in changed.items() for symbol in changed_symbols(graph, path, ranges)]
+    names = (bare(symbol.name) for symbol, _, _ in spread(graph, symbols, _MOST_NAMING))
+    return tuple(dict.fromkeys(name for name in names if not name.startswith("__")))
 
 
 def _uses_without_calling(graph: Graph, symbol: Symbol) -> Iterator[Symbol]:

@@ -58,7 +58,9 @@ async def compare(job: Job) -> TestsCompared:
     found = _joined(shards.values())
     ended_early = found.refuses or len(tested) < len(selected.shards)
 
-    logs = _labelled(shards, plain=next((name for name, it in shards.items() if _joined([it]).refuses), "1"))
+    telling = [name for name, it in shards.items() if _joined([it]).refuses]
+    telling += [name for name, it in shards.items() if PATCHED in it.runs]
+    logs = _labelled(shards, plain=next(iter(telling), "1"))
     timed = measured([it.runs[PATCHED] for it in shards.values() if PATCHED in it.runs], selection.seconds)
     log = RunLog(job, compared.setup, "unsharded-", job.run.settings.test_timeout_s + 2 * _total(timed))
     doubted = found.unexplained

@@ -14,7 +14,7 @@ from patchtrail_services.tester.test_workspaces import ComparedWorkspaces
 from patchtrail_services.tester.verdict import changed_expectations, passes, regressions, turned_green
 from patchtrail_testing import ids
 from patchtrail_testing.execute import commands_of
-from patchtrail_testing.labels import BASE, PATCHED
+from patchtrail_testing.labels import BASE, NEAREST, PATCHED
 from patchtrail_testing.results import RED, Statuses, exit_agrees, passed, red, status_of, statuses
 
 #: Tests that took less than this are run on the base too, which shows what the patch fixes or loses.
@@ -53,6 +53,15 @@ class Examiner:
         self.log.runs[label] = run
         if not self.found.refuses:
             await self.judge(label, workspace, scope, files=files, likeliest=likeliest)
+
+    async def look_for_a_break(self, workspace: Workspace, scope: Scope) -> None:
+        run = await self.log.run(NEAREST, workspace, scope, stop=True)
+        if (failing := red(statuses(run))) and not run.limit:
+            await self._explain(PATCHED, workspace, run, failing, scope=None)
+        if self.found.refuses:
+            self.log.runs[PATCHED] = self.log.runs.pop(NEAREST)
+        elif run.limit:
+            await self.examine(PATCHED, workspace, scope, stop=True)
 
     async def judge(
         self,

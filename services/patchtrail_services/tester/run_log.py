@@ -25,6 +25,7 @@ class Scope(Value):
     without: tuple[str, ...] = ()
     part: tuple[int, int] | None = None
     with_coverage: bool = False
+    naming: tuple[str, ...] = ()
 
 
 WHOLE = Scope()
@@ -33,8 +34,16 @@ WHOLE = Scope()
 class RunLog:
     """Nothing is run twice: a run that is asked for again only gets one more label."""
 
-    def __init__(self, job: Job, setup: TestSetup, prefix: str = "", timeout_s: float | None = None) -> None:
-        self.job, self.setup = job, setup
+    def __init__(
+        self,
+        job: Job,
+        setup: TestSetup,
+        prefix: str = "",
+        timeout_s: float | None = None,
+        *,
+        watched: tuple[str, ...] = (),
+    ) -> None:
+        self.job, self.setup, self._watched = job, setup, watched
         self.runs: dict[str, TestRun] = {}
         self._prefix, self._timeout_s = prefix, timeout_s
         self._done: dict[tuple[Workspace, Scope, bool, int | None], TestRun] = {}
@@ -61,6 +70,8 @@ class RunLog:
                 only=scope.only or None,
                 without=scope.without,
                 part=scope.part,
+                naming=scope.naming,
+                watched=self._watched,
                 with_coverage=scope.with_coverage,
                 stop_at_first_failure=stop,
                 variables={"PYTHONHASHSEED": str(seed)} if seed else {},

@@ -5,7 +5,7 @@ import posixpath
 from collections.abc import Collection, Mapping, Sequence
 
 from patchtrail_code import CodeIndex
-from patchtrail_code.graph.affected_tests import Changes, reached_tests
+from patchtrail_code.graph.affected_tests import Changes, reached_names, reached_tests
 from patchtrail_code.graph.call_graph import module_name
 from patchtrail_code.languages.file_roles import is_runnable_test
 from patchtrail_code.snapshot_index import code_index
@@ -18,6 +18,7 @@ from patchtrail_runtime.job import Job, StageFailure
 from patchtrail_services.tester import sharding
 from patchtrail_services.tester.durations import past_durations
 from patchtrail_services.tester.hunks import changed_lines
+from patchtrail_services.tester.left_state import watched_modules
 from patchtrail_services.tester.patch_hints import may_leak_state
 from patchtrail_services.tester.test_workspaces import workspaces_of
 from patchtrail_testing import describe_run, reproduce
@@ -28,6 +29,7 @@ from patchtrail_testing.runners import runner_for
 LINT = "lint"
 #: The other shards leave the cores to a quick first one for at most this long.
 HEAD_START_S = 2.5
+_FILES_TO_PICK_FROM = 3
 
 
 async def select(job: Job) -> TestsSelected:
@@ -55,15 +57,20 @@ async def select(job: Job) -> TestsSelected:
     is_short = suite_s < sharding.SHORT_SUITE_S
     stays_whole = is_timed and not sharding.is_worth_sharding(suite_s, is_check=job.run.is_check)
     selection = Selection({"1": tuple(seconds)}, remainder="1")
+    nearest = _to_pick_from(setup, seconds, ranked)
+    naming = await asyncio.to_thread(reached_names, index.graph, changed) if nearest else ()
     # A guess that a whole suite is short is not trusted, but one about the few files that a command names is.
     if (is_short and (is_timed or not all(guesses.values()))) or past.needs_order:
         pass
     elif stays_whole or not splittable or await may_leak_state(job) or _has_namesake(job, seconds):
         first = [] if is_short else sharding.first_shard(seconds, ranked)
-        selection = selection.replace(tried_first=tuple(first) if len(first) < len(seconds) else ())
+        tried_first = nearest if naming else tuple(first) if len(first) < len(seconds) else ()
+        selection = selection.replace(tried_first=tried_first, naming=naming)
     else:
         together = await asyncio.to_thread(_reaching, index, changed, splittable, ranked)
         selection = _sharded(setup, seconds, splittable, ranked, together, past.startup_s if is_timed else None)
+        selection = _after_nearest(selection, nearest, naming) if naming else selection
+        selection = selection.replace(watched=await asyncio.to_thread(watched_modules, index, changed))
     importers = await asyncio.to_thread(_importers, index, [path for pair in compared.new for path in pair.paths])
     selection = selection.replace(reasons=reasons, seconds=seconds, is_timed=is_timed, importers=importers)
     return TestsSelected(job.ledger.keep(selection), ("1", LINT, *list(selection.shards)[1:]), diagnosis)
@@ -94,6 +101,24 @@ def _sharded(
     # Durations are measured while shards share the cores, and so are up to twice what the first one takes alone.
     is_quick = len(shards) > 1 and sum(seconds[file] for file in shards[0]) < 2 * HEAD_START_S
     return Selection(named, remainder=str(len(shards)), slices=slices, head_start_s=HEAD_START_S * is_quick)
+
+
+def _to_pick_from(setup: TestSetup, seconds: Mapping[str, float], ranked: Sequence[str]) -> tuple[str, ...]:
+    """The likeliest files, if the first is too long for a quick refusal and its runner can pick tests from it."""
+    files = [file for file in ranked[:_FILES_TO_PICK_FROM] if runner_for(_suite(setup, file) or setup).slices]
+    return tuple(files) if files and files[0] == ranked[0] and seconds[files[0]] > 2 * HEAD_START_S else ()
+
+
+def _after_nearest(selection: Selection, files: tuple[str, ...], naming: tuple[str, ...]) -> Selection:
+    """With one more shard before the others, for the tests of `files` that use the change."""
+    later = {name: str(int(name) + 1) for name in selection.shards}
+    return Selection(
+        {"1": files} | {later[name]: its for name, its in selection.shards.items()},
+        remainder=str(len(later) + 1),
+        slices={later[name]: part for name, part in selection.slices.items()},
+        naming=naming,
+        head_start_s=HEAD_START_S,
+    )
 
 
 def _reaching(index: CodeIndex, changed: Changes, seconds: Mapping[str, float], ranked: Sequence[str]) -> set[str]:

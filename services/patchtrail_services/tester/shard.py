@@ -11,6 +11,7 @@ from patchtrail_contracts.test_results import Findings, Selection, ShardRuns
 from patchtrail_runtime.job import Job
 from patchtrail_services.tester import verdict
 from patchtrail_services.tester.examine import CHEAP_S, Examiner
+from patchtrail_services.tester.left_state import leaves_new_state
 from patchtrail_services.tester.repeats import clashed
 from patchtrail_services.tester.run_log import WHOLE, RunLog, Scope
 from patchtrail_services.tester.select import LINT
@@ -45,12 +46,16 @@ async def run_shard(job: Job) -> ShardTested:
     elif len(selection.shards) == 1:
         shard = await _try_first(job, selection) or await examine_unsharded(RunLog(job, compared.setup), selection)
     else:
-        scope = Scope(only=selection.shards[name], part=selection.slices.get(name))
+        naming = selection.naming if name == first else ()
+        scope = Scope(only=selection.shards[name], part=selection.slices.get(name), naming=naming)
         if name == selection.remainder:
             others = {file for other, files in selection.shards.items() if other != name for file in files}
             scope = Scope(without=tuple(sorted(others - set(selection.shards[name]))))
-        examiner = Examiner(RunLog(job, compared.setup), compared, is_unsharded=False)
-        shard = await _examine(examiner, selection, scope, selection.shards[name], is_first=name == first)
+        examiner = Examiner(RunLog(job, compared.setup, watched=selection.watched), compared, is_unsharded=False)
+        await _examine(examiner, selection, scope, selection.shards[name], is_first=name == first)
+        if not (examiner.found.refuses or examiner.found.unexplained) and await leaves_new_state(examiner.log):
+            examiner.note(unexplained=[ids.EVERYTHING])
+        shard = ShardRuns(examiner.log.runs, examiner.found)
     return ShardTested(job.ledger.keep(shard), refuses=bool(shard.findings and shard.findings.refuses))
 
 
@@ -67,7 +72,7 @@ async def _try_first(job: Job, selection: Selection) -> ShardRuns | None:
     if not files or (scope := log.files(files)) == WHOLE:
         return None
     examiner = Examiner(log, compared, is_unsharded=False)
-    shard = await _examine(examiner, selection, scope, files, is_first=True)
+    shard = await _examine(examiner, selection, scope.replace(naming=selection.naming), files, is_first=True)
     return shard if examiner.found.refuses else None
 
 
@@ -98,6 +103,11 @@ async def _examine(
         await _examine_frozen(examiner, compared.frozen)
     if is_first and compared.own and not examiner.found.refuses:
         await _examine_own(examiner, compared.own, stop=stop)
+    if scope.naming:
+        # These tests run again with their neighbours, so here only a break counts.
+        if not examiner.found.refuses:
+            await examiner.look_for_a_break(compared.existing.after, scope)
+        return ShardRuns(log.runs, examiner.found)
     if not examiner.found.refuses:
         likeliest = [file for file in selection.reasons if file in files and is_first and not scope.part]
         # Only the first slice of a file is sure to hold a test.

@@ -39,6 +39,10 @@ class Request(msgspec.Struct, frozen=True):
     without: tuple[str, ...] = ()
     #: Which slice of the collected tests to run, from 0, and of how many.
     part: tuple[int, int] | None = None
+    #: If set, only a few tests run: those that use the earliest of these names.
+    naming: tuple[str, ...] = ()
+    #: If set, the state that tests leave in these modules, and in the process, is reported.
+    watched: tuple[str, ...] = ()
     #: Whether coverage is measured and held to its threshold, as the command has it.
     coverage: bool = False
     #: Whether to stop at the first failure.
@@ -117,6 +121,12 @@ def numbered(runs: Iterable[Iterable[TestCase]]) -> Iterator[TestCase]:
 def reported(outcome: Outcome) -> Iterator[TestCase]:
     """The results from the hooks in Python and Node."""
     return numbered(_of_one_process(run.files[".jsonl"]) for run in kept(outcome, ".jsonl"))
+
+
+def left_state(outcome: Outcome) -> dict[str, tuple[str, ...]]:
+    reports = (content for path, content in outcome.files.items() if path.endswith(".state"))
+    lines = (line for report in reports for line in json_lines(report, dict[str, tuple[str, ...]]))
+    return {name: tests for line in lines for name, tests in line.items()}
 
 
 def _of_one_process(report: bytes) -> Iterator[TestCase]:

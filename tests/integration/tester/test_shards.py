@@ -191,6 +191,14 @@ async def test_a_file_that_is_most_of_the_suite_is_cut_into_slices_that_miss_no_
     assert (result.report.broken, len(result.selection.slices)) == (("tests/test_long.py::T::test_z",), 2)
 
 
+@pytest.mark.parametrize("command", [None, PYTEST], ids=["unittest", "pytest"])
+async def test_in_a_long_file_the_tests_that_use_the_change_go_first(project, command):
+    tests = {f"test_{name}": "pass" for name in "abcdefg"} | {"test_z": DOUBLES}
+    files = {"calc.py": BUGGY, "tests/test_long.py": suite(**tests) + "# A long file is taken for a slow one.\n" * 5000}
+    _, result = await check(project, files, {"calc.py": FIXED_BUT_BREAKING}, test=command)
+    assert result.report.broken == result.report.ran == ("tests/test_long.py::T::test_z",)
+
+
 async def test_shards_that_run_at_once_share_no_port_and_no_file(project):
     holds = (
         "port = socket.create_server(('127.0.0.1', 8123)); "

@@ -6,7 +6,8 @@ from typing import Any
 
 import pytest
 from _pytest.reports import CollectReport
-from patchtrail_report import IS_FILTERED, REQUEST, SCRATCH, Report, in_slice, is_wanted, relative
+from patchtrail_report import IS_FILTERED, REQUEST, SCRATCH, Report, in_slice, is_wanted, naming_the_change, relative
+from patchtrail_state import WATCHED, Watcher
 
 # The options of syrupy, pytest-snapshot, snapshottest, pytest-regressions and pytest-golden.
 REWRITING = ("update_snapshots", "snapshot_update", "force_regen", "regen_all", "update_goldens")
@@ -47,6 +48,9 @@ class Filter:
             tests = [tuple(item.nodeid.partition("[")[0].partition("::")[2].rpartition("::")[::2]) for item in items]
             chosen = in_slice(tests)
             items[:] = [item for place, item in enumerate(items) if tests[place] in chosen]
+        if REQUEST["naming"]:
+            places = naming_the_change([(item.nodeid, getattr(item, "function", None)) for item in items])
+            items[:] = [items[place] for place in places]
         yield
 
 
@@ -57,11 +61,14 @@ class Reporter:
         self.report = Report()
         self.setup_seconds: dict[str, float] = {}
 
-    def emit(self, nodeid: str, **fields: Any) -> None:
+    def id_of(self, nodeid: str) -> str:
         # Before version 4, pytest put `()` between a class and its method.
         names, bracket, parameters = nodeid.partition("[")
         test = self.prefix + names.replace("::()::", "::") + bracket + parameters
-        self.report.add(test if nodeid not in ("", ".") else self.prefix.rstrip("/") or ".", **fields)
+        return test if nodeid not in ("", ".") else self.prefix.rstrip("/") or "."
+
+    def emit(self, nodeid: str, **fields: Any) -> None:
+        self.report.add(self.id_of(nodeid), **fields)
 
     def conclude(self, report: Any, status: str, **fields: Any) -> None:
         reason = report.longrepr[-1] if isinstance(report.longrepr, tuple) else report.longrepr
@@ -90,6 +97,28 @@ class Reporter:
             session.exitstatus = 0
 
 
+class StateReporter:
+    def __init__(self, reporter: Reporter) -> None:
+        self.reporter = reporter
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtestloop(self) -> Any:
+        self.watcher = Watcher()
+        yield
+        self.watcher.finish()
+
+    def pytest_runtest_logstart(self, nodeid: str) -> None:
+        self.watcher.before(self.reporter.id_of(nodeid))
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_fixture_setup(self, fixturedef: Any, request: Any) -> Any:
+        outcome = yield
+        if fixturedef.scope in ("package", "session") and not outcome.excinfo:
+            name = f"the fixture {fixturedef.argname}"
+            self.watcher.watch_fixture(name, outcome.get_result())
+            request.addfinalizer(lambda: self.watcher.settle_fixture(name))
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_cmdline_main(config: Any) -> None:
     options = vars(config.option)
@@ -99,7 +128,10 @@ def pytest_cmdline_main(config: Any) -> None:
 
 def pytest_configure(config: Any) -> None:
     if not hasattr(config, "workerinput") and not hasattr(config, "slaveinput"):
-        config.pluginmanager.register(Reporter(config), "patchtrail-reporter")
+        reporter = Reporter(config)
+        config.pluginmanager.register(reporter, "patchtrail-reporter")
+        if WATCHED:
+            config.pluginmanager.register(StateReporter(reporter), "patchtrail-state")
     if IS_FILTERED or REQUEST["part"]:
         config.pluginmanager.register(Filter(), "patchtrail-filter")
     # A part of the suite cannot reach the coverage that is asked of the whole.

@@ -12,6 +12,7 @@ from typing import Any
 HERE = os.path.dirname(os.path.abspath(__file__))
 SCRATCH = os.path.dirname(HERE)
 WORKSPACE = "/workspace"
+FEW = 10
 
 with open(os.path.join(SCRATCH, "request.json")) as request_file:
     REQUEST = json.load(request_file)
@@ -46,6 +47,29 @@ def in_slice(tests: "list[tuple[str, str]]") -> "set[tuple[str, str]]":
     return {test for place, test in enumerate(tests) if units[place] in chosen}
 
 
+def naming_the_change(tests: "list[tuple[str, Any]]") -> "list[int]":
+    """The places of the few tests, each given as its id and its function, that come closest to the change."""
+
+    def names_in(code: Any) -> "set[str]":
+        inner = [names_in(each) for each in code.co_consts if isinstance(each, type(code))]
+        return set(code.co_names).union(*inner)
+
+    def rank(place: int) -> int:
+        test, function = tests[place]
+        code = getattr(getattr(function, "__wrapped__", function), "__code__", None)
+        # A doctest is named after what it documents.
+        names = names_in(code) if code else {test.rpartition(".")[2]}
+        return next((rank for rank, name in enumerate(wanted) if name in names), len(wanted))
+
+    wanted = REQUEST["naming"]
+    ranked = sorted((rank(place), place) for place in range(len(tests)))[: max(FEW, len(tests) // 25)]
+    return sorted(place for its_rank, place in ranked if its_rank < len(wanted))
+
+
+def report_path(suffix: str) -> str:
+    return os.path.join(SCRATCH, "reports", f"{int(time.time() * 1000)}-{os.getpid()}{suffix}")
+
+
 def is_outermost() -> bool:
     """Only the outermost runner reports, as a project's tests may run tests themselves."""
     return not reporting and "PATCHTRAIL_REPORTING" not in os.environ
@@ -74,8 +98,7 @@ class Report:
     """One JSON line for each result. It uses only names that were bound early, because tests replace others."""
 
     def __init__(self) -> None:
-        path = os.path.join(SCRATCH, "reports", f"{int(time.time() * 1000)}-{os.getpid()}.jsonl")
-        self.file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
+        self.file = os.open(report_path(".jsonl"), os.O_WRONLY | os.O_CREAT | os.O_APPEND)
         self.is_red = False
 
     def add(self, test: str, status: Any = None, message: str = "", **fields: Any) -> None:

@@ -12,7 +12,18 @@ import unittest
 from time import perf_counter
 from typing import Any
 
-from patchtrail_report import IS_FILTERED, REQUEST, Report, in_slice, is_outermost, is_wanted, relative, taking_over
+from patchtrail_report import (
+    IS_FILTERED,
+    REQUEST,
+    Report,
+    in_slice,
+    is_outermost,
+    is_wanted,
+    naming_the_change,
+    relative,
+    taking_over,
+)
+from patchtrail_state import WATCHED, Watcher
 
 WORKSPACE = "/workspace/"
 STATUSES = {
@@ -156,19 +167,17 @@ def explain(result: Any, test: Any, cause: Any) -> str:
     return str(result._exc_info_to_string(cause, test) if isinstance(cause, tuple) else cause or "")
 
 
-def prune(suite: Any) -> None:
-    """Drops the unwanted tests that came by another way than discovery."""
+def keep(suite: Any, stays: Any) -> bool:
+    if not isinstance(suite, unittest.BaseTestSuite):
+        return bool(stays(suite))
+    vars(suite)["_tests"] = [test for test in suite if keep(test, stays)]
+    return True
 
-    def stays(test: Any) -> bool:
-        if isinstance(test, unittest.BaseTestSuite):
-            prune(test)
-            return True
-        file = id_of(test).partition("::")[0]
-        # A package that cannot be loaded stands for the wanted files in it.
-        return is_wanted(file) or any(each.startswith(file + "/") for each in REQUEST["only"] or ())
 
-    if isinstance(suite, unittest.BaseTestSuite):
-        vars(suite)["_tests"] = [test for test in suite if stays(test)]
+def is_of_wanted_file(test: Any) -> bool:
+    file = id_of(test).partition("::")[0]
+    # A package that cannot be loaded stands for the wanted files in it.
+    return is_wanted(file) or any(each.startswith(file + "/") for each in REQUEST["only"] or ())
 
 
 def keep_slice(suite: Any) -> None:
@@ -177,17 +186,20 @@ def keep_slice(suite: Any) -> None:
     def name_of(test: Any) -> Any:
         return test.id().partition(" ")[0].rpartition(".")[::2]
 
-    def keep(inner: Any) -> bool:
-        if not isinstance(inner, unittest.BaseTestSuite):
-            return name_of(inner) in chosen
-        vars(inner)["_tests"] = [test for test in inner if keep(test)]
-        return True
-
     chosen = in_slice(sorted(map(name_of, tests_in(suite))))
-    keep(suite)
+    keep(suite, lambda test: name_of(test) in chosen)
 
 
-def watched(result: Any, report: Report) -> Any:
+def keep_those_naming_the_change(suite: Any) -> None:
+    tests = list(tests_in(suite))
+    methods = [getattr(type(test), getattr(test, "_testMethodName", "runTest"), None) for test in tests]
+    functions = [None if getattr(method, "__name__", "") == "runTest" else method for method in methods]
+    named = [(test.id(), functions[place]) for place, test in enumerate(tests)]
+    chosen = {id(tests[place]) for place in naming_the_change(named)}
+    keep(suite, lambda test: id(test) in chosen)
+
+
+def watched(result: Any, report: Report, state: Any) -> Any:
     clock = [perf_counter()]
     ids = {}
 
@@ -195,6 +207,8 @@ def watched(result: Any, report: Report) -> Any:
         # An id is worked out once, before the test can replace what that takes with mocks.
         if status is None or test.id() not in ids or isinstance(test, Unloadable):
             ids[test.id()] = id_of(test)
+        if state and status is None:
+            state.before(ids[test.id()])
         seconds, clock[0] = perf_counter() - clock[0], perf_counter()
         load_error = status == "error" and (isinstance(test, Unloadable) or is_loader_stand_in(test))
         report.add(ids[test.id()], status, message, seconds=seconds, load_error=load_error)
@@ -221,14 +235,20 @@ def run_and_report(runner: Any, suite: Any) -> Any:
     if not is_outermost():
         return run_suite(runner, suite)
     if IS_FILTERED:
-        prune(suite)
+        # Some tests come by another way than discovery.
+        keep(suite, is_of_wanted_file)
     if REQUEST["part"]:
         keep_slice(suite)
+    if REQUEST["naming"]:
+        keep_those_naming_the_change(suite)
     report, make_result = Report(), runner._makeResult
     runner.failfast = REQUEST["stop"]
-    runner._makeResult = lambda: watched(make_result(), report)
     with taking_over():
+        state = Watcher() if WATCHED else None
+        runner._makeResult = lambda: watched(make_result(), report, state)
         result = run_suite(runner, suite)
+        if state:
+            state.finish()
     del runner._makeResult
     if report.lets_wrapper_go_on:
         result.failures, result.errors, result.unexpectedSuccesses = [], [], []
