@@ -4,6 +4,7 @@ import asyncio
 import io
 import os
 import tarfile
+import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
@@ -17,7 +18,7 @@ from patchtrail_contracts.workspace import EXECUTABLE, SYMLINK, Workspace
 from patchtrail_sandbox.backends import operator_mounts
 from patchtrail_sandbox.directory_cache import use_mounted
 from patchtrail_sandbox.environments import build_outputs, host_mounts
-from patchtrail_sandbox.environments.build import Builds
+from patchtrail_sandbox.environments.build import Builds, date_products
 from patchtrail_sandbox.environments.bytecode import Bytecode, family_of
 from patchtrail_sandbox.environments.compiler_caches import Build, CompilerCaches, builds_of
 from patchtrail_sandbox.environments.setup import Setups
@@ -112,12 +113,14 @@ class Runner:
         shadowing = build_outputs.shadowing(setup.products, changed)
         outdated = [path for path in build_outputs.outdated(setup.products, changed) if path not in shadowing]
         deleted = [*(path for path, file in changed.items() if not file), *setup.hidden, *shadowing]
+        products: list[Path] = []
         if not environment.needs_products:
             deleted, outdated = [*deleted, *outdated], []
         elif environment.build:
             sources = await sources_of(self._trees, workspace)
             layer, built = await self._builds.built(environment.build, sources, view, outdated, setup.origin)
             view += layer
+            products = [folder / path for folder in layer.layers(WORKSPACE) for path in built.made]
             deleted = [path for path in (*deleted, *built.removed) if path not in built.made]
             outdated = [path for path in outdated if path not in built.made]
             changed = {path: file for path, file in changed.items() if path not in built.made and path not in deleted}
@@ -130,6 +133,8 @@ class Runner:
         if tracking := command.tracking:
             files |= {f"{TEMPORARY}/{name}": File(it.content, it.mode) for name, it in tracking.temporary.items()}
         archive = await asyncio.to_thread(_archive, files) if files else b""
+        if products:
+            await asyncio.to_thread(date_products, products)
         script = build_outputs.requiring_rebuild(command.script, outdated)
         gone = (*deleted, *outdated)
         plan = Plan(view, script, command.timeout_s, gone, archive, command.collect, self._policy.network)
@@ -194,10 +199,11 @@ def _check(command: Command) -> None:
 
 def _archive(files: Mapping[str, File]) -> bytes:
     """Unpacked inside the sandbox, where no path or link can lead to the host."""
-    buffer = io.BytesIO()
-    with tarfile.open(fileobj=buffer, mode="w", format=tarfile.GNU_FORMAT) as archive:
+    buffer, now = io.BytesIO(), time.time()
+    with tarfile.open(fileobj=buffer, mode="w", format=tarfile.PAX_FORMAT) as archive:
         for path, file in files.items():
             member = tarfile.TarInfo(path.removeprefix("/"))
+            member.mtime = now
             if file.mode == SYMLINK:
                 member.type, member.linkname = tarfile.SYMTYPE, os.fsdecode(file.content)
             else:

@@ -100,7 +100,9 @@ class _Folder:
         if path in self.given or path not in self._layered:
             return self.given.get(path)
         layer, state = self._layered[path]
-        was_written = path in self._now and self._now[path].st_mtime_ns != state.st_mtime_ns
+        now = self._now.get(path)
+        # Another command may have given the layer's file a new date meanwhile.
+        was_written = now and now.st_mtime_ns != state.st_mtime_ns and now.st_mtime >= self._began
         # The build may have made this file already. A generator that writes the same again still has an edit to give.
         if was_written and layer != self._snapshot:
             return None

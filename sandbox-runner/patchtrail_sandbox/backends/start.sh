@@ -13,7 +13,7 @@ for path; do
     rmdir -p "${path%/*}" 2>/dev/null
 done
 if [ -s /run/patchtrail.tar ]; then
-    tar -xmof /run/patchtrail.tar -C / || exit 125
+    tar -xof /run/patchtrail.tar -C / || exit 125
 fi
 
 sh -c 'if [ -f ~/.profile ]; then . ~/.profile; cd /workspace; fi; . /run/script'

@@ -3,7 +3,8 @@
 import asyncio
 import os
 import posixpath
-from collections.abc import Collection, Mapping
+import time
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from weakref import WeakValueDictionary
@@ -92,6 +93,13 @@ class Builds:
             raise StepFailed("build", outcome)
         built = await asyncio.to_thread(_keep_products, files, dates, sources.versions, _records_reads(draft))
         (draft / "record").write_bytes(msgspec.msgpack.encode(built))
+
+
+def date_products(products: Iterable[Path]) -> None:
+    """A build that is reused must look as if it had just been made, to tests and tools that compare files' times."""
+    now = time.time()
+    for path in products:
+        os.utime(path, (now, now), follow_symlinks=False)
 
 
 def _kind(path: str) -> tuple[str, str]:

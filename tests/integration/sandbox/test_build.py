@@ -44,6 +44,12 @@ async def test_a_build_is_not_repeated_while_what_it_read_is_unchanged(built, bo
     assert len({(await built(each)).output for each in changes}) == 1
 
 
+async def test_products_are_newer_than_the_patch_also_when_the_build_is_reused(built):
+    newest = "ls -t src/* tests/* dist/all | head -1; find src -type f -newer tests/one.txt"
+    for _ in range(2):
+        assert (await built({"src/a.txt": "x"}, newest)).output.split()[:2] == ["dist/all", "src/a.txt"]
+
+
 async def test_a_hard_link_counts_as_a_read(built):
     for text in ("a", "x"):
         assert (await built({"src/a.txt": text}, "cat out", build="ln src/a.txt out")).output == text
