@@ -14,7 +14,8 @@ from patchtrail_contracts.workspace import SYMLINK, Workspace
 from patchtrail_workspace.trees import Trees
 
 LONGEST_LINE = 500
-LONG_DOCSTRING = 12
+#: A docstring says what its code promises, so this many of its lines are shown.
+LONGEST_DOCSTRING = 30
 LONGEST_TITLED = 200
 #: The kind of a symbol that is a test with a title.
 TITLED = "titled"
@@ -148,7 +149,7 @@ def _docstring_bodies(lines: list[str], numbers: range) -> set[int]:
         if opened is None and line.lstrip().lstrip("r").startswith('"""') and line.count('"""') == 1:
             opened = number if lines[number - 2].rstrip().endswith(":") else None
         elif opened is not None and '"""' in line:
-            bodies.update(range(opened + 2, number) if number - opened > LONG_DOCSTRING else ())
+            bodies.update(range(opened + LONGEST_DOCSTRING, number))
             opened = None
     return bodies
 

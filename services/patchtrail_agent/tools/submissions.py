@@ -146,7 +146,7 @@ class SubmitReview(Value):
     ] = ""
     risks: Annotated[Texts, doc("What could surprise the maintainer. They go in the pull request.")] = ()
     unmet: Annotated[tuple[int, ...], doc("The numbers of the success criteria that the patch does not meet.")] = ()
-    closed: Annotated[tuple[int, ...], doc("The numbers of the known gaps that no longer hold.")] = ()
+    closed: Annotated[tuple[int, ...], doc("The numbers of the notes that are no longer true of the patch.")] = ()
     check: Annotated[str, doc("Only when you are asked for a check of the cause.")] = ""
 
 

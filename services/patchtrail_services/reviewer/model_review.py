@@ -1,7 +1,5 @@
 """Asks a model to review the patch. It sees the record and the diff, but no coder's conversation."""
 
-from typing import NamedTuple
-
 from patchtrail_agent.context.prompt import build_prompt, diff_text, frozen_tests, note_rows, section
 from patchtrail_agent.context.workspace_reader import shortened
 from patchtrail_agent.editing.scope_limits import standing_drafts
@@ -22,12 +20,6 @@ from patchtrail_testing.summary import listed
 REDO = {"redo_patch": Stage.CODE, "redo_tests": Stage.FREEZE, "redo_diagnosis": Stage.DIAGNOSE}
 
 
-class Gap(NamedTuple):
-    note: StageNote
-    #: No edit came after it, so an unmet criterion is still unmet.
-    is_final: bool
-
-
 async def ask_model(job: Job, remarks: tuple[Remark, ...]) -> tuple[Review, Stage | None]:
     """The review, with the rules' remarks, and the stage to redo if the model does not approve."""
     toolbox = Toolbox(job, scope_of_review(job))
@@ -41,19 +33,18 @@ async def ask_model(job: Job, remarks: tuple[Remark, ...]) -> tuple[Review, Stag
         for each in draft.widened
     )
     notes = await _notes(job, drafts)
-    gaps = [Gap(note, bool(drafts) and note in drafts[-1].notes) for note in notes if note.kind != "fact"]
+    final = drafts[-1].notes if drafts else ()
 
     async def accept(submitted: SubmitReview, step: str) -> tuple[Review, Stage | None]:
-        still_open = [
-            gap.note
-            for number, gap in enumerate(gaps, 1)
-            if number not in submitted.closed or (gap.is_final and gap.note.kind == "unmet")
-        ]
-        facts = [note for note in notes if note.kind == "fact"]
-        review = Review(remarks, True, submitted.reason, submitted.risks, notes=(*still_open, *facts))
+        standing = tuple(
+            note
+            for number, note in enumerate(notes, 1)
+            if number not in submitted.closed or (note.kind == "unmet" and note in final)
+        )
+        review = Review(remarks, True, submitted.reason, submitted.risks, notes=standing)
         if not (redo := REDO.get(submitted.verdict)):
             unmet = [f"criterion {number}" for number in submitted.unmet]
-            if unmet := unmet + [note.text for note in still_open if note.kind == "unmet"]:
+            if unmet := unmet + [note.text for note in standing if note.kind == "unmet"]:
                 raise Rejected(
                     f"a patch with an unmet success criterion cannot be approved ({'; '.join(unmet)})",
                     ". Ask for redo_patch, or for redo_diagnosis if the criterion is wrong.",
@@ -84,11 +75,8 @@ async def ask_model(job: Job, remarks: tuple[Remark, ...]) -> tuple[Review, Stag
         await _challenge(job),
         await causes.run(),
         section(
-            "Facts from the coders", *note_rows([it for draft in drafts for it in draft.notes if it.kind == "fact"])
-        ),
-        section(
-            "Known gaps, which go in the pull request unless you find them closed",
-            *(f"{number}. {row}" for number, row in enumerate(note_rows([gap.note for gap in gaps]), 1)),
+            "Notes, which go in the pull request unless you close them",
+            *(f"{number}. {row}" for number, row in enumerate(note_rows(notes), 1)),
         ),
         section("Remarks to weigh", *(f"- {remark.path or ''} {remark.message}" for remark in remarks)),
     )
@@ -106,11 +94,12 @@ def _other_proof(tests: TestReport) -> list[str]:
 
 
 async def _notes(job: Job, drafts: list[Draft]) -> list[StageNote]:
-    """Those of every stage that stands, in the route's order."""
+    """Those of every stage that stands, in the route's order, with the facts last."""
     run, load = job.run, job.ledger.load
     notes = [*(await load(run.result(Analyzed).analysis)).notes, *(await load(run.result(Diagnosed).diagnosis)).notes]
     notes += (await load(run.result(Planned).plan)).notes
-    return list(dict.fromkeys([*notes, *(note for draft in drafts for note in draft.notes)]))
+    notes += [note for draft in drafts for note in draft.notes]
+    return sorted(dict.fromkeys(notes), key=lambda note: note.kind == "fact")
 
 
 async def _challenge(job: Job) -> str:

@@ -50,7 +50,8 @@ async def test_a_test_with_a_title_is_found_too(trees, tmp_path):
     assert "counts" not in shown
 
 
-async def test_a_long_docstring_is_no_essential_part_of_its_function(trees, tmp_path):
+async def test_a_long_docstring_is_no_essential_part_of_its_function(trees, tmp_path, monkeypatch):
+    monkeypatch.setattr("patchtrail_agent.context.workspace_reader.LONGEST_DOCSTRING", 2)
     reader = await reader_of(trees, tmp_path, {"cart.py": SOURCE})
     assert await reader.lines_to_show(Span("cart.py", 1, 24), 100) == {1, 2, 3, 23, 24}
     assert await reader.lines_to_show(Span("cart.py", 10, 12), 100) == {10, 11, 12}
