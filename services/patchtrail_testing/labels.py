@@ -7,6 +7,8 @@ OWN_ON_BASE, OWN = "new-tests-base", "new-tests-patched"
 DELIVERED = f"{OWN}-in-suite"
 #: The few tests that use what the patch changes, which go before a long file's others.
 NEAREST = "nearest-tests"
+#: The files that the frozen tests are in, as the base has them.
+OLD_FORM = "frozen-files-old-form"
 #: The first run of each set of tests on the patch's code.
 ON_THE_PATCH = (FROZEN, OWN, PATCHED, DELIVERED)
 #: Each stands between a label and a number.

@@ -11,11 +11,12 @@ from patchtrail_services.tester.renames import followed_renames, under_old_names
 from patchtrail_services.tester.repeats import clashed, repeat
 from patchtrail_services.tester.run_log import WHOLE, RunLog, Scope
 from patchtrail_services.tester.test_workspaces import ComparedWorkspaces
-from patchtrail_services.tester.verdict import changed_expectations, passes, regressions, turned_green
+from patchtrail_services.tester.verdict import changed_expectations, mended_sayings, passes, regressions, turned_green
 from patchtrail_testing import ids
 from patchtrail_testing.execute import commands_of
 from patchtrail_testing.labels import BASE, NEAREST, PATCHED
 from patchtrail_testing.results import RED, Statuses, exit_agrees, passed, red, status_of, statuses
+from patchtrail_testing.runners.complaints import is_complaint, said_by
 
 #: Tests that took less than this are run on the base too, which shows what the patch fixes or loses.
 CHEAP_S = 2.0
@@ -109,7 +110,7 @@ class Examiner:
             base = await self.log.on_base(_on_base(label), narrow, lambda kept: _is_same(_within(kept, doubts), after))
             before = _within(statuses(base), doubts)
         suspects = await self._suspects(label, before, after, narrow)
-        left = await self._confirm(label, workspace, run, suspects, before)
+        left = await self._confirm(label, workspace, run, suspects, before, only_breaks=not scope)
         if self.found.refuses or not scope:
             return None
         failing = red(after) - suspects - self.found.excused
@@ -139,7 +140,14 @@ class Examiner:
         return self.note(still_red=new)
 
     async def _confirm(
-        self, label: str, workspace: Workspace, run: TestRun, suspects: set[str], before: Statuses
+        self,
+        label: str,
+        workspace: Workspace,
+        run: TestRun,
+        suspects: set[str],
+        before: Statuses,
+        *,
+        only_breaks: bool = False,
     ) -> set[str]:
         """Repeats the suspects alone, and notes those that are broken or flaky. Gives the others."""
         known = {test for test in suspects if label == PATCHED or test in before}
@@ -150,7 +158,9 @@ class Examiner:
         tried = {test for test in known if ids.file_of(test) in files}
         if not tried or (narrow := self.log.alone(tried)) == WHOLE:
             return suspects
-        tally = await repeat(self.log, label, workspace, narrow, tried, before, in_turn=self.is_unsharded)
+        tally = await repeat(
+            self.log, label, workspace, narrow, tried, before, in_turn=self.is_unsharded, only_breaks=only_breaks
+        )
         self.note(broken=tally.steady, flaky=tally.flaky)
         return suspects - tally.steady - tally.flaky
 
@@ -180,14 +190,21 @@ class Examiner:
             if renames := await followed_renames(self._job, self.compared):
                 old, new = under_old_names(old, renames), under_old_names(new, renames)
             changed = changed_expectations(touched, old, new)
-            removed = {test for test in touched - changed if name == "own" and not status_of(test, new)}
+            steps = touched & commands_of(self.compared.setup) & passed(new)
+            changed |= mended_sayings(steps & changed, touched, old, new)
+            gone = {test for test in touched - changed if not (status_of(test, new) or is_complaint(test))}
+            removed = gone if name == "own" else set()
             skipped = {test for test in touched if name == "own" and status_of(test, new) == "skipped"}
             allowed = removed if settings.allows("deleted-tests") else set()
             allowed = allowed | (skipped if settings.allows("skipped-tests") else set())
             self.note(changed_expectations=changed, removed=removed, allowed=allowed)
             suspects -= changed | allowed
-            unloadable = {test for test in touched - changed if status_of(test, after) == "error" and passes(test, new)}
-            suspects -= await self._passing_on_old_dependencies(name, unloadable)
+            unseen = ("error", None) if steps else ("error",)
+            stopped = {test for test in touched - changed if status_of(test, after) in unseen and passes(test, new)}
+            following = await self._passing_on_old_dependencies(name, stopped | (steps - changed))
+            following |= set(filter(is_complaint, said_by(steps & following, touched)))
+            self.note(follow_dependencies=following)
+            suspects -= following
         # Code can take tests with it: its doctests, or the cases that a test draws from it.
         reporting = {*ids.files_of(after), *self.compared.existing.after.paths}
         gone = {test for test in suspects if not status_of(test, after) and ids.file_of(test) in reporting}
@@ -201,9 +218,7 @@ class Examiner:
         if not tests or code == patched:
             return set()
         results = statuses(await self.log.run(f"{name}-old-dependencies", code, self.log.files(tests)))
-        passing = {test for test in tests if passes(test, results)}
-        self.note(follow_dependencies=passing)
-        return passing
+        return {test for test in tests if passes(test, results)}
 
 
 def _on_base(label: str) -> str:

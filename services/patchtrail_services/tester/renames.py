@@ -16,6 +16,7 @@ from patchtrail_testing.results import Statuses
 
 #: A string that names code, such as a mock's target or a module's path. Any other may be an expected value.
 _PLACE = re.compile(rb"[\w@./-]*[./][\w@./-]*")
+_BEFORE_A_TITLE = re.compile(rb"""(^| )(describe|suite|it|test) \(( ['"`])?$""")
 _IMPORT = re.compile("import|use_declaration")
 _WORD = re.compile(rb"(\w+)")
 
@@ -85,11 +86,14 @@ def _paired(old: Iterable[Token], new: Iterable[Token]) -> set[tuple[bytes, byte
     if [token[:2] for token in before] != [token[:2] for token in after]:
         return None
     pairs: set[tuple[bytes, bytes]] = set()
-    for (_, kind, was), (_, _, now) in zip(before, after, strict=True):
+    for place, ((_, kind, was), (_, _, now)) in enumerate(zip(before, after, strict=True)):
         if was == now:
             continue
         old_parts, new_parts = _WORD.split(was), _WORD.split(now)
-        if not (kind.endswith("identifier") or _PLACE.fullmatch(was)) or old_parts[::2] != new_parts[::2]:
+        is_title = _BEFORE_A_TITLE.search(
+            b" ".join(token[2] for token in before[max(0, place - 6) : place] if token[2])
+        )
+        if not (kind.endswith("identifier") or _PLACE.fullmatch(was) or is_title) or old_parts[::2] != new_parts[::2]:
             return None
         pairs |= {(one, other) for one, other in zip(old_parts, new_parts, strict=True) if one != other}
     return pairs

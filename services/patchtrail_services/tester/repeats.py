@@ -50,10 +50,12 @@ async def repeat(
     first: Statuses,
     *,
     in_turn: bool,
+    only_breaks: bool = False,
 ) -> Tally:
     """Runs both sides again, until a failure is steady or none is left that the base could still excuse.
 
-    The suspects have failed once on the patch, and not in `first` on the base.
+    The suspects have failed once on the patch, and not in `first` on the base. With `only_breaks`, one that passes
+    on the patch is of no more interest.
     """
     tally = Tally({test: [] for test in suspects}, {test: [False] for test in suspects})
     # Of a test that the base does not have, all that can be asked is that it is not red.
@@ -72,6 +74,9 @@ async def repeat(
         is_sure = number >= STEADY_ROUNDS or spent > 2 * SLOW_S
         never_passes = {test for test in suspects if not any(tally.base[test] + tally.patch[test])}
         is_open = set(suspects) - tally.flaky - (never_passes if number > STEADY_ROUNDS else set())
+        # A test that reports on neither side cannot be run by itself.
+        is_open -= {test for test in absent if not any(status_of(test, statuses(run)) for run in (before, after))}
+        is_open -= {test for test in suspects if only_breaks and any(tally.patch[test])}
         if (tally.steady and is_sure) or not is_open or spent > BUDGET_S:
             break
     return tally

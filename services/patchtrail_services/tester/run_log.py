@@ -95,6 +95,10 @@ class RunLog:
         await remember_part(job, name, self.setup, scope, run)
         return run
 
+    def stand_in(self, workspace: Workspace, scope: Scope, run: TestRun) -> None:
+        """From now on, this is what a run of that scope gives."""
+        self._done[workspace, scope, False, None] = run
+
     def files(self, tests: Collection[str]) -> Scope:
         """The least that holds the files of these tests, as the project's command collects them."""
         files = tuple(ids.files_of(tests))

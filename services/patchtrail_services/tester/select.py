@@ -55,7 +55,10 @@ async def select(job: Job) -> TestsSelected:
 
     suite_s = sum(seconds.values())
     is_short = suite_s < sharding.SHORT_SUITE_S
-    stays_whole = is_timed and not sharding.is_worth_sharding(suite_s, is_check=job.run.is_check)
+    # A fix that learned from shards that its suite is short would run it twice.
+    stays_whole = (is_timed or not job.run.is_check) and not sharding.is_worth_sharding(
+        suite_s, is_check=job.run.is_check
+    )
     selection = Selection({"1": tuple(seconds)}, remainder="1")
     nearest = _to_pick_from(setup, seconds, ranked)
     naming = await asyncio.to_thread(reached_names, index.graph, changed) if nearest else ()

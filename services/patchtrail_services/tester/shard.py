@@ -11,6 +11,7 @@ from patchtrail_contracts.test_results import Findings, Selection, ShardRuns
 from patchtrail_runtime.job import Job
 from patchtrail_services.tester import verdict
 from patchtrail_services.tester.examine import CHEAP_S, Examiner
+from patchtrail_services.tester.frozen_suite import adds_only_frozen_tests, spare_the_second_run
 from patchtrail_services.tester.left_state import leaves_new_state
 from patchtrail_services.tester.repeats import clashed
 from patchtrail_services.tester.run_log import WHOLE, RunLog, Scope
@@ -108,6 +109,11 @@ async def _examine(
         if not examiner.found.refuses:
             await examiner.look_for_a_break(compared.existing.after, scope)
         return ShardRuns(log.runs, examiner.found)
+    is_delivered_first = examiner.is_unsharded and expected_s > CHEAP_S and adds_only_frozen_tests(compared)
+    if is_delivered_first and not examiner.found.refuses:
+        await examiner.examine(DELIVERED, delivered, scope, stop=stop)
+        if not examiner.found.refuses and await spare_the_second_run(examiner, selection):
+            stop = False
     if not examiner.found.refuses:
         likeliest = [file for file in selection.reasons if file in files and is_first and not scope.part]
         # Only the first slice of a file is sure to hold a test.
@@ -117,7 +123,7 @@ async def _examine(
         )
     # New tests must not disturb the others, and a changed helper or fixture can reach any of them.
     if examiner.is_unsharded:
-        is_due = delivered != compared.existing.after and not compared.own
+        is_due = delivered != compared.existing.after and not (compared.own or is_delivered_first)
     else:
         is_due = any(pair.may_change(file, by_itself=False) for pair in compared.new for file in (*files, "."))
         is_due = is_due or not set(files).isdisjoint(selection.importers)

@@ -5,6 +5,7 @@ from collections.abc import Collection
 
 from patchtrail_testing.ids import covers, overlap, without_parameters
 from patchtrail_testing.results import RED, Statuses, passed, red, status_of
+from patchtrail_testing.runners.complaints import is_complaint, said_by
 
 
 def is_among(test: str, targets: Collection[str]) -> bool:
@@ -73,3 +74,12 @@ def changed_expectations(broken: Collection[str], before: Statuses, after: Statu
     left = set(broken) - changed
     files = {each for each in left if each not in after and passes(each, after)}
     return changed | {file for file in files if not any(covers(file, test) for test in left - files)}
+
+
+def mended_sayings(commands: Collection[str], broken: Collection[str], before: Statuses, after: Statuses) -> set[str]:
+    """What goes with wrappers whose new form is red on the base and green on the patch.
+
+    That is their complaints, which never pass, and each line of success that only the patch brings out.
+    """
+    said = said_by(commands, broken)
+    return {test for test in said if is_complaint(test) or (test in after and test not in before)}

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from patchtrail_contracts.test_results import TestCase
 from patchtrail_testing.ids import file_of, short_name
@@ -27,6 +27,11 @@ _PASSED = re.compile(r"(?m)^\s*(?:ok\b[ \d]*(?:- )?|PASS(?:ED)?:? +)(\S[^#\n]*?)
 def is_complaint(test: str) -> bool:
     """A complaint never passes; it only goes away."""
     return SAID in test and "::" not in test.partition(SAID)[2] and not test.partition(SAID)[2].startswith("ok ")
+
+
+def said_by(commands: Iterable[str], tests: Iterable[str]) -> set[str]:
+    prefixes = tuple(command + SAID for command in commands)
+    return {test for test in tests if test.startswith(prefixes)}
 
 
 def complaints(command: str, output: str, exit_status: int, tests: Sequence[TestCase]) -> Iterator[TestCase]:

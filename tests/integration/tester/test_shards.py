@@ -145,6 +145,15 @@ async def test_a_file_that_cannot_load_is_not_run_and_no_old_failure(project, im
     assert (result.failure and result.failure.kind) == kind
 
 
+async def test_a_class_that_cannot_be_collected_is_an_old_failure_and_its_file_has_run(project):
+    tests = "import calc, pytest\n\n\nclass TestOdd:\n    @pytest.mark.parametrize('absent', [1])\n"
+    tests += "    def test_odd(self):\n        pass\n\n\ndef test_it():\n    assert calc\n"
+    _, result = await check(project, CALC | {UNLOADABLE: tests}, {"calc.py": FIXED}, test=PYTEST)
+    assert (result.failure, result.report.not_run) == (None, ())
+    assert result.report.failing_on_base == (f"{UNLOADABLE}::TestOdd",)
+    assert f"{UNLOADABLE}::test_it" in result.report.ran
+
+
 async def test_the_files_that_import_the_change_keep_their_order_whatever_its_lines_show(project):
     source = "def cheapest(prices):\n    return sorted(prices)[0]\n"
     files = {
@@ -170,11 +179,7 @@ async def test_a_fix_is_judged_unsharded_where_that_takes_under_a_minute(project
         "tests/test_z.py": suite("from tests import stock", test_it="assert stock.PRICES[0] == 3"),
     }
     spoiling = {"shop.py": source.replace("sorted(prices)", "(prices.reverse() or prices)")}
-    subject = await project(files).start()
-    result = await subject.judge(spoiling)
-    assert (result.report.broken, result.report.redone_unsharded) == ((FAR,), True)
-    assert not (await (await subject.start()).judge({"shop.py": f"# Prices.\n{source}"})).failure
-    result = await (await subject.start()).judge(spoiling)
+    result = await (await project(files).start()).judge(spoiling)
     assert (result.report.broken, len(result.selection.shards)) == ((FAR,), 1)
 
 
@@ -197,6 +202,22 @@ async def test_in_a_long_file_the_tests_that_use_the_change_go_first(project, co
     files = {"calc.py": BUGGY, "tests/test_long.py": suite(**tests) + "# A long file is taken for a slow one.\n" * 5000}
     _, result = await check(project, files, {"calc.py": FIXED_BUT_BREAKING}, test=command)
     assert result.report.broken == result.report.ran == ("tests/test_long.py::T::test_z",)
+
+
+@pytest.mark.parametrize("breaks", [None, "tests/test_calc.py", "tests/test_z.py"])
+async def test_a_fix_runs_the_files_that_its_frozen_tests_leave_alone_only_once(project, monkeypatch, breaks):
+    monkeypatch.setattr("patchtrail_services.tester.shard.CHEAP_S", -1)
+    monkeypatch.setattr(sharding, "SHORT_SUITE_S", 1000)
+    old = {
+        file: suite(test_it=DOUBLES if file == breaks else "1") for file in ("tests/test_calc.py", "tests/test_z.py")
+    }
+    subject = await project({"calc.py": BUGGY} | old).start()
+    await subject.freeze({"tests/test_calc.py": suite(test_it="1", test_add="assert calc.add(2, 1) == 3")})
+    result = await subject.judge({"calc.py": FIXED_BUT_BREAKING})
+    assert result.report.broken == ((f"{breaks}::T::test_it",) if breaks else ())
+    if not breaks:
+        assert (result.failure, len(result.report.ran)) == (None, 3)
+        assert not [step for step in await subject.steps() if step.removeprefix("unsharded-") == "patched"]
 
 
 async def test_shards_that_run_at_once_share_no_port_and_no_file(project):

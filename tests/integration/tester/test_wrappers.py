@@ -135,3 +135,34 @@ async def test_a_wrapper_with_an_old_failure_runs_once_on_the_patch(project, mon
     await subject.start(kind=None, test="true && python3 -m unittest discover -s tests")
     assert (await subject.judge({"calc.py": FIXED})).failure is None
     assert [step for step in await subject.steps() if step.startswith("patched")] == ["patched"]
+
+
+def _checks(double, half):
+    lines = [("doubles", f"calc.double(2) == {double}"), ("adds", f"calc.add(2, 1) {half}")]
+    script = "".join(
+        f"python3 -c 'import calc; exit(not {truth})' && echo ok - {name} || {{ echo not ok - {name}; bad=1; }}\n"
+        for name, truth in lines
+    )
+    return {"tests/run.sh": script + "exit ${bad:-0}\n"}
+
+
+@pytest.mark.parametrize("hides_a_break", [False, True])
+async def test_an_unknown_runners_test_may_change_its_expectation_but_hides_no_other(project, hides_a_break):
+    subject = await project({"calc.py": BUGGY} | _checks(4, "== 1")).start(kind=None, test="sh tests/run.sh")
+    code = FIXED_BUT_BREAKING if hides_a_break else FIXED
+    result = await subject.judge({"calc.py": code} | _checks("calc.double(2)", "== 3"))
+    assert result.report.broken == (("sh tests/run.sh said: ok doubles",) if hides_a_break else ())
+    assert bool(result.failure) == hides_a_break
+    assert "sh tests/run.sh said: ok adds" in result.report.changed_expectations
+
+
+async def test_a_patch_may_upgrade_a_formatter_that_the_test_command_runs_on_the_tests(project):
+    style = 'grep -q "^# style $(cat .venv/style)" tests/test_calc.py || { echo Style error; exit 1; }'
+    tests = CALC["tests/test_calc.py"]
+    files = {"calc.py": BUGGY, "requirements.txt": "1", "tests/test_calc.py": f"# style 1\n{tests}"}
+    setup = "python3 -m venv --without-pip .venv && cp requirements.txt .venv/style"
+    subject = await project(files).start(kind=None, setup=setup, test=f"{style}; {UNITTEST}")
+    patch = {"requirements.txt": "2", "tests/test_calc.py": f"# style 2\n# style 1\n{tests}"}
+    assert (await subject.judge(patch)).failure is None
+    loosened = patch["tests/test_calc.py"].replace("assertEqual", "assertIsNotNone")
+    assert (await subject.judge(patch | {"calc.py": FIXED_BUT_BREAKING, "tests/test_calc.py": loosened})).failure

@@ -17,3 +17,10 @@ def test_a_new_name_may_sort_anywhere_among_the_imports(imported):
 def test_nothing_else_may_change_with_the_order(change):
     new = OLD.replace(b"add, total", b"Sum, add").replace(b"total", b"Sum").replace(*change)
     assert replaced_names("test_cart.py", OLD, new) is None
+
+
+def test_a_title_may_follow_a_new_name_and_an_expected_string_may_not():
+    old = b"describe('total', () => {\n  it('total is named', () => expect(total.name).toBe('x'))\n})\n"
+    assert replaced_names("cart.test.js", old, old.replace(b"total", b"sum")) == {(b"total", b"sum")}
+    old = old.replace(b"'x'", b"'total'")
+    assert replaced_names("cart.test.js", old, old.replace(b"total", b"sum")) is None

@@ -77,7 +77,9 @@ class Reporter:
 
     def pytest_collectreport(self, report: Any) -> None:
         if not report.passed:
-            self.conclude(report, "error" if report.failed else "skipped", load_error=report.failed)
+            # If only a class cannot be collected, the rest of its file still runs.
+            is_unloadable = report.failed and "::" not in report.nodeid
+            self.conclude(report, "error" if report.failed else "skipped", load_error=is_unloadable)
 
     def pytest_runtest_logstart(self, nodeid: str) -> None:
         self.emit(nodeid)
