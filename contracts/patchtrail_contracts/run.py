@@ -126,6 +126,10 @@ class Run(Value):
     actions: tuple[Action, ...] = ()
 
     @property
+    def last_failed_attempt(self) -> FailedAttempt | None:
+        return self.failed_attempts[-1] if self.failed_attempts else None
+
+    @property
     def environment(self) -> Environment:
         """What the run was given, with a person's corrections. PREPARE detects the rest."""
         given, settings = self.started.environment, self.settings

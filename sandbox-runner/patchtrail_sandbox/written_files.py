@@ -3,17 +3,16 @@
 import os
 import re
 import stat
-import tempfile
 import time
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 
 from patchtrail_contracts.sandbox import TEMPORARY, WORKSPACE, FileContent, Outcome
 from patchtrail_contracts.workspace import EXECUTABLE, PLAIN, SYMLINK
-from patchtrail_sandbox.folders import is_direct, listed
+from patchtrail_sandbox.folders import listed
+from patchtrail_sandbox.ignored_files import ignored_by_git
 from patchtrail_sandbox.plan import Plan
-from patchtrail_workspace.git import NO_CONFIG, git
 
 #: How many bytes one command may bring back from each folder.
 ROOM = {WORKSPACE: 32 * 2**20, TEMPORARY: 8 * 2**20}
@@ -47,7 +46,7 @@ def with_written_files(outcome: Outcome, plan: Plan, roots: Mapping[str, Path]) 
     temporary = _Folder(roots[TEMPORARY], None, [], given_in(TEMPORARY), is_mounted, began)
     touched = workspace.touched()
     new = {path for path in touched if path not in workspace.given and not os.path.lexists(tracked.snapshot / path)}
-    candidates = [(WORKSPACE, workspace, touched - _ignored_by_git(new, tracked.snapshot))]
+    candidates = [(WORKSPACE, workspace, touched - ignored_by_git(new, tracked.snapshot))]
     written, too_large = dict[str, FileContent | None](), list[str]()
     for name, folder, paths in [*candidates, (TEMPORARY, temporary, temporary.touched())]:
         room = ROOM[name]
@@ -131,15 +130,3 @@ def _content(place: Path, state: os.stat_result) -> FileContent:
     if stat.S_ISLNK(state.st_mode):
         return FileContent(os.fsencode(os.readlink(place)), SYMLINK)
     return FileContent(place.read_bytes(), EXECUTABLE if state.st_mode & stat.S_IXUSR else PLAIN)
-
-
-def _ignored_by_git(paths: Collection[str], snapshot: Path) -> set[str]:
-    """The snapshot's own rules decide, because git must not read a folder that the command has filled."""
-    if not paths:
-        return set()
-    with tempfile.TemporaryDirectory() as empty:
-        git("init", "--bare", "--template=", cwd=Path(empty), env=NO_CONFIG)
-        names = b"\0".join(f"./{path}".encode() for path in paths if is_direct(snapshot, path))
-        places = {**NO_CONFIG, "GIT_DIR": empty, "GIT_WORK_TREE": str(snapshot)}
-        said = git("check-ignore", "--no-index", "--stdin", "-z", cwd=snapshot, stdin=names, env=places, fine=(0, 1))
-    return {name.removeprefix("./") for name in said.decode().split("\0")}

@@ -3,7 +3,7 @@
 import re
 
 from patchtrail_contracts.redaction import redact
-from patchtrail_forge.pull_request.markdown import without_escape_sequences
+from patchtrail_contracts.text import without_escape_sequences
 
 #: How much of a log's end is downloaded, and how much of that is kept.
 MOST_BYTES = 2 * 2**20

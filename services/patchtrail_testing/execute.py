@@ -9,10 +9,11 @@ from msgspec.structs import replace
 from patchtrail_code.languages.file_roles import is_runnable_test
 from patchtrail_contracts.sandbox import Command, Outcome
 from patchtrail_contracts.test_results import TestCase, TestRun, TestSetup
+from patchtrail_contracts.text import without_escape_sequences
 from patchtrail_contracts.workspace import Workspace
 from patchtrail_runtime.job import Job
 from patchtrail_testing import ids
-from patchtrail_testing.results import distinct, merged, shortened, uncoloured
+from patchtrail_testing.results import distinct, merged, shortened
 from patchtrail_testing.runners import Runner, runner_for
 from patchtrail_testing.runners.hooks import REPORTS, WAIVED_THRESHOLD, Request, left_state
 
@@ -171,7 +172,7 @@ def _cases(
         cases = tuple(TestCase(path, "error", message=outcome.output, load_error=not outcome.limit) for path in files)
 
     def tidy(case: TestCase) -> TestCase:
-        message = case.message and shortened(uncoloured(job.redact(case.message)), LONGEST_MESSAGE)
+        message = case.message and shortened(without_escape_sequences(job.redact(case.message)), LONGEST_MESSAGE)
         return case.replace(message=message, seconds=round(case.seconds, 4))
 
     return [tidy(case) for case in cases], aborted

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from patchtrail_code.snapshot_index import code_index
 from patchtrail_contracts.events import Analyzed
 from patchtrail_contracts.test_results import TestCase, TestRun, TestSetup
+from patchtrail_contracts.text import listed
 from patchtrail_contracts.workspace import Workspace
 from patchtrail_runtime.job import Job
 from patchtrail_testing import ids
@@ -20,7 +21,6 @@ from patchtrail_testing.loading import missing_import
 from patchtrail_testing.results import RED, exit_agrees, red, shortened, statuses
 from patchtrail_testing.runners import runner_for
 from patchtrail_testing.runners.complaints import is_complaint
-from patchtrail_testing.summary import listed
 
 _WORD = re.compile(r"[A-Za-z_][A-Za-z\d_]*")
 

@@ -1,15 +1,14 @@
 """Reading and combining test runs."""
 
-import re
 from collections.abc import Iterable, Mapping, Sequence
 
 from patchtrail_contracts.test_results import TestCase, TestRun, TestStatus
+from patchtrail_contracts.text import head_and_tail
 from patchtrail_ledger.client import Ledger
 from patchtrail_testing.ids import parents
 
 RED: tuple[TestStatus, ...] = ("failed", "error")
 _WORST_LAST: tuple[TestStatus, ...] = ("passed", "skipped", "failed", "error")
-_TERMINAL_CODE = re.compile(r"\x1b\[[\d;?]*[A-Za-z]|\x1b\]8;[^\x07\x1b]*(?:\x07|\x1b\\)")
 
 Statuses = Mapping[str, TestStatus]
 
@@ -72,10 +71,4 @@ async def merged(ledger: Ledger, runs: Sequence[TestRun]) -> TestRun:
 
 def shortened(text: str, length: int) -> str:
     """The start and, above all, the end of a long text."""
-    text = text.strip()
-    return text if len(text) <= length else f"{text[: length // 4]}\n[…]\n{text[-(length * 3 // 4) :]}"
-
-
-def uncoloured(output: str) -> str:
-    """Without a terminal's colours, cursor movements and links."""
-    return _TERMINAL_CODE.sub("", output)
+    return head_and_tail(text.strip(), length, head_share=1 / 4)

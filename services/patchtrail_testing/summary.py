@@ -7,6 +7,7 @@ from collections.abc import Collection
 from patchtrail_code.languages import MESSAGES
 from patchtrail_contracts.sandbox import WORKSPACE
 from patchtrail_contracts.test_results import TestRun
+from patchtrail_contracts.text import listed
 from patchtrail_runtime.job import Job
 from patchtrail_testing.results import RED, exit_agrees, shortened
 
@@ -40,11 +41,6 @@ async def describe_run(job: Job, run: TestRun, only: Collection[str] | None = No
         output = (await job.ledger.read(run.log)).decode()
         parts.append(f"Output:\n{_trimmed(output, 2 * _FAILURE_LENGTH)}")
     return "\n\n".join(parts)
-
-
-def listed(names: Collection[str], most: int = 3) -> str:
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(sorted(names)[:most]) + more
 
 
 def _trimmed(message: str, length: int = _FAILURE_LENGTH) -> str:

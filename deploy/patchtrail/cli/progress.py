@@ -6,6 +6,7 @@ import time
 from typing import Any
 
 from patchtrail.cli.terminal import plain, styled
+from patchtrail_contracts.text import listed
 
 
 class Progress:
@@ -27,10 +28,9 @@ class Progress:
             case "Retried":
                 self._say("Going on from the failed run's finished work.")
             case "RunStarted" if left_out := event["snapshot"]["left_out"]:
-                more = f" and {len(left_out) - 10} more" if len(left_out) > 10 else ""
                 in_place = event["delivery"]["mode"] == "in_place"
                 start = "Leaving out what looks secret:" if in_place else "Starting from HEAD, without the uncommitted"
-                self._say(f"{start} {', '.join(left_out[:10])}{more}.")
+                self._say(f"{start} {listed(left_out, 10)}.")
             case "Requested" | "WriteRequested":
                 self._stages[message["seq"]] = " ".join(filter(None, [event["stage"], event["node"]]))
             case "CallProgressed":

@@ -5,7 +5,6 @@ import os
 import re
 import shlex
 import shutil
-import tempfile
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from pathlib import Path, PurePath
@@ -13,8 +12,9 @@ from pathlib import Path, PurePath
 from patchtrail_contracts.sandbox import WORKSPACE
 from patchtrail_sandbox.directory_cache import DirectoryCache, key_of
 from patchtrail_sandbox.folders import is_direct, listed
+from patchtrail_sandbox.ignored_files import ignored_by_git
 from patchtrail_sandbox.plan import Mount, View
-from patchtrail_workspace.git import NO_CONFIG, GitError, git
+from patchtrail_workspace.git import GitError
 
 _EXTENSION = re.compile(r"(\w+)(?:\.(?:cpython|pypy|abi3)[\w-]*)?\.so$")
 # Each product's name, and that of the files it is built from. Nothing else is mounted: an ignored file may be a secret.
@@ -69,13 +69,10 @@ class BuildOutputs:
 def _copy_ignored(products: list[str], checkout: Path, base: Path, target: Path) -> None:
     """The snapshot's own rules decide, so that work which is merely uncommitted stays out."""
     target.mkdir()
-    ignored = b""
-    with tempfile.TemporaryDirectory() as empty, suppress(GitError):  # It exits with 1 if none is ignored.
-        git("init", "--bare", "--template=", cwd=Path(empty), env=NO_CONFIG)
-        names = b"\0".join(os.fsencode(f"./{path}") for path in products if is_direct(base, path))
-        places = {**NO_CONFIG, "GIT_DIR": empty, "GIT_WORK_TREE": str(base)}
-        ignored = git("check-ignore", "--no-index", "--stdin", "-z", cwd=base, stdin=names, env=places)
-    for path in map(os.fsdecode, ignored.split(b"\0")[:-1]):
+    ignored = set[str]()
+    with suppress(GitError):
+        ignored = ignored_by_git(products, base)
+    for path in ignored:
         (target / path).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(checkout / path, target / path)
 

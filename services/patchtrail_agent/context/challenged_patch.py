@@ -24,7 +24,7 @@ class ChallengedPatch(NamedTuple):
 
 async def challenged_patch(job: Job) -> ChallengedPatch | None:
     """None unless a finding ended the last attempt, and no person has said anything since."""
-    attempt = job.run.failed_attempts[-1] if job.run.failed_attempts else None
+    attempt = job.run.last_failed_attempt
     if not (attempt and attempt.stage is Stage.WEIGH and attempt.classified.kind is FailureClass.IMPLEMENTATION):
         return None
     earlier, load = job.history[: job.record.seq], job.ledger.load

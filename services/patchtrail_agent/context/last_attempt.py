@@ -14,14 +14,13 @@ LONGEST_DETAIL = 8000
 
 async def last_attempt(job: Job) -> str:
     """Its plan, what each coder said, the patch of all its nodes, and how it failed."""
-    if not job.run.failed_attempts:
+    if not (attempt := job.run.last_failed_attempt):
         return ""
     plan, drafts = await _work(job)
     rows = [f"Planned: {node.output} ({', '.join(node.files)})" for node in (plan.nodes if plan else ())]
     for draft in drafts:
         rows += [f"Coded: {draft.summary}", *note_rows(draft.notes)]
     before, after = await last_patch(job)
-    attempt = job.run.failed_attempts[-1]
     detail = attempt.failure.detail
     met = shortened(display(await job.ledger.read(detail)), LONGEST_DETAIL) if detail else ""
     if met == (await job.ledger.load(attempt.classified.lesson)).text:

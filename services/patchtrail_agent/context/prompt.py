@@ -19,6 +19,7 @@ from patchtrail_agent.messages import StagePrompt
 from patchtrail_contracts.artifacts import Analysis, Diagnosis, StageNote
 from patchtrail_contracts.events import Analyzed, Diagnosed, PatchApplied, Prepared, Recalled, Searched, Understood
 from patchtrail_contracts.stages import Stage
+from patchtrail_contracts.text import first_few
 from patchtrail_contracts.workspace import Workspace
 from patchtrail_runtime.job import Job
 from patchtrail_testing import describe_run, ids
@@ -189,8 +190,7 @@ async def _diagnosis(job: Job, handout: Handout, diagnosis: Diagnosis) -> str:
 
 
 def _listed(label: str, tests: Sequence[str]) -> str:
-    more = [f"- and {len(tests) - MOST_RED} more"] if len(tests) > MOST_RED else []
-    return "\n".join([f"{label}:", *(f"- {test}" for test in tests[:MOST_RED]), *more]) if tests else ""
+    return "\n".join([f"{label}:", *(f"- {test}" for test in first_few(tests, MOST_RED))]) if tests else ""
 
 
 async def _groundwork(job: Job, handout: Handout, diagnosis: Diagnosis) -> list[str]:

@@ -11,6 +11,7 @@ from patchtrail_code.languages.facts import bare, owner_of
 from patchtrail_code.languages.file_roles import is_prose
 from patchtrail_contracts.artifacts import Span
 from patchtrail_contracts.search_results import Call, Findings, Symbol, Understanding
+from patchtrail_contracts.text import first_few
 
 #: These count characters. Search is often wrong, so more of its code would cost more than the calls that it saves.
 NAMED_BUDGET = 24_000
@@ -131,8 +132,7 @@ class Handout:
 
 def callers(calls: Sequence[Call]) -> str:
     rows = [f"{it.caller.name} ({it.caller.path}:{it.line}) calls {it.callee.name}" for it in dict.fromkeys(calls)]
-    more = f"; and {len(rows) - MOST_CALLERS} more" if len(rows) > MOST_CALLERS else ""
-    return f"Callers: {'; '.join(rows[:MOST_CALLERS])}{more}" if rows else ""
+    return f"Callers: {'; '.join(first_few(rows, MOST_CALLERS))}" if rows else ""
 
 
 async def _opening(reader: Reader, path: str, shown: set[int]) -> str:
@@ -145,5 +145,4 @@ async def _opening(reader: Reader, path: str, shown: set[int]) -> str:
 
 
 def _outline(symbols: Sequence[Symbol], spell: Callable[[str], str]) -> str:
-    more = f", and {len(symbols) - MOST_MEMBERS} more" if len(symbols) > MOST_MEMBERS else ""
-    return ", ".join(f"{spell(symbol.name)}:{symbol.start}" for symbol in symbols[:MOST_MEMBERS]) + more
+    return ", ".join(first_few([f"{spell(symbol.name)}:{symbol.start}" for symbol in symbols], MOST_MEMBERS))

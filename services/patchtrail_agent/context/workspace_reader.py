@@ -10,6 +10,7 @@ from patchtrail_agent.editing import display
 from patchtrail_code import outline
 from patchtrail_contracts.artifacts import Span
 from patchtrail_contracts.search_results import Symbol
+from patchtrail_contracts.text import head_and_tail
 from patchtrail_contracts.workspace import SYMLINK, Workspace
 from patchtrail_workspace.trees import Trees
 
@@ -122,9 +123,7 @@ def named(symbols: list[Symbol], path: str, name: str) -> list[Symbol]:
 
 def shortened(text: str, limit: int) -> str:
     """The head and the tail, where errors and summaries are."""
-    if len(text) <= limit:
-        return text
-    return f"{text[: limit // 2]}\n[… {len(text) - limit} characters left out …]\n{text[-(limit // 2) :]}"
+    return head_and_tail(text, limit, gap=f"[… {len(text) - limit} characters left out …]")
 
 
 def _end_of_test(lines: list[str], start: int, indent: str) -> int | None:

@@ -11,7 +11,7 @@ from patchtrail_agent.editing.scope import Scope
 from patchtrail_code.languages import language_of
 from patchtrail_code.languages.file_roles import is_prose
 from patchtrail_contracts.artifacts import CommandEdit
-from patchtrail_testing.summary import listed
+from patchtrail_contracts.text import listed
 from patchtrail_workspace.objects import File
 from patchtrail_workspace.trees import Trees
 

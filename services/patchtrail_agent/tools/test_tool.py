@@ -6,11 +6,11 @@ from typing import NamedTuple
 from patchtrail_agent.tools.rejected import Rejected
 from patchtrail_code.languages.file_roles import is_runnable_test
 from patchtrail_contracts.events import Diagnosed, Prepared
+from patchtrail_contracts.text import listed
 from patchtrail_contracts.workspace import Workspace
 from patchtrail_runtime.job import Job
 from patchtrail_testing import describe_run, ids, run_tests
 from patchtrail_testing.results import exit_agrees, passed, red, statuses
-from patchtrail_testing.summary import listed
 
 
 class Tested(NamedTuple):

@@ -20,10 +20,10 @@ from patchtrail_contracts.artifacts import Span
 from patchtrail_contracts.base import Value
 from patchtrail_contracts.sandbox import TEMPORARY, WORKSPACE, Outcome
 from patchtrail_contracts.stages import Stage
+from patchtrail_contracts.text import listed
 from patchtrail_contracts.workspace import Workspace
 from patchtrail_runtime.job import Job
 from patchtrail_testing.relock import relock
-from patchtrail_testing.summary import listed
 from patchtrail_workspace.objects import File
 
 __all__ = ["Rejected", "Toolbox"]

@@ -7,9 +7,9 @@ from patchtrail_agent.editing.test_parts import code_only, holds_code_and_tests
 from patchtrail_agent.tools.command_edits import CommandEdits
 from patchtrail_agent.tools.rejected import Rejected
 from patchtrail_contracts.events import Diagnosed
+from patchtrail_contracts.text import listed
 from patchtrail_runtime.job import Job
 from patchtrail_testing.configuration import with_tests_of
-from patchtrail_testing.summary import listed
 from patchtrail_workspace.objects import File
 
 

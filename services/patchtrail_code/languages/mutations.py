@@ -9,7 +9,7 @@ from tree_sitter import Node
 from patchtrail_code.languages import NODES, language_of
 from patchtrail_code.languages.language import Language, text
 from patchtrail_code.languages.syntax import line_of, parse
-from patchtrail_code.languages.tripwires import body_of
+from patchtrail_code.languages.tripwires import body_of, with_failure_before
 
 _OPERATION = re.compile("binary|comparison|boolean_operator")
 _OPERATOR_PAIRS = (
@@ -51,10 +51,8 @@ def tripwires(path: str, content: bytes, lines: Collection[int]) -> Iterator[Mut
         if node.parent and _is_statement(language, node) and line_of(node) in lines:
             last[node.parent] = node
     for statement in sorted(last.values(), key=line_of):
-        place, failure = statement.start_byte, language.failing_statement
-        indent = content[content.rfind(b"\n", 0, place) + 1 : place]
-        inserted = failure + (b"\n" + indent if indent.isspace() else b"; ")
-        yield Mutant(path, line_of(statement), "", failure.decode(), content[:place] + inserted + content[place:])
+        changed = with_failure_before(language, content, statement)
+        yield Mutant(path, line_of(statement), "", language.failing_statement.decode(), changed)
 
 
 def _nodes_on(language: Language, content: bytes, lines: Collection[int]) -> Iterator[Node]:

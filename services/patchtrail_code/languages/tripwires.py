@@ -29,14 +29,19 @@ def bodies_on(node: Node, lines: range) -> Iterator[Node]:
 
 
 def with_tripwires(language: Language, content: bytes, bodies: Iterable[Node]) -> bytes:
-    failure = language.failing_statement
     for body in sorted(bodies, key=lambda body: -body.start_byte):
         if not body.child_count or body.children[0].type != "{":
-            place = body.start_byte
-            indent = content[content.rfind(b"\n", 0, place) + 1 : place]
-            statement = failure + (b"\n" + indent if indent.isspace() else b"; ")
+            content = with_failure_before(language, content, body)
         else:
             first = next((each for each in body.children if each.type in NODES.first_statements), None)
-            place, statement = first.end_byte if first else body.start_byte + 1, failure
-        content = content[:place] + statement + content[place:]
+            place = first.end_byte if first else body.start_byte + 1
+            content = content[:place] + language.failing_statement + content[place:]
     return content
+
+
+def with_failure_before(language: Language, content: bytes, node: Node) -> bytes:
+    """The failing statement gets a line of its own, if the node begins an indented one."""
+    place = node.start_byte
+    indent = content[content.rfind(b"\n", 0, place) + 1 : place]
+    separator = b"\n" + indent if indent.isspace() else b"; "
+    return content[:place] + language.failing_statement + separator + content[place:]

@@ -2,7 +2,8 @@
 
 import re
 
-_ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b]*(?:\x07|\x1b\\))")
+from patchtrail_contracts.text import without_escape_sequences
+
 # Controls, and the characters that hide text or reverse its direction.
 _UNPRINTABLE = re.compile("[\0-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff\U000e0000-\U000e007f]")
 _MENTION = r"(?<![A-Za-z0-9])@[A-Za-z0-9][A-Za-z0-9/_-]*"
@@ -21,10 +22,6 @@ _CLOSING = re.compile(
     rf"[:\s]+(?:issues? +)?(?={_REFERENCE})",
     re.IGNORECASE,
 )
-
-
-def without_escape_sequences(text: str) -> str:
-    return _ESCAPE_SEQUENCE.sub("", text)
 
 
 def one_line(words: str, limit: int = 1500) -> str:

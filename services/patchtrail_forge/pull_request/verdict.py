@@ -6,6 +6,7 @@ import msgspec
 
 from patchtrail_contracts.report import RunReport
 from patchtrail_contracts.rule_names import allow_hint, flag_name
+from patchtrail_contracts.text import first_few
 from patchtrail_forge.port import Annotation
 from patchtrail_forge.pull_request.markdown import code, prose
 
@@ -48,8 +49,7 @@ def summary(report: RunReport) -> str:
     ]
     for heading, items in lists.items():
         if items:
-            lines += ["", f"### {heading}", "", *(f"- {item}" for item in items[:_MOST_ITEMS])]
-            lines += [f"- and {len(items) - _MOST_ITEMS} more"] if items[_MOST_ITEMS:] else []
+            lines += ["", f"### {heading}", "", *(f"- {item}" for item in first_few(items, _MOST_ITEMS))]
     return "\n".join([*lines, "", ""])
 
 

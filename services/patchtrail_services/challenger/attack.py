@@ -12,6 +12,7 @@ from patchtrail_agent.tools.toolbox import Toolbox
 from patchtrail_contracts.challenge import Challenge, Finding
 from patchtrail_contracts.events import Prepared, TestsCompared
 from patchtrail_contracts.failure import FailureClass
+from patchtrail_contracts.text import listed
 from patchtrail_runtime.job import Job, StageFailure
 from patchtrail_services.challenger import leads
 from patchtrail_services.challenger.confirm import confirmed
@@ -19,7 +20,6 @@ from patchtrail_services.challenger.effort import effort_of
 from patchtrail_services.challenger.finding_tests import refusal, with_tests
 from patchtrail_testing.lint import lint, new_lint_errors
 from patchtrail_testing.results import shortened
-from patchtrail_testing.summary import listed
 
 MOST_FINDINGS = 5
 #: After this many submissions, what does not reproduce is dropped, so that it cannot cost what does.

@@ -16,11 +16,11 @@ from patchtrail_contracts.artifacts import Span
 from patchtrail_contracts.events import Prepared, TestsSelected
 from patchtrail_contracts.search_results import Symbol
 from patchtrail_contracts.test_results import TestReport
+from patchtrail_contracts.text import first_few, listed
 from patchtrail_runtime.job import Job
 from patchtrail_services.challenger.effort import effort_of
 from patchtrail_testing.ids import file_of
 from patchtrail_testing.mutation import try_mutants
-from patchtrail_testing.summary import listed
 
 MOST_FILES = 30
 MOST_DEFINITIONS = 20
@@ -66,15 +66,11 @@ async def affected_callers(job: Job, files: Sequence[ChangedFile]) -> list[str]:
         changed = [it for file in files if file.old_lines for it in _holding(index.symbols(file.path), file.old_lines)]
         calls = [call for symbol in changed[:MOST_DEFINITIONS] for call in index.callers(symbol)]
         found = {
-            (
-                call.caller,
-                call.callee,
-            ): f"- {call.caller.name} ({call.caller.path}:{call.line}) calls {call.callee.name}"
+            (call.caller, call.callee): f"{call.caller.name} ({call.caller.path}:{call.line}) calls {call.callee.name}"
             for call in calls
             if not is_test_path(call.caller.path)
         }
-        more = [f"- and {len(found) - MOST_CALLERS} more"] if len(found) > MOST_CALLERS else []
-        return [*islice(found.values(), MOST_CALLERS), *more]
+        return [f"- {row}" for row in first_few(list(found.values()), MOST_CALLERS)]
 
     return await asyncio.to_thread(rows)
 

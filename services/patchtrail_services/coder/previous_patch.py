@@ -11,7 +11,7 @@ from patchtrail_runtime.job import Job
 
 
 async def draft_that_still_holds(job: Job, toolbox: Toolbox) -> Ref[Draft] | None:
-    attempt = job.run.failed_attempts[-1] if job.run.failed_attempts else None
+    attempt = job.run.last_failed_attempt
     if not (attempt and attempt.blames_tests and attempt.stage in (Stage.CODE, Stage.REVIEW)) or job.run.guidance:
         return None
     earlier = [record for record in job.history if record.seq < job.record.seq]

@@ -16,6 +16,7 @@ from patchtrail_contracts.artifacts import IssueAnswer, Span
 from patchtrail_contracts.events import Analyzed, Diagnosed
 from patchtrail_contracts.workspace import Workspace
 from patchtrail_runtime.job import Job
+from patchtrail_services.diagnoser.hypotheses import without_numbers
 from patchtrail_workspace.objects import File
 
 LONGEST_ANSWER = 8000
@@ -23,7 +24,6 @@ LONGEST_COMMAND = 4000
 LONGEST_OUTPUT = 4000
 MOST_CITED = 10
 FEWEST_QUOTED = 15
-_NUMBER = re.compile(r"0x[\da-f]+|\d+")
 _ASK = ". If you only could not reproduce it, give_up with ask_person: say what you tried, and ask one question."
 
 
@@ -44,7 +44,7 @@ async def shown_answer(job: Job, shell: Shell, submitted: SubmitAnswer, step: st
     if outcome.exit_status or outcome.limit or not _holds(outcome.output, submitted.shows):
         raise Rejected("the command must exit 0 on the base, and print what you say", f":\n{shell.describe(outcome)}")
     broken = await shell.check(f"{step}/answer-broken", submitted.command, await _broken(job, evidence, is_bug))
-    differs = _NUMBER.sub("", broken.output) != _NUMBER.sub("", outcome.output)
+    differs = without_numbers(broken.output) != without_numbers(outcome.output)
     if broken.limit or not (broken.exit_status or (differs and not is_bug)):
         raise Rejected(
             "the command does not depend on what you cite, so it shows nothing",

@@ -118,6 +118,11 @@ async def _is_run(job: Job, step: str, diagnosis: Diagnosis, evidence: Sequence[
         cases = [
             it for it in (run.cases if run else ()) if any(ids.overlap(it.id, test) for test in diagnosis.must_pass)
         ]
-        return {(case.id, case.status, _NUMBER.sub("", case.message)) for case in cases}
+        return {(case.id, case.status, without_numbers(case.message)) for case in cases}
 
     return endings(run) != endings(diagnosis.red)
+
+
+def without_numbers(output: str) -> str:
+    """Addresses, times and line numbers differ between two runs that end alike."""
+    return _NUMBER.sub("", output)

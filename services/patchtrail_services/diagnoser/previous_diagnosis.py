@@ -23,7 +23,7 @@ async def with_counterexample(job: Job) -> Diagnosed | None:
     """The last diagnosis with the reviewer's or the challenger's test added, if that ended the last attempt."""
     if kept := await challenged_patch(job):
         return kept.diagnosed
-    attempt = job.run.failed_attempts[-1] if job.run.failed_attempts else None
+    attempt = job.run.last_failed_attempt
     if not (attempt and attempt.stage is Stage.REVIEW and attempt.blames_tests):
         return None
     events = [record.event for record in job.history]
@@ -37,7 +37,7 @@ async def previous_answer(job: Job, drafts: Drafts) -> PreviousAnswer:
     """Puts the earlier tests into `drafts`, if the classifier blamed them and not the cause."""
     analyzed = job.run.results[Stage.ANALYZE, None].seq
     results = [each.event for each in job.history if isinstance(each.event, Diagnosed) and each.seq > analyzed]
-    if not (results and job.run.failed_attempts and job.run.failed_attempts[-1].blames_tests):
+    if not (results and (attempt := job.run.last_failed_attempt) and attempt.blames_tests):
         return PreviousAnswer("", {})
     diagnosis = await job.ledger.load(results[-1].diagnosis)
     if not diagnosis.changes:

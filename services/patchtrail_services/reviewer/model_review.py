@@ -10,12 +10,12 @@ from patchtrail_contracts.artifacts import Draft, StageNote
 from patchtrail_contracts.events import Analyzed, Diagnosed, Planned, TestsCompared
 from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.test_results import TestReport
+from patchtrail_contracts.text import listed
 from patchtrail_contracts.verdict import Remark, Review
 from patchtrail_runtime.job import Job
 from patchtrail_services.reviewer.cause_checks import CauseChecks
 from patchtrail_services.reviewer.counterexample import extended_diagnosis, scope_of_review
 from patchtrail_testing.ids import files_of
-from patchtrail_testing.summary import listed
 
 REDO = {"redo_patch": Stage.CODE, "redo_tests": Stage.FREEZE, "redo_diagnosis": Stage.DIAGNOSE}
 

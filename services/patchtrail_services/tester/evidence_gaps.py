@@ -6,6 +6,7 @@ from patchtrail_code.languages.file_roles import is_prose
 from patchtrail_contracts.failure import Failure, FailureClass
 from patchtrail_contracts.rule_names import allow_hint
 from patchtrail_contracts.test_results import Findings, TestRun
+from patchtrail_contracts.text import listed
 from patchtrail_runtime.job import Job
 from patchtrail_services.tester.verdict import is_among
 from patchtrail_testing.ids import EVERYTHING
@@ -14,7 +15,7 @@ from patchtrail_testing.preparation.trial import cause_of_stop
 from patchtrail_testing.preparation.unusable import how_to_set
 from patchtrail_testing.results import RED, exit_agrees, passed, red, shortened, statuses
 from patchtrail_testing.runners.complaints import is_complaint
-from patchtrail_testing.summary import describe_run, listed
+from patchtrail_testing.summary import describe_run
 
 
 async def unsound_run(job: Job, before: TestRun, after: TestRun) -> Failure:

@@ -5,12 +5,12 @@ import math
 from patchtrail_contracts.artifacts import FailingTests
 from patchtrail_contracts.failure import Failure
 from patchtrail_contracts.test_results import TestReport, TestSetup
+from patchtrail_contracts.text import listed
 from patchtrail_runtime.job import Job
 from patchtrail_services.tester.verdict import passes
 from patchtrail_testing import describe_run, run_tests
 from patchtrail_testing.labels import IN_A_ROW
 from patchtrail_testing.results import statuses
-from patchtrail_testing.summary import listed
 
 FEWEST_PASSES = 10
 #: A test that still failed as often as on the base would get through this rarely.

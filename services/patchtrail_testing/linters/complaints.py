@@ -9,7 +9,7 @@ from functools import cached_property
 
 from patchtrail_contracts.lint_results import Complaint
 from patchtrail_contracts.sandbox import WORKSPACE
-from patchtrail_testing.results import uncoloured
+from patchtrail_contracts.text import without_escape_sequences
 
 _PATH = r"(?P<path>[^\s:][^:]{0,500}?\.\w{1,10})"
 _PLACE = rf"{_PATH}(?::|\()(?P<line>\d{{1,9}})(?:[:,]\d+)?\)?"
@@ -29,7 +29,7 @@ _ADVICE = re.compile(r"(warning|note|information|info|hint)\b|⚠")
 def complaints_in(output: str, folder: str, files: Container[str]) -> list[Complaint]:
     """Those that name a place. `folder` is where the tool ran."""
     found, file, previous = [], None, ""
-    for line in map(str.rstrip, uncoloured(output).splitlines()):
+    for line in map(str.rstrip, without_escape_sequences(output).splitlines()):
         prefix = _PACKAGE_PREFIX.match(line)
         line, start = line[prefix.end() if prefix else 0 :][:2000], (prefix and prefix["folder"]) or folder
         if match := _UNDER_MESSAGE.fullmatch(line):
@@ -47,7 +47,7 @@ def complaints_in(output: str, folder: str, files: Container[str]) -> list[Compl
 
 def lines_of(output: str) -> list[Complaint]:
     """Each line as a complaint, for output that names no place."""
-    return [Complaint(line.strip()[:500]) for line in uncoloured(output).splitlines() if line.strip()]
+    return [Complaint(line.strip()[:500]) for line in without_escape_sequences(output).splitlines() if line.strip()]
 
 
 def is_advice(complaint: Complaint) -> bool:

@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from patchtrail_contracts.test_results import TestCase
+from patchtrail_contracts.text import without_escape_sequences
 from patchtrail_testing.ids import file_of, short_name
-from patchtrail_testing.results import RED, uncoloured
+from patchtrail_testing.results import RED
 
 #: Follows the command in a complaint's id. It is not `::`, for a test takes the status of a red parent.
 SAID = " said: "
@@ -40,7 +41,7 @@ def complaints(command: str, output: str, exit_status: int, tests: Sequence[Test
     explained = {line.strip("E ") for case in red for line in case.message.splitlines()}
     names = {file_of(case.id).rpartition("/")[2] for case in tests} | {short_name(case.id) for case in red}
     said = Counter({f"exit status {exit_status}": 1})
-    for line in map(str.strip, uncoloured(output).splitlines()):
+    for line in map(str.strip, without_escape_sequences(output).splitlines()):
         if not _COMPLAINT.search(line) or _SUCCESS.search(line) or line.strip("E ") in explained:
             continue
         counts = [int("".join(groups)) for groups in _COUNT.findall(line)]
@@ -56,7 +57,7 @@ def complaints(command: str, output: str, exit_status: int, tests: Sequence[Test
 
 def passes(command: str, output: str) -> Iterator[TestCase]:
     """The lines by which a script says that a test passed: `ok 1 - NAME` as in TAP, and `PASS: NAME`."""
-    for name in _PASSED.findall(uncoloured(output)):
+    for name in _PASSED.findall(without_escape_sequences(output)):
         yield TestCase(command + SAID + "ok " + _steady(name), "passed")
 
 

@@ -9,6 +9,7 @@ from patchtrail.cli.run_report import facts_of
 from patchtrail_contracts.errors import BadInput, Unavailable
 from patchtrail_contracts.report import RunReport
 from patchtrail_contracts.search_results import Findings, Understanding
+from patchtrail_contracts.text import head_and_tail
 
 MOST_LISTED = 8
 LONGEST_FACT = 1500
@@ -37,12 +38,12 @@ def describe_places(output: bytes) -> str:
 
 
 def describe_run(report: RunReport) -> str:
-    lines = [f"Run {report.run_id}: {_outcome(report)}.", _shortened("\n".join(_facts(report)), LONGEST_FACTS)]
+    lines = [f"Run {report.run_id}: {_outcome(report)}.", head_and_tail("\n".join(_facts(report)), LONGEST_FACTS)]
     # The challenger's detail only repeats its findings.
     if report.failure and report.failure.detail and report.failure.service != "challenger":
         with suppress(BadInput, Unavailable):
             detail = open_gateway().get(f"/blobs/{report.failure.detail.blob}", bytes)
-            lines.append(f"output:\n{_shortened(detail.decode(errors='replace').strip(), LONGEST_DETAIL)}")
+            lines.append(f"output:\n{head_and_tail(detail.decode(errors='replace').strip(), LONGEST_DETAIL)}")
     return "\n".join(filter(None, [*lines, f"Next: {_next_step(report)}"]))
 
 
@@ -56,7 +57,9 @@ def _facts(report: RunReport) -> list[str]:
     # The commands for a terminal are left out, and so is a gate that only repeats the failure.
     unwanted = {"repo", "approve", "answer" if report.task.question else ""}
     unwanted.update(report.gates if report.failure else ())
-    return [f"{label}: {_shortened(text, LONGEST_FACT)}" for label, text in facts_of(report) if label not in unwanted]
+    return [
+        f"{label}: {head_and_tail(text, LONGEST_FACT)}" for label, text in facts_of(report) if label not in unwanted
+    ]
 
 
 def _next_step(report: RunReport) -> str:
@@ -85,7 +88,3 @@ def _next_step(report: RunReport) -> str:
         case "failed":
             return "there is no verdict on the change. Tell the user why."
     return "nothing; the run was cancelled."
-
-
-def _shortened(text: str, limit: int) -> str:
-    return text if len(text) <= limit else f"{text[: limit // 2]}\n[…]\n{text[-limit // 2 :]}"

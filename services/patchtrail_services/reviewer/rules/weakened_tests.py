@@ -7,12 +7,12 @@ from typing import NamedTuple
 from patchtrail_agent.editing.renames import swapped_names
 from patchtrail_code.languages import PATTERNS
 from patchtrail_code.languages.file_roles import may_have_inline_tests
+from patchtrail_contracts.text import listed
 from patchtrail_services.reviewer.assertions import EXACT, TestFunction, functions_of, strictness_of
 from patchtrail_services.reviewer.change import Change, EditedFile, Finding, Findings, Severity
 from patchtrail_testing.ids import file_of, files_of
 from patchtrail_testing.labels import OWN
 from patchtrail_testing.results import passed, statuses
-from patchtrail_testing.summary import listed
 
 _SKIP = re.compile(PATTERNS.skip)
 _AFFECTS_OTHER_TESTS = re.compile(PATTERNS.affects_other_tests)

@@ -3,9 +3,9 @@
 from patchtrail_agent.editing.scope import is_test_file
 from patchtrail_agent.editing.test_parts import holds_code_and_tests
 from patchtrail_code.languages.tokens import is_same_code
+from patchtrail_contracts.text import listed
 from patchtrail_services.reviewer.change import Change, EditedFile, Finding, Findings, Severity
 from patchtrail_testing.configuration import with_tests_of
-from patchtrail_testing.summary import listed
 
 _ADVICE = "If behaviour is to change, the issue is a bug or a feature, and needs a reproduction."
 
