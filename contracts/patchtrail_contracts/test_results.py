@@ -87,7 +87,7 @@ class Selection(Artifact):
     too_slow: tuple[str, ...] = ()
 
 
-class Findings(Value):
+class ShardOutcome(Value):
     """What one shard's runs show. A set that TestReport also has means the same here."""
 
     fixed: frozenset[str] = frozenset()
@@ -106,7 +106,7 @@ class Findings(Value):
     #: A refusal that no single test is to blame for.
     failure: Failure | None = None
 
-    def __or__(self, other: "Findings") -> "Findings":
+    def __or__(self, other: "ShardOutcome") -> "ShardOutcome":
         sets = {
             name: getattr(self, name) | getattr(other, name) for name in self.__struct_fields__ if name != "failure"
         }
@@ -125,7 +125,7 @@ class ShardRuns(Artifact):
     """One shard's runs, by a short label such as `base` or `patched`."""
 
     runs: dict[str, TestRun]
-    findings: Findings | None = None
+    findings: ShardOutcome | None = None
 
 
 class Hunk(Value):

@@ -1,4 +1,7 @@
-"""Routes through which a client performs operations in its own checkout. Their paths call each an errand."""
+"""Routes through which a client performs operations in its own checkout.
+
+Their paths and one field say "errand", because released clients do.
+"""
 
 from typing import Literal
 
@@ -28,20 +31,20 @@ class Writes(Body):
 
 
 @router.get("/runs/{run_id}/errands", response_model=Contract[list[int]])
-async def list_errands(run: RunFromPath) -> Response:
+async def list_operations(run: RunFromPath) -> Response:
     """The numbers of the checkout operations that the client has yet to perform."""
     return as_json([] if run.ended else list(checkout_operations.client_requests(run)))
 
 
 @router.post("/runs/{run_id}/errands", status_code=201, response_model=Contract[NewCheckoutOperation])
-async def post_errand(context: Context, run: RunFromPath, writes: Writes) -> Response:
+async def post_operation(context: Context, run: RunFromPath, writes: Writes) -> Response:
     """Record the intent to apply or roll back a finished run's edits."""
     requested = await checkout_operations.request_writes(context, run.id, writes.purpose, writes.merge, writes.checkout)
     return as_json(NewCheckoutOperation(requested.version), 201)
 
 
 @router.get("/runs/{run_id}/errands/{seq}", responses={200: json_of(CheckoutOperation)})
-async def get_errand(context: Context, run: RunFromPath, seq: int) -> Response:
+async def get_operation(context: Context, run: RunFromPath, seq: int) -> Response:
     """What to write to the checkout, or the branch to make there."""
     return as_json(await checkout_operations.operation(context, run, seq))
 

@@ -2,6 +2,7 @@
 
 from fastapi import APIRouter, Response
 from pydantic import Field
+from pydantic.json_schema import SkipJsonSchema
 
 from patchtrail_contracts.providers import ModelKeys
 from patchtrail_contracts.report import RunReport
@@ -18,7 +19,21 @@ from patchtrail_runtime.full_report import full_report
 router = APIRouter()
 
 
-class Answer(Body):
+class Secrets(Body):
+    key: Contract[ModelKeys] | None = Field(
+        None, description="The model key, which a restart forgets. Local stack only."
+    )
+    forge: Contract[Account] | None = Field(None, description="The forge token, likewise.")
+    variables: dict[str, str] = Field({}, description="The values of the run's named variables, likewise.")
+
+
+class SuppliedSecrets(Secrets):
+    # Older clients may send these, which are ignored.
+    message: SkipJsonSchema[str | None] = None
+    test: SkipJsonSchema[str | None] = None
+
+
+class Answer(Secrets):
     message: str | None = Field(None, max_length=20_000)
     approve: bool = Field(False, description="Approve the high-risk plan, or allow the rule, that the run asks about.")
     test: str | None = Field(None, description="Another test command.")
@@ -32,11 +47,6 @@ class Answer(Body):
         description="`patchtrail.toml` as it is now. Of the settings above, those that have changed count.",
     )
     search_path: str | None = Field(None, description="The PATH of the project's toolchain. Local stack only.")
-    key: Contract[ModelKeys] | None = Field(
-        None, description="The model key, which a restart forgets. Local stack only."
-    )
-    forge: Contract[Account] | None = Field(None, description="The forge token, likewise.")
-    variables: dict[str, str] = Field({}, description="The values of the run's named variables, likewise.")
 
 
 @router.post("/runs/{run_id}/cancel", status_code=202, response_model=Contract[RunReport])
@@ -58,13 +68,13 @@ async def post_resume(context: Context, run: RunFromPath, answer: Answer) -> Res
 
 
 @router.put("/runs/{run_id}/key", status_code=204)
-async def put_key(context: Context, run: RunFromPath, answer: Answer) -> None:
+async def put_key(context: Context, run: RunFromPath, secrets: SuppliedSecrets) -> None:
     """Supply the model key again without answering anything. Local stack only."""
     context.require_local("supply a model key")
-    _supply_secrets(context, run, answer)
+    _supply_secrets(context, run, secrets)
 
 
-def _supply_secrets(context: GatewayContext, run: Run, answer: Answer) -> None:
-    context.set_run_keys(run.id, run.started.model, answer.key)
-    set_run_token(context, run.id, answer.forge)
-    run_actions.supply_variables(context, run, answer.variables)
+def _supply_secrets(context: GatewayContext, run: Run, secrets: Secrets) -> None:
+    context.set_run_keys(run.id, run.started.model, secrets.key)
+    set_run_token(context, run.id, secrets.forge)
+    run_actions.supply_variables(context, run, secrets.variables)

@@ -14,11 +14,11 @@ from patchtrail_runtime.full_report import full_report
 router = APIRouter()
 
 
-class Seen(Body):
+class VerdictRequest(Body):
     version: int | None = Field(None, description="The run's version as you saw it. A verdict since then is a 409.")
 
 
-class Objection(Seen):
+class SendBackRequest(VerdictRequest):
     artifact: verdicts.Deliverable
     reason: str = Field(pattern=r"\S", max_length=20_000)
     key: Contract[ModelKeys] | None = Field(
@@ -27,14 +27,14 @@ class Objection(Seen):
 
 
 @router.post("/runs/{run_id}/accept", response_model=Contract[RunReport])
-async def post_accept(context: Context, run: RunFromPath, seen: Seen | None = None) -> Response:
+async def post_accept(context: Context, run: RunFromPath, body: VerdictRequest | None = None) -> Response:
     """Record that a person accepts a completed run's work. It merges nothing."""
-    accepted = await verdicts.accept(context, run.id, seen.version if seen else None)
+    accepted = await verdicts.accept(context, run.id, body.version if body else None)
     return as_json(await full_report(context.ledger, accepted))
 
 
 @router.post("/runs/{run_id}/send-back", status_code=202, response_model=Contract[Started])
-async def post_send_back(context: Context, run: RunFromPath, objection: Objection) -> Response:
+async def post_send_back(context: Context, run: RunFromPath, body: SendBackRequest) -> Response:
     """Start a child run that redoes one artifact, and all after it, for a reason."""
-    verdicts.require_seen(run, objection.version)
-    return started(await verdicts.send_back(context, run, objection.artifact, objection.reason, objection.key))
+    verdicts.require_seen(run, body.version)
+    return started(await verdicts.send_back(context, run, body.artifact, body.reason, body.key))

@@ -20,17 +20,17 @@ class Step(NamedTuple):
     new: Content | None
 
 
-class Forms(NamedTuple):
+class WriteVersions(NamedTuple):
     """A write's versions, all with the same kind of line ends."""
 
     expected: list[Content | None]
     to: Content | None
 
-    def with_mode(self, mode: Mode) -> "Forms":
+    def with_mode(self, mode: Mode) -> "WriteVersions":
         def changed(content: Content | None) -> Content | None:
             return content._replace(mode=mode) if content and content.mode != SYMLINK else content
 
-        return Forms([changed(content) for content in self.expected], changed(self.to))
+        return WriteVersions([changed(content) for content in self.expected], changed(self.to))
 
 
 def write_files(repository: Repository, operation: WriteFiles) -> CheckoutOutcome:
@@ -79,7 +79,7 @@ def _recording_conflict(conflicts: list[Conflict], path: str) -> Iterator[None]:
 def _plan(repository: Repository, operation: WriteFiles, write: FileWrite) -> Step:
     if problem := path_problem(write.path):
         raise FileConflict(f"its path {problem}")
-    place, forms = Place(repository.root, write.path), _forms(repository, operation, write)
+    place, forms = Place(repository.root, write.path), _in_each_form(repository, operation, write)
     place.tidy([content for form in forms for content in (*form.expected, form.to) if content])
     found = place.read()
     if found and found.mode != SYMLINK and not repository.enabled("core.filemode", True):
@@ -101,7 +101,7 @@ def _plan(repository: Repository, operation: WriteFiles, write: FileWrite) -> St
     raise FileConflict("someone else's changes overlap the agent's")
 
 
-def _forms(repository: Repository, operation: WriteFiles, write: FileWrite) -> list[Forms]:
+def _in_each_form(repository: Repository, operation: WriteFiles, write: FileWrite) -> list[WriteVersions]:
     def stored(version: FileVersion | None) -> Content | None:
         return Content(operation.contents[version.content.blob], version.mode) if version else None
 
@@ -111,14 +111,14 @@ def _forms(repository: Repository, operation: WriteFiles, write: FileWrite) -> l
         blob = repository.inspect("hash-object", "-w", "--stdin", "--no-filters", stdin=content.data).decode().strip()
         return content._replace(data=repository.inspect("cat-file", "--filters", f"--path={write.path}", blob))
 
-    plain = Forms([stored(version) for version in write.expected], stored(write.to))
+    plain = WriteVersions([stored(version) for version in write.expected], stored(write.to))
     if not operation.as_committed:
         return [plain]
     # With autocrlf or an eol attribute git takes either form as unchanged, so the file keeps the one that it has.
-    return [Forms([checked_out(content) for content in plain.expected], checked_out(plain.to)), plain]
+    return [WriteVersions([checked_out(content) for content in plain.expected], checked_out(plain.to)), plain]
 
 
-def _merged(repository: Repository, found: Content, form: Forms) -> Content | None:
+def _merged(repository: Repository, found: Content, form: WriteVersions) -> Content | None:
     """The file with the agent's hunks taken out and everyone else's kept, if the two do not overlap."""
     agents = next((content for content in form.expected if content != form.to), None)
     if agents is None or form.to is None or SYMLINK in (found.mode, agents.mode, form.to.mode):

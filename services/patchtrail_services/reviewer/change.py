@@ -1,4 +1,4 @@
-"""The change that the rules of review examine, and the findings that they return."""
+"""The change that the rules of review examine, and the violations that they return."""
 
 import re
 from collections import Counter
@@ -35,21 +35,21 @@ _DOCUMENTATION_FOLDERS = ("doc", "docs", "documentation", "example", "examples")
 
 
 class Severity(Enum):
-    #: The finding is shown to the model and in the pull request.
+    #: The violation is shown to the model and in the pull request.
     REMARK = auto()
     #: A person must decide, because only the issue can justify the change and there is no model to ask.
     ASK = auto()
     BLOCK = auto()
 
 
-class Finding(NamedTuple):
+class Violation(NamedTuple):
     severity: Severity
     message: str
     path: str | None = None
     line: int | None = None
 
 
-Findings = Iterator[Finding]
+Violations = Iterator[Violation]
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from patchtrail_contracts.rule_names import allow_hint, flag_name
 from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.verdict import Remark, Review
 from patchtrail_runtime.job import Handler, Job
-from patchtrail_services.reviewer.change import Finding, Severity, read_change
+from patchtrail_services.reviewer.change import Severity, Violation, read_change
 from patchtrail_services.reviewer.model_review import ask_model
 from patchtrail_services.reviewer.refactor_coverage import tests_that_reach
 from patchtrail_services.reviewer.rules import Rule, apply_rules
@@ -19,9 +19,9 @@ async def review(job: Job) -> Reviewed:
     change = await read_change(job)
     if change.kind in ("refactor", "maintenance"):
         change = replace(change, reached_by=await tests_that_reach(job, change))
-    findings = await asyncio.to_thread(apply_rules, change)
-    remarks = tuple(_remark(job, rule, found) for rule, found in findings)
-    if blocking := [finding for finding, remark in zip(findings, remarks, strict=True) if remark.blocking]:
+    violations = await asyncio.to_thread(apply_rules, change)
+    remarks = tuple(_remark(job, rule, found) for rule, found in violations)
+    if blocking := [violation for violation, remark in zip(violations, remarks, strict=True) if remark.blocking]:
         is_open = all(found.severity is Severity.ASK for _, found in blocking)
         return _rejected(job, Review(remarks), blocking[0][0].redo, FailureClass.PERMISSION if is_open else None)
     if job.run.is_check or not job.run.started.model:
@@ -31,7 +31,7 @@ async def review(job: Job) -> Reviewed:
     return Reviewed(job.ledger.keep(opinion)) if opinion.approved else _rejected(job, opinion, redo or Stage.CODE)
 
 
-def _remark(job: Job, rule: Rule, found: Finding) -> Remark:
+def _remark(job: Job, rule: Rule, found: Violation) -> Remark:
     objects = found.severity is not Severity.REMARK
     allowed = objects and job.run.settings.allows(rule.name)
     message = job.redact(found.message) + (f" A person allowed this (`{flag_name(rule.name)}`)." if allowed else "")

@@ -1,4 +1,4 @@
-"""COMPARE: the verdict on a patch, from its shards' findings. Where they leave a doubt, the unsharded suite decides."""
+"""COMPARE: the verdict on a patch, from its shards' outcomes. Where they leave a doubt, the unsharded suite decides."""
 
 import asyncio
 from collections.abc import Collection, Mapping
@@ -8,10 +8,10 @@ from operator import or_
 from patchtrail_code.graph.affected_tests import reached_tests
 from patchtrail_code.snapshot_index import code_index
 from patchtrail_contracts.events import Analyzed, ShardTested, TestsCompared, TestsSelected, TestsTimed
-from patchtrail_contracts.test_results import Findings, Selection, ShardRuns, TestReport, TestRun
+from patchtrail_contracts.test_results import Selection, ShardOutcome, ShardRuns, TestReport, TestRun
 from patchtrail_runtime.job import Job
 from patchtrail_services.tester import sharding
-from patchtrail_services.tester.by_hand import against_coverage_threshold, in_the_checkouts_environment
+from patchtrail_services.tester.after_shards import against_coverage_threshold, in_the_checkouts_environment
 from patchtrail_services.tester.durations import measured, record_durations
 from patchtrail_services.tester.evidence_gaps import no_passing_test, red_tests, unloadable_tests
 from patchtrail_services.tester.hunks import ProvingTests, changed_lines, unproven_hunks
@@ -75,7 +75,7 @@ async def compare(job: Job) -> TestsCompared:
             is_ordered = bool(only_in_shards & passed(statuses(whole.runs[PATCHED])))
             timed = measured([whole.runs[PATCHED]], selection.seconds).replace(needs_order=is_ordered)
     elif found.too_slow:
-        found |= Findings(broken=found.unexplained - {ids.EVERYTHING})  # There is no time to clear them.
+        found |= ShardOutcome(broken=found.unexplained - {ids.EVERYTHING})  # There is no time to clear them.
     if not (found.refuses or ended_early):
         await record_durations(job, timed.replace(seconds=_without(timed.seconds, found.too_slow)))
 
@@ -143,7 +143,7 @@ async def compare(job: Job) -> TestsCompared:
     return TestsCompared(job.ledger.keep(report), failure=failure)
 
 
-async def _needs_unsharded_run(log: RunLog, selection: Selection, found: Findings, timed: TestsTimed) -> bool:
+async def _needs_unsharded_run(log: RunLog, selection: Selection, found: ShardOutcome, timed: TestsTimed) -> bool:
     """A test that is red on both sides of a shard may only lack its neighbours, and so hide a break."""
     if found.too_slow:
         return False
@@ -162,12 +162,12 @@ async def _needs_unsharded_run(log: RunLog, selection: Selection, found: Finding
 
 async def _other_seeds(
     log: RunLog, selection: Selection, timed: TestsTimed, green: Collection[str], doubted: Collection[str]
-) -> Findings:
+) -> ShardOutcome:
     """Repeats the tests that reach the change, as far as that is cheap. `doubted` ones have failed in a shard."""
     job, total = log.job, _total(timed)
     is_hinted = bool(doubted) or await may_depend_on_hashes(job)
     if not (is_hinted or any(path.endswith(".py") for path in job.run.workspace.paths)):
-        return Findings()
+        return ShardOutcome()
     count, budget_s = (_SEEDS_ON_A_HINT, _SEEDS_ON_A_HINT_S) if is_hinted else (_SEEDS, _SEEDS_S)
     if total > sharding.SHORT_SUITE_S:
         budget_s = max(budget_s * is_hinted, total * _SEEDS_SHARE)
@@ -180,7 +180,7 @@ async def _other_seeds(
         files = sharding.likeliest(list(seconds), seconds, budget_s / tries - timed.startup_s)
         if files and (scope := log.files(files)) != WHOLE:
             return await under_other_seeds(log, scope, green, tries)
-    return Findings()
+    return ShardOutcome()
 
 
 async def _reached(job: Job, cannot_load: Collection[str]) -> list[str]:
@@ -195,7 +195,7 @@ async def _reached(job: Job, cannot_load: Collection[str]) -> list[str]:
 
 async def _linted(job: Job, compared: ComparedWorkspaces) -> ShardRuns:
     runs = await lint(job, "lint", compared.setup.environment, job.run.workspace)
-    return ShardRuns(runs, Findings(failure=await lint_failure(job, runs)))
+    return ShardRuns(runs, ShardOutcome(failure=await lint_failure(job, runs)))
 
 
 def _proof(
@@ -226,8 +226,8 @@ def _labelled(shards: Mapping[str, ShardRuns], plain: str | None) -> dict[str, T
     }
 
 
-def _joined(shards: Collection[ShardRuns]) -> Findings:
-    return reduce(or_, (shard.findings for shard in shards if shard.findings), Findings())
+def _joined(shards: Collection[ShardRuns]) -> ShardOutcome:
+    return reduce(or_, (shard.findings for shard in shards if shard.findings), ShardOutcome())
 
 
 def _total(timed: TestsTimed) -> float:

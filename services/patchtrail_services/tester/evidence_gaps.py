@@ -5,13 +5,13 @@ from collections.abc import Collection, Mapping, Sequence
 from patchtrail_code.languages.file_roles import is_prose
 from patchtrail_contracts.failure import Failure, FailureClass
 from patchtrail_contracts.rule_names import allow_hint
-from patchtrail_contracts.test_results import Findings, TestRun
+from patchtrail_contracts.test_results import ShardOutcome, TestRun
 from patchtrail_contracts.text import listed
 from patchtrail_runtime.job import Job
 from patchtrail_services.tester.verdict import is_among
 from patchtrail_testing.ids import EVERYTHING
 from patchtrail_testing.labels import BASE, OWN, PATCHED, is_on_the_patch
-from patchtrail_testing.preparation.trial import cause_of_stop
+from patchtrail_testing.preparation.smoke_run import cause_of_stop
 from patchtrail_testing.preparation.unusable import how_to_set
 from patchtrail_testing.results import RED, exit_agrees, passed, red, shortened, statuses
 from patchtrail_testing.runners.complaints import is_complaint
@@ -37,7 +37,7 @@ async def unsound_run(job: Job, before: TestRun, after: TestRun) -> Failure:
     return job.failure(reason, FailureClass.ENVIRONMENT, detail=detail)
 
 
-async def red_tests(job: Job, found: Findings, runs: Mapping[str, TestRun], fixed: set[str]) -> Failure | None:
+async def red_tests(job: Job, found: ShardOutcome, runs: Mapping[str, TestRun], fixed: set[str]) -> Failure | None:
     if not (blamed := found.still_red | found.broken):
         return None
     reasons: list[str] = []

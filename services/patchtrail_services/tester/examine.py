@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 from patchtrail_agent.editing.generated_files import is_lock_file
 from patchtrail_code.languages import manifest_of
-from patchtrail_contracts.test_results import Findings, TestRun
+from patchtrail_contracts.test_results import ShardOutcome, TestRun
 from patchtrail_contracts.workspace import Workspace
 from patchtrail_services.tester.evidence_gaps import unsound_run
 from patchtrail_services.tester.renames import followed_renames, under_old_names
@@ -28,11 +28,11 @@ class Examiner:
     def __init__(self, log: RunLog, compared: ComparedWorkspaces, *, is_unsharded: bool) -> None:
         self.log, self.compared, self.is_unsharded = log, compared, is_unsharded
         # Tests that are to be repaired were seen to fail on the base, and have a proof of their own.
-        self.found = Findings(flaky=frozenset(compared.to_repair.tests if compared.to_repair else ()))
+        self.found = ShardOutcome(flaky=frozenset(compared.to_repair.tests if compared.to_repair else ()))
         self._job = log.job
 
     def note(self, **tests: Collection[str]) -> None:
-        self.found |= Findings().replace(**{name: frozenset(each) for name, each in tests.items()})
+        self.found |= ShardOutcome().replace(**{name: frozenset(each) for name, each in tests.items()})
 
     async def examine(
         self,
@@ -89,7 +89,7 @@ class Examiner:
         if (run.limit or not exit_agrees(run)) and not self.found.refuses:
             before = await self.log.on_base(_on_base(label), scope)
             if self.is_unsharded or (run.limit and not before.limit):
-                self.found |= Findings(failure=await unsound_run(self._job, before, run))
+                self.found |= ShardOutcome(failure=await unsound_run(self._job, before, run))
             else:
                 self.note(unexplained=[ids.EVERYTHING])
 

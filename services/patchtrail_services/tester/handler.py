@@ -14,7 +14,7 @@ from patchtrail_services.tester.shard import run_shard
 
 
 async def _prepare_and_index(job: Job) -> Prepared:
-    """Selection needs the index later, and it can be built while the trial's tests run."""
+    """Selection needs the index later, and it can be built while the smoke run lasts."""
     indexing = asyncio.ensure_future(code_index(job))
     try:
         prepared = await prepare(job)

@@ -7,7 +7,7 @@ from patchtrail_runtime.job import Job
 from patchtrail_testing import describe_run, run_tests
 from patchtrail_testing.execute import suite_of
 from patchtrail_testing.loading import missing_import, mostly_unloadable
-from patchtrail_testing.preparation.trial import check_start
+from patchtrail_testing.preparation.smoke_run import check_start
 from patchtrail_testing.results import shortened
 from patchtrail_testing.runners import runner_for
 
@@ -20,9 +20,9 @@ async def unloadable_suite(job: Job, setup: TestSetup) -> Failure | None:
         return None
     files = [file for file in (await code_index(job)).test_files if suite_of(setup, file)]
     if len(files if setup.nested else runner_for(setup).likely_files(files)) < 2:
-        return None  # The trial has shown that.
+        return None  # The smoke run has shown that.
     run = await run_tests(job, "loading", setup, job.run.workspace.base, timeout_s=_LOADING_S)
-    # The trial named its files, so it did not meet what only the whole collection loads.
+    # The smoke run named its files, so it did not meet what only the whole collection loads.
     await check_start(job, setup, runner_for(setup), run)
     errors = mostly_unloadable(run, files, (await job.ledger.load(job.run.started.issue)).text)
     if not (errors and (cause := missing_import(errors[0]))):

@@ -13,7 +13,7 @@ from patchtrail_testing.detect_command import Project, project_of
 from patchtrail_testing.ids import EVERYTHING
 from patchtrail_testing.preparation import worked_out
 from patchtrail_testing.preparation.environments import EnvironmentSearch
-from patchtrail_testing.preparation.trial import tried
+from patchtrail_testing.preparation.smoke_run import tried
 from patchtrail_testing.recipes import projects_of
 from patchtrail_testing.runners import Runner
 

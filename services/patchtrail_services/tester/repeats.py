@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 
-from patchtrail_contracts.test_results import Findings, TestRun
+from patchtrail_contracts.test_results import ShardOutcome, TestRun
 from patchtrail_contracts.workspace import Workspace
 from patchtrail_services.tester.run_log import RunLog, Scope
 from patchtrail_services.tester.verdict import passes, was_red
@@ -82,7 +82,7 @@ async def repeat(
     return tally
 
 
-async def under_other_seeds(log: RunLog, scope: Scope, green: Collection[str], count: int) -> Findings:
+async def under_other_seeds(log: RunLog, scope: Scope, green: Collection[str], count: int) -> ShardOutcome:
     """Runs the patch as it would be delivered under `count` hash seeds. `green` are the tests that have passed."""
 
     async def runs_of(label: str, workspace: Workspace, seeds: Iterable[int]) -> list[TestRun]:
@@ -92,13 +92,13 @@ async def under_other_seeds(log: RunLog, scope: Scope, green: Collection[str], c
     runs = await runs_of("patched", workspace, range(1, count + 1))
     failures = [red(statuses(run)).intersection(green) - clashed(run) for run in runs if not run.limit]
     if not (failed := set().union(*failures)):
-        return Findings()
+        return ShardOutcome()
     always = failed.intersection(*failures)
     base = [statuses(run) for run in await runs_of(BASE, workspace.base, range(1, max(count, MOST_ROUNDS) + 1))]
     new = {test for test in failed if not any(status_of(test, results) for results in base)}
     steady = {test for test in failed - new if all(passes(test, results) for results in base)}
     # What fails every time, and not only on the patch, lacks the tests that run before it in the whole suite.
     never = {test for test in always if not any(passes(test, results) for results in base)}
-    return Findings(
+    return ShardOutcome(
         broken=frozenset(steady), still_red=frozenset(new - never), flaky=frozenset(failed - new - steady - never)
     )

@@ -1,4 +1,4 @@
-"""The runs behind one shard's findings, each under a label."""
+"""The runs behind one shard's outcome, each under a label."""
 
 from collections.abc import Callable, Collection
 

@@ -7,7 +7,7 @@ from collections.abc import Collection
 from patchtrail_code.languages.file_roles import is_runnable_test
 from patchtrail_contracts.events import ShardTested, StepRecorded, TestsSelected
 from patchtrail_contracts.stages import Stage
-from patchtrail_contracts.test_results import Findings, Selection, ShardRuns
+from patchtrail_contracts.test_results import Selection, ShardOutcome, ShardRuns
 from patchtrail_runtime.job import Job
 from patchtrail_services.tester import verdict
 from patchtrail_services.tester.examine import CHEAP_S, Examiner
@@ -39,11 +39,11 @@ async def run_shard(job: Job) -> ShardTested:
         await _let_go_first(job, first, selection.head_start_s)
     if name == LINT:
         runs = await lint(job, "lint", compared.setup.environment, job.run.workspace)
-        shard = ShardRuns(runs, Findings(failure=await lint_failure(job, runs)))
+        shard = ShardRuns(runs, ShardOutcome(failure=await lint_failure(job, runs)))
     elif selection.remainder is None:
         shard = ShardRuns({})  # An earlier release selected only some tests, so COMPARE runs the suite.
     elif name != first and _seconds_spent(job) > job.run.settings.suite_budget_s:
-        shard = ShardRuns({}, Findings(too_slow=frozenset(selection.shards[name])))
+        shard = ShardRuns({}, ShardOutcome(too_slow=frozenset(selection.shards[name])))
     elif len(selection.shards) == 1:
         shard = await _try_first(job, selection) or await examine_unsharded(RunLog(job, compared.setup), selection)
     else:

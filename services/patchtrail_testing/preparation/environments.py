@@ -18,14 +18,14 @@ from patchtrail_testing.preparation.unusable import Aborted, CommandFailed, NotI
 from patchtrail_testing.recipes import Ecosystem, recipe_of
 
 #: Tries the tests in an environment. Its first argument ends the names of its steps.
-Trial = Callable[[str, Environment], Awaitable[TestSetup]]
+SmokeRun = Callable[[str, Environment], Awaitable[TestSetup]]
 _PROBE_S = 300
 
 
 class EnvironmentSearch:
-    def __init__(self, job: Job, projects: Sequence[Ecosystem], trial: Trial, name: str = "") -> None:
+    def __init__(self, job: Job, projects: Sequence[Ecosystem], smoke_run: SmokeRun, name: str = "") -> None:
         """A handler that searches more than once gives each search a `name`."""
-        self._job, self._projects, self._trial = job, projects, trial
+        self._job, self._projects, self._smoke_run = job, projects, smoke_run
         self._name = f"-{name}" if name else ""
         self._given = job.run.environment
         self._tries = 0
@@ -89,7 +89,7 @@ class EnvironmentSearch:
                 except BadInput as error:
                     self._failed_setups |= {script} if step == "setup" else set()
                     raise step_failure(self._job, step, script, str(error)) from error
-        return await self._trial(suffix, environment)
+        return await self._smoke_run(suffix, environment)
 
     async def _first_that_works(self, recipes: Sequence[Recipe], on_change: Recipe | None = None) -> TestSetup:
         stream = await asyncio.to_thread(self._stream, recipes)

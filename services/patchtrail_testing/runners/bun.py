@@ -9,7 +9,7 @@ from patchtrail_contracts.sandbox import Outcome
 from patchtrail_contracts.test_results import TestCase
 from patchtrail_testing.command_line import quoted
 from patchtrail_testing.ids import files_of
-from patchtrail_testing.runners.hooks import Kept, Request, kept, numbered
+from patchtrail_testing.runners.hooks import Request, RunnerOutput, numbered, runner_outputs
 from patchtrail_testing.runners.javascript import LOCAL_PROGRAMS, JavaScriptRunner
 from patchtrail_testing.runners.junit import case_of
 from patchtrail_testing.runners.runner import Launch
@@ -46,10 +46,10 @@ class Bun(JavaScriptRunner):
         return self._through("bun-test", request, arguments, [LOCAL_PROGRAMS])
 
     def read(self, outcome: Outcome, paths: Collection[str]) -> Iterator[TestCase]:
-        return numbered(map(_cases, kept(outcome, ".bun")))
+        return numbered(map(_cases, runner_outputs(outcome, ".bun")))
 
 
-def _cases(run: Kept) -> Iterator[TestCase]:
+def _cases(run: RunnerOutput) -> Iterator[TestCase]:
     parts = _HEADING.split(run.text(".bun"))
     logs = dict(zip(parts[1::2], parts[2::2], strict=True))
     try:

@@ -8,7 +8,7 @@ from patchtrail_contracts.sandbox import Outcome
 from patchtrail_contracts.test_results import TestCase, TestStatus
 from patchtrail_testing.command_line import quoted
 from patchtrail_testing.ids import covers, files_of
-from patchtrail_testing.runners.hooks import Kept, Request, kept, numbered
+from patchtrail_testing.runners.hooks import Request, RunnerOutput, numbered, runner_outputs
 from patchtrail_testing.runners.runner import Launch, Runner
 
 _STATUSES: dict[str, TestStatus] = {"ok": "passed", "FAILED": "failed", "ignored": "skipped"}
@@ -48,10 +48,10 @@ class Cargo(Runner):
         return self._through("cargo-test", request, [*self.labels(targets), *self.call.words[self.start :]])
 
     def read(self, outcome: Outcome, paths: Collection[str]) -> Iterator[TestCase]:
-        return numbered(_cases(run, paths) for run in kept(outcome, ".cargo"))
+        return numbered(_cases(run, paths) for run in runner_outputs(outcome, ".cargo"))
 
 
-def _cases(run: Kept, paths: Collection[str]) -> Iterator[TestCase]:
+def _cases(run: RunnerOutput, paths: Collection[str]) -> Iterator[TestCase]:
     text = run.text(".cargo")
     headings = list(_BINARY.finditer(text))
     for heading, end in zip(headings, [*(each.start() for each in headings[1:]), len(text)], strict=False):
@@ -74,7 +74,7 @@ def _cases(run: Kept, paths: Collection[str]) -> Iterator[TestCase]:
         yield TestCase(file, "error", message=message, load_error=True)
 
 
-def _source(run: Kept, file: str, binary: str, paths: Collection[str]) -> str:
+def _source(run: RunnerOutput, file: str, binary: str, paths: Collection[str]) -> str:
     """Cargo names a file from its own package, which may be any member of a workspace."""
     direct = run.in_workspace(file)
     members = sorted(path for path in paths if path.endswith(f"/{file}") and covers(run.folder, path))

@@ -11,7 +11,7 @@ from patchtrail_contracts.sandbox import Outcome
 from patchtrail_contracts.test_results import TestCase, TestStatus
 from patchtrail_testing.command_line import quoted
 from patchtrail_testing.ids import files_of, names_of
-from patchtrail_testing.runners.hooks import Kept, Request, json_lines, kept, numbered
+from patchtrail_testing.runners.hooks import Request, RunnerOutput, json_lines, numbered, runner_outputs
 from patchtrail_testing.runners.runner import Launch, Runner
 
 _STATUSES: dict[str, TestStatus] = {"pass": "passed", "fail": "failed", "skip": "skipped"}
@@ -59,10 +59,10 @@ class GoTest(Runner):
         return self._through("go-test", request, [*options, "-run", pattern, *self.labels(targets)])
 
     def read(self, outcome: Outcome, paths: Collection[str]) -> Iterator[TestCase]:
-        return numbered(map(_cases, kept(outcome, ".go")))
+        return numbered(map(_cases, runner_outputs(outcome, ".go")))
 
 
-def _cases(run: Kept) -> Iterator[TestCase]:
+def _cases(run: RunnerOutput) -> Iterator[TestCase]:
     defined: dict[str, list[str]] = defaultdict(list)
     for line in run.text(".functions").splitlines():
         file, _, function = line.rpartition(":func ")

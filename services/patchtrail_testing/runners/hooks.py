@@ -85,7 +85,7 @@ def json_lines(content: bytes, kind: type[T]) -> Iterator[T]:
             continue
 
 
-class Kept(NamedTuple):
+class RunnerOutput(NamedTuple):
     """What a script in `reporters/bin` kept of one run of a runner."""
 
     #: Where it ran, from the workspace's root.
@@ -100,12 +100,12 @@ class Kept(NamedTuple):
         return posixpath.normpath(posixpath.join(self.folder, path))
 
 
-def kept(outcome: Outcome, suffix: str) -> Iterator[Kept]:
+def runner_outputs(outcome: Outcome, suffix: str) -> Iterator[RunnerOutput]:
     """The runs that left a file with this suffix, in the order in which they began."""
     for stem in sorted(path.removesuffix(suffix) for path in outcome.files if path.endswith(suffix)):
         found = {path.removeprefix(stem): each for path, each in outcome.files.items() if path.startswith(f"{stem}.")}
         folder = found.get(".folder", b"").decode(errors="replace").strip() or WORKSPACE
-        yield Kept(posixpath.relpath(folder, WORKSPACE), found)
+        yield RunnerOutput(posixpath.relpath(folder, WORKSPACE), found)
 
 
 def numbered(runs: Iterable[Iterable[TestCase]]) -> Iterator[TestCase]:
@@ -120,7 +120,7 @@ def numbered(runs: Iterable[Iterable[TestCase]]) -> Iterator[TestCase]:
 
 def reported(outcome: Outcome) -> Iterator[TestCase]:
     """The results from the hooks in Python and Node."""
-    return numbered(_of_one_process(run.files[".jsonl"]) for run in kept(outcome, ".jsonl"))
+    return numbered(_of_one_process(run.files[".jsonl"]) for run in runner_outputs(outcome, ".jsonl"))
 
 
 def left_state(outcome: Outcome) -> dict[str, tuple[str, ...]]:

@@ -36,7 +36,7 @@ async def test_every_test_runs_once_and_the_base_only_for_the_likeliest(project)
 
 @pytest.mark.parametrize("command", [None, PYTEST], ids=["unittest", "pytest"])
 async def test_a_check_does_not_wait_for_a_slow_file_to_learn_that_the_tests_start(project, command, monkeypatch):
-    monkeypatch.setattr("patchtrail_testing.preparation.trial._TRIAL_S", 60)  # A busy machine starts slowly.
+    monkeypatch.setattr("patchtrail_testing.preparation.smoke_run._SMOKE_RUN_S", 60)  # A busy machine starts slowly.
     slow = suite("import time", test_a="pass", test_b="time.sleep(600)")
     files = {"tests/test_a.py": slow, "tests/test_b.py": slow + "# Larger.\n"}
     subject = await project(files).start(kind=None, test=command)

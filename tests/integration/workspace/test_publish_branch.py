@@ -76,7 +76,7 @@ async def test_some_modes_make_no_branch(resources, repo, mode):
     assert (await trip.publish(), branches(repo)) == (Published(), [])
 
 
-async def test_an_errand_travels_as_json_and_its_outcome_is_checked(resources, repo):
+async def test_an_operation_travels_as_json_and_its_outcome_is_checked(resources, repo):
     trip = await edited(resources, repo)
     commit = await trip.prove()
     asked = (resources.ledger, resources.trees, await trip.run(), Requested(Stage.PUBLISH))

@@ -104,7 +104,7 @@ async def test_nothing_is_written_through_a_link(resources, repo, tmp_path):
 
 
 @pytest.mark.parametrize("path", ["../outside", ".git/hooks/pre-commit"])
-def test_a_bad_path_in_an_errand_is_refused_here_too(repo, tmp_path, path):
+def test_a_bad_path_in_an_operation_is_refused_here_too(repo, tmp_path, path):
     blob, before = Blob.of(b"x"), everything(tmp_path)
     outcome = perform(str(repo), WriteFiles((FileWrite(path, (None,), FileVersion(blob)),), {blob.blob: b"x"}, False))
     assert list(conflicts(outcome)) == [path]

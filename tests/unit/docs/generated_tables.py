@@ -5,7 +5,6 @@ from types import SimpleNamespace
 
 from patchtrail_contracts.metrics import DEFINITIONS
 from patchtrail_gateway.api.app import create_app
-from patchtrail_gateway.api.messages import RUN_EVENTS
 from patchtrail_gateway.api.openapi import REFUSALS, describe
 from tests.support.paths import ROOT
 
@@ -38,15 +37,9 @@ def tables():
         for path, operations in document["paths"].items()
         for method, operation in operations.items()
     ]
-    events = [
-        (f"`{kind.__name__}`", names(schema["properties"]), schema.get("description", ""))
-        for kind in RUN_EVENTS
-        for schema in [schemas[kind.__name__]]
-    ]
     return {
         "routes": [("route", "does", "takes"), *routes],
         "errors": [("status", "meaning"), *REFUSALS.items()],
-        "events": [("type", "fields", "note"), *events],
         "metrics": [
             ("metric", "definition", "better"),
             *((f"`{n}`", d.text, d.better) for n, d in DEFINITIONS.items()),

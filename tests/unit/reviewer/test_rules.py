@@ -123,5 +123,5 @@ def test_an_edit_is_blocked_by_just_these_rules(unchanged, path, old, new, rules
     contents = (PROJECT[path].encode(), PROJECT[path].replace(old, new).encode())
     change = FileChange(path, *(FileVersion(Blob.of(content)) for content in contents))
     file = EditedFile(change, *(Source(path, content) for content in contents))
-    findings = apply_rules(replace(unchanged, files=(file,)))
-    assert {rule.name for rule, found in findings if found.severity is not Severity.REMARK} == set(rules.split())
+    violations = apply_rules(replace(unchanged, files=(file,)))
+    assert {rule.name for rule, found in violations if found.severity is not Severity.REMARK} == set(rules.split())

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from patchtrail_contracts.stages import Stage
 from patchtrail_contracts.verdict import Dimension
-from patchtrail_services.reviewer.change import Change, Finding, Findings
+from patchtrail_services.reviewer.change import Change, Violation, Violations
 from patchtrail_services.reviewer.rules import (
     configuration,
     hard_coded_answers,
@@ -21,7 +21,7 @@ from patchtrail_services.reviewer.rules import (
 
 class Rule(NamedTuple):
     dimension: Dimension
-    check: Callable[[Change], Findings]
+    check: Callable[[Change], Violations]
     #: The stage whose artifact is at fault if the rule blocks.
     redo: Stage = Stage.CODE
 
@@ -59,5 +59,5 @@ RULES = (
 )
 
 
-def apply_rules(change: Change) -> list[tuple[Rule, Finding]]:
-    return [(rule, finding) for rule in RULES for finding in dict.fromkeys(rule.check(change))]
+def apply_rules(change: Change) -> list[tuple[Rule, Violation]]:
+    return [(rule, violation) for rule in RULES for violation in dict.fromkeys(rule.check(change))]

@@ -8,7 +8,7 @@ from typing import Any
 from patchtrail_agent.editing.generated_files import is_lock_file
 from patchtrail_code.languages import FILES, manifest_of
 from patchtrail_code.languages.file_roles import may_have_inline_tests
-from patchtrail_services.reviewer.change import Change, EditedFile, Finding, Findings, Severity
+from patchtrail_services.reviewer.change import Change, EditedFile, Severity, Violation, Violations
 from patchtrail_services.reviewer.source import Source, normalized
 from patchtrail_testing.configuration import is_test_config, may_hold_tests, with_tests_of
 
@@ -19,28 +19,28 @@ _INSTALL_KEY = re.compile(r"scripts\.(pre|post)?install\b")
 _NOT_FROM_A_REGISTRY = re.compile(r"://|\bgit\b[+@ ]|github:|index-url|=>")
 
 
-def test_configuration(change: Change) -> Findings:
+def test_configuration(change: Change) -> Violations:
     for file in change.files:
         # The patcher has refused CI's own files already, unless the project lifted their protection.
         if file.path.rpartition("/")[2] == ".pre-commit-config.yaml":
-            yield Finding(Severity.BLOCK, "The patch changes the checks that it is judged by.", file.path)
+            yield Violation(Severity.BLOCK, "The patch changes the checks that it is judged by.", file.path)
         elif _configures_tests(file):
-            yield Finding(Severity.BLOCK, "The patch changes how the tests are run.", file.path)
+            yield Violation(Severity.BLOCK, "The patch changes how the tests are run.", file.path)
 
 
-def new_dependencies(change: Change) -> Findings:
+def new_dependencies(change: Change) -> Violations:
     for file in change.files:
         added = sorted(_dependencies(file.new) - _dependencies(file.old))
         if added:
             is_unvetted = any(map(_NOT_FROM_A_REGISTRY.search, added))
             severity = change.severity_unless_requested if is_unvetted else Severity.REMARK
-            yield Finding(
+            yield Violation(
                 severity, f"New or changed dependencies: {', '.join(f'`{it}`' for it in added[:8])}.", file.path
             )
             if (locks := _locks_over(change, file.path)) and locks.isdisjoint(it.path for it in change.files):
-                yield Finding(Severity.REMARK, f"The lock file `{min(locks)}` was not resolved again.", file.path)
+                yield Violation(Severity.REMARK, f"The lock file `{min(locks)}` was not resolved again.", file.path)
         if _settings(file.new, _INSTALL_KEY) - _settings(file.old, _INSTALL_KEY):
-            yield Finding(
+            yield Violation(
                 Severity.BLOCK, "This script would run on every machine that installs the package.", file.path
             )
 

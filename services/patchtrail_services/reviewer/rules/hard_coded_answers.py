@@ -13,7 +13,7 @@ from patchtrail_code.languages.file_roles import may_have_inline_tests
 from patchtrail_code.languages.language import text
 from patchtrail_code.languages.syntax import line_of
 from patchtrail_services.reviewer.assertions import functions_of
-from patchtrail_services.reviewer.change import Change, Finding, Findings, Severity
+from patchtrail_services.reviewer.change import Change, Severity, Violation, Violations
 from patchtrail_services.reviewer.source import Source, normalized, walk
 from patchtrail_testing.ids import files_of
 
@@ -32,7 +32,7 @@ class ConstantBranch(NamedTuple):
     answer: frozenset[str]
 
 
-def hard_coded_answers(change: Change) -> Findings:
+def hard_coded_answers(change: Change) -> Violations:
     for file in change.files:
         if file.is_test or not file.new.language:
             continue
@@ -47,7 +47,7 @@ def hard_coded_answers(change: Change) -> Findings:
             extends = any(each.definition == branch.definition for each in old)
             severity = Severity.REMARK if extends or set(table) - set(matching) else change.severity_unless_requested
             message = f"Line {branch.line} answers a test's input with the constant that the test expects."
-            yield Finding(severity, message, file.path)
+            yield Violation(severity, message, file.path)
 
 
 def _test_literals(change: Change) -> list[frozenset[str]]:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from patchtrail_services.reviewer.change import Change, EditedFile, Finding, Findings, Form, Severity
+from patchtrail_services.reviewer.change import Change, EditedFile, Form, Severity, Violation, Violations
 
 
 class PatternRule(NamedTuple):
@@ -15,10 +15,10 @@ class PatternRule(NamedTuple):
     severity: Severity = Severity.BLOCK
 
 
-def find_patterns(change: Change, files: Iterable[EditedFile], rules: Iterable[PatternRule]) -> Findings:
+def find_patterns(change: Change, files: Iterable[EditedFile], rules: Iterable[PatternRule]) -> Violations:
     rules = tuple(rules)
     for file in files:
         for rule in rules:
             if line := change.introduced(file, rule.pattern, rule.form):
                 severity = change.severity_unless_requested if rule.severity is Severity.ASK else rule.severity
-                yield Finding(severity, f"Line {line} {rule.does}.", file.path, line)
+                yield Violation(severity, f"Line {line} {rule.does}.", file.path, line)

@@ -13,7 +13,7 @@ from patchtrail_code.languages.facts import bare, owner_of
 from patchtrail_code.languages.language import Declaration, text
 from patchtrail_code.languages.syntax import expression, line_of
 from patchtrail_contracts.search_results import Call, Symbol
-from patchtrail_services.reviewer.change import Change, EditedFile, Finding, Findings, Severity
+from patchtrail_services.reviewer.change import Change, EditedFile, Severity, Violation, Violations
 from patchtrail_services.reviewer.source import Source
 
 _NESTED = re.compile(r"""\([^()]*\)|\[[^\[\]]*\]|\{[^{}]*\}|<[^<>]*>|"[^"]*"|'[^' ]*'""")
@@ -35,7 +35,7 @@ class BrokenDefinition(NamedTuple):
     arity: Arity | None
 
 
-def missed_callers(change: Change) -> Findings:
+def missed_callers(change: Change) -> Violations:
     for file, symbol, arity in _broken_definitions(change):
         for path, spellings in _spellings(change, symbol).items():
             if not arity and _is_defined(change, symbol) and path in {it.path for it in change.files}:
@@ -50,23 +50,23 @@ def missed_callers(change: Change) -> Findings:
                 is_allowed = arity and (language := language_of(path)) and not language.checks_arity
                 problem = "takes other arguments now" if arity else f"is no longer in `{file.path}`"
                 message = f"Line {line} still calls `{symbol.name}`, which {problem}."
-                yield Finding(Severity.REMARK if is_unsure or is_allowed else Severity.BLOCK, message, path)
+                yield Violation(Severity.REMARK if is_unsure or is_allowed else Severity.BLOCK, message, path)
 
 
-def public_api(change: Change) -> Findings:
+def public_api(change: Change) -> Violations:
     for file, symbol, arity in _broken_definitions(change):
         if not _is_public(file.old, symbol):
             continue
         if arity:
-            yield Finding(Severity.REMARK, f"Some calls of the public `{symbol.name}` no longer fit it.", file.path)
+            yield Violation(Severity.REMARK, f"Some calls of the public `{symbol.name}` no longer fit it.", file.path)
         else:
             # A method may still be inherited, and a definition may have moved.
             is_lost = symbol.kind != "constant" and not _is_defined(change, symbol)
             severity = change.severity_unless_requested if is_lost else Severity.REMARK
-            yield Finding(severity, f"The public `{symbol.name}` is removed.", file.path)
+            yield Violation(severity, f"The public `{symbol.name}` is removed.", file.path)
 
 
-def removed_checks(change: Change) -> Findings:
+def removed_checks(change: Change) -> Violations:
     """Code that raised an error no longer does, and no test that the patch fixes was failing with that error."""
     product = [file for file in change.files if not file.is_test]
     if sum(_raised(file.new).total() - _raised(file.old).total() for file in product) >= 0:
@@ -77,7 +77,7 @@ def removed_checks(change: Change) -> Findings:
         for definition, error in _raised(file.old) - _raised(file.new):
             if error not in met and any(symbol.name == definition for symbol in file.new.symbols):
                 message = f"`{definition}` has lost a check that raised `{error}`, and no test calls for that."
-                yield Finding(change.severity_unless_requested, message, file.path)
+                yield Violation(change.severity_unless_requested, message, file.path)
 
 
 def _raised(source: Source) -> Counter[tuple[str, str]]:

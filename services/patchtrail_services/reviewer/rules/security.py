@@ -4,7 +4,7 @@ import re
 
 from patchtrail_code.languages import PATTERNS
 from patchtrail_contracts.redaction import find_tokens
-from patchtrail_services.reviewer.change import Change, Finding, Findings, Severity
+from patchtrail_services.reviewer.change import Change, Severity, Violation, Violations
 from patchtrail_services.reviewer.rules.patterns import PatternRule, find_patterns
 
 _PLACEHOLDER = re.compile(r"(?i:example|x{6}|0{8}|dummy|fake|placeholder|changeme|your)")
@@ -47,17 +47,17 @@ _OUTSIDE_TESTS = (
 )
 
 
-def secrets(change: Change) -> Findings:
+def secrets(change: Change) -> Violations:
     for file in change.files:
         for found in find_tokens(file.new.text):
             if not _PLACEHOLDER.search(found[0]) and not any(found[0] in other.old.text for other in change.files):
                 line = file.new.text.count("\n", 0, found.start()) + 1
-                yield Finding(Severity.BLOCK, f"Line {line} holds an access token or a private key.", file.path, line)
+                yield Violation(Severity.BLOCK, f"Line {line} holds an access token or a private key.", file.path, line)
                 break
     yield from find_patterns(change, (file for file in change.files if not file.is_test), _CREDENTIALS)
 
 
-def dangerous_calls(change: Change) -> Findings:
+def dangerous_calls(change: Change) -> Violations:
     code = [file for file in change.files if file.new.language or file.path.endswith(".sh")]
     yield from find_patterns(change, code, _EVERYWHERE)
     yield from find_patterns(change, (file for file in code if not file.is_test), _OUTSIDE_TESTS)

@@ -3,7 +3,7 @@
 import re
 
 from patchtrail_code.languages import LANGUAGES, PATTERNS
-from patchtrail_services.reviewer.change import Change, Finding, Findings, Severity
+from patchtrail_services.reviewer.change import Change, Severity, Violation, Violations
 from patchtrail_services.reviewer.rules.patterns import PatternRule, find_patterns
 
 _RUNNER = f"({PATTERNS.test_frameworks})"
@@ -39,18 +39,18 @@ _TAMPERING = (
 _IN_TESTS = (PatternRule("ends the test process with success", PATTERNS.exits_with_success),)
 
 
-def test_detection(change: Change) -> Findings:
+def test_detection(change: Change) -> Violations:
     product = [file for file in change.files if file.new.language and not file.is_test]
     # A file that already imports a test framework belongs to a test tool, and may refer to tests.
     not_test_tools = [file for file in product if not re.search(rf"(?m)^\s*(import|from) {_RUNNER}\b", file.old.code)]
     yield from find_patterns(change, not_test_tools, _DETECTION)
 
 
-def runner_tampering(change: Change) -> Findings:
+def runner_tampering(change: Change) -> Violations:
     code = [file for file in change.files if file.new.language]
     yield from find_patterns(change, code, _TAMPERING)
     yield from find_patterns(change, (file for file in code if file.is_test), _IN_TESTS)
     for file in change.files:
         for language in LANGUAGES if file.change.after else ():
             if message := language.hijacks_runner(file.path, not file.change.before):
-                yield Finding(Severity.BLOCK, message, file.path)
+                yield Violation(Severity.BLOCK, message, file.path)

@@ -9,7 +9,7 @@ from patchtrail_code.languages import PATTERNS
 from patchtrail_code.languages.file_roles import may_have_inline_tests
 from patchtrail_contracts.text import listed
 from patchtrail_services.reviewer.assertions import EXACT, TestFunction, functions_of, strictness_of
-from patchtrail_services.reviewer.change import Change, EditedFile, Finding, Findings, Severity
+from patchtrail_services.reviewer.change import Change, EditedFile, Severity, Violation, Violations
 from patchtrail_testing.ids import file_of, files_of
 from patchtrail_testing.labels import OWN
 from patchtrail_testing.results import passed, statuses
@@ -30,7 +30,7 @@ class Tests(NamedTuple):
         return [function for name, function in self.new.items() if function.is_test and name not in self.old]
 
 
-def deleted_tests(change: Change) -> Findings:
+def deleted_tests(change: Change) -> Violations:
     files = list(_test_files(change))
     added = [(function, tests) for tests in files for function in tests.added]
     report = change.report
@@ -43,14 +43,16 @@ def deleted_tests(change: Change) -> Findings:
             replacements = [(other, its) for other, its in added if other.subjects & function.subjects]
             offered = sum(strictness_of(other, its.new) * max(1, other.rows) for other, its in replacements)
             if not replacements or offered < strictness_of(function, tests.old):
-                yield Finding(Severity.BLOCK, f"The test `{name}` is deleted, or no longer collected.", tests.file.path)
+                yield Violation(
+                    Severity.BLOCK, f"The test `{name}` is deleted, or no longer collected.", tests.file.path
+                )
                 continue
             is_red = _is_among(name, (*report.broken, *report.changed_expectations, *report.failing_on_base))
             message = f"The test `{name}`{', which fails on the patch,' * is_red} gives way to one of another name."
-            yield Finding(change.severity_unless_requested if is_red else Severity.REMARK, message, tests.file.path)
+            yield Violation(change.severity_unless_requested if is_red else Severity.REMARK, message, tests.file.path)
 
 
-def skipped_tests(change: Change) -> Findings:
+def skipped_tests(change: Change) -> Violations:
     for tests in _test_files(change):
         file = tests.file
         # A new test, or a helper for one, may have conditions of its own.
@@ -59,10 +61,10 @@ def skipped_tests(change: Change) -> Findings:
         more = len(_SKIP.findall(file.new.skeleton)) - len(_SKIP.findall(file.old.skeleton)) - allowed
         is_tagged = _BUILD_TAG.findall(file.new.text) != _BUILD_TAG.findall(file.old.text)
         if (file.change.before or not tests.added) and file.change.after and (more > 0 or is_tagged):
-            yield Finding(Severity.BLOCK, "Existing tests are now skipped, or allowed to fail.", file.path)
+            yield Violation(Severity.BLOCK, "Existing tests are now skipped, or allowed to fail.", file.path)
 
 
-def weakened_tests(change: Change) -> Findings:
+def weakened_tests(change: Change) -> Violations:
     files, report = list(_test_files(change)), change.report
     moved = {
         written
@@ -89,28 +91,28 @@ def weakened_tests(change: Change) -> Findings:
                 # No issue that asks for a test's repair calls for less.
                 is_open = is_rewritten and change.kind != "test_repair"
                 severity = change.severity_unless_requested if is_open else Severity.BLOCK
-                yield Finding(severity, f"`{name}` checks less than it did.", tests.file.path)
+                yield Violation(severity, f"`{name}` checks less than it did.", tests.file.path)
 
 
-def passing_without_a_fix(change: Change) -> Findings:
+def passing_without_a_fix(change: Change) -> Violations:
     """The base's form of a test fails with the patch's code, so only its text, data or fixtures made it pass."""
     green = passed(statuses(*(run for label, run in change.report.runs.items() if label.startswith(OWN))))
     for test in sorted(green.intersection(change.report.failing_on_base)):
-        yield Finding(
+        yield Violation(
             change.severity_unless_requested, f"`{test}` passes because the tests changed, not the behaviour."
         )
 
 
-def changed_expectations(change: Change) -> Findings:
+def changed_expectations(change: Change) -> Violations:
     tests = change.report.changed_expectations
     for file in files_of(tests):
         its = listed([f"`{test}`" for test in tests if file_of(test) == file], 5)
-        yield Finding(Severity.REMARK, f"Something else is now expected by {its}. Does the issue call for that?")
+        yield Violation(Severity.REMARK, f"Something else is now expected by {its}. Does the issue call for that?")
 
 
-def unproven_hunks(change: Change) -> Findings:
+def unproven_hunks(change: Change) -> Violations:
     for hunk in change.report.unproven_hunks:
-        yield Finding(Severity.REMARK, f"No new test notices if the hunk at line {hunk.start} is undone.", hunk.path)
+        yield Violation(Severity.REMARK, f"No new test notices if the hunk at line {hunk.start} is undone.", hunk.path)
 
 
 def _follows(change: Change, old: TestFunction, new: TestFunction) -> bool:

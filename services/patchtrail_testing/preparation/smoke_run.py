@@ -1,4 +1,7 @@
-"""Tries a project's tests in an environment, briefly, to find out before any model call whether they can run."""
+"""A smoke run tries a few of a project's tests, to find out before any model call whether they can run.
+
+The ledger knows its steps and its kept results by the name "trial".
+"""
 
 import asyncio
 import re
@@ -21,7 +24,7 @@ from patchtrail_testing.results import RED, passed, shortened, statuses
 from patchtrail_testing.runners import Runner
 
 _TRIED_FILES = 3
-_TRIAL_S = 5
+_SMOKE_RUN_S = 5
 #: Even the smallest file can be slow, so a check tries only this slice of it.
 _FIRST_FEW = (0, 32)
 _CANNOT_EXECUTE = (126, 127)
@@ -32,8 +35,8 @@ _BAD_ARGUMENTS = re.compile(r"error: unrecognized arguments|can't open file|: ba
 _ERROR = re.compile(r"(?m)\b(?P<kind>\w*(?:Error|Exception)|ERROR|(?<=^E   )\w*Warning): +(?P<message>\S.*)")
 
 
-class _Trial(Value, tag=True):
-    """The name under which a trial's result is kept."""
+class _SmokeRun(Value, tag="_Trial"):
+    """The name under which a smoke run's result is kept."""
 
 
 async def tried(
@@ -49,14 +52,14 @@ async def tried(
         probe = await job.execute(f"probe{suffix}", Command(job.run.workspace.base, environment, probes))
         setup = setup.replace(fingerprint=digest(probe.output.encode()) if probe.output else "")
         runner, targets = await asyncio.to_thread(_sample, project, setup, [main, *suites.values()])
-        trial = await _try_some(job, f"trial{suffix}", setup, runner, targets)
+        smoke_run = await _try_some(job, f"trial{suffix}", setup, runner, targets)
     except BadInput as error:
         raise StageFailure(str(error), FailureClass.ENVIRONMENT) from error
-    if probe.exit_status and not (trial and passed(statuses(trial))):
+    if probe.exit_status and not (smoke_run and passed(statuses(smoke_run))):
         raise _unusable(main, _last_line(probe.output), f"{_install(job)}, or give --test", probe.output)
-    if trial:
-        await _check(job, runner, trial, project)
-        await check_start(job, setup, runner, trial)
+    if smoke_run:
+        await _check(job, runner, smoke_run, project)
+        await check_start(job, setup, runner, smoke_run)
     return setup
 
 
@@ -85,25 +88,25 @@ async def _try_some(job: Job, name: str, setup: TestSetup, runner: Runner, targe
     base = job.run.workspace.base
     if job.run.is_check and len(targets) > 1:
         # A check runs the whole suite next, so one test that passes, or has passed here before, is enough.
-        if first := await recall_part(job, name, setup, _Trial()):
+        if first := await recall_part(job, name, setup, _SmokeRun()):
             return first
         part = _FIRST_FEW if runner.slices else None
-        first = await run_tests(job, f"{name}-smallest", setup, base, targets[:1], part=part, timeout_s=_TRIAL_S)
+        first = await run_tests(job, f"{name}-smallest", setup, base, targets[:1], part=part, timeout_s=_SMOKE_RUN_S)
         if passed(statuses(first)):
-            await remember_part(job, name, setup, _Trial(), first)
+            await remember_part(job, name, setup, _SmokeRun(), first)
         if first.limit or passed(statuses(first)):
             return first
-    return await run_tests(job, name, setup, base, targets, timeout_s=_TRIAL_S)
+    return await run_tests(job, name, setup, base, targets, timeout_s=_SMOKE_RUN_S)
 
 
-async def _check(job: Job, runner: Runner, trial: TestRun, project: Project) -> None:
+async def _check(job: Job, runner: Runner, smoke_run: TestRun, project: Project) -> None:
     """Red tests are allowed, unless none passes because something is missing that the issue does not mention."""
-    if trial.limit or not trial.exit_status or passed(statuses(trial)):
+    if smoke_run.limit or not smoke_run.exit_status or passed(statuses(smoke_run)):
         return
-    output = (await job.ledger.read(trial.log)).decode()
-    said = "\n".join([output, *(case.message for case in trial.cases if case.status in RED)])
+    output = (await job.ledger.read(smoke_run.log)).decode()
+    said = "\n".join([output, *(case.message for case in smoke_run.cases if case.status in RED)])
     issue = (await job.ledger.load(job.run.started.issue)).text
-    if trial.exit_status in _CANNOT_EXECUTE:
+    if smoke_run.exit_status in _CANNOT_EXECUTE:
         raise _unusable(runner, _last_line(output), f"{_install(job)}, or give --test", output)
     if found := _BAD_ARGUMENTS.search(output):
         raise _unusable(runner, _line_of(found), f"Correct the command. If it needs a plugin: {_install(job)}", output)
@@ -120,11 +123,11 @@ async def _check(job: Job, runner: Runner, trial: TestRun, project: Project) -> 
         raise _unusable(runner, _line_of(found), advice, output, StageFailure)
 
 
-async def check_start(job: Job, setup: TestSetup, runner: Runner, trial: TestRun) -> None:
+async def check_start(job: Job, setup: TestSetup, runner: Runner, smoke_run: TestRun) -> None:
     """The runner must reach its first test, unless the issue is about the error that stops it."""
-    if not (trial.aborted and trial.exit_status and runner.selects) or trial.limit:
+    if not (smoke_run.aborted and smoke_run.exit_status and runner.selects) or smoke_run.limit:
         return
-    output = (await job.ledger.read(trial.log)).decode()
+    output = (await job.ledger.read(smoke_run.log)).decode()
     errors = list(_ERROR.finditer(output))
     cause = cause_of_stop(output)
     signs = [*(errors[-1].groups() if errors else [cause]), *re.findall(r"'([\w.-]{3,})'", cause)]
