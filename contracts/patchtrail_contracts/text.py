@@ -23,7 +23,11 @@ def first_few(items: Sequence[str], most: int) -> list[str]:
     return [*items[:most], f"and {len(items) - most} more"] if len(items) > most else list(items)
 
 
-def listed(names: Collection[str], most: int = 3) -> str:
-    """In order, as in "a, b, c and 2 more"."""
-    items = first_few(sorted(names), most)
+def listed_as_given(names: Sequence[str], most: int) -> str:
+    """As in "b, a, c and 2 more"."""
+    items = first_few(names, most)
     return " ".join([", ".join(items[:most]), *items[most:]])
+
+
+def listed(names: Collection[str], most: int = 3) -> str:
+    return listed_as_given(sorted(names), most)

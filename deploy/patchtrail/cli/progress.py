@@ -6,7 +6,7 @@ import time
 from typing import Any
 
 from patchtrail.cli.terminal import plain, styled
-from patchtrail_contracts.text import listed
+from patchtrail_contracts.text import listed_as_given
 
 
 class Progress:
@@ -30,7 +30,7 @@ class Progress:
             case "RunStarted" if left_out := event["snapshot"]["left_out"]:
                 in_place = event["delivery"]["mode"] == "in_place"
                 start = "Leaving out what looks secret:" if in_place else "Starting from HEAD, without the uncommitted"
-                self._say(f"{start} {listed(left_out, 10)}.")
+                self._say(f"{start} {listed_as_given(left_out, 10)}.")
             case "Requested" | "WriteRequested":
                 self._stages[message["seq"]] = " ".join(filter(None, [event["stage"], event["node"]]))
             case "CallProgressed":

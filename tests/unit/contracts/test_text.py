@@ -1,4 +1,4 @@
-from patchtrail_contracts.text import first_few, head_and_tail, listed, without_escape_sequences
+from patchtrail_contracts.text import first_few, head_and_tail, listed, listed_as_given, without_escape_sequences
 
 
 def test_colours_cursor_shapes_titles_and_links_are_stripped():
@@ -16,3 +16,4 @@ def test_only_a_list_over_the_limit_counts_the_rest():
     assert first_few(["b", "a"], 2) == ["b", "a"]
     assert first_few(["c", "b", "a"], 2) == ["c", "b", "and 1 more"]
     assert [listed(names, 2) for names in ([], ["b", "a"], ["c", "b", "a"])] == ["", "a, b", "a, b and 1 more"]
+    assert listed_as_given(["c", "b", "a"], 2) == "c, b and 1 more"
