@@ -99,7 +99,7 @@ class SubmitPatch(Value):
 
 class SubmittedFinding(Value):
     summary: Annotated[Text, doc("One sentence for a maintainer: which input, and what goes wrong.")]
-    at: Annotated[Text, doc("The line at fault, as path:line in the patched file.")]
+    at: Annotated[Text, doc("The line at fault, as path:line in the patched file, or else path::name.")]
     command: Annotated[Text, doc("A short command that prints the result for that input. A reader sees both outputs.")]
     test: Annotated[
         str,

@@ -94,6 +94,7 @@ async def _prompt(job: Job, known: Challenge) -> StagePrompt:
         section(
             "The project's tests, which you need not run again",
             f"{len(report.ran)} ran, and {len(report.fixed)} turned green.",
+            "" if report.fixed else "So no test shows that the patch changes anything.",
             f"The patch is already known to break {listed(report.broken, 10)}." if report.broken else "",
         ),
         section("Who reaches the changed code, at the base's lines", *await leads.affected_callers(job, files)),

@@ -26,6 +26,8 @@ TRIES = 2
 LONGEST_OUTPUT = 600
 LONGEST_TEXT = 6000
 SHORTEST_QUOTE = 10
+#: A reader needs the error, and not Python's or Node's way to it. Its line numbers also differ on any patch.
+_FRAMES = re.compile(r"(?m)^Traceback \(most recent call last\):\n(?: .*\n)*|^ +at .*(?::\d+\)?|<anonymous>\))\n")
 
 
 async def confirmed(job: Job, submitted: SubmittedFinding, step: str) -> Finding:
@@ -148,7 +150,7 @@ async def _with_test_file(job: Job, workspace: Workspace, finding: Finding) -> W
 def _shown(outcome: Outcome) -> str:
     ending = f"[exit {outcome.exit_status}]" if outcome.exit_status else ""
     ending = f"[stopped at the {outcome.limit} limit]" if outcome.limit else ending
-    output = shortened(outcome.output.replace(f"{WORKSPACE}/", ""), LONGEST_OUTPUT)
+    output = shortened(_FRAMES.sub("", outcome.output).replace(f"{WORKSPACE}/", ""), LONGEST_OUTPUT)
     return "\n".join(filter(None, [output, ending])) or "[no output]"
 
 

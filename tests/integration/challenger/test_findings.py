@@ -37,3 +37,10 @@ async def test_the_leads_name_the_lines_that_no_test_runs_or_watches(demo_run):
     leads = [line for line in demo_run.prompts("challenge")[0].splitlines() if line.startswith("- portal/auth.py:")]
     assert [lead.split()[1][-2:] for lead in leads] == ["28", "27", "27"]
     assert "`>=`" in leads[1] and "`1000`" in leads[2]
+
+
+async def test_a_finding_shows_an_error_without_the_way_to_it(demo_run):
+    finding = FINDING | {"command": "grep -c 'if session:' portal/auth.py; python3 -c 'int(None)'"}
+    await demo_run.passes(Stage.CHALLENGE, script(code=FLAWED, challenge=[finds(finding)]))
+    [found] = (await demo_run.ledger.load(demo_run.run.result(Challenged).challenge)).findings
+    assert "TypeError: int()" in found.after and "Traceback" not in found.after and "File" not in found.after
