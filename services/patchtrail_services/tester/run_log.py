@@ -10,7 +10,7 @@ from patchtrail_runtime.job import Job
 from patchtrail_testing import ids, run_tests
 from patchtrail_testing.baseline import recall_part, remember_part
 from patchtrail_testing.execute import suite_of
-from patchtrail_testing.results import Statuses, statuses
+from patchtrail_testing.results import Statuses, red, statuses
 from patchtrail_testing.runners import runner_for
 
 #: More tests than this are named by their files, so that the command line stays short.
@@ -77,6 +77,8 @@ class RunLog:
                 variables={"PYTHONHASHSEED": str(seed)} if seed else {},
                 timeout_s=timeout_s or self._timeout_s,
             )
+            if stop and not red(statuses(self._done[key])):
+                self._done.setdefault((workspace, scope, False, seed), self._done[key])
         self.runs[label] = self._done[key]
         return self._done[key]
 
@@ -94,6 +96,12 @@ class RunLog:
         run = await self.run(label, base, scope)
         await remember_part(job, name, self.setup, scope, run)
         return run
+
+    def sharing_runs(self, prefix: str) -> "RunLog":
+        """A log with labels of its own. Neither repeats what the other has run."""
+        other = RunLog(self.job, self.setup, prefix, self._timeout_s)
+        other._done = self._done
+        return other
 
     def stand_in(self, workspace: Workspace, scope: Scope, run: TestRun) -> None:
         """From now on, this is what a run of that scope gives."""

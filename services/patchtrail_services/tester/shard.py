@@ -45,7 +45,8 @@ async def run_shard(job: Job) -> ShardTested:
     elif name != first and _seconds_spent(job) > job.run.settings.suite_budget_s:
         shard = ShardRuns({}, ShardOutcome(too_slow=frozenset(selection.shards[name])))
     elif len(selection.shards) == 1:
-        shard = await _try_first(job, selection) or await examine_unsharded(RunLog(job, compared.setup), selection)
+        log = RunLog(job, compared.setup)
+        shard = await _try_first(log.sharing_runs("first-"), selection) or await examine_unsharded(log, selection)
     else:
         naming = selection.naming if name == first else ()
         scope = Scope(only=selection.shards[name], part=selection.slices.get(name), naming=naming)
@@ -66,10 +67,9 @@ async def examine_unsharded(log: RunLog, selection: Selection) -> ShardRuns:
     return await _examine(examiner, selection, WHOLE, selection.seconds, is_first=True)
 
 
-async def _try_first(job: Job, selection: Selection) -> ShardRuns | None:
+async def _try_first(log: RunLog, selection: Selection) -> ShardRuns | None:
     """A quick refusal from the likeliest files, before a long suite runs unsharded."""
-    compared, files = await workspaces_of(job), selection.tried_first
-    log = RunLog(job, compared.setup, "first-")
+    compared, files = await workspaces_of(log.job), selection.tried_first
     if not files or (scope := log.files(files)) == WHOLE:
         return None
     examiner = Examiner(log, compared, is_unsharded=False)
