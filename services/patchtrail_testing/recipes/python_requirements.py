@@ -19,6 +19,7 @@ Kind = Literal["extra", "group", "file", "listed"]
 
 _FILE = re.compile(r"((tests?|ci)/)?[\w-]*requirements[\w-]*(/[\w-]+)?\.txt")
 _FOR_TESTS = re.compile(r"(unit-?)?test(s|ing)?(-(base|core|deps))?")
+_FOR_TOX_TESTS = re.compile(r"(?m)^(unit|(unit)?tests?|pytest): +")
 _FOR_DEVELOPERS = re.compile(r"dev(el(op(ment)?)?)?|ci")
 _CHECKERS = ("ruff", "mypy", "pyright", "flake8", "black", "isort", "pylint", "ty")
 # Two patterns that begin with a fixed character are several times faster than one that has to try every place.
@@ -165,10 +166,10 @@ class Declared:
             yield RequirementSet("file", name, parsed(lines))
 
     def _tox(self) -> dict[str, list[str]]:
-        """The settings of tox's test environment, without the lines that hold only for some of its variants."""
+        """The settings of tox's test environment, without the lines that hold only for its other variants."""
         in_ini = table(self._ini("tox.ini") or self._setup_cfg, "testenv")
         in_toml = table(self._files.toml(self.folder, "tox.toml") or table(self.pyproject, "tool", "tox"))
-        settings = {name: text.splitlines() for name, text in in_ini.items()}
+        settings = {name: _FOR_TOX_TESTS.sub("", text).splitlines() for name, text in in_ini.items()}
         settings |= {name: list(strings(value)) for name, value in table(in_toml, "env_run_base").items()}
         return {name: [line for line in lines if line and ": " not in line] for name, lines in settings.items()}
 

@@ -72,6 +72,14 @@ def detected(tmp_path):
             f"python3 -m venv .venv && {PIP} 'pytest<9' && {PIP} -e .",
         ),
         (
+            TEST
+            | {
+                "setup.py": "setup(extras_require={'diagrams': ['a'], 'site': ['b']})",
+                "tox.ini": "[testenv]\ndeps = unit: pytest\nextras =\n unit: diagrams\n docs: site",
+            },
+            f"python3 -m venv .venv && {PIP} pytest && {PIP} -e '.[diagrams]'",
+        ),
+        (
             TEST | {"pyproject.toml": PROJECT, "uv.lock": "", "requirements-test.txt": "pytest"},
             "uv sync --locked && uv pip install --python .venv -r requirements-test.txt",
         ),
