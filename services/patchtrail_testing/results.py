@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from patchtrail_contracts.test_results import TestCase, TestRun, TestStatus
-from patchtrail_contracts.text import head_and_tail
+from patchtrail_contracts.text import head_and_tail, without_escape_sequences
 from patchtrail_ledger.client import Ledger
 from patchtrail_testing.ids import parents
 
@@ -47,6 +47,11 @@ def exit_agrees(run: TestRun) -> bool:
     """Whether the exit status says what the tests said. Runners differ on the status for "nothing ran"."""
     results = statuses(run)
     return run.exit_status != 0 if red(results) else run.exit_status == 0 or not passed(results)
+
+
+async def plain_log(ledger: Ledger, run: TestRun) -> str:
+    """Tests may print colours, as they do by hand."""
+    return without_escape_sequences((await ledger.read(run.log)).decode())
 
 
 async def merged(ledger: Ledger, runs: Sequence[TestRun]) -> TestRun:

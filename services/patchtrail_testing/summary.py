@@ -9,7 +9,7 @@ from patchtrail_contracts.sandbox import WORKSPACE
 from patchtrail_contracts.test_results import TestRun
 from patchtrail_contracts.text import listed
 from patchtrail_runtime.job import Job
-from patchtrail_testing.results import RED, exit_agrees, shortened
+from patchtrail_testing.results import RED, exit_agrees, plain_log, shortened
 
 _EXPLAINED = 6
 _NAMED = 20
@@ -38,7 +38,7 @@ async def describe_run(job: Job, run: TestRun, only: Collection[str] | None = No
     if rest := [title for _, titles in failures[_EXPLAINED:] for title in titles]:
         parts.append(f"Also: {listed(rest, _NAMED)}")
     if run.aborted or run.limit or not run.cases or not exit_agrees(run):
-        output = (await job.ledger.read(run.log)).decode()
+        output = await plain_log(job.ledger, run)
         parts.append(f"Output:\n{_trimmed(output, 2 * _FAILURE_LENGTH)}")
     return "\n\n".join(parts)
 

@@ -11,7 +11,7 @@ from patchtrail_contracts.workspace import Workspace
 from patchtrail_services.tester.repeats import repeat
 from patchtrail_services.tester.run_log import RunLog, Scope
 from patchtrail_testing.labels import AS_INSTALLED, BASE, PATCHED
-from patchtrail_testing.results import passed, red, shortened, statuses
+from patchtrail_testing.results import passed, plain_log, red, shortened, statuses
 
 _LONGEST_LOG = 6000
 
@@ -26,7 +26,7 @@ async def against_coverage_threshold(log: RunLog) -> ShardOutcome:
         return ShardOutcome()
     hint = f" {allow_hint('coverage')}" if job.run.is_check else ""
     reason = f"With its coverage threshold the test command passes on the base, and fails with the patch.{hint}"
-    detail = shortened((await job.ledger.read(after.log)).decode(), _LONGEST_LOG)
+    detail = shortened(await plain_log(job.ledger, after), _LONGEST_LOG)
     return ShardOutcome(failure=job.failure(reason, FailureClass.IMPLEMENTATION, detail=detail))
 
 

@@ -13,7 +13,7 @@ from patchtrail_testing.ids import EVERYTHING
 from patchtrail_testing.labels import BASE, OWN, PATCHED, is_on_the_patch
 from patchtrail_testing.preparation.smoke_run import cause_of_stop
 from patchtrail_testing.preparation.unusable import how_to_set
-from patchtrail_testing.results import RED, exit_agrees, passed, red, shortened, statuses
+from patchtrail_testing.results import RED, exit_agrees, passed, plain_log, red, shortened, statuses
 from patchtrail_testing.runners.complaints import is_complaint
 from patchtrail_testing.summary import describe_run
 
@@ -78,7 +78,7 @@ async def unloadable_tests(job: Job, reached: Collection[str], runs: Mapping[str
     run = next(run for label, run in runs.items() if is_on_the_patch(label) and _inside(run, reached))
     if EVERYTHING in reached:
         cure = f"Correct it, or, to install packages with which it starts, {how_to_set(job, 'setup')}."
-        cause = shortened(cause_of_stop((await job.ledger.read(run.log)).decode()), 200)
+        cause = shortened(cause_of_stop(await plain_log(job.ledger, run)), 200)
         reason = f"The test command stops before its first test, on the base too ({cause}). {cure}"
         return job.failure(reason, FailureClass.ENVIRONMENT, detail=await describe_run(job, run))
     approving = f"To go on without them, run `patchtrail resume {job.run.id} --approve`."

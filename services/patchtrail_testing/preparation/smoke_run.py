@@ -20,7 +20,7 @@ from patchtrail_testing.detect_command import Project
 from patchtrail_testing.execute import suite_of
 from patchtrail_testing.ids import EVERYTHING, has_module
 from patchtrail_testing.preparation.unusable import Aborted, NotInstalled, how_to_set
-from patchtrail_testing.results import RED, passed, shortened, statuses
+from patchtrail_testing.results import RED, passed, plain_log, shortened, statuses
 from patchtrail_testing.runners import Runner
 
 _TRIED_FILES = 3
@@ -103,7 +103,7 @@ async def _check(job: Job, runner: Runner, smoke_run: TestRun, project: Project)
     """Red tests are allowed, unless none passes because something is missing that the issue does not mention."""
     if smoke_run.limit or not smoke_run.exit_status or passed(statuses(smoke_run)):
         return
-    output = (await job.ledger.read(smoke_run.log)).decode()
+    output = await plain_log(job.ledger, smoke_run)
     said = "\n".join([output, *(case.message for case in smoke_run.cases if case.status in RED)])
     issue = (await job.ledger.load(job.run.started.issue)).text
     if smoke_run.exit_status in _CANNOT_EXECUTE:
@@ -127,7 +127,7 @@ async def check_start(job: Job, setup: TestSetup, runner: Runner, smoke_run: Tes
     """The runner must reach its first test, unless the issue is about the error that stops it."""
     if not (smoke_run.aborted and smoke_run.exit_status and runner.selects) or smoke_run.limit:
         return
-    output = (await job.ledger.read(smoke_run.log)).decode()
+    output = await plain_log(job.ledger, smoke_run)
     errors = list(_ERROR.finditer(output))
     cause = cause_of_stop(output)
     signs = [*(errors[-1].groups() if errors else [cause]), *re.findall(r"'([\w.-]{3,})'", cause)]

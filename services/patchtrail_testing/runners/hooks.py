@@ -14,6 +14,7 @@ import msgspec
 
 from patchtrail_contracts.sandbox import SCRATCH, WORKSPACE, Outcome
 from patchtrail_contracts.test_results import TestCase, TestStatus
+from patchtrail_contracts.text import without_escape_sequences
 
 #: Every file that a script leaves here is brought back.
 REPORTS = f"{SCRATCH}/reports"
@@ -94,7 +95,7 @@ class RunnerOutput(NamedTuple):
     files: dict[str, bytes]
 
     def text(self, suffix: str) -> str:
-        return self.files.get(suffix, b"").decode(errors="replace")
+        return without_escape_sequences(self.files.get(suffix, b"").decode(errors="replace"))
 
     def in_workspace(self, path: str) -> str:
         return posixpath.normpath(posixpath.join(self.folder, path))

@@ -10,7 +10,7 @@ from patchtrail_testing.ids import files_of
 from patchtrail_testing.runners.hooks import Request
 from patchtrail_testing.runners.runner import Launch, Runner
 
-LOCAL_PROGRAMS = f'export PATH="$PWD/node_modules/.bin:{WORKSPACE}/node_modules/.bin:$PATH" NO_COLOR=1'
+LOCAL_PROGRAMS = f'export PATH="$PWD/node_modules/.bin:{WORKSPACE}/node_modules/.bin:$PATH"'
 
 
 class JavaScriptRunner(Runner):

@@ -166,3 +166,8 @@ async def test_a_patch_may_upgrade_a_formatter_that_the_test_command_runs_on_the
     assert (await subject.judge(patch)).failure is None
     loosened = patch["tests/test_calc.py"].replace("assertEqual", "assertIsNotNone")
     assert (await subject.judge(patch | {"calc.py": FIXED_BUT_BREAKING, "tests/test_calc.py": loosened})).failure
+
+
+async def test_tests_choose_their_own_colours(project):
+    subject = await project(CALC).start(kind=None, test='test -z "$NO_COLOR" && echo ok - colours')
+    assert set(statuses(await subject.run()).values()) == {"passed"}
