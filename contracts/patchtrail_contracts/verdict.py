@@ -75,6 +75,11 @@ class Gate(Value):
     #: The sequence numbers of the events that it rests on.
     events: tuple[int, ...] = ()
 
+    @property
+    def result(self) -> str:
+        """A gate that rests on no event was never judged, because the run failed before it."""
+        return "pass" if self.passed else "FAIL" if self.events else "skip"
+
 
 class Rollback(Value):
     status: Literal["not_required", "completed", "partial", "failed"] = "not_required"

@@ -15,6 +15,7 @@ class Progress:
         self._stages: dict[int, str] = {}
         #: What the model is doing, by the request that called it.
         self._activities: dict[int, str] = {}
+        self._last_note = ""
         self._tokens = 0
         self._cost: float | None = 0.0
 
@@ -55,6 +56,8 @@ class Progress:
                     self._stages.clear()
                 failure = event.get("failure")
                 note = failure["reason"] if failure else event["kind"] if message["type"] == "Classified" else ""
+                # A failure is handed on from stage to stage, and is told once.
+                note, self._last_note = note * (note != self._last_note), note
                 self._say(f"{self._line(stage)}  {note}".rstrip(), "red" if failure else None)
         if sys.stderr.isatty():
             doing = next((self._activities[seq] for seq in self._stages if seq in self._activities), "")
@@ -75,4 +78,6 @@ def _activity(event: dict[str, Any]) -> str:
     if event["activity"] == "retrying":
         cause = f"answered {event['status']}" if event["status"] else "failed"
         return f"retrying in {event['pause_s']:.0f} s: the model server {cause}"
+    if event["activity"] == "waiting":
+        return "waiting for the model"
     return f"{event['activity']}, {event['output_tokens']:,} tokens" if event["output_tokens"] else event["activity"]

@@ -2,7 +2,10 @@
 
 import argparse
 import os
+import shlex
 import sys
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TextIO
 from urllib.parse import quote
@@ -12,13 +15,18 @@ from patchtrail.cli.gateway_client import Gateway
 from patchtrail.cli.json_output import print_json
 from patchtrail.cli.out_folder import write_files
 from patchtrail.cli.terminal import plain, styled
+from patchtrail_contracts.errors import BadInput, Unavailable
 from patchtrail_contracts.report import RunReport, Spending, TestLists
 from patchtrail_contracts.rule_names import allow_hint, flag_name
+from patchtrail_contracts.text import head_and_tail
+from patchtrail_forge.addresses import is_url
 
 EXIT_STATUSES = {"completed": 0, "failed": 1, "waiting": 3, "running": 3, "answered": 4, "cancelled": 130}
 _MOST_COMPLAINTS = 20
 _COLOURS = {"completed": "green", "answered": "green", "failed": "red"}
 _MOST_NAMED = 10
+_LONGEST_OUTPUT = 1500
+_TO_RUN_A_CHECK = "Add the tool to the project's development dependencies, or set `lint` in patchtrail.toml."
 
 
 def page_link(gateway: Gateway, run_id: str, stream: TextIO) -> str:
@@ -29,19 +37,34 @@ def page_link(gateway: Gateway, run_id: str, stream: TextIO) -> str:
 
 def finish_command(gateway: Gateway, report: RunReport, arguments: argparse.Namespace) -> int:
     """Write `--out`, print the run, and give the exit status that goes with it."""
+    more = []
+    if not arguments.json and (output := failure_output(gateway, report, _LONGEST_OUTPUT)):
+        more.append(("output", output))
     if out := getattr(arguments, "out", None):
         write_files(Path(out), gateway.get(f"/runs/{report.run_id}/files", dict[str, bytes]))
-    print_report(report, arguments)
+        more.append(("files", out))
+    if report.task.status == "completed" and report.mode == "branch" and report.branch and not is_url(report.repo):
+        more.append(("next", f"git merge {shlex.quote(report.branch)}, or patchtrail apply {report.run_id}"))
+    print_report(report, arguments, more)
     return EXIT_STATUSES[report.task.status]
 
 
-def print_report(report: RunReport, arguments: argparse.Namespace) -> None:
+def failure_output(gateway: Gateway, report: RunReport, longest: int) -> str:
+    """What the failing tests or commands said. The challenger's would only repeat its findings."""
+    if report.failure and report.failure.detail and report.failure.service != "challenger":
+        with suppress(BadInput, Unavailable):
+            detail = gateway.get(f"/blobs/{report.failure.detail.blob}", bytes)
+            return head_and_tail(detail.decode(errors="replace").strip(), longest)
+    return ""
+
+
+def print_report(report: RunReport, arguments: argparse.Namespace, more: Sequence[tuple[str, str]] = ()) -> None:
     if arguments.json:
         print_json(report)
         return
     status = styled(report.task.status, _COLOURS.get(report.task.status, "yellow"), sys.stdout)
     print(f"Run {report.run_id} {status}: {plain(report.title or '')}")
-    for label, text in facts_of(report):
+    for label, text in (*facts_of(report), *more):
         print(f"  {label:<9}{plain(text)}".replace("\n", "\n" + " " * 11))
 
 
@@ -63,18 +86,18 @@ def facts_of(report: RunReport) -> list[tuple[str, str]]:
         told |= {"command": answer.command, "output": answer.output, "see": places}
         facts += [(label, text) for label, text in told.items() if text]
     if any(gate.events for gate in report.gates.values()):
-        facts += [
-            (name, f"{'pass' if gate.passed else 'FAIL'}  {gate.evidence}") for name, gate in report.gates.items()
-        ]
+        facts += [(name, f"{gate.result}  {gate.evidence}") for name, gate in report.gates.items()]
     if report.tests:
         facts += _test_facts(report.tests)
     for result in report.lint:
-        facts.append(("lint", "\n".join(map(str, (result, *result.new[:_MOST_COMPLAINTS])))))
+        cure = [_TO_RUN_A_CHECK] if "is not installed" in (result.not_run or "") else []
+        facts.append(("lint", "\n".join(map(str, (result, *result.new[:_MOST_COMPLAINTS], *cure)))))
     for remark in (remark for remark in report.remarks if remark.blocking or remark.allowed):
         place = f"{remark.path}: " if remark.path else ""
         hint = f" {allow_hint(remark.source)}" if remark.blocking and remark.source != "model" else ""
         facts.append(("rule", f"{flag_name(remark.source)}: {place}{remark.message}{hint}"))
-    mild = [remark for remark in report.remarks if not (remark.blocking or remark.allowed)]
+    # The linters have their own lines above.
+    mild = [remark for remark in report.remarks if not (remark.blocking or remark.allowed or remark.source == "lint")]
     facts += [("remark", ": ".join(filter(None, [remark.path, remark.message]))) for remark in mild[:_MOST_NAMED]]
     facts += finding_facts(report)
     if report.actions:

@@ -13,7 +13,9 @@ def merge_base(repository: Repository, ref: str) -> str:
     is_shallow = repository.git("rev-parse", "--is-shallow-repository") == "true"
     deepen = "this clone is shallow, so run `git fetch --unshallow` (in GitHub Actions, set `fetch-depth: 0`)"
     if not commit:
-        raise BadInput(f"{repository.root} has no commit {ref}; {deepen if is_shallow else 'fetch it, or correct it'}.")
+        latest = ("--sort=-committerdate", "--count=5", "--format=%(refname:short)", "refs/heads")
+        correct = f"fetch it, or name another, such as {', '.join(repository.git('for-each-ref', *latest).split())}"
+        raise BadInput(f"{repository.root} has no commit {ref}; {deepen if is_shallow else correct}.")
     try:
         return repository.git("merge-base", commit, "HEAD")
     except GitError:

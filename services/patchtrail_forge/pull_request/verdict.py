@@ -35,7 +35,7 @@ def summary(report: RunReport) -> str:
     lines += ["| gate | result | evidence |", "| --- | --- | --- |"]
     for name, gate in report.gates.items():
         evidence = prose(gate.evidence).replace(r"\|", "|").replace("|", r"\|")
-        lines.append(f"| {name} | {'pass' if gate.passed else 'FAIL'} | {evidence} |")
+        lines.append(f"| {name} | {gate.result} | {evidence} |")
     lists = {"Allowed by a person": list(map(code, report.allowed))}
     for kind, tests in msgspec.structs.asdict(report.tests).items() if report.tests else ():
         if kind != "ran" and isinstance(tests, tuple):

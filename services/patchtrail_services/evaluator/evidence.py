@@ -37,7 +37,7 @@ class Evidence:
         answers = self.run.records(Result, stage)
         self.cited.update(record.seq for record in answers.values())
         results = {node: record.event for node, record in self.run.records(kind, stage).items()}
-        require(answers, f"The {stage} stage was not reached.")
+        require(answers, "The run did not get this far.")
         require(len(results) == len(answers), f"The {stage} stage failed.")
         return results
 

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
+from patchtrail_contracts.artifacts import Span
 from patchtrail_forge.pull_request.claims import file_row, proof_of_tests, proof_rows
 from patchtrail_forge.pull_request.findings import before_and_after, shortfall
 from patchtrail_forge.pull_request.markdown import code, prose
@@ -61,12 +62,16 @@ def _expectations(run: RunSummary, words: Phrases) -> str:
 def _cause(run: RunSummary) -> str:
     """One paragraph, which the change goes on from. A symptom that only repeats the issue's title is left out."""
     claims = [
-        _sentence(hypothesis.claim, [f"{span.path}:{span.start}" for span in hypothesis.evidence])
+        _sentence(hypothesis.claim, [_place(span) for span in hypothesis.evidence])
         for place, hypothesis in enumerate(run.diagnosis.hypotheses)
         if hypothesis.confirmed and place not in run.review.unconfirmed
     ]
     is_news = run.analysis.phenomenon.strip() != run.issue.title.strip() or not claims
     return " ".join([_sentence(run.analysis.phenomenon) if is_news else "", *claims]).strip()
+
+
+def _place(span: Span) -> str:
+    return f"{span.path}:{span.start}" + (f"-{span.end}" if span.end > span.start else "")
 
 
 def _change(run: RunSummary) -> str:

@@ -53,7 +53,7 @@ class EnvironmentSearch:
                 if not (declaring or (await self._lack("runner-installed", self._projects))[0]):
                     raise
                 lack, is_partly_installed = "the tests do not start", False
-        await self._say(f"Installing the dependencies, because {lack}.")
+        await self._say(f"Installing the dependencies in the sandbox, or reusing an earlier install, because {lack}.")
         try:
             return await self._first_that_works(fresh)
         except StageFailure as failure:

@@ -53,3 +53,13 @@ def test_what_cannot_be_read_exits_2_and_what_does_not_apply_exits_1(cli, tmp_pa
     assert (stale.status, "does not apply" in stale.json["failure"]["reason"]) == (1, True)
     assert msgspec.json.decode(stale.stdout, type=RunReport).is_refusal
     assert "choose from" in cli(*words, "--allow", "everything", stdin=patch).json["error"]
+
+
+def test_a_refusal_shows_the_failing_assertion_once_and_blames_no_gate_that_it_did_not_reach(cli, tmp_path):
+    repo = make_repo(tmp_path / "repo", CALC)
+    write_files(repo, {"calc.py": FIXED_BUT_BREAKING})
+    refused = cli("check", "--uncommitted", "--repo", repo, "--test", UNITTEST)
+    assert (refused.status, "AssertionError" in refused.stdout) == (1, True), refused
+    assert ("TEST     FAIL" in refused.stdout, "DIFF     skip" in refused.stdout) == (True, True)
+    assert refused.stderr.count("The patch breaks") == 1
+    assert "name another, such as main" in cli("check", "--base", "master", "--repo", repo).stderr

@@ -5,7 +5,7 @@ from contextlib import suppress
 import msgspec
 
 from patchtrail.cli.connection import open_gateway
-from patchtrail.cli.run_report import facts_of
+from patchtrail.cli.run_report import facts_of, failure_output
 from patchtrail_contracts.errors import BadInput, Unavailable
 from patchtrail_contracts.report import RunReport
 from patchtrail_contracts.search_results import Findings, Understanding
@@ -39,11 +39,9 @@ def describe_places(output: bytes) -> str:
 
 def describe_run(report: RunReport) -> str:
     lines = [f"Run {report.run_id}: {_outcome(report)}.", head_and_tail("\n".join(_facts(report)), LONGEST_FACTS)]
-    # The challenger's detail only repeats its findings.
-    if report.failure and report.failure.detail and report.failure.service != "challenger":
-        with suppress(BadInput, Unavailable):
-            detail = open_gateway().get(f"/blobs/{report.failure.detail.blob}", bytes)
-            lines.append(f"output:\n{head_and_tail(detail.decode(errors='replace').strip(), LONGEST_DETAIL)}")
+    with suppress(BadInput, Unavailable):
+        if report.failure and (output := failure_output(open_gateway(), report, LONGEST_DETAIL)):
+            lines.append(f"output:\n{output}")
     return "\n".join(filter(None, [*lines, f"Next: {_next_step(report)}"]))
 
 
