@@ -22,7 +22,9 @@ _COUNT = re.compile(
 _EXIT_STATUS = re.compile(r"(?i)(?:\berror|\bexit\w*|\bcode|\bstatus)\W+$")
 _UNSTEADY = re.compile(r"\S*/(?:tmp|_logs)/\S+|0x[\da-f]+|\*\*\* | \(ignored\)")
 _NUMBER = re.compile(r"(?<![\w.-])\d[\d.]*(?: ?[mµn]?s\b)?")
-_PASSED = re.compile(r"(?m)^\s*(?:ok\b[ \d]*(?:- )?|PASS(?:ED)?:? +)(\S[^#\n]*?)(?: +(?:\(|in )?[\d.]+ ?m?s\)?)?\s*$")
+_PASSED = re.compile(
+    r"(?m)^\s*(?:ok\b[ \d]*(?:- )?|PASS(?:ED)?:? +|✔ +)(\S[^#\n]*?)(?: +(?:\(|in )?[\d.]+ ?m?s\)?)?\s*$"
+)
 
 
 def is_complaint(test: str) -> bool:
@@ -56,7 +58,7 @@ def complaints(command: str, output: str, exit_status: int, tests: Sequence[Test
 
 
 def passes(command: str, output: str) -> Iterator[TestCase]:
-    """The lines by which a script says that a test passed: `ok 1 - NAME` as in TAP, and `PASS: NAME`."""
+    """The lines by which a script says that a test passed: `ok 1 - NAME` as in TAP, `PASS: NAME`, or AVA's tick."""
     for name in _PASSED.findall(without_escape_sequences(output)):
         yield TestCase(command + SAID + "ok " + _steady(name), "passed")
 

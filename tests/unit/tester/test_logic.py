@@ -10,7 +10,7 @@ from patchtrail_testing import is_test_config
 from patchtrail_testing.command_line import Invocation
 from patchtrail_testing.configuration import with_tests_of
 from patchtrail_testing.ids import resolve
-from patchtrail_testing.runners import recognise
+from patchtrail_testing.runners import complaints, recognise
 
 quick = settings(max_examples=60, derandomize=True, deadline=None, database=None)
 
@@ -129,3 +129,9 @@ def test_the_shards_of_a_monorepo_start_each_package_once():
     seconds = {f"{package}/{number}.test.js": 3.0 for package in "abcdefgh" for number in range(8)}
     shards = split(seconds, [], 6, suite_of=lambda file: file[0])
     assert [sorted({file[0] for file in shard}) for shard in shards] == [["a", "e"], ["b", "f"], ["c", "g"], ["d", "h"]]
+
+
+def test_an_unknown_runners_ticks_are_tests_and_a_builds_are_not():
+    output = "  ✔ chalk › adds no style\n  ✔ is slow (1.2s)\n✓ 23 modules transformed.\n  ✘ [fail]: breaks\n"
+    said = [case.id for case in complaints.passes("npm test", output)]
+    assert said == ["npm test said: ok chalk › adds no style", "npm test said: ok is slow"]
