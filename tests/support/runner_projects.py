@@ -116,6 +116,7 @@ SLOW = {
         setup="python3 -m venv .venv && .venv/bin/pip install -q django",
     ),
     "jest": javascript("jest", setup="npm install --no-save --no-audit jest"),
+    "jest-22": javascript("jest --env=node", setup="npm install --no-save --no-audit jest@22"),
     "mocha": javascript("mocha --bail -R dot", setup="npm install --no-save --no-audit mocha@11"),
     "vitest": javascript("vitest --globals", setup="npm install --no-save --no-audit vitest@3 vite@6"),
     "bun": javascript(

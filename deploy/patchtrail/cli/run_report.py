@@ -130,7 +130,7 @@ def _test_facts(tests: TestLists) -> list[tuple[str, str]]:
         ("changed", "now expect something else", tests.changed_expectations),
         ("old red", "fail on the base too", tests.failing_on_base),
         ("flaky", "sometimes fail on the base too", tests.flaky),
-        ("not run", "cannot load in the sandbox", sorted(set(tests.not_run) - set(tests.too_slow))),
+        ("not run", "cannot run in the sandbox", sorted(set(tests.not_run) - set(tests.too_slow))),
         ("not run", "did not fit in the time budget", tests.too_slow),
         ("skipped", "are skipped on the base too", tests.skipped),
     )

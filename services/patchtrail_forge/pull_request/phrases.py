@@ -50,7 +50,7 @@ class Phrases(NamedTuple):
     rewritten: str = "The reproduction was rewritten after an earlier attempt failed, without sight of the patch."
     ran: str = "Tests run in a fresh sandbox: {ran}. Broken by this change: {broken}."
     command: str = "Command: {command}"
-    not_loaded: str = "Not run, because they cannot load in the sandbox, before this change or after: {tests}"
+    not_loaded: str = "Left out, because they cannot run in the sandbox, before this change or after: {tests}"
     too_slow: str = "Not run, because the suite outlasted its time budget: {count:test file}, {tests}"
     follow_renames: str = "These tests only follow the new names, and expect what they did: {files}"
     already_red: str = "Failing before this change too: {tests}"

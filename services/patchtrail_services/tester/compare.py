@@ -13,7 +13,13 @@ from patchtrail_runtime.job import Job
 from patchtrail_services.tester import sharding
 from patchtrail_services.tester.after_shards import against_coverage_threshold, in_the_checkouts_environment
 from patchtrail_services.tester.durations import measured, record_durations
-from patchtrail_services.tester.evidence_gaps import no_passing_test, red_tests, unloadable_tests
+from patchtrail_services.tester.evidence_gaps import (
+    behind_a_red_step,
+    no_passing_test,
+    red_tests,
+    tests_cut_off,
+    unloadable_tests,
+)
 from patchtrail_services.tester.hunks import ProvingTests, changed_lines, unproven_hunks
 from patchtrail_services.tester.new_tests import with_breaks_on_purpose
 from patchtrail_services.tester.patch_hints import may_depend_on_hashes
@@ -113,6 +119,8 @@ async def compare(job: Job) -> TestsCompared:
     failure = found.failure or await red_tests(job, found, logs, fixed) or lint_failed
     failure = failure or await unloadable_tests(job, await _reached(job, cannot_load), logs)
     failure = failure or await no_passing_test(job, [run for _, run in firsts], (green - wrappers) | fixed, commands)
+    cut_off = set() if failure else behind_a_red_step(compared.setup, selection.seconds, results, found.failing_on_base)
+    failure = failure or await tests_cut_off(job, await _reached(job, cut_off), [run for _, run in firsts])
     proof = None if failure else _proof(compared, first, existing, fixed)
     changes = compared.existing.after.changes
     unproven, not_tried = await unproven_hunks(job, compared.setup, changes, proof) if proof else ((), 0)
@@ -129,7 +137,7 @@ async def compare(job: Job) -> TestsCompared:
         unproven_hunks=unproven,
         hunks_not_tried=not_tried,
         too_slow=_sorted(found.too_slow),
-        not_run=_sorted(cannot_load | found.too_slow),
+        not_run=_sorted(cannot_load | cut_off | found.too_slow),
         skipped=() if ended_early else _sorted(skipped - found.broken - found.allowed - _passed_as_installed(logs)),
         allowed=_sorted(found.allowed),
         ended_early=ended_early,
@@ -183,11 +191,11 @@ async def _other_seeds(
     return ShardOutcome()
 
 
-async def _reached(job: Job, cannot_load: Collection[str]) -> list[str]:
-    if not cannot_load:
+async def _reached(job: Job, not_run: Collection[str]) -> list[str]:
+    if not not_run:
         return []
     index, changed = await code_index(job), await changed_lines(job, job.run.workspace)
-    inside = {each: [file for file in index.test_files if ids.covers(each, file)] for each in ids.files_of(cannot_load)}
+    inside = {each: [file for file in index.test_files if ids.covers(each, file)] for each in ids.files_of(not_run)}
     files = {file for each, its in inside.items() for file in its or [each]}
     reached = await asyncio.to_thread(reached_tests, index.graph, changed, files)
     return [each for each, its in inside.items() if not reached.isdisjoint(its or [each])]

@@ -5,15 +5,17 @@ from collections.abc import Collection, Mapping, Sequence
 from patchtrail_code.languages.file_roles import is_prose
 from patchtrail_contracts.failure import Failure, FailureClass
 from patchtrail_contracts.rule_names import allow_hint
-from patchtrail_contracts.test_results import ShardOutcome, TestRun
+from patchtrail_contracts.test_results import ShardOutcome, TestRun, TestSetup
 from patchtrail_contracts.text import listed
 from patchtrail_runtime.job import Job
 from patchtrail_services.tester.verdict import is_among
-from patchtrail_testing.ids import EVERYTHING
+from patchtrail_testing.execute import commands_of, suite_of
+from patchtrail_testing.ids import EVERYTHING, files_of
 from patchtrail_testing.labels import BASE, OWN, PATCHED, is_on_the_patch
 from patchtrail_testing.preparation.smoke_run import cause_of_stop
 from patchtrail_testing.preparation.unusable import how_to_set
-from patchtrail_testing.results import RED, exit_agrees, passed, plain_log, red, shortened, statuses
+from patchtrail_testing.results import RED, Statuses, exit_agrees, passed, plain_log, red, shortened, statuses
+from patchtrail_testing.runners import runner_for
 from patchtrail_testing.runners.complaints import is_complaint
 from patchtrail_testing.summary import describe_run
 
@@ -81,14 +83,37 @@ async def unloadable_tests(job: Job, reached: Collection[str], runs: Mapping[str
         cause = shortened(cause_of_stop(await plain_log(job.ledger, run)), 200)
         reason = f"The test command stops before its first test, on the base too ({cause}). {cure}"
         return job.failure(reason, FailureClass.ENVIRONMENT, detail=await describe_run(job, run))
-    approving = f"To go on without them, run `patchtrail resume {job.run.id} --approve`."
-    allowing = allow_hint("not-run") if job.run.is_check else approving
     reason = (
         f"The change reaches test files that cannot load in the sandbox, and so did not run: {listed(reached)}. "
-        f"Install or build what they import. {allowing}"
+        "Install or build what they import."
     )
-    detail = await describe_run(job, run, _inside(run, reached))
-    return job.failure(reason, FailureClass.ENVIRONMENT, detail=detail).replace(rule="not-run")
+    return _unless_allowed(job, reason, await describe_run(job, run, _inside(run, reached)))
+
+
+def behind_a_red_step(setup: TestSetup, files: Collection[str], results: Statuses, old: Collection[str]) -> set[str]:
+    """The test files that a wrapper may never have come to, because one of its steps fails on the base too."""
+    stopped = commands_of(setup).intersection(old)
+    reported = set(files_of(results)).intersection(files)
+    # Of a runner that names no files, it cannot be told which ones ran.
+    if not (stopped and reported):
+        return set()
+    return {file for file in set(files) - reported if (it := suite_of(setup, file)) and runner_for(it[1]).id in stopped}
+
+
+async def tests_cut_off(job: Job, reached: Collection[str], runs: Sequence[TestRun]) -> Failure | None:
+    if not reached or job.run.settings.allows("not-run"):
+        return None
+    reason = (
+        "A step of the test command fails on the base too, and test files that the change reaches did not run: "
+        f"{listed(reached)}. Mend that step, or give --test with a command that only runs the tests."
+    )
+    return _unless_allowed(job, reason, await describe_run(job, runs[-1]))
+
+
+def _unless_allowed(job: Job, reason: str, detail: str) -> Failure:
+    approving = f"To go on without them, run `patchtrail resume {job.run.id} --approve`."
+    allowing = allow_hint("not-run") if job.run.is_check else approving
+    return job.failure(f"{reason} {allowing}", FailureClass.ENVIRONMENT, detail=detail).replace(rule="not-run")
 
 
 async def no_passing_test(

@@ -2,6 +2,7 @@
 
 import pytest
 
+from patchtrail_contracts.failure import FailureClass
 from patchtrail_testing.results import exit_agrees, statuses
 from tests.support.calc_project import BUGGY, CALC, DOUBLE, FIXED, FIXED_BUT_BREAKING, PYTEST, REPRODUCTION, suite
 from tests.support.runner_projects import GRADLE, SLOW, require
@@ -40,6 +41,16 @@ async def test_a_fix_is_proved_though_another_step_stays_red(project):
     assert result.failure is None, result.detail
 
 
+async def test_tests_that_an_old_red_step_keeps_from_running_are_named_and_are_no_pass(project):
+    files = CALC | {"first/test_first.py": "def test_first():\n    assert True\n", "other.py": "A = 1\n"}
+    subject = await project(files).start(kind=None, test=f"{PYTEST} first && false && {UNITTEST}")
+    reaching = await subject.judge({"calc.py": FIXED_BUT_BREAKING})
+    assert (reaching.failure.kind, reaching.failure.rule) == (FailureClass.ENVIRONMENT, "not-run")
+    assert "tests/test_calc.py" in reaching.failure.reason
+    elsewhere = await subject.judge({"calc.py": BUGGY, "other.py": "A = 2\n"})
+    assert (elsewhere.failure, elsewhere.report.not_run) == (None, ("tests/test_calc.py",))
+
+
 async def test_tests_in_shell_alone_are_told_apart_by_what_they_say(project):
     script = 'for t in old greet other; do if sh $t.sh; then echo "PASS: $t"; else echo "FAIL: $t"; s=1; fi; done\n'
     files = {
@@ -72,7 +83,7 @@ CALLS = {"go": "go test ./...", "cargo": "cargo test -q", "maven": "mvn -o test"
 
 
 @pytest.mark.toolchain
-@pytest.mark.parametrize("name", ["node", "jest", "mocha", "vitest", "bun", *CALLS])
+@pytest.mark.parametrize("name", ["node", "jest", "jest-22", "mocha", "vitest", "bun", *CALLS])
 async def test_each_runner_reports_through_a_wrapper_and_lets_it_go_on(project, name):
     sample = SLOW.get(name, GRADLE)
     require(sample)

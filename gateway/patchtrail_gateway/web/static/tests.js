@@ -23,7 +23,7 @@ const GROUPS = [
   ["failing_on_base", "idle", "fails on the base too"],
   ["allowed", "idle", "deleted or skipped, as a person allowed"],
   ["skipped", "idle", "skipped on the base too"],
-  ["not_loaded", "idle", "not run: it cannot load in the sandbox"],
+  ["not_loaded", "idle", "not run: it cannot run in the sandbox"],
   ["too_slow", "idle", "not run: it did not fit in the time budget"],
 ];
 

@@ -45,6 +45,20 @@ class Reporter {
     return Object.create(core, { runCLI: { value: runCLI, enumerable: true } });
   }
 
+  // Before version 24, Jest has no core to wrap, so it is told the same by its arguments.
+  static hookOld(cli, requireBeside) {
+    function run() {
+      takeOver();
+      keepToWantedFiles(requireBeside("../build/jest").SearchSource.prototype);
+      Reporter.measuresCoverage = async () => true;
+      const once = ["--watch=false", "--watchAll=false", "--ci", "--updateSnapshot=false", "--passWithNoTests"];
+      const plain = request.coverage ? [] : ["--coverage=false", `--testFailureExitCode=${Number(!request.wrapped)}`];
+      process.argv.push(...once, ...plain, `--bail=${request.stop}`, "--reporters=default", `--reporters=${__filename}`);
+      return cli.run().then(endIfRed);
+    }
+    return { ...cli, run };
+  }
+
   static isShared(path) {
     return projectsOf.get(path) > 1;
   }

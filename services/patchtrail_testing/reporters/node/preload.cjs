@@ -52,7 +52,9 @@ if (process.env.PATCHTRAIL_NODE_TEST && process.env.NODE_TEST_CONTEXT && program
   Module._load = function (name, ...rest) {
     const loaded = load.call(this, name, ...rest);
     if (!isOutermost()) return loaded;
-    if (name === "@jest/core") return require("./jest.cjs").hook(loaded, (other) => load.call(this, other, ...rest));
+    const beside = (other) => load.call(this, other, ...rest);
+    if (name === "@jest/core") return require("./jest.cjs").hook(loaded, beside);
+    if (name === "../build/cli" && loaded?.runCLI) return require("./jest.cjs").hookOld(loaded, beside);
     if (/mocha/.test(name) && loaded?.prototype?.loadFiles) require("./mocha.cjs").hook(loaded);
     return loaded;
   };
