@@ -145,6 +145,8 @@ class Runner:
 
     async def _set_up(self, workspace: Workspace, environment: Environment) -> _SnapshotSetup:
         """`workspace` is a snapshot, or has changes to its dependencies."""
+        # Commands that differ only in these share a setup.
+        environment = environment.replace(on_change=None, needs_products=True)
         async with self._setup_locks.setdefault((workspace, environment), asyncio.Lock()):
             if not (setup := self._snapshot_setups.get((workspace, environment))):
                 setup = await self._set_up_snapshot(workspace, environment)

@@ -32,7 +32,7 @@ _METADATA = ("PKG-INFO", "entry_points.txt", "top_level.txt")
 
 def found(root: Path, paths: Collection[str]) -> list[str]:
     """The products under `root` that lie beside a snapshot's `paths` and are not among them. It blocks."""
-    folders = {os.path.dirname(path) for path in paths if path.endswith(_NEIGHBOURS)} | {"", "src"}
+    folders = {path.rpartition("/")[0] for path in paths if path.endswith(_NEIGHBOURS)} | {"", "src"}
     candidates = (path for folder in sorted(folders) for path in _products_in(root, folder) if path not in paths)
     return [path for path in candidates if is_direct(root, path) and (root / path).is_file()]
 
@@ -63,7 +63,7 @@ class BuildOutputs:
             async with self._cache.building(key) as draft:
                 await asyncio.to_thread(_copy_ignored, [path for path, *_ in present], checkout, base, draft / "files")
         layer = Mount(copies / "files", WORKSPACE, "layer")
-        return View((layer,)), await asyncio.to_thread(found, layer.source, paths)
+        return View((layer,)), [path for path, *_ in present if (layer.source / path).is_file()]
 
 
 def _copy_ignored(products: list[str], checkout: Path, base: Path, target: Path) -> None:
