@@ -38,7 +38,7 @@ def python(test, **more):
 
 def javascript(script, imports="", setup=None):
     def suite(title, call, value):
-        head = f'{imports}\nconst assert = require("node:assert");\nconst calc = require("../calc.js");\n'
+        head = f'{imports}\nconst assert = require("assert");\nconst calc = require("../calc.js");\n'
         return (
             head + f'describe("calc", () => {{ it("{title}", () => {{ assert.equal(calc.{call}, {value}); }}); }});\n'
         )

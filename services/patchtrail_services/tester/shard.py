@@ -55,7 +55,7 @@ async def run_shard(job: Job) -> ShardTested:
             scope = Scope(without=tuple(sorted(others - set(selection.shards[name]))))
         examiner = Examiner(RunLog(job, compared.setup, watched=selection.watched), compared, is_unsharded=False)
         await _examine(examiner, selection, scope, selection.shards[name], is_first=name == first)
-        if not (examiner.found.refuses or examiner.found.unexplained) and await leaves_new_state(examiner.log):
+        if not (examiner.found.refuses or examiner.found.unexplained) and await leaves_new_state(examiner.log, scope):
             examiner.note(unexplained=[ids.EVERYTHING])
         shard = ShardRuns(examiner.log.runs, examiner.found)
     return ShardTested(job.ledger.keep(shard), refuses=bool(shard.findings and shard.findings.refuses))
