@@ -20,6 +20,7 @@ from patchtrail_testing.runners.complaints import is_complaint, said_by
 
 #: Tests that took less than this are run on the base too, which shows what the patch fixes or loses.
 CHEAP_S = 2.0
+_QUICK_LOOK_S = 4.0
 
 
 class Examiner:
@@ -56,13 +57,14 @@ class Examiner:
             await self.judge(label, workspace, scope, files=files, likeliest=likeliest)
 
     async def look_for_a_break(self, workspace: Workspace, scope: Scope) -> None:
-        run = await self.log.run(NEAREST, workspace, scope, stop=True)
+        """These tests run again with their neighbours, so only a break counts here, and only if it shows soon."""
+        run = await self.log.run(NEAREST, workspace, scope, stop=True, timeout_s=_QUICK_LOOK_S)
         if (failing := red(statuses(run))) and not run.limit:
             await self._explain(PATCHED, workspace, run, failing, scope=None)
         if self.found.refuses:
             self.log.runs[PATCHED] = self.log.runs.pop(NEAREST)
         elif run.limit:
-            await self.examine(PATCHED, workspace, scope, stop=True)
+            del self.log.runs[NEAREST]
 
     async def judge(
         self,

@@ -105,7 +105,6 @@ async def _examine(
     if is_first and compared.own and not examiner.found.refuses:
         await _examine_own(examiner, compared.own, stop=stop)
     if scope.naming:
-        # These tests run again with their neighbours, so here only a break counts.
         if not examiner.found.refuses:
             await examiner.look_for_a_break(compared.existing.after, scope)
         return ShardRuns(log.runs, examiner.found)
