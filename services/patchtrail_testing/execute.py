@@ -51,6 +51,7 @@ async def run_tests(
     without: Collection[str] = (),
     part: tuple[int, int] | None = None,
     naming: tuple[str, ...] = (),
+    among: tuple[str, ...] = (),
     watched: tuple[str, ...] = (),
     with_coverage: bool = False,
     stop_at_first_failure: bool = False,
@@ -84,9 +85,8 @@ async def run_tests(
             if request.only and suite.selects and not chosen and all(map(runner.accepts, request.only)):
                 chosen = list(request.only)
             request = Request()
-        request = replace(
-            request, part=part, naming=naming, watched=watched, coverage=with_coverage, stop=stop_at_first_failure
-        )
+        request = replace(request, part=part, naming=naming, among=among)
+        request = replace(request, watched=watched, coverage=with_coverage, stop=stop_at_first_failure)
         script, files = runner.launch(chosen, request)
         command = Command(workspace, suite.environment, exports + script, limit, files, (f"{REPORTS}/*",))
         outcome = await job.execute(f"{name}:{folder}" if setup.nested else name, command)

@@ -4,10 +4,9 @@ from collections.abc import Collection
 
 from patchtrail_code import CodeIndex
 from patchtrail_code.languages.file_roles import is_runnable_test, is_test_path
-from patchtrail_services.tester.run_log import RunLog, Scope
+from patchtrail_services.tester.run_log import RunLog
 from patchtrail_testing import ids
 from patchtrail_testing.labels import BASE, ON_THE_PATCH
-from patchtrail_testing.results import statuses
 
 
 def watched_modules(index: CodeIndex, changed: Collection[str]) -> tuple[str, ...]:
@@ -20,7 +19,7 @@ def watched_modules(index: CodeIndex, changed: Collection[str]) -> tuple[str, ..
     return tuple(path for path in near if path.endswith(".py") and not is_runnable_test(path))
 
 
-async def leaves_new_state(log: RunLog, shard: Scope) -> bool:
+async def leaves_new_state(log: RunLog) -> bool:
     """Whether the tests left a variable changed on the patch that they leave alone on the base."""
     runs = [log.runs[label] for label in ON_THE_PATCH if label in log.runs]
     left = {name: tests for run in runs for name, tests in run.left_state.items()}
@@ -31,10 +30,7 @@ async def leaves_new_state(log: RunLog, shard: Scope) -> bool:
     tests = {test for tests in left.values() for test in tests if ids.file_of(test) in on_base}
     if not tests:
         return True
-    # The base has no test of a name that the patch brings.
-    scope = log.alone(tests) if set(ids.files_of(tests)).isdisjoint(workspace.paths) else log.files(tests)
-    base = await log.run(f"{BASE}-for-state", workspace.base, scope)
-    # Some tests, such as doctests, cannot be run by name. Their shard on the base is still quicker than the suite.
-    if not (left.keys() <= base.left_state.keys() or tests <= statuses(base).keys()):
-        base = await log.run(f"{BASE}-shard-for-state", workspace.base, shard)
+    # They are picked from their files, because a doctest cannot be named, and the base may lack a name.
+    names = tuple(sorted({test.partition("::")[2] for test in tests}))
+    base = await log.run(f"{BASE}-for-state", workspace.base, log.files(tests).replace(among=names))
     return not left.keys() <= base.left_state.keys()

@@ -26,6 +26,7 @@ class Scope(Value):
     part: tuple[int, int] | None = None
     with_coverage: bool = False
     naming: tuple[str, ...] = ()
+    among: tuple[str, ...] = ()
 
 
 WHOLE = Scope()
@@ -71,6 +72,7 @@ class RunLog:
                 without=scope.without,
                 part=scope.part,
                 naming=scope.naming,
+                among=scope.among,
                 watched=self._watched,
                 with_coverage=scope.with_coverage,
                 stop_at_first_failure=stop,

@@ -27,7 +27,7 @@ from patchtrail_testing.runners import runner_for
 
 #: The node that runs the project's linters beside the shards.
 LINT = "lint"
-#: The other shards leave the cores to a quick first one for at most this long.
+#: The other shards leave the cores to a quick first one for this long.
 HEAD_START_S = 2.5
 _FILES_TO_PICK_FROM = 3
 

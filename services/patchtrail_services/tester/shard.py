@@ -27,6 +27,7 @@ from patchtrail_testing.runners import runner_for
 #: A shard that should take less is run to its end, so that a refusal names all that it breaks.
 _WORTH_STOPPING_S = 2.0
 _MOST_LIKELY_FILES = 5
+_MOST_HEAD_STARTS = 3
 #: New tests hang on the base if they take this much longer than a multiple of their time on the patch.
 _HANG_S, _HANG_FACTOR = 20, 5
 
@@ -55,7 +56,7 @@ async def run_shard(job: Job) -> ShardTested:
             scope = Scope(without=tuple(sorted(others - set(selection.shards[name]))))
         examiner = Examiner(RunLog(job, compared.setup, watched=selection.watched), compared, is_unsharded=False)
         await _examine(examiner, selection, scope, selection.shards[name], is_first=name == first)
-        if not (examiner.found.refuses or examiner.found.unexplained) and await leaves_new_state(examiner.log, scope):
+        if not (examiner.found.refuses or examiner.found.unexplained) and await leaves_new_state(examiner.log):
             examiner.note(unexplained=[ids.EVERYTHING])
         shard = ShardRuns(examiner.log.runs, examiner.found)
     return ShardTested(job.ledger.keep(shard), refuses=bool(shard.findings and shard.findings.refuses))
@@ -84,10 +85,14 @@ def _seconds_spent(job: Job) -> float:
 
 
 async def _let_go_first(job: Job, first: str, seconds: float) -> None:
-    deadline = time.monotonic() + seconds
+    """Each run that the first shard ends renews its head start, or it would confirm a break behind long shards."""
+    began, deadline = time.monotonic(), time.monotonic() + seconds
     while (Stage.TEST, first) not in job.latest.results and time.monotonic() < deadline:
         await asyncio.sleep(0.05)
+        seen = len(job.history)
         job.catch_up(await job.ledger.history(job.run.id))
+        if any(isinstance(record.event, StepRecorded) for record in job.history[seen:]):
+            deadline = min(time.monotonic() + seconds, began + _MOST_HEAD_STARTS * seconds)
     if seconds and not job.latest.wants(job.record.seq):
         await asyncio.Event().wait()  # The first shard refused the patch, and the worker is about to drop this one.
 

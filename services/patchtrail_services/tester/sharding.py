@@ -9,7 +9,7 @@ SHORT_SUITE_S = 12.0
 #: So does one of up to this length in a `fix`, where the model takes far longer than shards would save.
 SHORT_IN_A_FIX_S = 60.0
 #: A shard is at least this long, and at least this many times as long as its runner takes to start.
-SHARD_S, STARTUPS_A_SHARD = 3.0, 8
+SHARD_S, STARTUPS_A_SHARD = 3.0, 16
 MOST_SHARDS = 64
 #: The first shard holds the likeliest files, up to this part of the suite.
 FIRST_SHARE = 0.04

@@ -42,6 +42,8 @@ class Request(msgspec.Struct, frozen=True):
     part: tuple[int, int] | None = None
     #: If set, only a few tests run: those that use the earliest of these names.
     naming: tuple[str, ...] = ()
+    #: If set, only the tests run whose ids end in one of these, after their file.
+    among: tuple[str, ...] = ()
     #: If set, the state that tests leave in these modules, and in the process, is reported.
     watched: tuple[str, ...] = ()
     #: Whether coverage is measured and held to its threshold, as the command has it.

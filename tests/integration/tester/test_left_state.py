@@ -87,3 +87,15 @@ async def test_state_that_the_base_leaves_too_changes_nothing(project, command):
     result = await judged(project, shop("shop.cheapest(store.sizes())", "True"), "pass", command)
     assert (result.failure, result.report.redone_unsharded) == (None, False)
     assert result.report.runs["patched"].left_state == {"store.sizes": ("tests/test_a.py::T::test_it",)}
+
+
+async def test_state_that_a_doctest_leaves_on_the_base_too_changes_nothing(project):
+    files = shop("shop.cheapest([1])", "True")
+    files["notes.py"] = '""">>> import store; _ = store.sizes()\n"""\n'
+    files["tests/test_a.py"] += (
+        "\n\ndef load_tests(loader, tests, pattern):\n"
+        "    import doctest\n    tests.addTests(doctest.DocTestSuite('notes'))\n    return tests\n"
+    )
+    result = await judged(project, files, "pass")
+    assert result.report.runs["patched"].left_state
+    assert (result.failure, result.report.redone_unsharded) == (None, False)

@@ -6,7 +6,17 @@ from typing import Any
 
 import pytest
 from _pytest.reports import CollectReport
-from patchtrail_report import IS_FILTERED, REQUEST, SCRATCH, Report, in_slice, is_wanted, naming_the_change, relative
+from patchtrail_report import (
+    AMONG,
+    IS_FILTERED,
+    REQUEST,
+    SCRATCH,
+    Report,
+    in_slice,
+    is_wanted,
+    naming_the_change,
+    relative,
+)
 from patchtrail_state import WATCHED, Watcher
 
 # The options of syrupy, pytest-snapshot, snapshottest, pytest-regressions and pytest-golden.
@@ -48,6 +58,8 @@ class Filter:
             tests = [tuple(item.nodeid.partition("[")[0].partition("::")[2].rpartition("::")[::2]) for item in items]
             chosen = in_slice(tests)
             items[:] = [item for place, item in enumerate(items) if tests[place] in chosen]
+        if AMONG:
+            items[:] = [item for item in items if item.nodeid.partition("::")[2] in AMONG]
         if REQUEST["naming"]:
             places = naming_the_change([(item.nodeid, getattr(item, "function", None)) for item in items])
             items[:] = [items[place] for place in places]

@@ -18,6 +18,7 @@ with open(os.path.join(SCRATCH, "request.json")) as request_file:
     REQUEST = json.load(request_file)
 ONLY = None if REQUEST["only"] is None else set(REQUEST["only"])
 WITHOUT = set(REQUEST["without"])
+AMONG = set(REQUEST["among"])
 IS_FILTERED = ONLY is not None or bool(WITHOUT)
 #: Not empty while this process reports. The variable alone will not do, as tests clear the environment.
 reporting: "list[bool]" = []

@@ -6,7 +6,6 @@ It calls none of the project's code: objects are followed as the garbage collect
 import os
 import sys
 import types
-from functools import lru_cache
 from gc import get_referents
 from json import dumps
 from os import environ, getcwd
@@ -22,8 +21,7 @@ MOST_OBJECTS, MOST_IN_ALL = 5000, 100000
 #: Tests run this many times as long as a look at the state takes, before the next look.
 PATIENCE = 100
 PLAIN = {str, bytes, int, float, bool, type(None)}
-#: Any call fills an `lru_cache`, on the base too. A patch that adds one is known by its lines.
-CLOSED = (types.ModuleType, type, types.CodeType, types.FrameType, type(lru_cache()(len)))
+CLOSED = (types.ModuleType, type, types.CodeType, types.FrameType)
 #: Their objects lead to everything, or are changed by any use.
 CLOSED_PACKAGES = {"logging", "_pytest", "pluggy", "_abc", "_io", "typing"}
 BOOKKEEPING = {"__builtins__", "__loader__", "__spec__", "__warningregistry__", "__slotnames__", "__annotations__"}

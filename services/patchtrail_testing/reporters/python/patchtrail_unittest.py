@@ -13,6 +13,7 @@ from time import perf_counter
 from typing import Any
 
 from patchtrail_report import (
+    AMONG,
     IS_FILTERED,
     REQUEST,
     Report,
@@ -239,6 +240,8 @@ def run_and_report(runner: Any, suite: Any) -> Any:
         keep(suite, is_of_wanted_file)
     if REQUEST["part"]:
         keep_slice(suite)
+    if AMONG:
+        keep(suite, lambda test: id_of(test).partition("::")[2] in AMONG)
     if REQUEST["naming"]:
         keep_those_naming_the_change(suite)
     report, make_result = Report(), runner._makeResult
