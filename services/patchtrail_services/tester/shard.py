@@ -24,8 +24,8 @@ from patchtrail_testing.lint import lint, lint_failure
 from patchtrail_testing.results import red, statuses
 from patchtrail_testing.runners import runner_for
 
-#: A shard that should take less is run to its end, so that a refusal names all that it breaks.
-_WORTH_STOPPING_S = 2.0
+#: A suite, or a shard, that should take less is run to its end, so that a refusal names all that it breaks.
+_WORTH_STOPPING_S, _WORTH_STOPPING_A_SHARD_S = 2.0, 0.5
 _MOST_LIKELY_FILES = 5
 _MOST_HEAD_STARTS = 3
 #: New tests hang on the base if they take this much longer than a multiple of their time on the patch.
@@ -104,7 +104,8 @@ async def _examine(
     delivered = log.job.run.workspace
     expected_s = sum(selection.seconds[file] for file in files) - (0 if selection.is_timed else len(files))
     suites = (compared.setup, *compared.setup.nested.values())
-    stop = expected_s > _WORTH_STOPPING_S and any(runner_for(suite).stops_early for suite in suites)
+    is_long = expected_s > (_WORTH_STOPPING_S if examiner.is_unsharded else _WORTH_STOPPING_A_SHARD_S)
+    stop = is_long and any(runner_for(suite).stops_early for suite in suites)
     if is_first and compared.frozen:
         await _examine_frozen(examiner, compared.frozen)
     if is_first and compared.own and not examiner.found.refuses:
