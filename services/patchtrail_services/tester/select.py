@@ -87,16 +87,20 @@ def _sharded(
     together: Collection[str],
     startup_s: float | None,
 ) -> Selection:
-    longest = max(splittable, key=splittable.__getitem__)
-    can_cut = runner_for(_suite(setup, longest) or setup).slices
-    count = sharding.slices_of(seconds[longest], sum(seconds.values())) if can_cut else 1
-    whole = {file: took for file, took in splittable.items() if count == 1 or file != longest}
+    suite_s = sum(seconds.values())
+    parts = [
+        (file, (number, count))
+        for file in sorted(splittable, key=lambda file: -seconds[file])
+        if (count := sharding.slices_of(seconds[file], suite_s)) > 1 and runner_for(_suite(setup, file) or setup).slices
+        for number in range(count)
+    ]
+    whole = {file: took for file, took in splittable.items() if file not in dict(parts)}
     likeliest = [file for file in ranked if file in whole]
     shards = sharding.split(whole, likeliest, startup_s, together, lambda file: command_of(setup, [file]))
     # The slices are the longest shards, so only a first one of likelier files goes before them.
     place = int(bool(ranked) and ranked[0] in whole)
-    slices = {str(place + number + 1): (number, count) for number in range(count) if count > 1}
-    shards[place:place] = [[longest]] * len(slices)
+    slices = {str(number): part for number, (_, part) in enumerate(parts, place + 1)}
+    shards[place:place] = [[file] for file, _ in parts]
     others = sorted(seconds.keys() - splittable.keys())
     if others or str(len(shards)) in slices:
         shards.append(others)

@@ -52,8 +52,8 @@ def first_shard(seconds: Mapping[str, float], ranked: Sequence[str]) -> list[str
 
 
 def slices_of(file_s: float, suite_s: float) -> int:
-    """Into how many slices a file is cut. Only one that outweighs all the others is."""
-    if file_s <= max(LONGEST_SHARE * suite_s, 2 * SHARD_S):
+    """Into how many slices a file is cut. Whole, one of a third of the suite would end long after the rest."""
+    if file_s <= max(suite_s / 3, 2 * SHARD_S):
         return 1
     return 4 if file_s >= _FOUR_SLICES_S else 2
 
