@@ -16,6 +16,7 @@ from patchtrail_services.tester.durations import measured, record_durations
 from patchtrail_services.tester.evidence_gaps import (
     behind_a_red_step,
     no_passing_test,
+    old_tests_kept_from_running,
     red_tests,
     tests_cut_off,
     unloadable_tests,
@@ -86,15 +87,16 @@ async def compare(job: Job) -> TestsCompared:
         await record_durations(job, timed.replace(seconds=_without(timed.seconds, found.too_slow)))
 
     firsts = [(label, it.runs[label]) for it in shards.values() for label in ON_THE_PATCH if label in it.runs]
-    results = statuses(*(run for _, run in firsts))
-    green = {test for _, run in firsts for test in passed(statuses(run))} - found.failing_on_base
+    runs = [run for _, run in firsts]
+    results = statuses(*runs)
+    green = {test for run in runs for test in passed(statuses(run))} - found.failing_on_base
     skipped = results.keys() - green - red(results)
     if green and not (found.refuses or lint_failed):
         found |= await _other_seeds(log, selection, timed, green - found.flaky, doubted)
     if green and not (found.refuses or lint_failed):
         found |= await in_the_checkouts_environment(log, compared.existing.after, skipped)
     is_steady = not (found.refuses or lint_failed or found.failing_on_base or found.flaky or found.too_slow)
-    if is_steady and any(run.waived_threshold for _, run in firsts):
+    if is_steady and any(run.waived_threshold for run in runs):
         found |= await against_coverage_threshold(log)
     logs = log.runs | logs
     if compared.diagnosis and compared.diagnosis.red:
@@ -111,16 +113,17 @@ async def compare(job: Job) -> TestsCompared:
         fixed = set()  # On the base they only lacked the new names.
     else:
         renamed = set()
-    cannot_load = {case.id for _, run in firsts for case in run.cases if case.load_error} & found.failing_on_base
+    cannot_load = {case.id for run in runs for case in run.cases if case.load_error} & found.failing_on_base
 
     # A wrapper's own steps count as a test only where nothing inside it reports.
     commands = commands_of(compared.setup)
     wrappers = set() if results.keys() <= commands else commands
-    failure = found.failure or await red_tests(job, found, logs, fixed) or lint_failed
+    failure = found.failure or await old_tests_kept_from_running(job, found, logs, wrappers)
+    failure = failure or await red_tests(job, found, logs, fixed) or lint_failed
     failure = failure or await unloadable_tests(job, await _reached(job, cannot_load), logs)
-    failure = failure or await no_passing_test(job, [run for _, run in firsts], (green - wrappers) | fixed, commands)
-    cut_off = set() if failure else behind_a_red_step(compared.setup, selection.seconds, results, found.failing_on_base)
-    failure = failure or await tests_cut_off(job, await _reached(job, cut_off), [run for _, run in firsts])
+    failure = failure or await no_passing_test(job, runs, (green - wrappers) | fixed, commands)
+    cut_off = set() if failure else behind_a_red_step(compared.setup, selection.seconds, runs, found.failing_on_base)
+    failure = failure or await tests_cut_off(job, await _reached(job, cut_off), runs)
     proof = None if failure else _proof(compared, first, existing, fixed)
     changes = compared.existing.after.changes
     unproven, not_tried = await unproven_hunks(job, compared.setup, changes, proof) if proof else ((), 0)

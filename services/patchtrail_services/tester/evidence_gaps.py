@@ -14,9 +14,10 @@ from patchtrail_testing.ids import EVERYTHING, files_of
 from patchtrail_testing.labels import BASE, OWN, PATCHED, is_on_the_patch
 from patchtrail_testing.preparation.smoke_run import cause_of_stop
 from patchtrail_testing.preparation.unusable import how_to_set
-from patchtrail_testing.results import RED, Statuses, exit_agrees, passed, plain_log, red, shortened, statuses
+from patchtrail_testing.results import RED, exit_agrees, passed, plain_log, red, shortened, statuses
 from patchtrail_testing.runners import runner_for
-from patchtrail_testing.runners.complaints import is_complaint
+from patchtrail_testing.runners.command import REACHED_ITS_END
+from patchtrail_testing.runners.complaints import has_runner, is_complaint
 from patchtrail_testing.summary import describe_run
 
 
@@ -73,6 +74,23 @@ async def red_tests(job: Job, found: ShardOutcome, runs: Mapping[str, TestRun], 
     return job.failure(" ".join(reasons), kind, detail="\n\n".join(details))
 
 
+async def old_tests_kept_from_running(
+    job: Job, found: ShardOutcome, runs: Mapping[str, TestRun], wrappers: Collection[str]
+) -> Failure | None:
+    """Another step, such as a type check, may refuse the base's tests beside the patch's code. Then nothing is known."""
+    old, new = statuses(runs.get(PATCHED)), statuses(runs.get(OWN))
+    tests = {test for test in found.broken if test not in wrappers and not is_complaint(test)}
+    if found.still_red or not (tests and red(old).intersection(wrappers)) or has_runner(old):
+        return None
+    if not (has_runner(new) and {*tests, *wrappers} <= passed(new)):
+        return None
+    reason = (
+        "The test command passes with the patch's tests. With the base's, one of its other steps fails and keeps them "
+        "from running. Give --test with a command that only runs the tests."
+    )
+    return job.failure(reason, FailureClass.ENVIRONMENT, detail=await describe_run(job, runs[PATCHED]))
+
+
 async def unloadable_tests(job: Job, reached: Collection[str], runs: Mapping[str, TestRun]) -> Failure | None:
     """For test files that the change reaches, and that load on neither side."""
     if not reached or (job.run.settings.allows("not-run") and EVERYTHING not in reached):
@@ -90,10 +108,13 @@ async def unloadable_tests(job: Job, reached: Collection[str], runs: Mapping[str
     return _unless_allowed(job, reason, await describe_run(job, run, _inside(run, reached)))
 
 
-def behind_a_red_step(setup: TestSetup, files: Collection[str], results: Statuses, old: Collection[str]) -> set[str]:
+def behind_a_red_step(
+    setup: TestSetup, files: Collection[str], runs: Sequence[TestRun], old: Collection[str]
+) -> set[str]:
     """The test files that a wrapper may never have come to, because one of its steps fails on the base too."""
-    stopped = commands_of(setup).intersection(old)
-    reported = set(files_of(results)).intersection(files)
+    failing = commands_of(setup).intersection(old)
+    stopped = {it.id for run in runs for it in run.cases if it.id in failing and REACHED_ITS_END not in it.message}
+    reported = set(files_of(statuses(*runs))).intersection(files)
     # Of a runner that names no files, it cannot be told which ones ran.
     if not (stopped and reported):
         return set()

@@ -16,7 +16,7 @@ from patchtrail_testing import ids
 from patchtrail_testing.execute import commands_of
 from patchtrail_testing.labels import BASE, NEAREST, PATCHED
 from patchtrail_testing.results import RED, Statuses, exit_agrees, passed, red, status_of, statuses
-from patchtrail_testing.runners.complaints import is_complaint, said_by
+from patchtrail_testing.runners.complaints import has_runner, is_complaint, said_by
 
 #: Tests that took less than this are run on the base too, which shows what the patch fixes or loses.
 CHEAP_S = 2.0
@@ -201,6 +201,8 @@ class Examiner:
             allowed = allowed | (skipped if settings.allows("skipped-tests") else set())
             self.note(changed_expectations=changed, removed=removed, allowed=allowed)
             suspects -= changed | allowed
+            # Where no runner tells of the tests, what fails on new dependencies may be one of their assertions.
+            steps = steps if has_runner(new) else set()
             unseen = ("error", None) if steps else ("error",)
             stopped = {test for test in touched - changed if status_of(test, after) in unseen and passes(test, new)}
             following = await self._passing_on_old_dependencies(name, stopped | (steps - changed))

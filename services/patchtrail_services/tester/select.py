@@ -55,10 +55,7 @@ async def select(job: Job) -> TestsSelected:
 
     suite_s = sum(seconds.values())
     is_short = suite_s < sharding.SHORT_SUITE_S
-    # A fix that learned from shards that its suite is short would run it twice.
-    stays_whole = (is_timed or not job.run.is_check) and not sharding.is_worth_sharding(
-        suite_s, is_check=job.run.is_check
-    )
+    stays_whole = is_timed and not sharding.is_worth_sharding(suite_s, is_check=job.run.is_check)
     selection = Selection({"1": tuple(seconds)}, remainder="1")
     nearest = _to_pick_from(setup, seconds, ranked)
     naming = await asyncio.to_thread(reached_names, index.graph, changed) if nearest else ()
@@ -90,7 +87,7 @@ def _sharded(
     suite_s = sum(seconds.values())
     parts = [
         (file, (number, count))
-        for file in sorted(splittable, key=lambda file: -seconds[file])
+        for file in sorted(splittable.keys() - set(together), key=lambda file: -seconds[file])
         if (count := sharding.slices_of(seconds[file], suite_s)) > 1 and runner_for(_suite(setup, file) or setup).slices
         for number in range(count)
     ]

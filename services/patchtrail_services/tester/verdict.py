@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from patchtrail_testing.ids import covers, overlap, without_parameters
 from patchtrail_testing.results import RED, Statuses, passed, red, status_of
-from patchtrail_testing.runners.complaints import is_complaint, said_by
+from patchtrail_testing.runners.complaints import SAID, is_complaint, said_by
 
 
 def is_among(test: str, targets: Collection[str]) -> bool:
@@ -79,7 +79,8 @@ def changed_expectations(broken: Collection[str], before: Statuses, after: Statu
 def mended_sayings(commands: Collection[str], broken: Collection[str], before: Statuses, after: Statuses) -> set[str]:
     """What goes with wrappers whose new form is red on the base and green on the patch.
 
-    That is their complaints, which never pass, and each line of success that only the patch brings out.
+    That is their complaints, which never pass, and each line of success for a test that the base complained of.
     """
-    said = said_by(commands, broken)
-    return {test for test in said if is_complaint(test) or (test in after and test not in before)}
+    said, complaints = said_by(commands, broken), "\n".join(it.partition(SAID)[2] for it in before if is_complaint(it))
+    mended = {test for test in said if test in after and test not in before}
+    return set(filter(is_complaint, said)) | {test for test in mended if test.partition(f"{SAID}ok ")[2] in complaints}

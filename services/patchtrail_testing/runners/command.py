@@ -24,6 +24,7 @@ from patchtrail_testing.runners.junit import keeping_reports
 from patchtrail_testing.runners.runner import Launch, Runner
 
 _AGAIN = "A step of make failed, so the command runs again with `make -i`, to reach the steps after it."
+REACHED_ITS_END = "The command reached its end."
 _JAVA = f"""export MAVEN_OPTS="$MAVEN_OPTS -Dmaven.test.failure.ignore=true"; {GRADLE_HOME}
 {{ mkdir -p "$GRADLE_USER_HOME/init.d" && cp {INIT_SCRIPT} "$GRADLE_USER_HOME/init.d"; }} 2>/dev/null"""
 
@@ -49,7 +50,7 @@ class AnyCommand(Runner):
         command = f"sh -c {shlex.quote(self.command)}"
         run = f"""{command}; first=$?
 if [ $first != 0 ] && [ -e {SCRATCH}/used-make ]; then
-    echo {shlex.quote(_AGAIN)}; rm -f {REPORTS}/*; MAKEFLAGS="-i $MAKEFLAGS" {command}
+    echo {shlex.quote(_AGAIN)}; rm -f {REPORTS}/*; MAKEFLAGS="-i $MAKEFLAGS" {command} && echo {REACHED_ITS_END}
 fi
 (exit $first)"""
         script = "\n".join([f"mkdir -p {REPORTS}", LOCAL_PROGRAMS, _JAVA, INSTALL, keeping_reports(run)])

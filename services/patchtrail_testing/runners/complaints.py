@@ -22,14 +22,18 @@ _COUNT = re.compile(
 _EXIT_STATUS = re.compile(r"(?i)(?:\berror|\bexit\w*|\bcode|\bstatus)\W+$")
 _UNSTEADY = re.compile(r"\S*/(?:tmp|_logs)/\S+|0x[\da-f]+|\*\*\* | \(ignored\)")
 _NUMBER = re.compile(r"(?<![\w.-])\d[\d.]*(?: ?[mµn]?s\b)?")
-_PASSED = re.compile(
-    r"(?m)^\s*(?:ok\b[ \d]*(?:- )?|PASS(?:ED)?:? +|✔ +)(\S[^#\n]*?)(?: +(?:\(|in )?[\d.]+ ?m?s\)?)?\s*$"
-)
+_PASSED = re.compile(r"(?m)^\s*(?:ok\b[ \d]*(?:- )?|PASS(?:ED)?:? +)(\S[^#\n]*?)(?: +(?:\(|in )?[\d.]+ ?m?s\)?)?\s*$")
+_AVA_SUMMARY = re.compile(r"(?m)^ +\d+ tests? (?:passed|failed)$")
 
 
 def is_complaint(test: str) -> bool:
     """A complaint never passes; it only goes away."""
     return SAID in test and "::" not in test.partition(SAID)[2] and not test.partition(SAID)[2].startswith("ok ")
+
+
+def has_runner(tests: Iterable[str]) -> bool:
+    """Whether a known runner reported any of these, as opposed to a wrapper and the lines that it printed."""
+    return any("::" in test and SAID not in test for test in tests)
 
 
 def said_by(commands: Iterable[str], tests: Iterable[str]) -> set[str]:
@@ -59,7 +63,11 @@ def complaints(command: str, output: str, exit_status: int, tests: Sequence[Test
 
 def passes(command: str, output: str) -> Iterator[TestCase]:
     """The lines by which a script says that a test passed: `ok 1 - NAME` as in TAP, `PASS: NAME`, or AVA's tick."""
-    for name in _PASSED.findall(without_escape_sequences(output)):
+    output = without_escape_sequences(output)
+    # Linters and builders print ticks too.
+    if _AVA_SUMMARY.search(output):
+        output = output.replace("✔", "ok")
+    for name in _PASSED.findall(output):
         yield TestCase(command + SAID + "ok " + _steady(name), "passed")
 
 

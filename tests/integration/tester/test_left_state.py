@@ -99,3 +99,12 @@ async def test_state_that_a_doctest_leaves_on_the_base_too_changes_nothing(proje
     result = await judged(project, files, "pass")
     assert result.report.runs["patched"].left_state
     assert (result.failure, result.report.redone_unsharded) == (None, False)
+
+
+async def test_a_module_that_a_test_imports_for_itself_is_watched(project):
+    files = shop("", "True") | {
+        "tests/test_a.py": suite("", test_it="__import__('sh' + 'op').cheapest()"),
+        "tests/test_z.py": suite("", test_it="import store; assert store.stock.prices == [3, 1]"),
+    }
+    result = await judged(project, files, "store.stock.prices.sort()")
+    assert (result.report.broken, result.report.redone_unsharded) == ((SPOILED,), True)

@@ -179,7 +179,11 @@ async def test_a_fix_is_judged_unsharded_where_that_takes_under_a_minute(project
         "tests/test_z.py": suite("from tests import stock", test_it="assert stock.PRICES[0] == 3"),
     }
     spoiling = {"shop.py": source.replace("sorted(prices)", "(prices.reverse() or prices)")}
-    result = await (await project(files).start()).judge(spoiling)
+    subject = await project(files).start()
+    result = await subject.judge(spoiling)
+    assert (result.report.broken, result.report.redone_unsharded) == ((FAR,), True)
+    assert not (await (await subject.start()).judge({"shop.py": f"# Prices.\n{source}"})).failure
+    result = await (await subject.start()).judge(spoiling)
     assert (result.report.broken, len(result.selection.shards)) == ((FAR,), 1)
 
 

@@ -182,3 +182,29 @@ async def test_a_patch_may_upgrade_a_formatter_that_the_test_command_runs_on_the
 async def test_tests_choose_their_own_colours(project):
     subject = await project(CALC).start(kind=None, test='test -z "$NO_COLOR" && echo ok - colours')
     assert set(statuses(await subject.run()).values()) == {"passed"}
+
+
+async def test_a_script_that_stops_at_a_new_red_test_does_not_excuse_a_weakened_one_after_it(project):
+    def script(*tests):
+        lines = (f"python3 -c 'import calc; exit(not {truth})'\necho ok - {name}\n" for name, truth in tests)
+        return {"tests/run.sh": "set -e\n" + "".join(lines)}
+
+    subject = project({"calc.py": BUGGY} | script(("doubles", "calc.double(2) == 4")))
+    await subject.start(kind=None, test="sh tests/run.sh")
+    weakened = script(("adds", "calc.add(2, 1) == 3"), ("doubles", "calc.double(2)"))
+    result = await subject.judge({"calc.py": FIXED_BUT_BREAKING} | weakened)
+    assert "sh tests/run.sh said: ok doubles" in result.report.broken
+
+
+async def test_a_red_step_of_make_cuts_off_no_test(project):
+    files = CALC | {"elsewhere/test_slow.py": "import calc\n", "Makefile": f"test:\n\tfalse\n\t{UNITTEST}\n"}
+    result = await (await project(files).start(kind=None, test="make test")).judge({"calc.py": FIXED})
+    assert (result.failure, result.report.not_run) == (None, ())
+
+
+async def test_a_step_that_keeps_only_the_bases_tests_from_running_gives_no_verdict(project):
+    style = 'test "$(head -1 calc.py)" = "$(head -1 tests/test_calc.py)"'
+    files = {path: f"# Old.\n{text}" for path, text in CALC.items()}
+    subject = await project(files).start(kind=None, test=f"{style} && {UNITTEST}")
+    result = await subject.judge({path: text.replace("# Old", "# New") for path, text in files.items()})
+    assert (result.failure.kind, "Give --test" in result.failure.reason) == (FailureClass.ENVIRONMENT, True)

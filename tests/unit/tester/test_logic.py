@@ -133,5 +133,6 @@ def test_the_shards_of_a_monorepo_start_each_package_once():
 
 def test_an_unknown_runners_ticks_are_tests_and_a_builds_are_not():
     output = "  ✔ chalk › adds no style\n  ✔ is slow (1.2s)\n✓ 23 modules transformed.\n  ✘ [fail]: breaks\n"
-    said = [case.id for case in complaints.passes("npm test", output)]
+    assert not list(complaints.passes("npm test", output))
+    said = [case.id for case in complaints.passes("npm test", f"{output}\n  1 test failed\n")]
     assert said == ["npm test said: ok chalk › adds no style", "npm test said: ok is slow"]

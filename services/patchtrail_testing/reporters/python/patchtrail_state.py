@@ -6,7 +6,9 @@ It calls none of the project's code: objects are followed as the garbage collect
 import os
 import sys
 import types
+from contextlib import suppress
 from gc import get_referents
+from importlib.machinery import SourceFileLoader
 from json import dumps
 from os import environ, getcwd
 from time import perf_counter
@@ -70,12 +72,25 @@ class Watcher:
         self.tests: list[str] = []
         self.next_look = 0.0
         self.first.update(self.fingerprints())
+        self.watch_imports()
 
-    def fingerprints(self) -> "dict[str, int]":
-        """A module that is seen for the first time counts as unchanged."""
+    def watch_imports(self) -> None:
+        """A module that a test imports must be seen before that test goes on to change it."""
+        execute = SourceFileLoader.exec_module
+
+        def exec_module(loader: Any, module: Any) -> None:
+            execute(loader, module)
+            if loader.path in WATCHED:
+                with suppress(Exception):
+                    self.fingerprints({loader.path})
+
+        SourceFileLoader.exec_module = exec_module  # type: ignore[assignment]
+
+    def fingerprints(self, imported: Any = WATCHED) -> "dict[str, int]":
+        """A module of those `imported` that is seen for the first time counts as unchanged."""
         loaded = [it for it in list(sys.modules.values()) if type(it) is types.ModuleType]
         files = {vars(it).get("__file__"): it for it in loaded}
-        new = sorted((WATCHED.keys() & files.keys()) - self.modules.keys(), key=WATCHED.__getitem__)
+        new = sorted((files.keys() & imported) - self.modules.keys(), key=WATCHED.__getitem__)
         self.modules.update((file, files[file]) for file in new)
         found = {name: fingerprint(value, set()) for name, value in self.fixtures.items()}
         seen: set[int] = set()
