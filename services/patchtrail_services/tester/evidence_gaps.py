@@ -77,7 +77,7 @@ async def red_tests(job: Job, found: ShardOutcome, runs: Mapping[str, TestRun], 
 async def old_tests_kept_from_running(
     job: Job, found: ShardOutcome, runs: Mapping[str, TestRun], wrappers: Collection[str]
 ) -> Failure | None:
-    """Another step, such as a type check, may refuse the base's tests beside the patch's code. Then nothing is known."""
+    """Another step, such as a type check, may refuse the base's tests beside the patch's code."""
     old, new = statuses(runs.get(PATCHED)), statuses(runs.get(OWN))
     tests = {test for test in found.broken if test not in wrappers and not is_complaint(test)}
     if found.still_red or not (tests and red(old).intersection(wrappers)) or has_runner(old):
