@@ -7,7 +7,7 @@ import re
 import shlex
 from collections import defaultdict
 from collections.abc import Collection
-from pathlib import Path
+from pathlib import Path, PurePath
 
 from patchtrail_code import is_test_path
 from patchtrail_code.languages.file_roles import is_left_out
@@ -32,6 +32,8 @@ _LAUNCHER = re.compile(r"^(?:(?:uv|poetry|pdm|pipenv) run|npx) ")
 _FOR_EACH_PACKAGE = re.compile(r"\b(turbo|lerna|nx|workspaces)\b| -ws\b|\bpnpm\b.* (-r|--recursive|--filter|-F)\b")
 # These have dependencies of their own, often a released copy of the project.
 _SIDE_PROJECT = re.compile(r"(^|/)(examples?|samples?|templates?|demos?|playgrounds?|benchmarks?|bench|docs|website)/")
+_JAVASCRIPT_SETTINGS = re.compile(r"(vitest|jest)\.(config|workspace)\.\w+")
+_PROJECTS = re.compile(r"(?:\bprojects: *|\bworkspace: *|defineWorkspace\()\[([^\]{]*)")
 _TEST_SCRIPTS = ("test", "test:unit", "test:ci")
 _SAMPLED_TESTS = 30
 
@@ -87,11 +89,18 @@ class Project:
                 runner = self.runner(command, folder)
                 outer = next((suites[each] for each in parents(folder) if each in suites), None)
                 # Maven and Gradle build their modules from the top.
-                if not (outer and outer.name == runner.name in ("maven", "gradle")):
+                is_module = outer and outer.name == runner.name in ("maven", "gradle")
+                if not (is_module or (outer and outer.name == runner.name and self._is_project_of_the_root(folder))):
                     suites[folder] = runner
         if len(suites) > 1 and self._only_delegates(suites):
             suites.pop(".", None)
         return suites
+
+    def _is_project_of_the_root(self, folder: str) -> bool:
+        """Vitest and Jest run the projects that the root's settings list, whose own scripts may have gone stale."""
+        settings = "".join(self._read(".", path) for path in self._paths if _JAVASCRIPT_SETTINGS.fullmatch(path))
+        globs = re.findall(r"""["'](?:\./|<rootDir>/)?([\w@.*/-]+)["']""", "".join(_PROJECTS.findall(settings)))
+        return any(PurePath(f"/{folder}").match(f"/{glob}") for glob in globs)
 
     def _only_delegates(self, suites: Collection[str]) -> bool:
         """Whether the root's command would only run the tests of its packages a second time."""

@@ -97,8 +97,9 @@ class Builds:
 
 def date_products(products: Iterable[Path]) -> None:
     """A build that is reused must look as if it had just been made, to tests and tools that compare files' times."""
-    now = time.time()
     for path in products:
+        # Read anew for each file, or of two commands that start together the earlier could turn a date back.
+        now = time.time()
         os.utime(path, (now, now), follow_symlinks=False)
 
 

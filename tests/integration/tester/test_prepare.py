@@ -46,6 +46,12 @@ def with_benchmarks(command):
         ({"pom.xml": "", "core/pom.xml": ""}, {".": "mvn test"}),
         (package(test="tsc && mocha") | {"pnpm-lock.yaml": ""}, {".": "pnpm test"}),
         (package(test="turbo test") | {"a/package.json": '{"scripts": {"test": "jest"}}'}, {"a": "cd a && jest"}),
+        (
+            package(test="vitest run")
+            | {"vitest.config.ts": 'export default { test: { projects: ["packages/*"] } }'}
+            | dict.fromkeys(("packages/a/package.json", "b/package.json"), '{"scripts": {"test": "vitest"}}'),
+            {".": "vitest run", "b": "cd b && vitest"},
+        ),
         (package(**{"test:unit": "tsc && mocha"}), {".": "npm run test:unit"}),
         (CALC | {"examples/a/package.json": '{"scripts": {"test": "jest"}}'}, {".": "python3 -m unittest"}),
         ({"settings.gradle.kts": "", "gradlew": "", "core/build.gradle.kts": ""}, {".": "./gradlew test"}),
