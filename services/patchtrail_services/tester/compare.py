@@ -61,7 +61,7 @@ async def compare(job: Job) -> TestsCompared:
     if selection.remainder is None:
         shards = {LINT: await _linted(job, compared)}
     linted = shards.pop(LINT, ShardRuns({}))
-    lint_failed = linted.findings and linted.findings.failure
+    lint_failed = linted.findings.failure if linted.findings else None
     found = _joined(shards.values())
     ended_early = found.refuses or len(tested) < len(selected.shards)
 
