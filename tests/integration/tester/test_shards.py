@@ -216,6 +216,9 @@ async def test_a_fix_runs_the_files_that_its_frozen_tests_leave_alone_only_once(
         file: suite(test_it=DOUBLES if file == breaks else "1") for file in ("tests/test_calc.py", "tests/test_z.py")
     }
     subject = await project({"calc.py": BUGGY} | old).start()
+    # Only a suite that has been timed is trusted to be short.
+    assert not (await subject.judge({"calc.py": FIXED})).failure
+    subject = await subject.start()
     await subject.freeze({"tests/test_calc.py": suite(test_it="1", test_add="assert calc.add(2, 1) == 3")})
     result = await subject.judge({"calc.py": FIXED_BUT_BREAKING})
     assert result.report.broken == ((f"{breaks}::T::test_it",) if breaks else ())

@@ -127,7 +127,7 @@ def test_a_shared_file_is_the_bases_only_if_its_test_settings_change(path, base,
 
 def test_the_shards_of_a_monorepo_start_each_package_once():
     seconds = {f"{package}/{number}.test.js": 3.0 for package in "abcdefgh" for number in range(8)}
-    shards = split(seconds, [], 6, suite_of=lambda file: file[0])
+    shards = split(seconds, [], 3, suite_of=lambda file: file[0])
     assert [sorted({file[0] for file in shard}) for shard in shards] == [["a", "e"], ["b", "f"], ["c", "g"], ["d", "h"]]
 
 
