@@ -4,6 +4,7 @@ import asyncio
 import logging
 import os
 import re
+import shutil
 from collections.abc import Mapping
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
@@ -14,7 +15,7 @@ from patchtrail_contracts.errors import BadInput, NotFound
 from patchtrail_contracts.sandbox import Origin
 from patchtrail_sandbox.directory_cache import DirectoryCache, key_of
 from patchtrail_sandbox.environments.git_folder import OBJECTS, GitFolder
-from patchtrail_sandbox.folders import is_direct, walk
+from patchtrail_sandbox.folders import is_direct
 from patchtrail_sandbox.plan import Mount, View
 from patchtrail_workspace.checkout import history, linked_content
 from patchtrail_workspace.checkout.linked_content import LargeFile, Submodule
@@ -130,17 +131,11 @@ def _look(repository: Repository, origin: Origin, base: Path, entries: Mapping[s
 
 
 def _link(source: Path, target: Path) -> None:
-    """Several times faster than `copytree`, which also copies each folder's times and attributes."""
-    target.mkdir(parents=True, exist_ok=True)
-    old, new = str(source), str(target)
-    for entry in walk(source):
-        place = new + entry.path.removeprefix(old)
-        if entry.is_dir(follow_symlinks=False):
-            with suppress(FileExistsError):
-                os.mkdir(place)
-            continue
+    def link(file: str, place: str) -> None:
         try:
-            os.link(entry.path, place, follow_symlinks=False)
+            os.link(file, place)
         except FileExistsError:
             os.unlink(place)
-            os.link(entry.path, place, follow_symlinks=False)
+            os.link(file, place)
+
+    shutil.copytree(source, target, symlinks=True, copy_function=link, dirs_exist_ok=True)
