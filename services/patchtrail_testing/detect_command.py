@@ -7,6 +7,7 @@ import re
 import shlex
 from collections import defaultdict
 from collections.abc import Collection
+from functools import cached_property
 from pathlib import Path, PurePath
 
 from patchtrail_code import is_test_path
@@ -98,9 +99,12 @@ class Project:
 
     def _is_project_of_the_root(self, folder: str) -> bool:
         """Vitest and Jest run the projects that the root's settings list, whose own scripts may have gone stale."""
+        return any(PurePath(f"/{folder}").match(f"/{glob}") for glob in self._project_globs)
+
+    @cached_property
+    def _project_globs(self) -> list[str]:
         settings = "".join(self._read(".", path) for path in self._paths if _JAVASCRIPT_SETTINGS.fullmatch(path))
-        globs = re.findall(r"""["'](?:\./|<rootDir>/)?([\w@.*/-]+)["']""", "".join(_PROJECTS.findall(settings)))
-        return any(PurePath(f"/{folder}").match(f"/{glob}") for glob in globs)
+        return re.findall(r"""["'](?:\./|<rootDir>/)?([\w@.*/-]+)["']""", "".join(_PROJECTS.findall(settings)))
 
     def _only_delegates(self, suites: Collection[str]) -> bool:
         """Whether the root's command would only run the tests of its packages a second time."""

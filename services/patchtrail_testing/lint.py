@@ -21,6 +21,7 @@ from patchtrail_testing.linters.execute import execute, obstacle_in, stopped_by_
 from patchtrail_testing.linters.formatting import one_for_each_passage, untidy_lines
 from patchtrail_testing.linters.settings_files import is_shared, only_configures, with_settings_of
 from patchtrail_testing.linters.tools import Check
+from patchtrail_testing.preparation.unusable import not_run_failure
 from patchtrail_workspace.objects import File
 
 MOST_COMPLAINTS = 200
@@ -98,12 +99,11 @@ def _missed(job: Job, runs: Mapping[str, TestRun]) -> Failure | None:
     result = next((run.lint for run in runs.values() if run.lint and run.lint.is_missed), None)
     if not result or job.run.settings.allows("not-run") or job.run.settings.allows("lint"):
         return None
-    approving = f"To go on without it, run `patchtrail resume {job.run.id} --approve`."
     reason = (
         f"The check `{result.command}` cannot run, on the base either: {result.not_run} Mend that, or correct the "
-        f"`{result.name}` setting. {allow_hint('not-run') if job.run.is_check else approving}"
+        f"`{result.name}` setting."
     )
-    return job.failure(reason, FailureClass.ENVIRONMENT).replace(rule="not-run")
+    return not_run_failure(job, reason, "it")
 
 
 @dataclass(frozen=True)

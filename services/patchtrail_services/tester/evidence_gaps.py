@@ -13,7 +13,7 @@ from patchtrail_testing.execute import commands_of, suite_of
 from patchtrail_testing.ids import EVERYTHING, files_of
 from patchtrail_testing.labels import BASE, OWN, PATCHED, is_on_the_patch
 from patchtrail_testing.preparation.smoke_run import cause_of_stop
-from patchtrail_testing.preparation.unusable import how_to_set
+from patchtrail_testing.preparation.unusable import how_to_set, not_run_failure
 from patchtrail_testing.results import RED, exit_agrees, passed, plain_log, red, shortened, statuses
 from patchtrail_testing.runners import runner_for
 from patchtrail_testing.runners.command import REACHED_ITS_END
@@ -105,7 +105,7 @@ async def unloadable_tests(job: Job, reached: Collection[str], runs: Mapping[str
         f"The change reaches test files that cannot load in the sandbox, and so did not run: {listed(reached)}. "
         "Install or build what they import."
     )
-    return _unless_allowed(job, reason, await describe_run(job, run, _inside(run, reached)))
+    return not_run_failure(job, reason, "them", await describe_run(job, run, _inside(run, reached)))
 
 
 def behind_a_red_step(
@@ -128,13 +128,7 @@ async def tests_cut_off(job: Job, reached: Collection[str], runs: Sequence[TestR
         "A step of the test command fails on the base too, and test files that the change reaches did not run: "
         f"{listed(reached)}. Mend that step, or give --test with a command that only runs the tests."
     )
-    return _unless_allowed(job, reason, await describe_run(job, runs[-1]))
-
-
-def _unless_allowed(job: Job, reason: str, detail: str) -> Failure:
-    approving = f"To go on without them, run `patchtrail resume {job.run.id} --approve`."
-    allowing = allow_hint("not-run") if job.run.is_check else approving
-    return job.failure(f"{reason} {allowing}", FailureClass.ENVIRONMENT, detail=detail).replace(rule="not-run")
+    return not_run_failure(job, reason, "them", await describe_run(job, runs[-1]))
 
 
 async def no_passing_test(

@@ -2,7 +2,8 @@
 
 import re
 
-from patchtrail_contracts.failure import FailureClass
+from patchtrail_contracts.failure import Failure, FailureClass
+from patchtrail_contracts.rule_names import allow_hint
 from patchtrail_contracts.run import RunKind
 from patchtrail_contracts.test_results import TestSetup
 from patchtrail_runtime.job import Job, StageFailure
@@ -49,3 +50,10 @@ def step_failure(job: Job, step: str, script: str, complaint: str) -> StageFailu
     install = ". Put a version that fits on PATH." if wrong_version else install
     reason = f"{ending} (`{shortened(script, 80)}`): {tail}{install} To give another, {how_to_set(job, step)}."
     return CommandFailed(reason, FailureClass.ENVIRONMENT, detail=f"$ {script}\n{log}")
+
+
+def not_run_failure(job: Job, reason: str, without: str, detail: str = "") -> Failure:
+    """For tests or a check that did not run, which a person may choose to go on `without`."""
+    approving = f"To go on without {without}, run `patchtrail resume {job.run.id} --approve`."
+    allowing = allow_hint("not-run") if job.run.is_check else approving
+    return job.failure(f"{reason} {allowing}", FailureClass.ENVIRONMENT, detail=detail).replace(rule="not-run")
